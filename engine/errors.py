@@ -1,0 +1,57 @@
+"""What can go wrong, by who can put it right."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One finding of a flow's checks. An error stops the flow from running; a warning does not."""
+
+    severity: Literal["error", "warning"]
+    code: str
+    node: str | None
+    message: str
+
+
+class WaylineError(Exception):
+    """A request was refused. The message names the cause and the remedy."""
+
+
+class FlowError(WaylineError):
+    """A flow cannot be read or run; `problems` lists every reason."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__("\n".join(problem.message for problem in problems))
+        self.problems = list(problems)
+
+
+class NotFound(WaylineError):
+    """No flow, run or interrupt has that id."""
+
+
+class Conflict(WaylineError):
+    """Someone else was first: the interrupt is decided, the flow has changed, or the run has moved on."""
+
+
+class StoreError(WaylineError):
+    """The database cannot be opened or written."""
+
+
+class StepError(Exception):
+    """A step failed. This ends up in the run's result, and is never raised to the caller."""
+
+    def __init__(self, type: str, message: str, node: str | None = None) -> None:
+        super().__init__(message)
+        self.type, self.message, self.node = type, message, node
+
+    def as_json(self) -> dict[str, str | None]:
+        return {"type": self.type, "node": self.node, "message": self.message}
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A sentence to append to a message, or nothing if no known word is near."""
+    nearest = get_close_matches(word, list(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

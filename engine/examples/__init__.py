@@ -1,0 +1,13 @@
+"""The gallery: flow files that are ready to run or rehearse."""
+
+from pathlib import Path
+
+from engine.flow.document import Raw
+from engine.flow.reading import read_file
+
+FOLDER = Path(__file__).parent
+_ORDER = ["triage", "blog-post", "two-sign-offs"]
+
+
+def examples() -> dict[str, Raw]:
+    return {name: read_file(FOLDER / f"{name}.json") for name in _ORDER}

@@ -1,0 +1,1 @@
+"""The flow file: read, check, write."""

@@ -1,0 +1,92 @@
+"""From bytes to parsed JSON that has the outline of a flow. What passes here can be stored and drawn."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NoReturn
+
+from engine import limits
+from engine.errors import FlowError, Problem
+from engine.flow.document import FORMAT, Raw
+from engine.values import decode, parse_json
+
+_ASK_FOR_OURS = "Choose a file that was exported from Wayline."
+
+
+def read_file(path: str | Path) -> Raw:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        _refuse(f"Cannot read {path}: {error.strerror}. Check the path.")
+    return read(data)
+
+
+def read(data: bytes | str) -> Raw:
+    """Raises FlowError, with the place and the cause, for a file that is broken, foreign or too large."""
+    if len(data) > limits.FILE_BYTES:
+        _refuse(f"The file is larger than {limits.FILE_BYTES // limits.MEGABYTE} MB, which is the limit for a flow.")
+    try:
+        text = decode(data) if isinstance(data, bytes) else data.lstrip("\ufeff")
+        if not text.strip():
+            _refuse(f"The file is empty. {_ASK_FOR_OURS}")
+        parsed = parse_json(text)
+    except ValueError as error:
+        _refuse(f"The file {error}. Mend it, or export it again.")
+    return check_outline(parsed)
+
+
+def check_outline(raw: Any) -> Raw:
+    if product := _foreign_product(raw):
+        _refuse(f"This looks like an export from {product}, which Wayline cannot run. Draw the flow anew here.")
+    if not isinstance(raw, dict) or raw.keys().isdisjoint({"format", "nodes", "edges"}):
+        _refuse(f'This is JSON, but not a flow: it has no "nodes" or "edges" at its top level. {_ASK_FOR_OURS}')
+    version = raw.get("format", FORMAT)
+    if isinstance(version, int | float) and version > FORMAT:
+        _refuse(f"This flow has format {version} and needs a newer version of Wayline. Upgrade to open it.")
+    for count, _ in enumerate(_check_objects(raw, "nodes", "", ("id", "kind")), 1):
+        if count > limits.NODES:
+            _refuse(f"The flow has more than {limits.NODES:,} nodes, which is the limit. Split it up.")
+    for edge, place in _check_objects(raw, "edges", "", ("from", "to")):
+        if not isinstance(edge.get("port"), str | None):
+            _refuse(f'The "port" of {place} must be text.')
+    return raw
+
+
+def name_of(raw: Raw) -> str:
+    name = raw.get("name")
+    return name.strip() if isinstance(name, str) and name.strip() else "Untitled flow"
+
+
+def _check_objects(holder: Raw, key: str, within: str, texts: tuple[str, str]) -> Iterator[tuple[Raw, str]]:
+    items = holder.get(key, [])
+    if not isinstance(items, list):
+        _refuse(f'"{within}{key}" must be a list, in square brackets.')
+    for index, item in enumerate(items):
+        place = f"{within}{key}[{index}]"
+        if not isinstance(item, dict):
+            _refuse(f'{place} must be an object, with "{texts[0]}" and "{texts[1]}".')
+        for name in texts:
+            if not isinstance(item.get(name), str):
+                _refuse(f'{place} needs "{name}", as text. It has: {", ".join(item) or "nothing"}.')
+        yield item, place
+        if key != "edges":
+            yield from _check_objects(item, "steps", f"{place}.", texts)
+
+
+def _foreign_product(raw: Any) -> str | None:
+    match raw:
+        case {"data": {"nodes": _}} | {"flows": [{"data": {"nodes": _}}, *_]}:
+            return "Langflow"
+        case {"nodes": _, "connections": _}:
+            return "n8n"
+        case {"nodes": [{"data": {"category": _}}, *_]}:
+            return "Flowise"
+        case {"app": _, "workflow": _}:
+            return "Dify"
+        case [{"id": _, "type": _}, *_]:
+            return "Node-RED"
+    return None
+
+
+def _refuse(message: str) -> NoReturn:
+    raise FlowError([Problem("error", "invalid-field", None, message)]) from None

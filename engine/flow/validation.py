@@ -1,0 +1,137 @@
+"""From parsed JSON to models. A bad field is reported and set aside, so that the other checks can still run."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from engine.errors import Problem, did_you_mean
+from engine.flow.document import Document, Edge, Raw
+from engine.runtime.fields import Part
+from engine.runtime.node import KINDS, Node
+from engine.values import as_text, shorten
+
+P = TypeVar("P", bound=Part)
+_EXPECTED = {
+    "string_type": "text",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
+    "list_type": "a list",
+    "dict_type": "an object",
+    "model_type": "an object",
+}
+
+
+class Unreadable(Node):
+    """Stands in for a node of an unknown kind, or one that lacks what its kind needs."""
+
+    def summary(self) -> str:
+        return "Cannot be read"
+
+
+def validate(raw: Raw) -> tuple[Document, list[Problem]]:
+    """`raw` has passed `check_outline`."""
+    problems: list[Problem] = []
+    top = {key: value for key, value in raw.items() if key not in ("nodes", "edges")}
+    document = _salvage(Document, top, "The flow", None, problems) or Document()
+    document.nodes = [_node(node, problems) for node in raw.get("nodes", [])]
+    for edge in raw.get("edges", []):
+        title = f'The edge from "{edge["from"]}" to "{edge["to"]}"'
+        if model := _salvage(Edge, edge, title, edge["from"], problems):
+            document.edges.append(model)
+    return document, problems
+
+
+def part_in(annotation: Any) -> type[Part] | None:
+    """The model that a field holds, alone or in a list."""
+    if isinstance(annotation, type) and issubclass(annotation, Part):
+        return annotation
+    return next(filter(None, map(part_in, get_args(annotation))), None)
+
+
+def file_fields(model: type[Part]) -> dict[str, Any]:
+    """A model's fields, by the names that a file uses."""
+    return {field.serialization_alias or name: field for name, field in model.model_fields.items()}
+
+
+def _node(raw: Raw, problems: list[Problem]) -> Node:
+    id, kind = raw["id"], raw["kind"]
+    model, node = KINDS.get(kind), None
+    if model is None:
+        remedy = did_you_mean(kind, KINDS) or f" This version knows: {', '.join(KINDS)}."
+        problems.append(Problem("error", "unknown-kind", id, f'Node "{id}" has the unknown kind "{kind}".{remedy}'))
+    else:
+        steps = model.steps_field()
+        node = _salvage(model, {**raw, steps: []} if steps else raw, f'{kind.capitalize()} "{id}"', id, problems)
+        if node and steps:
+            setattr(node, steps, [_node(step, problems) for step in raw.get(steps, [])])
+    return node or Unreadable.model_construct(id=id, kind=kind)
+
+
+def _salvage(model: type[P], raw: Raw, title: str, node: str | None, problems: list[Problem]) -> P | None:
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        faults = list(_faults(model, error.errors()))
+    problems.extend(Problem("error", "invalid-field", node, f"{title} {said}") for _, said in faults)
+    rest = copy.deepcopy(raw)
+    for place in sorted({place[:2] for place, _ in faults}, key=lambda p: [(str(type(k)), k) for k in p], reverse=True):
+        holder = rest.get(str(place[0])) if place else None
+        if len(place) == 2 and isinstance(holder, list) and isinstance(place[1], int):
+            del holder[place[1]]
+        elif len(place) == 2 and isinstance(holder, dict):
+            holder.pop(place[1], None)
+        elif place:
+            rest.pop(str(place[0]), None)
+    try:
+        return model.model_validate(rest)
+    except ValidationError:
+        return None
+
+
+def _faults(model: type[Part], errors: list[ErrorDetails]) -> Iterator[tuple[tuple[str | int, ...], str]]:
+    """Each bad place once: pydantic reports a field of several types once for each."""
+    seen = set()
+    for error in errors:
+        place, holder = _locate(model, error["loc"])
+        if place not in seen:
+            seen.add(place)
+            yield place, _describe(error, place, holder)
+
+
+def _locate(model: type[Part], loc: tuple[str | int, ...]) -> tuple[tuple[str | int, ...], type[Part]]:
+    """The part of pydantic's location that is in the file, and the model whose field it ends at."""
+    place: list[str | int] = []
+    holder, inner, in_dict = model, model, False
+    for key in loc:
+        if isinstance(key, str) and not in_dict:
+            if inner is None:
+                break
+            holder, field = inner, file_fields(inner).get(key)
+            inner = part_in(field.annotation) if field else None
+            in_dict = field is not None and getattr(field.annotation, "__origin__", None) is dict
+        else:
+            in_dict = False
+        place.append(key)
+    return tuple(place), holder
+
+
+def _describe(error: ErrorDetails, place: tuple[str | int, ...], holder: type[Part]) -> str:
+    name = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in place).lstrip(".")
+    match error["type"]:
+        case "extra_forbidden":
+            hint = did_you_mean(str(place[-1]), file_fields(holder)) or " Remove it."
+            return f'has the unknown field "{name}".{hint} A newer version of Wayline may know it.'
+        case "missing":
+            return f'needs the field "{name}". Add it.'
+        case "value_error":
+            rule = error["msg"].removeprefix("Value error, ")
+            return f'has a bad "{name}": it {rule}.' if name else f"{rule}."
+        case "string_too_short":
+            return f'has an empty "{name}". Fill it in.'
+        case kind:
+            rule = f"must be {_EXPECTED[kind]}" if kind in _EXPECTED else error["msg"].split(" ", 1)[1]
+            return f'has a bad "{name}" ({shorten(as_text(error["input"]), 40)}): it {rule}.'

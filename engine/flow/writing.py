@@ -1,0 +1,75 @@
+"""The canonical form of a flow: fixed key order, no defaults, and a layout that diffs well."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from engine.errors import WaylineError
+from engine.flow.document import FORMAT, Document, Raw
+from engine.flow.validation import file_fields, part_in
+from engine.runtime.fields import Part, default_of
+from engine.runtime.node import KINDS, OUT, Node
+from engine.values import to_json
+
+_WIDTH = 100
+
+
+def export(raw: Raw) -> str:
+    """Works on a flow with errors too, and drops nothing that it does not understand."""
+    flow = {"format": FORMAT, **_tidy(raw, Document)}
+    choosers = {node["id"] for node in raw.get("nodes", []) if KINDS.get(node["kind"], Node).chooses_port}
+    for edge in flow.get("edges", []):
+        if edge.get("port") == OUT and edge["from"] not in choosers:
+            del edge["port"]
+    flow.setdefault("nodes", [])  # with neither nodes nor edges it would not look like a flow to a person
+    order = [*(name for name in Document.model_fields if name != "layout"), *flow]
+    ordered = {key: flow[key] for key in order if key in flow and key != "layout"}
+    return _format(ordered | ({"layout": flow["layout"]} if "layout" in flow else {}), "") + "\n"
+
+
+def write_file(path: str | Path, text: str) -> None:
+    """Replace the file in one move, so that a failed write leaves the old one whole."""
+    path = Path(path).resolve()
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.write_bytes(text.encode())
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        draft.unlink(missing_ok=True)
+        raise WaylineError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _tidy(value: Any, model: type[Part] | None) -> Any:
+    if model is not None and isinstance(value, list):
+        return [_tidy(item, model) for item in value]
+    if model is None or not isinstance(value, dict):
+        return value
+    if model is Node:
+        model = KINDS.get(value["kind"], Node)
+    fields = file_fields(model)
+    tidied = {}
+    for key, field in fields.items():
+        if key in value:
+            item = _tidy(value[key], part_in(field.annotation))
+            if field.is_required() or key == "kind" or to_json(item) != to_json(default_of(field)):
+                tidied[key] = item
+    return tidied | {key: item for key, item in value.items() if key not in fields}
+
+
+def _format(value: Any, indent: str) -> str:
+    """Indented JSON, in which a small flat object or list, such as an edge, stays on one line."""
+    if not isinstance(value, dict | list):
+        return to_json(value)
+    items = value.values() if isinstance(value, dict) else value
+    is_flat = not any(isinstance(item, dict | list) and item for item in items)
+    if is_flat and indent and len(line := to_json(value)) + len(indent) <= _WIDTH:
+        return line
+    inner = indent + "  "
+    if isinstance(value, dict):
+        lines, brackets = [f"{inner}{to_json(key)}: {_format(item, inner)}" for key, item in value.items()], "{}"
+    else:
+        lines, brackets = [inner + _format(item, inner) for item in value], "[]"
+    return brackets[0] + "\n" + ",\n".join(lines) + f"\n{indent}{brackets[1]}" if lines else brackets

@@ -1,0 +1,101 @@
+"""Questions about a graph that the checks ask before a run."""
+
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+
+import networkx as nx
+
+from engine.graph.topology import END, START, Link, Topology
+
+Port = tuple[str, str]
+
+
+def reachable(topology: Topology) -> set[str]:
+    return nx.descendants(topology.graph, START)
+
+
+def upstream(topology: Topology, node: str) -> set[str]:
+    """Whatever can have run before `node`, which includes itself if it lies on a cycle."""
+    before = nx.ancestors(topology.graph, node)
+    on_cycle = any(link.target == node or link.target in before for link in topology.outgoing[node])
+    return before | {node} if on_cycle else before
+
+
+def can_precede(topology: Topology, earlier: str, node: str) -> bool:
+    return any(nx.has_path(topology.graph, link.target, node) for link in topology.outgoing[earlier])
+
+
+def closed_cycles(topology: Topology, can_stop: Collection[str]) -> Iterator[list[str]]:
+    """Cycles that no edge leaves, and that hold none of the nodes where a value can come to rest."""
+    for group in nx.attracting_components(topology.graph):
+        is_cycle = any(topology.outgoing[node] for node in group)
+        if is_cycle and group.isdisjoint(can_stop):
+            yield sorted(group, key=topology.position.__getitem__)
+
+
+def side_entries(topology: Topology) -> Iterator[tuple[str, Link]]:
+    """Each loop that can be entered other than at its head, with an edge that does so."""
+    live = reachable(topology) | {START}
+    for head in sorted(topology.bodies, key=topology.position.__getitem__):
+        body = topology.bodies[head]
+        entries = (k for k in topology.links if k.target != head and k.target in body and k.source not in body)
+        if entry := next((link for link in entries if link.source in live), None):
+            yield head, entry
+
+
+class SignOffs:
+    """Which edges carry only what a person has approved. `gates` maps a node to the port that means yes."""
+
+    def __init__(self, topology: Topology, gates: Mapping[str, str]) -> None:
+        self._topology, self._gates = topology, gates
+
+    def bypass(self, node: str) -> tuple[str, Link] | None:
+        """A gate before `node`, and another edge into it that can deliver in the same run without that yes."""
+        links = self._forward_links(node)
+        if node == END or len(links) < 2 or not self._gates:
+            return None
+        for link in links:
+            for gate in self.gates_before(link):
+                for other in links:
+                    if gate not in self.gates_before(other) and not self._exclusive(link, other):
+                        return gate, other
+        return None
+
+    def gates_before(self, link: Link) -> list[str]:
+        return [node for node, port in self._ports_before(link) if self._gates.get(node) == port]
+
+    def _forward_links(self, node: str) -> list[Link]:
+        return [link for link in self._topology.incoming[node] if not self._topology.is_back(link)]
+
+    def _exclusive(self, one: Link, other: Link) -> bool:
+        """Whether some node lies before both edges, and its choice for one rules out the other."""
+        for first, second in ((one, other), (other, one)):
+            shared = {node for node, _ in self._ports_before(second)} | set(self._dominators_of(second))
+            for node, port in self._ports_before(first):
+                if node in shared and not nx.has_path(self._ported, (node, port), (second.source, second.port)):
+                    return True
+        return False
+
+    def _ports_before(self, link: Link) -> list[Port]:
+        """The ports that every value on this edge has passed."""
+        return [stop for stop in self._dominators_of(link) if isinstance(stop, tuple)]
+
+    def _dominators_of(self, link: Link) -> Iterator[str | Port]:
+        stop: str | Port = (link.source, link.port)
+        while stop != START and stop in self._dominator:
+            yield stop
+            stop = self._dominator[stop]
+
+    @cached_property
+    def _ported(self) -> nx.DiGraph:
+        """The forward graph, with each port as a vertex of its own."""
+        graph = nx.DiGraph()
+        graph.add_node(START)
+        for link in self._topology.links:
+            if not self._topology.is_back(link):
+                nx.add_path(graph, [link.source, (link.source, link.port), link.target])
+        return graph
+
+    @cached_property
+    def _dominator(self) -> dict[str | Port, str | Port]:
+        return nx.immediate_dominators(self._ported, START)

@@ -1,0 +1,21 @@
+"""LiteLLM takes seconds to import, and by default reaches for the network. Here it is loaded late, and quietly."""
+
+import logging
+import os
+from functools import cache
+from typing import Any
+
+
+@cache
+def load_litellm() -> Any:
+    """Call this off the event loop."""
+    os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
+    os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
+    os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # or it reads a stray .env
+    import litellm
+
+    litellm.disable_hf_tokenizer_download = True
+    litellm.suppress_debug_info = True
+    if "LITELLM_LOG" not in os.environ:
+        logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)  # its errors reach the user on the node instead
+    return litellm

@@ -1,0 +1,3 @@
+from engine.nodes.agent.node import Agent
+
+__all__ = ["Agent"]

@@ -1,0 +1,24 @@
+from typing import ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.runtime.node import Node, Steps
+from engine.runtime.step import Step
+
+
+class Pipeline(Node):
+    """Run steps in order, each feeding the next."""
+
+    icon: ClassVar[str] = "list-ordered"
+
+    kind: Literal["pipeline"] = "pipeline"
+    steps: Steps = Field(default=[], description="The steps, first to last.")
+
+    async def run(self, step: Step) -> JsonValue:
+        value = step.input
+        for child in self.steps:
+            value = await step.run(child, value)
+        return value
+
+    def summary(self) -> str:
+        return f"{len(self.steps)} steps in order" if len(self.steps) > 1 else ""

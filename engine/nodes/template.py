@@ -1,0 +1,24 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.runtime import fields
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+from engine.values import as_text
+
+
+class Template(Node):
+    """Build a text or a value from earlier results."""
+
+    icon: ClassVar[str] = "braces"
+    starter: ClassVar[dict[str, JsonValue]] = {"template": "{{ input }}"}
+
+    kind: Literal["template"] = "template"
+    template: Annotated[fields.Template, fields.MULTILINE] = Field(description="The result of this step.")
+
+    async def run(self, step: Step) -> JsonValue:
+        return step.render(self.template)
+
+    def summary(self) -> str:
+        return as_text(self.template)

@@ -1,0 +1,70 @@
+"""Hands the events of the runs that this process is working on to its listeners."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from engine.runtime.events import Event
+
+
+@dataclass
+class Live:
+    seq: int  # of the last event published
+    streams: dict[str, list[Event]] = field(default_factory=dict)  # the deltas of each call in flight
+
+
+@dataclass(eq=False)
+class Subscription:
+    since: int | None  # everything after this seq comes here; None while the run is not being worked on here
+    events: list[tuple[int, Event]] = field(default_factory=list)  # each with its seq, or the one that it follows
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Feed:
+    def __init__(self) -> None:
+        self._live: dict[str, Live] = {}
+        self._subscriptions: dict[str, set[Subscription]] = {}
+
+    def begin(self, run: str, seq: int) -> None:
+        self._live[run] = Live(seq)
+        for subscription in self._subscriptions.get(run, ()):
+            subscription.since = seq
+
+    def end(self, run: str) -> None:
+        self._live.pop(run, None)
+        for subscription in self._subscriptions.get(run, ()):
+            subscription.since = None
+            subscription.changed.set()
+
+    def published_up_to(self, run: str) -> int | None:
+        return live.seq if (live := self._live.get(run)) else None
+
+    def publish(self, event: Event) -> None:
+        live = self._live.get(event.run)
+        if live is None:
+            return
+        live.seq = event.seq or live.seq
+        if event.type == "model_delta":
+            live.streams.setdefault(event.path, []).append(event)
+        elif event.type in ("model_call", "retry", "node_end"):
+            live.streams.pop(event.path, None)
+        for subscription in self._subscriptions.get(event.run, ()):
+            subscription.events.append((live.seq, event))
+            subscription.changed.set()
+
+    @contextmanager
+    def subscribe(self, run: str) -> Iterator[Subscription]:
+        """Someone who joins in mid-answer first gets the text so far, as one delta marked `whole`."""
+        subscription = Subscription(self.published_up_to(run))
+        if live := self._live.get(run):
+            for deltas in live.streams.values():
+                text = "".join(delta["text"] for delta in deltas)
+                subscription.events.append((live.seq, Event(deltas[0], text=text, whole=True)))
+        self._subscriptions.setdefault(run, set()).add(subscription)
+        try:
+            yield subscription
+        finally:
+            self._subscriptions[run].remove(subscription)
+            if not self._subscriptions[run]:
+                del self._subscriptions[run]

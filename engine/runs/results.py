@@ -1,0 +1,77 @@
+"""What callers are told about a run. The library, the command line and the HTTP API give the same shapes."""
+
+from __future__ import annotations
+
+import json
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+if TYPE_CHECKING:
+    from engine.store.tables import InterruptRow, RunRow
+
+Status = Literal["running", "paused", "completed", "failed", "cancelled"]
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Failure(Report):
+    type: str
+    node: str | None
+    message: str
+
+
+class Interrupt(Report):
+    """A step that waits for a person."""
+
+    id: str
+    node: str
+    type: str
+    message: str
+    value: JsonValue
+    editable: bool
+    run: str
+    flow: str
+    rehearsal: bool
+    since: datetime
+
+    @classmethod
+    def of(cls, row: InterruptRow, run: RunRow) -> Interrupt:
+        asked = json.loads(row.request)
+        return cls(
+            **{name: asked[name] for name in ("id", "node", "message", "value", "editable")},
+            type=asked["kind"],
+            run=run.id,
+            flow=run.flow_name,
+            rehearsal=run.rehearsal,
+            since=datetime.fromtimestamp(row.created, UTC),
+        )
+
+
+class Result(Report):
+    run: str
+    status: Status
+    output: JsonValue
+    error: Failure | None
+    state: dict[str, JsonValue]
+    interrupts: list[Interrupt]
+    flow: str
+    rehearsal: bool
+    started: datetime
+
+    @classmethod
+    def of(cls, run: RunRow, interrupts: list[InterruptRow]) -> Result:
+        return cls(
+            run=run.id,
+            status=run.status,  # pyright: ignore[reportArgumentType]
+            output=json.loads(run.output),
+            error=json.loads(run.error),
+            state=json.loads(run.state),
+            interrupts=[Interrupt.of(row, run) for row in interrupts],
+            flow=run.flow_name,
+            rehearsal=run.rehearsal,
+            started=datetime.fromtimestamp(run.created, UTC),
+        )

@@ -1,0 +1,144 @@
+"""The library's handle on a run."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
+from contextlib import aclosing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import JsonValue
+
+from engine.errors import WaylineError
+from engine.runs.blocking import block_on
+from engine.runs.decisions import Decision
+from engine.runs.results import Failure, Interrupt, Result, Status
+from engine.runtime.events import Event
+
+if TYPE_CHECKING:
+    from engine.runs.runner import Runner
+    from engine.store import Store
+
+Location = str | Path | None
+Command = Callable[["Runner"], Awaitable[str]]
+
+UNEDITED: Any = object()
+
+
+class Run:
+    """A run as it stood when it last ended or paused. Each method that carries it on returns a new Run."""
+
+    def __init__(self, store: Store, result: Result) -> None:
+        self._store = store
+        self.id: str = result.run
+        self.status: Status = result.status
+        self.output: JsonValue = result.output
+        self.error: Failure | None = result.error
+        self.state: dict[str, JsonValue] = result.state
+        self.interrupts: list[Interrupt] = result.interrupts
+        self.rehearsal: bool = result.rehearsal
+
+    @classmethod
+    def load(cls, id: str, *, store: str | Path) -> Run:
+        """Pick up a durable run, which another process may have begun."""
+        opened = _open(store)
+        return cls(opened, Result.of(*opened.runs.with_interrupts(id)))
+
+    def events(self) -> list[Event]:
+        """Its journal, from the start."""
+        return self._store.journal.read(self.id)
+
+    def approve(self, id: str | None = None, *, value: Any = UNEDITED, comment: str = "") -> Run:
+        """Approve, with `value` as an edit, and carry on. `id` is needed only if several interrupts wait."""
+        return block_on(lambda: self.aapprove(id, value=value, comment=comment))
+
+    def reject(self, id: str | None = None, *, comment: str = "") -> Run:
+        return block_on(lambda: self.areject(id, comment=comment))
+
+    def resume(self, *, model: str | None = None) -> Run:
+        """Carry on after a failure or a crash. Finished steps do not run again."""
+        return block_on(lambda: self.aresume(model=model))
+
+    def cancel(self) -> Run:
+        return block_on(self.acancel)
+
+    async def aapprove(self, id: str | None = None, *, value: Any = UNEDITED, comment: str = "") -> Run:
+        edit = {} if value is UNEDITED else {"value": value}
+        return await self._decide(id, Decision.model_construct(decision="approve", comment=comment, **edit))
+
+    async def areject(self, id: str | None = None, *, comment: str = "") -> Run:
+        return await self._decide(id, Decision.model_construct(decision="reject", comment=comment))
+
+    async def aresume(self, *, model: str | None = None) -> Run:
+        return await self._carry_on(lambda runner: runner.resume(self.id, model=model))
+
+    async def acancel(self) -> Run:
+        return await self._carry_on(lambda runner: runner.cancel(self.id))
+
+    def __repr__(self) -> str:
+        detail = {"completed": self.output, "failed": self.error, "paused": self.interrupts}.get(self.status, "")
+        return f"<Run {self.id} {self.status} {detail!r}>"
+
+    async def _decide(self, id: str | None, decision: Decision) -> Run:
+        chosen = [interrupt for interrupt in self.interrupts if id in (None, interrupt.id, interrupt.node)]
+        if len(chosen) != 1:
+            waiting = ", ".join(f"{interrupt.id} ({interrupt.node})" for interrupt in self.interrupts)
+            if not waiting:
+                raise WaylineError(f"Nothing waits for a decision: the run is {self.status}.")
+            raise WaylineError(f"Say which interrupt you mean, by its id. These are waiting: {waiting}.")
+        return await self._carry_on(lambda runner: runner.decide(chosen[0].id, decision))
+
+    async def _carry_on(self, command: Command) -> Run:
+        after = await asyncio.to_thread(self._store.journal.last_seq, self.id)
+        return await Stream(self._store, command, after).finish()
+
+
+class Stream:
+    """A run's events as they happen, for `for` or `async for`. Afterwards, `run` is the Run."""
+
+    def __init__(self, store: Store | Location, command: Command, after: int = 0) -> None:
+        self._run: Run | None = None
+        self._events = self._follow(store, command, after)
+
+    @property
+    def run(self) -> Run:
+        if self._run is None:
+            raise WaylineError("The stream has not ended yet. Read all of its events first.")
+        return self._run
+
+    def __aiter__(self) -> AsyncGenerator[Event]:
+        return self._events
+
+    def __iter__(self) -> Iterator[Event]:
+        try:
+            while (event := block_on(lambda: anext(self._events, None))) is not None:
+                yield event
+        finally:
+            block_on(self._events.aclose)
+
+    async def finish(self) -> Run:
+        async for _ in self._events:
+            pass
+        return self.run
+
+    async def _follow(self, store: Store | Location, command: Command, after: int) -> AsyncGenerator[Event]:
+        runner = await asyncio.to_thread(_runner_on, store)
+        id = await command(runner)
+        async with aclosing(runner.follow(id, after)) as events:
+            async for event in events:
+                yield event
+        self._run = Run(runner.store, await runner.result(id))
+
+
+# SQLAlchemy is slow to import, and a program that only builds or checks flows never needs it.
+def _open(location: Location) -> Store:
+    from engine.store import open_store
+
+    return open_store(location)
+
+
+def _runner_on(store: Store | Location) -> Runner:
+    from engine.runs.runner import Runner
+
+    return Runner(_open(store) if isinstance(store, str | Path | None) else store)

@@ -1,0 +1,97 @@
+"""The runs that this process is working on: one task each, with their leases kept alive."""
+
+import asyncio
+import logging
+import time
+from contextlib import suppress
+
+from engine.errors import StoreError
+from engine.runs.feed import Feed
+from engine.runs.stretch import Stretch
+from engine.store import Store
+from engine.store.leases import LEASE_SECONDS, Lease, LeaseLost
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.1  # how soon a decision from another process is seen
+
+
+class Workshop:
+    def __init__(self, store: Store, pace: float) -> None:
+        self.feed = Feed()
+        self.troubles: dict[str, Exception] = {}  # why work on a run stopped without its journal saying so
+        self._store, self._pace = store, pace
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._stretches: dict[str, Stretch] = {}
+        self._asked_again: set[str] = set()
+        self._keeper: asyncio.Task[None] | None = None
+
+    def is_working_on(self, run: str) -> bool:
+        return run in self._tasks
+
+    def carry_on(self, run: str, lease: Lease | None = None) -> None:
+        """Work on the run, if it has work to do and no other live owner."""
+        if run in self._tasks:
+            self._asked_again.add(run)
+            if stretch := self._stretches.get(run):
+                stretch.poke()
+            return
+        self.troubles.pop(run, None)
+        self._tasks[run] = asyncio.create_task(self._work(run, lease))
+        if self._keeper is None:
+            self._keeper = asyncio.create_task(self._keep())
+
+    async def interrupt(self, run: str) -> None:
+        while task := self._tasks.get(run):
+            if stretch := self._stretches.get(run):
+                stretch.interrupt()
+            await asyncio.wait([task], timeout=POLL_SECONDS)
+
+    async def close(self) -> None:
+        """Stop all work. The runs stay `running`, for the next process to take over."""
+        tasks = list(self._tasks.values())
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _work(self, run: str, lease: Lease | None) -> None:
+        try:
+            while True:
+                self._asked_again.discard(run)
+                if lease := lease or await asyncio.to_thread(self._store.runs.claim, run):
+                    await self._run_stretch(lease)
+                    lease = None
+                elif run not in self._asked_again:
+                    return
+        except Exception as error:
+            self.troubles[run] = error
+            if not isinstance(error, StoreError):
+                logger.exception("Run %s stopped unexpectedly", run)
+        finally:
+            del self._tasks[run]
+            self.feed.end(run)
+            if not self._tasks and self._keeper:
+                self._keeper.cancel()
+                self._keeper = None
+
+    async def _run_stretch(self, lease: Lease) -> None:
+        stretch = self._stretches[lease.run] = Stretch(self._store, lease, self.feed, self._pace)
+        try:
+            with suppress(LeaseLost):
+                await stretch.run()
+        finally:
+            del self._stretches[lease.run]
+            lease.drop()
+
+    async def _keep(self) -> None:
+        renewed = time.monotonic()
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            leases = [stretch.lease for stretch in self._stretches.values()]
+            with suppress(StoreError):  # each run meets the same trouble at its next write, and reports it
+                for run in await asyncio.to_thread(self._store.runs.needing_attention, leases):
+                    if stretch := self._stretches.get(run):
+                        stretch.poke()
+                if time.monotonic() - renewed > LEASE_SECONDS / 6:
+                    await asyncio.to_thread(self._store.runs.renew, leases)
+                    renewed = time.monotonic()

@@ -1,0 +1,1 @@
+"""Running steps and graphs against a journal. It knows no node kind, model or database."""

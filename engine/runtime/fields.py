@@ -1,0 +1,47 @@
+"""What a kind's fields are declared with. The checks, the inspector and the reference page read these marks."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
+from pydantic.fields import FieldInfo
+
+
+class Part(BaseModel):
+    """Any object in a flow file."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+@dataclass(frozen=True)
+class Mark:
+    name: str
+
+
+TEMPLATE = Mark("template")
+STEPS = Mark("steps")
+MODEL = Mark("model")
+PORT = Mark("port")
+MULTILINE = Mark("multiline")
+ADVANCED = Mark("advanced")
+
+
+def has_mark(field: FieldInfo, mark: Mark) -> bool:
+    return mark in field.metadata
+
+
+def default_of(field: FieldInfo) -> Any:
+    """A field's default as it would stand in a file."""
+    default = field.get_default(call_default_factory=True)
+    return {} if isinstance(default, Part) else default
+
+
+def check_model_name(name: str | None) -> str | None:
+    # Some LiteLLM providers read an address out of the name, and a file must never choose where a key is sent.
+    if name is not None and (not name or "://" in name or name.split() != [name]):
+        raise ValueError('must be a model name such as "openai/gpt-4o-mini", with no address and no space')
+    return name
+
+
+Template = Annotated[JsonValue, TEMPLATE]
+ModelName = Annotated[str | None, AfterValidator(check_model_name), MODEL]

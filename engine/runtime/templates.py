@@ -1,0 +1,103 @@
+"""Jinja templates in a sandbox: bounded work, no undefined name, nothing rendered twice."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from minijinja import Environment, TemplateError
+from pydantic import JsonValue
+
+from engine import limits
+from engine.errors import StepError
+from engine.runtime.readonly import plain, view
+from engine.values import as_text, checked, shorten
+
+_printed: ContextVar[list[JsonValue]] = ContextVar("printed")
+
+
+def _print(value: Any) -> str:
+    printed = checked(plain(value))
+    _printed.get().append(printed)
+    return as_text(printed)
+
+
+_environment = Environment(
+    undefined_behavior="strict",
+    fuel=limits.TEMPLATE_FUEL,
+    finalizer=_print,
+    keep_trailing_newline=True,
+    auto_escape_callback=lambda name: False,
+    # Comments cannot be turned off, so they get delimiters that nobody types. That leaves "{#" as text.
+    comment_start_string="\0{#",
+    comment_end_string="#}\0",
+)
+_environment.remove_global("debug")
+
+_EXPRESSION = re.compile(r"\{\{[-+]?(.*?)[-+]?\}\}", re.DOTALL)
+_NODE_BY_KEY = re.compile(r"""\bnodes\[\s*["'](\w+)["']\s*\]""")
+# MiniJinja lets an undefined name through inside a list or object literal. This walk finds it.
+_FIND_UNDEFINED = (
+    "{%% for v in [%s] recursive %%}{%% if v is undefined %%}?{%% elif v is mapping %%}"
+    "{{ loop(v | items) }}{%% elif v is iterable and v is not string %%}{{ loop(v) }}{%% endif %%}{%% endfor %%}"
+)
+
+
+def strings_in(template: JsonValue) -> Iterator[str]:
+    """The strings in a template field that have something to render."""
+    if isinstance(template, str):
+        if "{{" in template or "{%" in template:
+            yield template
+    elif isinstance(template, list | dict):
+        for item in template.values() if isinstance(template, dict) else template:
+            yield from strings_in(item)
+
+
+def render(template: JsonValue, names: Mapping[str, Any]) -> JsonValue:
+    """Render a string, or the strings inside a literal. Exactly one `{{ … }}` keeps its value's type."""
+    if isinstance(template, list):
+        return [render(item, names) for item in template]
+    if isinstance(template, dict):
+        return {key: render(item, names) for key, item in template.items()}
+    if isinstance(template, str) and any(strings_in(template)):
+        try:
+            return _render_text(template, names)
+        except (TemplateError, ValueError, AttributeError, TypeError) as error:
+            raise StepError("template", f'The template "{shorten(template, 60)}" {_explain(error)}') from None
+    return template
+
+
+def names_in(source: str) -> set[str]:
+    """The dotted names that a template reads. Raises ValueError for bad syntax."""
+    try:
+        names = _environment.undeclared_variables_in_str(source, nested=True)
+    except TemplateError as error:
+        raise ValueError(f"{error.detail or error.message} (line {error.line})") from None
+    return names | {f"nodes.{node}" for node in _NODE_BY_KEY.findall(source) if "nodes" in names}
+
+
+def _render_text(source: str, names: Mapping[str, Any]) -> JsonValue:
+    misses: list[str] = []
+    views = {name: view(value, misses) for name, value in names.items()}
+    printed: list[JsonValue] = []
+    _printed.set(printed)
+    text = _environment.render_str(source, **views)
+    whole = _EXPRESSION.fullmatch(source)
+    if not whole or len(printed) != 1 or text != as_text(printed[0]):
+        return text
+    value = printed[0]
+    may_hide_undefined = misses and isinstance(value, list | dict) and "null" in text
+    if may_hide_undefined and _environment.render_str(_FIND_UNDEFINED % whole[1], **views):
+        raise TemplateError(f"`{misses[-1]}` is undefined")
+    return value
+
+
+def _explain(error: Exception) -> str:
+    if not isinstance(error, TemplateError):
+        return f"gives a value that {error}." if isinstance(error, ValueError) else f"failed: {error}."
+    if error.kind == "OutOfFuel":
+        return "does too much work. Loop over less, or build a smaller text."
+    cause = error.detail or error.message
+    if "undefined" in cause:
+        return f"failed: {cause}. Check the spelling, or allow it with `| default(…)`."
+    return f"failed: {cause}."

@@ -1,0 +1,39 @@
+"""Flows, runs and model connections, in SQLModel tables."""
+
+from pathlib import Path
+from threading import Lock
+from weakref import WeakValueDictionary
+
+from engine.store.connections import ConnectionStore
+from engine.store.database import Database, resolve
+from engine.store.flows import FlowStore
+from engine.store.interrupts import InterruptStore
+from engine.store.journal import JournalStore
+from engine.store.runs import RunStore
+
+
+class Store:
+    """Every method of its parts blocks, so async code calls them in a thread."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.flows = FlowStore(database)
+        self.runs = RunStore(database)
+        self.journal = JournalStore(database)
+        self.interrupts = InterruptStore(database)
+        self.connections = ConnectionStore(database)
+
+
+_open: WeakValueDictionary[Path, Store] = WeakValueDictionary()
+_opening = Lock()
+
+
+def open_store(location: str | Path | None) -> Store:
+    """A path or a URL; or None, for a store in memory. Runs on one file share a store, and so share commits."""
+    if location is None:
+        return Store(Database(None))
+    path = resolve(location)
+    with _opening:
+        store = _open.get(path) if path.exists() else None
+        store = _open[path] = store or Store(Database(path))
+    return store

@@ -1,0 +1,82 @@
+"""Saved flows. Each is kept as its canonical file."""
+
+import secrets
+import time
+
+from sqlmodel import Session, col, select
+
+from engine.errors import Conflict, NotFound, WaylineError, did_you_mean
+from engine.flow.document import Raw
+from engine.flow.reading import name_of, read
+from engine.flow.writing import export
+from engine.store.database import Database
+from engine.store.tables import FlowRow
+
+
+class FlowStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, raw: Raw) -> FlowRow:
+        now = time.time()
+        row = FlowRow(
+            id=secrets.token_hex(6), name=name_of(raw), document=_storable(raw), version=1, created=now, updated=now
+        )
+        with self._database.write() as session:
+            session.add(row)
+        return row
+
+    def save(self, id: str, raw: Raw, version: int) -> FlowRow:
+        """`version` is the one that the change was made to. A later one is never overwritten."""
+        document = _storable(raw)
+        with self._database.write() as session:
+            row = _get(session, id)
+            if row.version != version:
+                raise Conflict(
+                    f'"{row.name}" was changed elsewhere: it is at version {row.version}, not {version}. '
+                    "Load it again, and repeat the change."
+                )
+            if document != row.document:
+                row.name, row.document, row.version, row.updated = name_of(raw), document, version + 1, time.time()
+        return row
+
+    def get(self, id: str) -> FlowRow:
+        with self._database.read() as session:
+            return _get(session, id)
+
+    def version_of(self, id: str) -> int | None:
+        with self._database.read() as session:
+            return session.exec(select(FlowRow.version).where(FlowRow.id == id)).first()
+
+    def find(self, name_or_id: str) -> FlowRow:
+        rows = self.all()
+        found = [row for row in rows if name_or_id in (row.id, row.name)]
+        if len(found) > 1:
+            ids = ", ".join(row.id for row in found)
+            raise WaylineError(f'{len(found)} flows are called "{name_or_id}". Give one of their ids: {ids}.')
+        if not found:
+            hint = did_you_mean(name_or_id, (row.name for row in rows)) or " The studio's home page lists them."
+            raise NotFound(f'There is no flow called "{name_or_id}".{hint}')
+        return found[0]
+
+    def all(self) -> list[FlowRow]:
+        with self._database.read() as session:
+            return list(session.exec(select(FlowRow).order_by(col(FlowRow.updated).desc())))
+
+    def delete(self, id: str) -> None:
+        """Its runs stay, and those that wait can still be decided."""
+        with self._database.write() as session:
+            session.delete(_get(session, id))
+
+
+def _get(session: Session, id: str) -> FlowRow:
+    row = session.get(FlowRow, id)
+    if row is None:
+        raise NotFound(f'There is no flow with the id "{id}". It may have been deleted.')
+    return row
+
+
+def _storable(raw: Raw) -> str:
+    document = export(raw)
+    read(document.encode())  # never store what could not be imported again
+    return document

@@ -1,0 +1,57 @@
+"""One owner for a run at a time. Every write checks the lease's epoch, so a former owner can do no harm."""
+
+import os
+import secrets
+import socket
+import time
+from dataclasses import dataclass, field
+
+import psutil
+
+from engine.store.tables import RunRow
+
+LEASE_SECONDS = 30
+
+_held_here: set[str] = set()
+
+
+def _new_owner() -> str:
+    return f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(4)}"
+
+
+@dataclass(frozen=True)
+class Lease:
+    run: str
+    epoch: int
+    owner: str = field(default_factory=_new_owner)
+
+    def hold(self) -> None:
+        _held_here.add(self.owner)
+
+    def drop(self) -> None:
+        _held_here.discard(self.owner)
+
+
+class LeaseLost(Exception):
+    """Another process has taken the run over."""
+
+
+def has_live_owner(run: RunRow) -> bool:
+    """On this machine a dead owner shows at once. Elsewhere, or if it hangs, its lease has to run out."""
+    if run.owner is None:
+        return False
+    if run.owner in _held_here:
+        return True
+    if run.lease_until < time.time():
+        return False
+    host, pid, _ = run.owner.rsplit(" ", 2)
+    return host != socket.gethostname() or (int(pid) != os.getpid() and _is_running(int(pid)))
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True

@@ -1,0 +1,9 @@
+"""Run by Alembic, inside the transaction that engine.store.database has opened."""
+
+from alembic import context
+
+from engine.store.database import VERSION_TABLE
+
+context.configure(connection=context.config.attributes["connection"], version_table=VERSION_TABLE)
+with context.begin_transaction():
+    context.run_migrations()

@@ -1,0 +1,101 @@
+"""The schema. A change here needs a revision in migrations/versions. Values are JSON text, which keeps key order."""
+
+from typing import Any
+
+from sqlalchemy import Index, MetaData, Table, UniqueConstraint
+from sqlmodel import Field, SQLModel
+
+REVISION = "0001"
+
+
+class Row(SQLModel):
+    metadata = MetaData()  # our own, so that a host program's SQLModel tables and ours never mix
+
+
+class FlowRow(Row, table=True):
+    __tablename__: Any = "flows"
+
+    id: str = Field(primary_key=True)
+    name: str
+    document: str
+    version: int
+    created: float
+    updated: float
+
+
+class SnapshotRow(Row, table=True):
+    """A flow as a run pinned it. Runs of the same flow share one."""
+
+    __tablename__: Any = "snapshots"
+
+    digest: str = Field(primary_key=True)
+    document: str
+
+
+class RunRow(Row, table=True):
+    __tablename__: Any = "runs"
+    __table_args__ = (
+        UniqueConstraint("flow_id", "idempotency_key", name="one_run_per_key"),
+        Index("runs_by_flow", "flow_id", "created"),
+    )
+
+    id: str = Field(primary_key=True)
+    flow_id: str | None  # no foreign key: a run outlives its flow
+    flow_name: str
+    snapshot: str = Field(foreign_key="snapshots.digest")
+    journal_version: int
+    input: str
+    model: str | None
+    rehearsal: bool
+    idempotency_key: str | None
+    created: float = Field(index=True)
+    # The next four repeat what the journal says, so that a result is one row away.
+    status: str = Field(index=True)
+    output: str = "null"
+    error: str = "null"
+    state: str = "{}"
+    cancel_requested: bool = False
+    owner: str | None = None
+    epoch: int = 0
+    lease_until: float = 0
+
+
+class EventRow(Row, table=True):
+    __tablename__: Any = "events"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    run_id: str = Field(primary_key=True, foreign_key="runs.id")
+    seq: int = Field(primary_key=True)
+    body: str
+
+
+class InterruptRow(Row, table=True):
+    """`status` goes from open to decided (or withdrawn), and to applied once the decision is in the journal."""
+
+    __tablename__: Any = "interrupts"
+    __table_args__ = (Index("interrupts_by_status", "status", "created"),)
+
+    id: str = Field(primary_key=True)
+    run_id: str = Field(foreign_key="runs.id", index=True)
+    path: str
+    seq: int
+    request: str
+    status: str
+    decision: str | None = None
+    created: float
+
+
+class ConnectionRow(Row, table=True):
+    __tablename__: Any = "connections"
+
+    model: str = Field(primary_key=True)
+    provider: str
+    address: str
+    sealed_key: str | None
+    chosen: float  # the one chosen last is the default
+
+
+# The hot path writes through SQLAlchemy Core, which is several times quicker than the ORM.
+runs: Table = Row.metadata.tables["runs"]
+events: Table = Row.metadata.tables["events"]
+interrupts: Table = Row.metadata.tables["interrupts"]

@@ -1,0 +1,41 @@
+"""Encrypts secrets with a key that is kept in a file of its own, so that a copy of the database gives none away."""
+
+import os
+import secrets
+from pathlib import Path
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from engine.errors import StoreError
+
+
+def seal(secret: str, key_file: Path) -> str:
+    try:
+        if not key_file.exists():
+            _create(key_file)
+        return Fernet(key_file.read_bytes()).encrypt(secret.encode()).decode()
+    except (OSError, ValueError) as error:
+        raise StoreError(f"Cannot use the key file {key_file}: {error}. Restore it, or delete it.") from None
+
+
+def unseal(sealed: str, key_file: Path) -> str | None:
+    """None if the key file is missing, or is not the one that sealed this."""
+    try:
+        return Fernet(key_file.read_bytes()).decrypt(sealed).decode()
+    except (OSError, ValueError, InvalidToken):
+        return None
+
+
+def _create(key_file: Path) -> None:
+    key_file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    draft = key_file.with_name(f".{key_file.name}.{secrets.token_hex(4)}")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        file.write(Fernet.generate_key())
+        file.flush()
+        os.fsync(file.fileno())
+    try:
+        os.link(draft, key_file)  # unlike a rename, this cannot replace a key that another process has just made
+    except FileExistsError:
+        pass
+    finally:
+        draft.unlink()

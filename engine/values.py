@@ -1,0 +1,91 @@
+"""Every value in a run is JSON. These functions check, parse and print one."""
+
+import json
+from typing import Any
+
+from pydantic import JsonValue
+
+from engine import limits
+
+_encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+TOO_DEEP = f"is nested more than {limits.JSON_DEPTH} levels deep, which is the limit"
+
+
+def to_json(value: object) -> str:
+    return _encoder.encode(value)
+
+
+def as_text(value: JsonValue) -> str:
+    """A string as it is, anything else as JSON."""
+    return value if isinstance(value, str) else to_json(value)
+
+
+def shorten(text: str, length: int = 80) -> str:
+    """One line of at most `length` characters, for a message or a label."""
+    line = " ".join(text[: length * 4].split())
+    return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
+
+
+def checked(value: object) -> JsonValue:
+    """A copy of `value` as plain JSON. A ValueError's message completes "The value …"."""
+    try:
+        text = to_json(value)
+        size = len(text.encode())
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    except UnicodeEncodeError:
+        raise ValueError("holds text that is not valid Unicode") from None
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"is not JSON ({error})") from None
+    if size > limits.VALUE_BYTES:
+        raise ValueError(f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit")
+    if type(value) is str:
+        return value
+    copy = json.loads(text)
+    _check_depth(copy)
+    return copy
+
+
+def parse_json(text: str) -> JsonValue:
+    """Read JSON that a person wrote. A ValueError's message completes "The file …"."""
+    try:
+        return checked(json.loads(text, object_pairs_hook=_without_repeats))
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        if error.msg.startswith("Unterminated string") or not text[error.pos :].strip():
+            raise ValueError(f"is cut off: the JSON stops unfinished at {place}") from None
+        cause = error.msg.removesuffix(" at")
+        found = shorten(text[error.pos :].splitlines()[0], 30)
+        raise ValueError(f"is not valid JSON at {place}: {cause[0].lower()}{cause[1:]} (found: {found})") from None
+
+
+def decode(data: bytes) -> str:
+    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
+    try:
+        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        if error.reason in ("unexpected end of data", "truncated data"):
+            raise ValueError(f"is cut off in the middle of a character at line {line}") from None
+        raise ValueError(f"has a byte at line {line} that is not UTF-8, so it must be saved as UTF-8 text") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found:
+            raise ValueError(f'has the key "{key}" twice in one object, so one of the two would be lost')
+        found[key] = value
+    return found
+
+
+def _check_depth(value: JsonValue) -> None:
+    level = [value]
+    for _ in range(limits.JSON_DEPTH + 1):
+        holders = [item for item in level if isinstance(item, dict | list)]
+        if not holders:
+            return
+        level = [child for item in holders for child in (item.values() if isinstance(item, dict) else item)]
+    raise ValueError(TOO_DEEP)
