@@ -1,0 +1,50 @@
+"""The `wayline` command. Each command imports what it needs, so that none waits for another's libraries."""
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from engine.errors import WaylineError
+from studio.cli import flows, runs, serve
+from studio.cli.output import REFUSED, complain
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def wayline(
+    context: typer.Context,
+    port: serve.Port = serve.DEFAULT_PORT,
+    host: serve.Host = serve.DEFAULT_HOST,
+    no_browser: serve.NoBrowser = False,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Draw, run and approve LLM workflows. With no command, this opens the studio."""
+    if show_version:
+        print(f"wayline {version('wayline')}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        serve.studio(port, host, no_browser)
+
+
+for command in (serve.studio, flows.check, runs.run, runs.approve, runs.reject, runs.answer, runs.resume, runs.cancel):
+    app.command()(command)
+app.command("runs")(runs.list_runs)
+app.command()(runs.show)
+app.command("import")(flows.import_flow)
+app.command("export")(flows.export_flow)
+app.command()(flows.fmt)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # JSON is UTF-8, whatever the locale
+    try:
+        app()
+    except WaylineError as error:
+        complain(str(error))
+        sys.exit(REFUSED)

@@ -1,0 +1,65 @@
+"""Results go to standard output, and everything else to standard error."""
+
+import re
+import sys
+from typing import Annotated, Any
+
+import typer
+
+from engine.runs.results import Interrupt, Result
+from engine.values import as_text, shorten, to_json
+
+REFUSED = 2
+EXIT_STATUS = {"completed": 0, "failed": 1, "cancelled": 1, "paused": 3, "running": 3}
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """A model's or a user's text must not steer the terminal."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text.replace("\r\n", "\n"))
+
+
+def say(text: str) -> None:
+    print(printable(text) if sys.stdout.isatty() else text, flush=True)
+
+
+def complain(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def print_json(value: Any) -> None:
+    print(to_json(value), flush=True)
+
+
+def report(result: Result) -> None:
+    if result.rehearsal:
+        complain("This is a rehearsal: agents gave their samples, and no model was called.")
+    if result.status == "completed":
+        say(as_text(result.output))
+    elif result.error:
+        where = f' at "{result.error.node}"' if result.error.node and result.error.type != "rejected" else ""
+        complain(f"Run {result.run} failed{where}. {result.error.message}")
+        if result.error.type != "rejected":
+            complain(f"To carry on from there: wayline resume {result.run}")
+    else:
+        complain(f"Run {result.run} is {result.status}.")
+    for interrupt in result.interrupts:
+        complain(f"\n{describe(interrupt)}\n\n  wayline approve {interrupt.id}\n  wayline reject {interrupt.id}")
+
+
+def describe(interrupt: Interrupt) -> str:
+    value = "\n".join(f"  │ {line}" for line in as_text(interrupt.value).splitlines())
+    return f'"{interrupt.node}" asks: {interrupt.message}\n{value}'
+
+
+def one_line(result: Result) -> str:
+    if result.interrupts:
+        detail = "waiting: " + ", ".join(f"{interrupt.node} {interrupt.id}" for interrupt in result.interrupts)
+    else:
+        detail = shorten(result.error.message if result.error else as_text(result.output or ""), 60)
+    started = result.started.astimezone().strftime("%Y-%m-%d %H:%M")
+    flow = shorten(result.flow, 30) + (" (rehearsal)" if result.rehearsal else "")
+    return f"{result.run}  {started}  {result.status:<9}  {flow}  {detail}".rstrip()

@@ -1,0 +1,46 @@
+"""A run's steps, as lines for a person."""
+
+import sys
+
+import typer
+
+from engine.runtime.events import Event
+from engine.values import as_text, shorten
+from studio.cli.output import printable
+
+_COLOURS = {"✓": "green", "✗": "red", "↻": "yellow", "‖": "yellow"}
+
+
+def step_line(event: Event) -> str | None:
+    name = "  " * event.path.count("/") + str(event.node)
+    match event.type:
+        case "node_end" if "error" in event:
+            return f"✗ {name}: {event['error']['message']}"
+        case "node_end":
+            port = "" if event["port"] == "out" else f" → {event['port']}"
+            return f"✓ {name}{port}: {shorten(as_text(event['output']), 70)}"
+        case "retry":
+            return f"↻ {name}: {event['message']} Trying again in {event['delay']:.1f} s."
+        case "interrupt":
+            return f"‖ {name} waits for a person"
+        case "decision":
+            return f"· {name}: {event['decision']}, by {event['by']}. {event['comment']}".rstrip()
+    return None
+
+
+class Progress:
+    """One answer streams at a time. Those that come side by side with it show when they end."""
+
+    def __init__(self) -> None:
+        self._streaming: str | None = None
+
+    def show(self, event: Event) -> None:
+        if event.type == "model_delta" and self._streaming in (None, event.path):
+            label = "" if self._streaming else f"… {event.node}: "
+            self._streaming = event.path
+            typer.secho(label + printable(event["text"]), dim=True, nl=False, err=True)
+        elif line := step_line(event):
+            if self._streaming:
+                print(file=sys.stderr)
+                self._streaming = None
+            typer.echo(typer.style(line[0], fg=_COLOURS.get(line[0])) + printable(line[1:]), err=True)

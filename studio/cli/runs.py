@@ -1,0 +1,134 @@
+"""Commands on runs."""
+
+import asyncio
+import sys
+from typing import Annotated, Any
+
+import typer
+from pydantic import JsonValue
+
+from engine import limits
+from engine.errors import WaylineError
+from engine.flow.reading import read_file
+from engine.runs.decisions import Decision
+from engine.runs.results import Result
+from engine.values import decode, parse_json
+from studio.cli.flows import File
+from studio.cli.output import EXIT_STATUS, Json, complain, one_line, print_json, report, say
+from studio.cli.progress import step_line
+from studio.cli.session import Session
+from studio.services import open_configured_store
+
+Events = Annotated[bool, typer.Option("--events", help="Print one JSON event a line, and nothing else.")]
+Model = Annotated[str | None, typer.Option(help="A LiteLLM model name, for every agent.")]
+Comment = Annotated[str, typer.Option(help="Kept with the decision.", show_default=False)]
+RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
+InterruptId = Annotated[str, typer.Argument(metavar="ID", help="An interrupt's id.")]
+
+
+def run(
+    file: File,
+    input: Annotated[str | None, typer.Argument(help="The input, as text; - reads standard input.")] = None,
+    input_json: Annotated[str | None, typer.Option(help="The input, as JSON; - reads standard input.")] = None,
+    model: Model = None,
+    rehearse: Annotated[bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")] = False,
+    json: Json = False,
+    events: Events = False,
+) -> None:
+    """Run a flow file until it ends or waits for a person."""
+    if input is not None and input_json is not None:
+        raise WaylineError("Give the input either as text or with --input-json, not both.")
+    flow = read_file(file)
+    value = _text(input or "") if input_json is None else _json(_text(input_json), "--input-json")
+    session = Session(json, events)
+    _exit(session.drive(lambda runner: runner.start(flow, value, model=model, rehearse=rehearse)))
+
+
+def approve(
+    id: InterruptId,
+    value: Annotated[str | None, typer.Option(help="An edited value, as JSON.")] = None,
+    comment: Comment = "",
+    json: Json = False,
+    events: Events = False,
+) -> None:
+    """Approve what waits, and carry the run on."""
+    edit: dict[str, Any] = {} if value is None else {"value": _json(value, "--value")}
+    _exit(Session(json, events).decide(id, Decision(decision="approve", comment=comment, **edit)))
+
+
+def reject(id: InterruptId, comment: Comment = "", json: Json = False, events: Events = False) -> None:
+    """Reject what waits, and carry the run on."""
+    _exit(Session(json, events).decide(id, Decision(decision="reject", comment=comment)))
+
+
+def answer(
+    id: InterruptId,
+    value: Annotated[str, typer.Argument(metavar="JSON", help="The answer.")],
+    json: Json = False,
+    events: Events = False,
+) -> None:
+    """Answer a question that waits, and carry the run on."""
+    _exit(Session(json, events).decide(id, Decision(decision="answer", value=_json(value, "The answer"))))
+
+
+def resume(id: RunId, model: Model = None, json: Json = False, events: Events = False) -> None:
+    """Carry on a run that crashed or failed. Finished steps do not run again."""
+    _exit(Session(json, events).drive(lambda runner: runner.resume(id, model=model), run=id))
+
+
+def cancel(id: RunId, json: Json = False, events: Events = False) -> None:
+    """Stop a run for good, and withdraw what it waits for."""
+    Session(json, events).drive(lambda runner: runner.cancel(id), run=id)
+
+
+def list_runs(
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 100, json: Json = False
+) -> None:
+    """List runs, newest first."""
+    from engine.runs.runner import Runner
+
+    results = asyncio.run(Runner(open_configured_store()).results(limit))
+    if json:
+        print_json([result.model_dump(mode="json") for result in results])
+    elif results:
+        say("\n".join(map(one_line, results)))
+    else:
+        complain("There are no runs yet. Start one with `wayline run FILE`.")
+
+
+def show(id: RunId, json: Json = False, events: Events = False) -> None:
+    """Show a run's steps and its result."""
+    store = open_configured_store()
+    result = Result.of(*store.runs.with_interrupts(id))
+    if json:
+        print_json(result.model_dump(mode="json"))
+        return
+    for event in store.journal.read(id):
+        if events:
+            print_json(event)
+        elif line := step_line(event):
+            say(line)
+    if not events:
+        report(result)
+
+
+def _exit(result: Result) -> None:
+    raise typer.Exit(EXIT_STATUS[result.status])
+
+
+def _text(argument: str) -> str:
+    if argument != "-":
+        return argument
+    data = sys.stdin.buffer.read(limits.VALUE_BYTES * 4 + 1)
+    try:
+        # The last line break is the shell's, not the user's.
+        return decode(data).replace("\r\n", "\n").removesuffix("\n")
+    except ValueError as error:
+        raise WaylineError(f"Standard input {error}.") from None
+
+
+def _json(text: str, name: str) -> JsonValue:
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise WaylineError(f"""{name} {error}. Text needs its quotes, as in '"some text"'.""") from None

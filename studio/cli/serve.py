@@ -1,0 +1,19 @@
+"""The command that serves the studio."""
+
+from typing import Annotated
+
+import typer
+
+DEFAULT_PORT = 3100
+DEFAULT_HOST = "127.0.0.1"
+
+Port = Annotated[int, typer.Option(min=0, max=65535, help="The studio's port; 0 takes any free one.")]
+Host = Annotated[str, typer.Option(help="The loopback address to listen on.")]
+NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
+
+
+def studio(port: Port = DEFAULT_PORT, host: Host = DEFAULT_HOST, no_browser: NoBrowser = False) -> None:
+    """Serve the studio and the HTTP API."""
+    from studio.serving.server import serve
+
+    serve(host, port, open_browser=not no_browser)

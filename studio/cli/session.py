@@ -1,0 +1,83 @@
+"""Carries a run on in this process, and tells the user as it goes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import TYPE_CHECKING
+
+from engine.errors import Conflict, StoreError, WaylineError
+from engine.runs.blocking import block_on
+from engine.runs.decisions import Decision
+from engine.runs.results import Result
+from studio.cli.output import complain, print_json, report
+from studio.cli.progress import Progress
+from studio.cli.prompts import ask_for_decision
+from studio.services import open_configured_store
+
+if TYPE_CHECKING:
+    from engine.runs.runner import Runner
+
+Command = Callable[["Runner"], Awaitable[str]]
+
+
+class Session:
+    def __init__(self, json: bool, events: bool) -> None:
+        from engine.runs.runner import Runner
+
+        if json and events:
+            raise WaylineError("Choose either --json or --events, not both.")
+        self._json, self._events = json, events
+        self._is_attended = not (json or events) and sys.stdin.isatty() and sys.stderr.isatty()
+        self._runner = Runner(open_configured_store())
+        self._run: str | None = None
+
+    def decide(self, interrupt: str, decision: Decision) -> Result:
+        run = self._runner.store.interrupts.get(interrupt).run_id
+        return self.drive(lambda runner: runner.decide(interrupt, decision), run)
+
+    def drive(self, command: Command, run: str | None = None) -> Result:
+        self._run = run
+        try:
+            result = self._ask_until_done(block_on(lambda: self._follow(command)))
+        except (KeyboardInterrupt, StoreError):
+            if self._run:
+                complain(f"\nRun {self._run} has stopped. To carry on: wayline resume {self._run}")
+            raise
+        if self._json:
+            print_json(result.model_dump(mode="json"))
+        elif not self._events:
+            report(result)
+        return result
+
+    def _ask_until_done(self, result: Result) -> Result:
+        put_off: set[str] = set()
+        while self._is_attended and (waiting := [i for i in result.interrupts if i.id not in put_off]):
+            interrupt = waiting[0]
+            put_off.add(interrupt.id)
+            if decision := ask_for_decision(interrupt):
+                result = self._decide_in_place(interrupt.id, decision)
+        return result
+
+    def _decide_in_place(self, interrupt: str, decision: Decision) -> Result:
+        async def decide(runner: Runner) -> str:
+            try:
+                return await runner.decide(interrupt, decision)
+            except Conflict as conflict:  # someone else was quicker, so watch what comes of that
+                complain(str(conflict))
+                return runner.store.interrupts.get(interrupt).run_id
+
+        return block_on(lambda: self._follow(decide))
+
+    async def _follow(self, command: Command) -> Result:
+        after = await self._runner.last_seq(self._run) if self._run else 0
+        self._run = await command(self._runner)
+        progress = Progress()
+        async with aclosing(self._runner.follow(self._run, after)) as events:
+            async for event in events:
+                if self._events:
+                    print_json(event)
+                elif self._is_attended:
+                    progress.show(event)
+        return await self._runner.result(self._run)
