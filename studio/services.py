@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import asyncio
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -10,6 +14,7 @@ if TYPE_CHECKING:
     from engine.store import Store
 
 REHEARSAL_PACE = 0.9
+WARM_UP_DELAY = 1.5
 
 
 def open_configured_store() -> Store:
@@ -24,3 +29,21 @@ def runner() -> Runner:
     from engine.runs.runner import Runner
 
     return Runner(open_configured_store(), pace=REHEARSAL_PACE)
+
+
+@asynccontextmanager
+async def background_work() -> AsyncIterator[None]:
+    """While a server is up, it takes over the runs that a crash cut off."""
+    from engine.models.loading import load_litellm
+
+    # LiteLLM is warmed once the first page has had the processor to itself.
+    warming = threading.Timer(WARM_UP_DELAY, load_litellm)
+    warming.daemon = True
+    warming.start()
+    sweeping = asyncio.create_task(runner().sweep_forever())
+    try:
+        yield
+    finally:
+        warming.cancel()
+        sweeping.cancel()
+        await runner().close()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
+from itertools import combinations
 
 import networkx as nx
 
@@ -55,13 +56,19 @@ class SignOffs:
         if node == END or len(links) < 2 or not self._gates:
             return None
         for link in links:
-            for gate in self.gates_before(link):
+            for gate in self._gates_before(link):
                 for other in links:
-                    if gate not in self.gates_before(other) and not self._exclusive(link, other):
+                    if gate not in self._gates_before(other) and not self._exclusive(link, other):
                         return gate, other
         return None
 
-    def gates_before(self, link: Link) -> list[str]:
+    def needs_all(self, node: str) -> bool:
+        """Whether the edges into `node` can all deliver in one run, and two of them carry different sign-offs."""
+        links = self._forward_links(node)
+        signed = {frozenset(gates) for link in links if (gates := self._gates_before(link))}
+        return node != END and len(signed) > 1 and not any(self._exclusive(*pair) for pair in combinations(links, 2))
+
+    def _gates_before(self, link: Link) -> list[str]:
         return [node for node, port in self._ports_before(link) if self._gates.get(node) == port]
 
     def _forward_links(self, node: str) -> list[Link]:
@@ -70,7 +77,7 @@ class SignOffs:
     def _exclusive(self, one: Link, other: Link) -> bool:
         """Whether some node lies before both edges, and its choice for one rules out the other."""
         for first, second in ((one, other), (other, one)):
-            shared = {node for node, _ in self._ports_before(second)} | set(self._dominators_of(second))
+            shared = set(self._dominators_of(second))
             for node, port in self._ports_before(first):
                 if node in shared and not nx.has_path(self._ported, (node, port), (second.source, second.port)):
                     return True

@@ -11,6 +11,8 @@ from engine.runtime.events import Event
 class History:
     def __init__(self, events: Iterable[Event] = ()) -> None:
         self.seq = 0
+        self.run = ""
+        self.input: JsonValue = None
         self.started: dict[str, Event] = {}  # by path, as are the next three
         self.open: dict[str, Event] = {}
         self.finished: dict[str, Event] = {}
@@ -26,6 +28,8 @@ class History:
     def apply(self, event: Event) -> None:
         self.seq = event["seq"]
         match event["type"]:
+            case "workflow_start" if "input" in event:
+                self.run, self.input = event.run, event["input"]
             case "node_start":
                 self.started[event.path] = self.open[event.path] = event
             case "node_end":

@@ -84,9 +84,12 @@ class Node(Part):
         """The kind's own checks. `wired` holds its ports that have an edge."""
         yield from ()
 
+    def calls_model(self) -> bool:
+        return False
+
     def lacks_model(self) -> bool:
         """Whether it calls a model, and leaves it to the flow to say which."""
-        return False
+        return self.calls_model() and getattr(self, "model", None) is None
 
     @property
     def title(self) -> str:

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from engine import limits
 from engine.errors import StepError
 from engine.runtime.readonly import plain, view
-from engine.values import as_text, checked, shorten
+from engine.values import as_text, checked, shorten, to_json
 
 _printed: ContextVar[list[JsonValue]] = ContextVar("printed")
 
@@ -35,6 +35,7 @@ _environment = Environment(
 _environment.remove_global("debug")
 
 _EXPRESSION = re.compile(r"\{\{[-+]?(.*?)[-+]?\}\}", re.DOTALL)
+_CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
 _NODE_BY_KEY = re.compile(r"""\bnodes\[\s*["'](\w+)["']\s*\]""")
 # MiniJinja lets an undefined name through inside a list or object literal. This walk finds it.
 _FIND_UNDEFINED = (
@@ -74,6 +75,24 @@ def names_in(source: str) -> set[str]:
     except TemplateError as error:
         raise ValueError(f"{error.detail or error.message} (line {error.line})") from None
     return names | {f"nodes.{node}" for node in _NODE_BY_KEY.findall(source) if "nodes" in names}
+
+
+def with_key_renamed(template: JsonValue, root: str, old: str, new: str) -> JsonValue:
+    """The template, reading `root.new` wherever it read `root.old`. Text outside the braces stays as it is."""
+    if isinstance(template, list):
+        return [with_key_renamed(item, root, old, new) for item in template]
+    if isinstance(template, dict):
+        return {key: with_key_renamed(item, root, old, new) for key, item in template.items()}
+    if not isinstance(template, str):
+        return template
+    name = re.escape(old)
+    reading = re.compile(rf"""(?<![\w.]){root}(\.{name}\b|\[\s*["']{name}["']\s*\])""")
+    return _CODE.sub(lambda code: reading.sub(lambda _: lookup(root, new), code[0]), template)
+
+
+def lookup(root: str, key: str) -> str:
+    """How a template reads `key` of `root`."""
+    return f"{root}.{key}" if key.isidentifier() else f"{root}[{to_json(key)}]"
 
 
 def _render_text(source: str, names: Mapping[str, Any]) -> JsonValue:

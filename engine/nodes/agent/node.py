@@ -63,5 +63,5 @@ class Agent(Node):
     def summary(self) -> str:
         return as_text(self.instructions)
 
-    def lacks_model(self) -> bool:
-        return self.model is None
+    def calls_model(self) -> bool:
+        return True

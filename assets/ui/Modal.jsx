@@ -1,0 +1,37 @@
+import { X } from "lucide-react";
+import { useEffect, useId, useRef } from "react";
+
+export function Modal({ open, ...props }) {
+  return open ? <OpenModal {...props} /> : null;
+}
+
+function OpenModal({ heading, onClose, className = "", children }) {
+  const dialog = useRef(null);
+  const headingId = useId();
+  useEffect(() => {
+    const element = dialog.current;
+    const opener = document.activeElement;
+    element.showModal();
+    // Never a button: a dialog can open under someone's typing, and their next key must decide nothing.
+    (element.querySelector("[data-autofocus]") ?? element).focus();
+    return () => {
+      element.close();
+      opener?.focus();
+    };
+  }, []);
+  const cancel = (event) => {
+    event.preventDefault();
+    onClose();
+  };
+  return (
+    <dialog ref={dialog} className={`modal ${className}`} aria-labelledby={headingId} tabIndex={-1} onCancel={cancel}>
+      <header>
+        <h2 id={headingId}>{heading}</h2>
+        <button type="button" className="button quiet square" aria-label="Close the dialog" onClick={cancel}>
+          <X size={16} aria-hidden="true" />
+        </button>
+      </header>
+      <div className="stack">{children}</div>
+    </dialog>
+  );
+}

@@ -1,0 +1,76 @@
+import { Search } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import { KindIcon } from "../KindIcon.jsx";
+import { useCanvas } from "./context.js";
+
+export function Palette({ kinds, onPick }) {
+  return (
+    <aside className="palette" aria-label="Palette">
+      <KindList kinds={kinds} onPick={onPick} />
+    </aside>
+  );
+}
+
+/** Opens where a wire was dropped on empty space. */
+export function KindPicker({ kinds, at, onPick, onClose }) {
+  const panel = useRef(null);
+  useEffect(() => {
+    panel.current.showPopover();
+    panel.current.querySelector("input").focus();
+  }, []);
+  return (
+    <section
+      ref={panel}
+      popover="auto"
+      className="popover picker"
+      aria-label="Add a node here"
+      style={{ left: `min(${at.x}px, 100vw - 280px)`, top: `min(${at.y}px, 100vh - 380px)` }}
+      onToggle={({ newState }) => newState === "closed" && onClose()}
+    >
+      <KindList kinds={kinds} onPick={onPick} />
+    </section>
+  );
+}
+
+function KindList({ kinds, onPick }) {
+  const { startDrag } = useCanvas();
+  const [query, setQuery] = useState("");
+  const wanted = query.trim().toLowerCase();
+  const named = kinds.filter(({ title }) => title.toLowerCase().includes(wanted));
+  const found = [...new Set([...named, ...kinds.filter(({ about }) => about.toLowerCase().includes(wanted))])];
+  return (
+    <>
+      <label className="search">
+        <Search size={14} aria-hidden="true" />
+        <input
+          type="search"
+          aria-label="Search nodes"
+          placeholder="Search nodes"
+          value={query}
+          onChange={({ target }) => setQuery(target.value)}
+          onKeyDown={({ key }) => key === "Enter" && found.length && onPick(found[0])}
+        />
+      </label>
+      <div className="kinds">
+        {found.map((kind) => (
+          <button
+            key={kind.title}
+            type="button"
+            aria-label={`Add ${kind.title}`}
+            title={kind.about}
+            draggable
+            onDragStart={(event) => startDrag(event, kind)}
+            onClick={() => onPick(kind)}
+          >
+            <KindIcon icon={kind.icon} kind={kind.kind} />
+            <span>
+              <strong>{kind.title}</strong>
+              <small>{kind.about}</small>
+            </span>
+          </button>
+        ))}
+        {!found.length && <p className="muted">No node matches “{query}”.</p>}
+      </div>
+    </>
+  );
+}

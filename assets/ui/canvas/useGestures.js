@@ -1,0 +1,120 @@
+import { useReactFlow } from "@xyflow/react";
+import { useRef, useState } from "react";
+import { useStable } from "../hooks.js";
+
+const CARD = { width: 224, height: 100 };
+const GRIP = { x: CARD.width / 2, y: 26 }; // where the pointer holds a card that is dropped
+
+/** Dragging stays in the browser. The server hears only of the finished gesture, through `edit`. */
+export function useGestures({ picture, marks, edit, surface }) {
+  const flow = useReactFlow();
+  const dragged = useRef(null);
+  const [looseWire, setLooseWire] = useState(null);
+
+  const cornerAt = ({ clientX, clientY }, grip = GRIP) => {
+    const { x, y } = flow.screenToFlowPosition({ x: clientX, y: clientY });
+    return [Math.round(x - grip.x), Math.round(y - grip.y)];
+  };
+  const spotFor = (event, item) => {
+    const isWired = picture.edges.some((edge) => edge.source === item.id || edge.target === item.id);
+    return spotUnder(event, item, { takesEdge: !isWired && !item.isTerminal });
+  };
+  const land = (item, spot) => {
+    marks.set({ spot: null });
+    edit(item.id ? { op: "move", id: item.id, spot } : { op: "add", kind: item.kind, spot });
+  };
+  const isValidConnection = ({ source, sourceHandle, target }) =>
+    target !== "start" &&
+    (source !== target || sourceHandle !== "out") &&
+    !picture.edges.some((edge) => edge.source === source && edge.port === sourceHandle && edge.target === target);
+  const onConnect = ({ source, sourceHandle, target }) => edit({ op: "connect", source, port: sourceHandle, target });
+
+  const flowProps = {
+    isValidConnection: useStable(isValidConnection),
+    onConnect: useStable(onConnect),
+    onConnectEnd: useStable((event, { isValid, fromHandle }) => {
+      if (isValid || !fromHandle) return;
+      const { clientX, clientY } = pointerOf(event);
+      const under = document.elementFromPoint(clientX, clientY);
+      const target = under?.closest(".react-flow__node")?.dataset.id;
+      const wire = { source: fromHandle.nodeId, sourceHandle: fromHandle.id, target };
+      if (target && target !== wire.source && isValidConnection(wire)) onConnect(wire);
+      if (target || !under?.closest(".react-flow__pane")) return;
+      const position = cornerAt({ clientX, clientY }, { x: 0, y: GRIP.y });
+      setLooseWire({ at: { x: clientX, y: clientY }, spot: { position, wire: [wire.source, wire.sourceHandle] } });
+    }),
+    onNodeDrag: useStable((event, node, nodes) => {
+      marks.set({ spot: nodes.length === 1 ? spotFor(pointerOf(event), node.data) : null });
+    }),
+    onNodeDragStop: useStable((_event, node, nodes) => {
+      const corner = ({ position }) => [Math.round(position.x), Math.round(position.y)];
+      const { spot } = marks.get();
+      if (spot) land(node.data, { ...spot, position: corner(node) });
+      else edit({ op: "arrange", positions: Object.fromEntries(nodes.map((moved) => [moved.id, corner(moved)])) });
+    }),
+    onDragOver: (event) => {
+      if (!dragged.current) return;
+      event.preventDefault();
+      marks.set({ spot: spotFor(event, dragged.current) });
+    },
+    onDrop: (event) => {
+      if (!dragged.current) return;
+      event.preventDefault();
+      land(dragged.current, { ...spotFor(event, dragged.current), position: cornerAt(event) });
+    },
+  };
+
+  return {
+    flowProps,
+    looseWire,
+    dropLooseWire: () => setLooseWire(null),
+    endLooseWireAt(kind) {
+      land(kind, looseWire.spot);
+      setLooseWire(null);
+    },
+    addInView(kind) {
+      const { left, top, width, height } = surface.current.getBoundingClientRect();
+      const centre = cornerAt({ clientX: left + width / 2, clientY: top + height / 3 });
+      land(kind, { position: freeCornerNear(flow, centre) });
+    },
+    startDrag: useStable((event, item) => {
+      event.stopPropagation();
+      event.dataTransfer.setData("application/x-wayline", ""); // Firefox starts no drag without data
+      dragged.current = item;
+      const finish = () => {
+        dragged.current = null;
+        marks.set({ spot: null });
+      };
+      event.target.addEventListener("dragend", finish, { once: true });
+    }),
+  };
+}
+
+const pointerOf = (event) => event.changedTouches?.[0] ?? event;
+
+/** The place among a frame's steps, or the edge, that is under the pointer. */
+function spotUnder({ clientX, clientY }, item, { takesEdge }) {
+  const own = item.id && `[data-card="${CSS.escape(item.id)}"]`;
+  const under = document.elementsFromPoint(clientX, clientY).filter((element) => !own || !element.closest(own));
+  const frame = under.find((element) => element.matches(".frame"));
+  if (frame && item.nestable) {
+    const isBelow = (step) => {
+      const { top, height } = step.getBoundingClientRect();
+      return clientY < top + height / 2;
+    };
+    const next = [...frame.querySelectorAll(":scope > .steps > [data-step]")].find(isBelow);
+    return { holder: frame.dataset.card, before: next?.dataset.step };
+  }
+  const wire = takesEdge && under.map((element) => element.closest("[data-wire]")).find(Boolean);
+  return wire ? { edge: wire.dataset.wire } : null;
+}
+
+function freeCornerNear(flow, [x, y]) {
+  const [across, down] = [CARD.width + 48, CARD.height + 32];
+  for (let row = 0; ; row += 1) {
+    for (const column of [0, 1, -1]) {
+      const corner = { x: x + column * across, y: y + row * down };
+      if (!flow.getIntersectingNodes({ ...corner, ...CARD }).length) return [corner.x, corner.y];
+    }
+  }
+}

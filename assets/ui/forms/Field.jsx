@@ -1,0 +1,142 @@
+import { useEffect, useId, useRef, useState } from "react";
+import { useStable } from "../hooks.js";
+import { TemplateInput } from "./TemplateInput.jsx";
+
+const TYPING_PAUSE_MS = 200;
+
+/** One control of the inspector. It holds the text while someone types, and saves when they pause. */
+export function Field({ input, node, names, models, refusals, onCommit }) {
+  const id = useId();
+  // A template that was switched to JSON stays so while its text is on the way to being an object.
+  const [chosen, setChosen] = useState(null);
+  const control = input.is_template ? (chosen ?? input.control) : input.control;
+  const draft = useDraft(input.text, (text) => onCommit({ node, path: input.path, control, text }));
+  const refusal = refusals[input.path.join(".")];
+  const props = {
+    id,
+    value: draft.text,
+    placeholder: input.placeholder,
+    "aria-invalid": Boolean(refusal),
+    "aria-describedby": `${id}-help`,
+    onBlur: draft.save,
+  };
+  const switchTo = (next) => {
+    setChosen(next);
+    if (draft.text) onCommit({ node, path: input.path, control: next, text: draft.text });
+  };
+  return (
+    <div className="field" data-control={control} title={input.path.length > 1 ? input.help : undefined}>
+      <div className="field-head">
+        <label htmlFor={id}>{input.label}</label>
+        {input.is_template && (
+          <button
+            type="button"
+            aria-pressed={control === "json"}
+            title="Write an object, a list or a number, with templates in its strings"
+            onClick={() => switchTo(control === "json" ? "template" : "json")}
+          >
+            JSON
+          </button>
+        )}
+      </div>
+      <Control {...{ control, input, names, models, draft, props }} />
+      <small id={`${id}-help`} className={refusal ? "refusal" : "help"} role={refusal ? "alert" : undefined}>
+        {refusal ? `Not saved. ${refusal}` : input.help}
+      </small>
+      {input.preview && (
+        <output className="preview">
+          <small>With the last run’s values</small>
+          {input.preview}
+        </output>
+      )}
+    </div>
+  );
+}
+
+function Control({ control, input, names, models, draft, props }) {
+  const typed = ({ target }) => draft.type(target.value);
+  const className = [input.is_tall && "tall", control === "json" && "code"].filter(Boolean).join(" ");
+  if (input.is_template) return <TemplateInput {...props} className={className} names={names} onText={draft.type} />;
+  switch (control) {
+    case "switch":
+      return (
+        <input
+          id={props.id}
+          type="checkbox"
+          checked={draft.text === "true"}
+          onChange={({ target }) => draft.choose(String(target.checked))}
+        />
+      );
+    case "choice":
+      return (
+        <select {...props} onChange={({ target }) => draft.choose(target.value)}>
+          {[...new Set([...input.choices, draft.text])].map((choice) => (
+            <option key={choice}>{choice}</option>
+          ))}
+        </select>
+      );
+    case "lines":
+    case "json":
+      return <textarea {...props} className={className} spellCheck={control === "lines"} onChange={typed} />;
+    case "name": // half a name could be another's, so it is saved only when it is finished
+      return (
+        <input
+          {...props}
+          spellCheck={false}
+          onChange={({ target }) => draft.hold(target.value)}
+          onKeyDown={({ key }) => key === "Enter" && draft.save()}
+        />
+      );
+    case "model":
+      return (
+        <>
+          <input {...props} placeholder="The default" list={`${props.id}-list`} spellCheck={false} onChange={typed} />
+          <datalist id={`${props.id}-list`}>
+            {models.map((model) => (
+              <option key={model}>{model}</option>
+            ))}
+          </datalist>
+        </>
+      );
+    default:
+      return <input {...props} inputMode={control === "number" ? "decimal" : undefined} onChange={typed} />;
+  }
+}
+
+function useDraft(saved, commit) {
+  const [text, setText] = useState(saved);
+  const unsaved = useRef(null);
+  const timer = useRef(0);
+  const isTouched = useRef(false);
+  const save = useStable(() => {
+    clearTimeout(timer.current);
+    if (unsaved.current !== null) commit(unsaved.current);
+    unsaved.current = null;
+  });
+  useEffect(() => {
+    // Once someone has typed here, what comes back from the server is only an echo, and a late one.
+    if (!isTouched.current) setText(saved);
+  }, [saved]);
+  useEffect(() => {
+    window.addEventListener("beforeunload", save, { capture: true }); // before Reflex closes its socket
+    return () => {
+      window.removeEventListener("beforeunload", save, { capture: true });
+      save();
+    };
+  }, [save]);
+  const hold = (next) => {
+    isTouched.current = true;
+    unsaved.current = next;
+    setText(next);
+  };
+  const type = (next) => {
+    hold(next);
+    clearTimeout(timer.current);
+    timer.current = setTimeout(save, TYPING_PAUSE_MS);
+  };
+  const choose = (next) => {
+    hold(next);
+    save();
+  };
+  return { text, hold, type, choose, save };
+}

@@ -1,0 +1,22 @@
+import { useRef } from "react";
+
+/** Hands over a file's bytes, in base64, so that the server decides its encoding. */
+export function FilePicker({ limit, onPick, children }) {
+  const input = useRef(null);
+  const read = ({ target }) => {
+    const [file] = target.files;
+    if (!file) return;
+    const reader = new FileReader();
+    reader.addEventListener("load", () => onPick(file.name, reader.result.split(",")[1] ?? ""));
+    reader.readAsDataURL(file.slice(0, limit + 1)); // one byte too many is enough to be refused
+    target.value = "";
+  };
+  return (
+    <>
+      <button type="button" className="button" onClick={() => input.current.click()}>
+        {children}
+      </button>
+      <input ref={input} type="file" hidden onChange={read} />
+    </>
+  );
+}

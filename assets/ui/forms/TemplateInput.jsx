@@ -1,0 +1,80 @@
+import { useLayoutEffect, useRef, useState } from "react";
+
+const OFFERED = 8;
+const OPEN_EXPRESSION = /\{[{%](?:(?![}%]\}).)*$/s;
+
+/** A text area that offers the names in reach while the caret is inside {{ … }}. */
+export function TemplateInput({ names, onText, onBlur, ...props }) {
+  const area = useRef(null);
+  const nextCaret = useRef(null);
+  const [caret, setCaret] = useState(null);
+  const [active, setActive] = useState(0);
+  const { word, options } = completions(props.value, caret, names);
+
+  useLayoutEffect(() => {
+    if (nextCaret.current !== null) area.current.setSelectionRange(nextCaret.current, nextCaret.current);
+    nextCaret.current = null;
+  });
+
+  const complete = (name) => {
+    const start = props.value.slice(0, caret - word.length).replace(/\{\{$/, "{{ ");
+    const after = props.value.slice(caret);
+    const isClosed = /^[^{]*[}%]\}/.test(after) || OPEN_EXPRESSION.exec(start)?.[0].startsWith("{%");
+    const before = start + name + (isClosed ? "" : " }}");
+    nextCaret.current = before.length;
+    setCaret(null);
+    onText(before + after);
+  };
+  const onKeyDown = (event) => {
+    const act = {
+      ArrowDown: () => setActive((active + 1) % options.length),
+      ArrowUp: () => setActive((active + options.length - 1) % options.length),
+      Enter: () => complete(options[active]),
+      Tab: () => complete(options[active]),
+      Escape: () => setCaret(null),
+    }[event.key];
+    if (act && options.length && !event.nativeEvent.isComposing) {
+      event.preventDefault();
+      act();
+    }
+  };
+  const onChange = ({ target }) => {
+    setCaret(target.selectionStart);
+    setActive(0);
+    onText(target.value);
+  };
+  const leave = () => {
+    setCaret(null);
+    onBlur();
+  };
+  return (
+    <div className="completing">
+      <textarea {...props} ref={area} onChange={onChange} onKeyDown={onKeyDown} onBlur={leave} onClick={leave} />
+      {options.length > 0 && (
+        <div role="listbox" aria-label="Names in reach">
+          {options.map((name, index) => (
+            <button
+              key={name}
+              type="button"
+              role="option"
+              tabIndex={-1}
+              aria-selected={index === active}
+              onMouseDown={(event) => event.preventDefault()}
+              onClick={() => complete(name)}
+            >
+              {name}
+            </button>
+          ))}
+        </div>
+      )}
+    </div>
+  );
+}
+
+function completions(text, caret, names) {
+  const open = caret === null ? null : OPEN_EXPRESSION.exec(text.slice(0, caret));
+  const word = open && /[\p{L}\p{N}_.]*$/u.exec(open[0])[0];
+  if (!open || (!word && open[0].trim() !== "{{")) return { word: "", options: [] };
+  const fits = (name) => name !== word && (name.startsWith(word) || name.includes(`.${word}`));
+  return { word, options: names.filter(fits).slice(0, OFFERED) };
+}

@@ -1,0 +1,98 @@
+import { Value } from "../Value.jsx";
+import { joined, stepFigures } from "./format.js";
+
+const PAST = { approve: "Approved", reject: "Rejected", answer: "Answered" };
+const NO_OUTPUT = { paused: "The run waits.", cancelled: "The run was stopped." };
+
+export function RunDetail({ run }) {
+  return (
+    <div className="detail">
+      <div className="sides">
+        <Side title="Run input">{run.status && <Value value={run.input} />}</Side>
+        <Side title="Run output">
+          {run.status === "completed" && <Value value={run.output} />}
+          {run.error && <p className="callout error">{run.error.message}</p>}
+          {NO_OUTPUT[run.status] && <p className="muted">{NO_OUTPUT[run.status]}</p>}
+        </Side>
+      </div>
+    </div>
+  );
+}
+
+export function StepDetail({ run, step, onChoose }) {
+  const paths = run.paths.get(step.node);
+  return (
+    <div className="detail">
+      <header>
+        <strong>{step.node}</strong>
+        {paths.length > 1 && (
+          <select aria-label="Visit" value={step.path} onChange={({ target }) => onChoose(run.steps.get(target.value))}>
+            {paths.map((path, index) => (
+              <option key={path} value={path}>{`Visit ${index + 1} of ${paths.length}`}</option>
+            ))}
+          </select>
+        )}
+        <small>{joined([stepFigures(step), step.calls.at(-1)?.model])}</small>
+      </header>
+      <div className="sides">
+        <Side title="Input">
+          <Value value={step.input} />
+        </Side>
+        <Side title="Output">
+          {step.decision && <Decision {...step.decision} />}
+          {step.error && <p className={step.status === "failed" ? "callout error" : "muted"}>{step.error.message}</p>}
+          {step.port ? <Value value={step.output} /> : step.text && <Value value={step.text} />}
+          {step.status === "waiting" && <p className="muted">Waiting for a person: {step.interrupt.message}</p>}
+        </Side>
+      </div>
+      {step.calls.map((call) => (
+        <Messages key={call.seq} call={call} />
+      ))}
+    </div>
+  );
+}
+
+function Side({ title, children }) {
+  return (
+    <section aria-label={title}>
+      <h3>{title}</h3>
+      {children}
+    </section>
+  );
+}
+
+function Decision({ decision, by, at, comment, ...rest }) {
+  const edited = decision === "approve" && "value" in rest ? " with an edit" : "";
+  return (
+    <p className="callout">
+      {`${PAST[decision]}${edited} by ${by}, ${new Date(at * 1000).toLocaleString()}`}
+      {comment && `: “${comment}”`}
+    </p>
+  );
+}
+
+function Messages({ call }) {
+  const { instructions, remembered, messages, tokens } = call;
+  const rows = [
+    ...(instructions ? [{ role: "system", content: instructions }] : []),
+    ...(remembered ? [{ role: "memory", content: `${remembered} messages from its earlier visits` }] : []),
+    ...messages,
+  ];
+  return (
+    <details>
+      <summary>
+        Messages <small>{`${tokens.input} tokens in, ${tokens.output} out`}</small>
+      </summary>
+      <dl className="entries">
+        {[...rows.entries()].map(([position, { role, content }]) => (
+          <div key={position}>
+            <dt>{role}</dt>
+            <dd>
+              <Value value={content} />
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </details>
+  );
+}

@@ -1,0 +1,27 @@
+"""The HTTP API. docs/http-api.md describes it."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from studio.api import errors, flows, runs
+
+
+def create_api() -> FastAPI:
+    api = FastAPI(
+        title="Wayline",
+        version=version("wayline"),
+        openapi_url="/api/openapi.json",
+        docs_url=None,  # FastAPI's viewers load from a CDN
+        redoc_url=None,
+        responses={"4XX": {"model": errors.Refusal}},
+    )
+    api.get("/api/health")(health)
+    api.include_router(flows.router, prefix="/api")
+    api.include_router(runs.router, prefix="/api")
+    errors.install(api)
+    return api
+
+
+async def health() -> dict[str, str]:
+    return {"status": "ok"}

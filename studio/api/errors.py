@@ -1,0 +1,41 @@
+"""Every refusal has the same shape, and a sentence that says what to do."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+
+from engine.errors import Conflict, FlowError, NotFound, Problem, StoreError, WaylineError
+
+_STATUS = {NotFound: 404, Conflict: 409, StoreError: 503}
+
+
+class Refusal(BaseModel):
+    detail: str
+    problems: list[Problem] = []
+
+
+def install(api: FastAPI) -> None:
+    api.exception_handler(WaylineError)(_refused)
+    api.exception_handler(RequestValidationError)(_malformed)
+
+
+async def _refused(_request: Request, error: WaylineError) -> Response:
+    problems = error.problems if isinstance(error, FlowError) else []
+    return _refusal(_STATUS.get(type(error), 422), str(error), problems)
+
+
+async def _malformed(_request: Request, error: RequestValidationError) -> Response:
+    if isinstance(error.body, bytes):
+        return _refusal(415, "Send the body as JSON, with the header Content-Type: application/json.")
+    faults = (f"{'.'.join(map(str, fault['loc'][:3]))}: {fault['msg']}" for fault in error.errors()[:5])
+    return _refusal(422, f"The request does not fit /api/openapi.json. {'; '.join(faults)}.")
+
+
+def _refusal(status: int, detail: str, problems: Sequence[Problem] = ()) -> Response:
+    # Escaped to ASCII, because the message may quote text that is not valid Unicode.
+    body = json.dumps({"detail": detail, "problems": [asdict(problem) for problem in problems]})
+    return Response(body, status, media_type="application/json")

@@ -1,0 +1,107 @@
+"""Routes on runs and on what they wait for."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from sse_starlette import EventSourceResponse, ServerSentEvent
+
+from engine.errors import WaylineError
+from engine.runs.decisions import Decision
+from engine.runs.results import Interrupt, Result
+from engine.values import to_json
+from studio.services import runner
+
+router = APIRouter(tags=["runs"])
+
+Limit = Annotated[int, Query(ge=1, le=10_000)]
+_SEQ_LIMIT = 2**53
+
+
+class Waiting(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    wait: bool = Field(default=False, description="Answer only once the run has ended or paused.")
+
+
+class Start(Waiting):
+    input: JsonValue = ""
+    thread: str | None = None
+    rehearse: bool = Field(default=False, description="Agents give their samples; no model is called.")
+
+
+class Decide(Decision, Waiting):
+    pass
+
+
+@router.post("/flows/{id}/runs")
+async def start_run(
+    id: str, start: Start, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
+) -> Result:
+    """A repeated Idempotency-Key gives the run that it started before."""
+    if start.thread is not None:
+        raise WaylineError('This version has no threads. Leave "thread" out.')
+    flow = json.loads((await asyncio.to_thread(runner().store.flows.get, id)).document)
+    key = idempotency_key or None
+    run = await runner().start(flow, start.input, rehearse=start.rehearse, flow_id=id, idempotency_key=key)
+    return await _result(run, start)
+
+
+@router.get("/runs")
+async def list_runs(flow: str | None = None, limit: Limit = 100) -> list[Result]:
+    """Newest first."""
+    return await runner().results(limit, flow)
+
+
+@router.get("/runs/{id}")
+async def get_run(id: str) -> Result:
+    return await runner().result(id)
+
+
+@router.post("/runs/{id}/cancel")
+async def cancel_run(id: str) -> Result:
+    """Answers once the run has stopped."""
+    return await runner().wait(await runner().cancel(id))
+
+
+@router.post("/runs/{id}/resume")
+async def resume_run(id: str, options: Waiting | None = None) -> Result:
+    return await _result(await runner().resume(id), options)
+
+
+@router.get("/runs/{id}/events", response_class=EventSourceResponse)
+async def run_events(
+    id: str,
+    after: Annotated[int, Query(ge=0, le=_SEQ_LIMIT, description="Begin after this seq.")] = 0,
+    follow: Annotated[bool, Query(description="Stay open while the run is paused.")] = False,
+    last_event_id: Annotated[int, Header(ge=0, le=_SEQ_LIMIT)] = 0,
+) -> EventSourceResponse:
+    """Past and future events, until the run ends or pauses. A stored event's SSE id is its seq."""
+    await runner().result(id)  # a 404 has to come before the stream begins
+
+    async def events() -> AsyncIterator[ServerSentEvent]:
+        async with aclosing(runner().watch(id, max(after, last_event_id), through_pauses=follow)) as watched:
+            async for event in watched:
+                yield ServerSentEvent(to_json(event), id=str(event.seq) if event.seq else None)
+
+    return EventSourceResponse(events(), sep="\n")
+
+
+@router.get("/interrupts")
+async def list_interrupts(limit: Limit = 1000) -> list[Interrupt]:
+    """What waits for a person, oldest first."""
+    return await runner().waiting(limit)
+
+
+@router.post("/interrupts/{id}")
+async def decide(id: str, decision: Decide) -> Result:
+    """The first decision wins. Any later one gets 409."""
+    return await _result(await runner().decide(id, decision), decision)
+
+
+async def _result(run: str, options: Waiting | None) -> Result:
+    return await (runner().wait(run) if options and options.wait else runner().result(run))

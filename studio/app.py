@@ -1,0 +1,45 @@
+"""The Reflex app: its pages, with the HTTP API and the guard round them."""
+
+from functools import partial
+
+import reflex as rx
+from reflex.config import get_config
+
+from studio.api import create_api
+from studio.components.shell import missing, shell
+from studio.pages.editor import editor
+from studio.pages.home import home
+from studio.pages.inbox import inbox
+from studio.pages.run import run
+from studio.pages.settings import settings
+from studio.services import background_work
+from studio.serving.guard import Guard
+from studio.serving.reflex_glue import drop_overlays
+from studio.states.editor import EditorState
+from studio.states.home import HomeState
+from studio.states.inbox import InboxState
+from studio.states.run import RunPageState
+from studio.states.settings import SettingsState
+from studio.states.shell import ShellState, report
+
+app = rx.App(
+    stylesheets=[f"/styles/{name}.css" for name in ("theme", "controls", "pages", "inspector", "canvas", "run")],
+    head_components=[rx.el.link(rel="icon", href="/logo.svg", type="image/svg+xml")],
+    html_lang="en",
+    toaster=None,
+    backend_exception_handler=report,
+    api_transformer=[create_api(), partial(Guard, page_port=get_config().frontend_port)],
+)
+drop_overlays(app)
+app.register_lifespan_task(background_work)
+
+for route, page, title, load in [
+    ("/", home, "Flows", HomeState.load),
+    ("/flows/[item]", editor, EditorState.name, EditorState.load),
+    ("/runs/[item]", run, f"Run of {RunPageState.name}", RunPageState.load),
+    ("/inbox", inbox, "Inbox", InboxState.load),
+    ("/inbox/[item]", inbox, "Inbox", InboxState.load),
+    ("/settings", settings, "Settings", SettingsState.load),
+]:
+    app.add_page(page, route, title=f"{title} · Wayline", image="", on_load=[load, ShellState.pulse])
+app.add_page(shell(missing("page", "Check the link.")), "404", title="Not found · Wayline", image="")

@@ -1,0 +1,97 @@
+"""The panel that edits the selected node, or the flow itself."""
+
+import reflex as rx
+
+from studio.components.basics import button, callout, icon, icon_button, labelled
+from studio.components.widgets import Field, KindIcon
+from studio.editing.form import Input, Section
+from studio.states.editor import EditorState
+from studio.states.run import RunLine, RunState
+
+shown = EditorState.inspection
+
+
+def inspector() -> rx.Component:
+    delete = EditorState.change({"op": "delete", "nodes": [shown.node]}, EditorState.version)
+    return rx.el.aside(
+        rx.el.header(
+            KindIcon.create(icon=shown.icon, kind=shown.kind),
+            rx.el.div(rx.el.h2(shown.title), rx.el.p(shown.about)),
+            rx.cond(shown.node, icon_button("trash-2", "Delete this node", on_click=delete)),
+        ),
+        rx.el.div(
+            rx.foreach(shown.problems, lambda problem: callout(problem.message, problem.severity)),
+            rx.foreach(shown.form.main, _section),
+            rx.cond(shown.can_be_tried, _try_box()),
+            rx.el.details(
+                rx.el.summary("Advanced", rx.cond(shown.form.uses_advanced, rx.el.span("in use", class_name="tag"))),
+                rx.el.div(rx.foreach(shown.form.advanced, _section), class_name="stack"),
+                key=shown.kind,
+            ),
+            rx.cond((shown.node == "") & RunState.recent, _recent_runs()),
+            class_name="stack",
+        ),
+        class_name="inspector",
+        aria_label="Inspector",
+    )
+
+
+def _field(input: Input) -> rx.Component:
+    return Field.create(
+        input=input,
+        node=shown.node,
+        names=shown.names,
+        models=EditorState.models,
+        refusals=EditorState.refusals,
+        on_commit=lambda entry: EditorState.set_field(entry, EditorState.version),
+        key=f"{EditorState.form_key} {input.path}",
+    )
+
+
+def _section(section: Section) -> rx.Component:
+    group = rx.el.fieldset(
+        rx.el.legend(section.title),
+        rx.el.small(section.help),
+        rx.cond(section.row_name, _rows(section), rx.el.div(rx.foreach(section.inputs, _field), class_name="grid")),
+    )
+    return rx.cond(section.title, group, rx.foreach(section.inputs, _field))
+
+
+def _rows(section: Section) -> rx.Component:
+    def edit(action: str, index: int = 0) -> rx.event.EventSpec:
+        return EditorState.edit_rows(section.name, action, index, EditorState.version)
+
+    def row(inputs: list[Input], index: int) -> rx.Component:
+        name = f"{section.row_name} {index + 1}"
+        return rx.el.div(
+            rx.el.div(rx.foreach(inputs, _field), class_name="grid"),
+            rx.el.div(
+                icon_button("x", f"Remove {name}", on_click=edit("remove", index)),
+                icon_button("arrow-up", f"Move {name} up", on_click=edit("up", index), disabled=index == 0),
+            ),
+            class_name="row",
+            role="group",
+            aria_label=name,
+        )
+
+    return rx.fragment(rx.foreach(section.rows, row), button(icon("plus"), f"Add {section.row_name}", on_click=edit("add")))
+
+
+def _try_box() -> rx.Component:
+    text = rx.el.input(
+        placeholder="Type a text to see its route", on_change=EditorState.try_route, key=EditorState.form_key
+    )
+    return rx.el.div(labelled("Try it", text), rx.el.output(EditorState.tried), class_name="try")
+
+
+def _recent_runs() -> rx.Component:
+    def line(run: RunLine) -> rx.Component:
+        return rx.el.button(
+            rx.el.span(run.status, class_name="status", data_status=run.status),
+            rx.el.span(run.outcome, class_name="outcome"),
+            rx.el.small(run.when),
+            on_click=RunState.show(run.id),
+            aria_current=run.id == RunState.run_id,
+        )
+
+    return rx.el.section(rx.el.h3("Recent runs"), rx.foreach(RunState.recent, line), class_name="recent")

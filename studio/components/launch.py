@@ -1,0 +1,57 @@
+"""The dialog that starts a run."""
+
+import reflex as rx
+
+from studio.components.basics import actions, button, callout, icon, labelled, submit
+from studio.components.widgets import Form, Modal
+from studio.states.launch import LaunchState
+
+
+def launch_dialog() -> rx.Component:
+    return Modal.create(
+        rx.cond(LaunchState.blockers, _blocked(), _form()),
+        open=LaunchState.is_open,
+        heading="Run this flow",
+        on_close=LaunchState.close,
+        on_unmount=LaunchState.close,
+    )
+
+
+def _blocked() -> rx.Component:
+    return rx.el.div(
+        rx.el.p("It cannot run until this is mended:"),
+        rx.foreach(LaunchState.blockers[:5], lambda message: callout(message)),
+        actions(button("Back to the canvas", on_click=LaunchState.close)),
+        class_name="stack",
+    )
+
+
+def _form() -> rx.Component:
+    input = rx.el.textarea(
+        name="input",
+        default_value=LaunchState.input.text,
+        class_name=rx.cond(LaunchState.input.is_json, "tall code", "tall"),
+        data_autofocus=True,
+    )
+    rehearse_hint = "Agents give their sample answers, and no model is called"
+    without_model = rx.fragment(
+        rx.el.p(
+            "No model is connected yet. Connect one, or rehearse: the flow runs for real, "
+            "and each agent gives its sample answer.",
+            class_name="callout",
+        ),
+        actions(
+            rx.el.a(icon("plug"), "Connect a model", href="/settings", class_name="button"),
+            submit("Rehearse", "rehearse", "primary", "drama"),
+        ),
+    )
+    with_model = actions(
+        rx.cond(LaunchState.has_agents, submit("Rehearse", "rehearse", symbol="drama", title=rehearse_hint)),
+        submit("Start run", "run", "primary", "play"),
+    )
+    return Form.create(
+        labelled(rx.cond(LaunchState.input.is_json, "Input, as JSON", "Input"), input, LaunchState.hint),
+        callout(LaunchState.error),
+        rx.cond(LaunchState.lacks_model, without_model, with_model),
+        on_send=LaunchState.start,
+    )

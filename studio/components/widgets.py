@@ -1,0 +1,136 @@
+"""The JSX modules in assets/ui, as Reflex components. They do what must not wait for the server."""
+
+from typing import Any
+
+import reflex as rx
+from reflex.event import no_args_event_spec, passthrough_event_spec
+
+_UI = "$/public/ui"
+_nothing = no_args_event_spec
+_text = passthrough_event_spec(str)
+_object = passthrough_event_spec(dict[str, Any])
+
+
+class Canvas(rx.NoSSRComponent):
+    library = f"{_UI}/canvas/Canvas.jsx"
+    tag = "Canvas"
+    lib_dependencies = ["@xyflow/react@12.12.1", "@dagrejs/dagre@3.1.5"]
+
+    picture: rx.Var[dict[str, Any]]
+    kinds: rx.Var[list[dict[str, Any]]]  # the palette; without it the canvas is read-only
+    selected: rx.Var[str]
+    reveals: rx.Var[int]
+    on_select: rx.EventHandler[_text]
+    on_edit: rx.EventHandler[_object]
+    on_laid_out: rx.EventHandler[_object]
+    on_undo: rx.EventHandler[_nothing]
+    on_redo: rx.EventHandler[_nothing]
+    on_review: rx.EventHandler[_text]
+    on_resume: rx.EventHandler[_nothing]
+
+
+class Thumbnail(rx.Component):
+    library = f"{_UI}/canvas/Thumbnail.jsx"
+    tag = "Thumbnail"
+
+    picture: rx.Var[dict[str, Any]]
+
+
+class KindIcon(rx.Component):
+    library = f"{_UI}/KindIcon.jsx"
+    tag = "KindIcon"
+
+    icon: rx.Var[str]
+    kind: rx.Var[str]
+
+
+class RunPanel(rx.Component):
+    library = f"{_UI}/run/RunPanel.jsx"
+    tag = "RunPanel"
+
+    run_id: rx.Var[str]
+    seq: rx.Var[int]
+    selected: rx.Var[str]
+    on_select: rx.EventHandler[_text]
+    on_milestone: rx.EventHandler[_nothing]
+    on_review: rx.EventHandler[_text]
+    on_stop: rx.EventHandler[_nothing]
+    on_resume: rx.EventHandler[_nothing]
+
+
+class Field(rx.Component):
+    library = f"{_UI}/forms/Field.jsx"
+    tag = "Field"
+
+    input: rx.Var[Any]
+    node: rx.Var[str]
+    names: rx.Var[list[str]]
+    models: rx.Var[list[str]]
+    refusals: rx.Var[dict[str, str]]
+    on_commit: rx.EventHandler[_object]
+
+
+class ValueEditor(rx.Component):
+    library = f"{_UI}/forms/ValueEditor.jsx"
+    tag = "ValueEditor"
+    lib_dependencies = ["react-markdown@10.1.0", "remark-gfm@4.0.1"]
+
+    request: rx.Var[Any]
+
+
+class Form(rx.Component):
+    library = f"{_UI}/forms/Form.jsx"
+    tag = "Form"
+
+    on_send: rx.EventHandler[passthrough_event_spec(dict[str, str])]
+
+
+class FilePicker(rx.Component):
+    library = f"{_UI}/forms/FilePicker.jsx"
+    tag = "FilePicker"
+
+    limit: rx.Var[int]
+    on_pick: rx.EventHandler[passthrough_event_spec(str, str)]
+
+
+class Modal(rx.Component):
+    library = f"{_UI}/Modal.jsx"
+    tag = "Modal"
+
+    open: rx.Var[bool]
+    heading: rx.Var[str]
+    on_close: rx.EventHandler[_nothing]
+
+
+class Popover(rx.Component):
+    library = f"{_UI}/Popover.jsx"
+    tag = "Popover"
+
+    label: rx.Var[str]
+
+
+class Notice(rx.Component):
+    library = f"{_UI}/Notice.jsx"
+    tag = "Notice"
+
+    text: rx.Var[str]
+    is_error: rx.Var[bool]
+    on_dismiss: rx.EventHandler[_nothing]
+
+
+class Pulse(rx.Component):
+    library = f"{_UI}/Pulse.jsx"
+    tag = "Pulse"
+    lib_dependencies = ["@fontsource-variable/inter@5.3.2"]
+
+    on_beat: rx.EventHandler[_nothing]
+
+    def add_imports(self) -> dict[str, str]:
+        return {"": "@fontsource-variable/inter/index.css"}  # every page has a pulse
+
+
+class Download(rx.Component):
+    library = f"{_UI}/Download.jsx"
+    tag = "Download"
+
+    path: rx.Var[str]

@@ -1,0 +1,152 @@
+"""The finished gestures that the canvas reports. Each changes a flow in place, and may name a node to select."""
+
+import copy
+from itertools import count
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from engine.errors import WaylineError
+from engine.flow.checks import sign_offs
+from engine.flow.document import Raw
+from engine.flow.validation import validate
+from engine.graph.topology import END, START
+from engine.runtime.node import FAILED, KINDS, OUT, REJECTED
+from studio.editing.outline import edge, edge_id, find, ids_in, locate, model_of, port_of, set_edges
+
+Position = tuple[int, int]
+
+
+class Spot(BaseModel):
+    """Where a node was dropped: among a frame's steps, or on the canvas, perhaps on an edge or a loose wire's end."""
+
+    position: Position = (0, 0)
+    holder: str | None = None
+    before: str | None = None  # the step that it goes in front of
+    edge: str | None = None
+    wire: tuple[str, str] | None = None  # source and port
+
+    def put(self, flow: Raw, node: Raw) -> None:
+        if self.holder:
+            self._put_among_steps(find(flow, self.holder), node)
+            return
+        flow.setdefault("nodes", []).append(node)
+        self.settle(flow, node)
+
+    def settle(self, flow: Raw, node: Raw) -> None:
+        Arrange(positions={node["id"]: self.position}).apply(flow)
+        if split := next((e for e in flow.get("edges", []) if edge_id(e) == self.edge), None):
+            target, split["to"] = split["to"], node["id"]
+            for port in model_of(node).ports()[:1]:
+                Connect(source=node["id"], port=port, target=target).apply(flow)
+        elif self.wire:
+            Connect(source=self.wire[0], port=self.wire[1], target=node["id"]).apply(flow)
+
+    def _put_among_steps(self, holder: Raw, node: Raw) -> None:
+        if not (model := model_of(node)).nestable:
+            raise WaylineError(f'A {model.kind} cannot be a step of "{self.holder}". Put it on the canvas instead.')
+        steps = holder.setdefault("steps", [])
+        steps.insert(next((i for i, step in enumerate(steps) if step["id"] == self.before), len(steps)), node)
+
+
+class Add(BaseModel):
+    op: Literal["add"] = "add"
+    kind: str
+    spot: Spot = Spot()
+
+    def apply(self, flow: Raw) -> str:
+        taken = ids_in(flow.get("nodes", []))
+        id = next(id for n in count(1) if (id := self.kind + (f"_{n}" if n > 1 else "")) not in taken)
+        self.spot.put(flow, {"id": id, "kind": self.kind, **copy.deepcopy(KINDS[self.kind].starter)})
+        return id
+
+
+class Move(BaseModel):
+    """Into a frame, out of one, to another place among its steps, or onto an edge."""
+
+    op: Literal["move"] = "move"
+    id: str
+    spot: Spot
+
+    def apply(self, flow: Raw) -> str:
+        node, siblings = locate(flow, self.id)
+        if self.spot.holder in ids_in([node]) or self.spot.before == self.id:
+            return self.id
+        if siblings is flow["nodes"] and not self.spot.holder:
+            self.spot.settle(flow, node)
+            return self.id
+        siblings.remove(node)
+        self.spot.put(flow, node)
+        if siblings is flow["nodes"]:
+            self._hand_over_edges(flow, next(n["id"] for n in flow["nodes"] if self.id in ids_in([n])))
+            _drop_positions(flow, {self.id})
+        return self.id
+
+    def _hand_over_edges(self, flow: Raw, frame: str) -> None:
+        """A frame takes over its new step's edges if the two were neighbours, or if it had none of its own."""
+        edges = flow.get("edges", [])
+        neighbours = {end for e in edges if frame in (e["from"], e["to"]) for end in (e["from"], e["to"])}
+        takes_over = not neighbours or self.id in neighbours
+        kept = []
+        for e in edges:
+            if self.id not in (e["from"], e["to"]):
+                kept.append(e)
+            elif takes_over and {e["from"], e["to"]} - {self.id, frame}:
+                port = port_of(e) if port_of(e) in (REJECTED, FAILED) else OUT
+                kept.append(edge(frame, port, e["to"]) if e["from"] == self.id else {**e, "to": frame})
+        set_edges(flow, kept)
+
+
+class Arrange(BaseModel):
+    op: Literal["arrange"] = "arrange"
+    positions: dict[str, Position]
+
+    def apply(self, flow: Raw) -> None:
+        on_canvas = {START, END, *(node["id"] for node in flow.get("nodes", []))}
+        if placed := {id: list(position) for id, position in self.positions.items() if id in on_canvas}:
+            flow["layout"] = _layout(flow) | placed
+
+
+class Connect(BaseModel):
+    op: Literal["connect"] = "connect"
+    source: str
+    port: str
+    target: str
+
+    def apply(self, flow: Raw) -> None:
+        set_edges(flow, [*flow.get("edges", []), edge(self.source, self.port, self.target)])
+        document, _ = validate(flow)
+        topology = document.topology()
+        if (self.source, self.port, self.target) not in topology.links:
+            raise WaylineError(f'An edge cannot lead from "{self.source}" to "{self.target}".')
+        if sign_offs(document, topology).needs_all(self.target):
+            find(flow, self.target)["require"] = "all"
+
+
+class Delete(BaseModel):
+    op: Literal["delete"] = "delete"
+    nodes: list[str] = []
+    edges: list[str] = []
+
+    def apply(self, flow: Raw) -> None:
+        gone = set(self.nodes) - {START, END}
+        for id in gone:
+            if id in ids_in(flow["nodes"]):  # it may have gone with its frame
+                node, siblings = locate(flow, id)
+                siblings.remove(node)
+        gone -= ids_in(flow["nodes"])  # of two nodes with one id, the other keeps the edges
+        edges = flow.get("edges", [])
+        flow["edges"] = [e for e in edges if edge_id(e) not in self.edges and gone.isdisjoint((e["from"], e["to"]))]
+        _drop_positions(flow, gone)
+
+
+Change = Add | Move | Arrange | Connect | Delete
+read_change = TypeAdapter(Annotated[Change, Field(discriminator="op")]).validate_python
+
+
+def _layout(flow: Raw) -> Raw:
+    return layout if isinstance(layout := flow.get("layout"), dict) else {}
+
+
+def _drop_positions(flow: Raw, ids: set[str]) -> None:
+    flow["layout"] = {id: position for id, position in _layout(flow).items() if id not in ids}

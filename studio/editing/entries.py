@@ -1,0 +1,119 @@
+"""What the inspector does to a flow: set a field, or add, move or remove a row of a list."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any, Literal
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+from engine.errors import WaylineError
+from engine.flow.document import Document, Raw
+from engine.flow.validation import Unreadable, file_fields, part_in, validate
+from engine.runtime.fields import PORT, Part, has_mark
+from engine.runtime.node import KINDS, Node
+from studio.editing.controls import Control, from_text
+from studio.editing.outline import find, model_of, port_of, set_edges
+from studio.editing.renaming import rename_node
+
+Path = list[str | int]
+
+
+class Entry(BaseModel):
+    """`node` is empty for the flow's own fields."""
+
+    node: str
+    path: Path
+
+    def _subject(self, flow: Raw) -> tuple[Raw, type[Part]]:
+        if not self.node:
+            return flow, Document
+        node = find(flow, self.node)
+        return node, KINDS.get(node["kind"], Node)
+
+    def _field(self, model: type[Part] | None) -> FieldInfo | None:
+        field = None
+        for key in (key for key in self.path if isinstance(key, str)):
+            field = file_fields(model).get(key) if model else None
+            model = part_in(field.annotation) if field else None
+        return field
+
+    @contextmanager
+    def _edges_following_ports(self, flow: Raw, renamed_to: str | None = None) -> Iterator[None]:
+        before = model_of(find(flow, self.node)).ports() if self.node else []
+        yield
+        if self.node and not isinstance(after := model_of(find(flow, self.node)), Unreadable):
+            gone, kept = set(before) - set(after.ports()), []
+            for edge in flow.get("edges", []):
+                if edge["from"] != self.node or port_of(edge) not in gone:
+                    kept.append(edge)
+                elif renamed_to:
+                    kept.append({**edge, "port": renamed_to})
+            set_edges(flow, kept)
+
+
+class SetField(Entry):
+    control: Control
+    text: str
+
+    def apply(self, flow: Raw) -> str | None:
+        if self.path == ["id"]:
+            rename_node(flow, self.node, self.text.strip())
+            return self.text.strip()
+        subject, model = self._subject(flow)
+        field, value = self._field(model), from_text(self.control, self.text)
+        if value is None and field and field.is_required():
+            value = ""
+        known = _faults(subject, model)
+        with self._edges_following_ports(flow, str(value) if value and field and has_mark(field, PORT) else None):
+            holder = _dig(subject, self.path[:-1])
+            if value is None:
+                holder.pop(self.path[-1], None)
+            else:
+                holder[self.path[-1]] = value
+            if fresh := _faults(subject, model) - known:
+                raise WaylineError(min(fresh))
+        return None
+
+
+class EditRows(Entry):
+    action: Literal["add", "remove", "up"]
+    index: int = 0
+
+    def apply(self, flow: Raw) -> None:
+        subject, model = self._subject(flow)
+        rows = _dig(subject, self.path[:-1]).setdefault(self.path[-1], [])
+        field = self._field(model)
+        with self._edges_following_ports(flow):
+            if self.action == "add" and field and (part := part_in(field.annotation)):
+                rows.append(_new_row(part, rows))
+            elif self.action == "remove":
+                del rows[self.index : self.index + 1]
+            elif self.action == "up" and 0 < self.index < len(rows):
+                rows.insert(self.index - 1, rows.pop(self.index))
+
+
+def _dig(holder: Any, path: Path) -> Any:
+    try:
+        for key in path:
+            holder = holder[key] if isinstance(key, int) else holder.setdefault(key, {})
+    except IndexError:
+        raise WaylineError("That row has been removed.") from None
+    return holder
+
+
+def _faults(subject: Raw, model: type[Part]) -> set[str]:
+    alone = {**subject, "nodes": [], "edges": []} if model is Document else {"nodes": [subject]}
+    return {problem.message for problem in validate(alone)[1]}
+
+
+def _new_row(part: type[Part], rows: list[Raw]) -> Raw:
+    row: Raw = {}
+    for key, field in file_fields(part).items():
+        if has_mark(field, PORT):
+            taken = {str(other.get(key)) for other in rows}
+            row[key] = next(name for n in count(len(rows) + 1) if (name := f"{part.__name__.lower()}_{n}") not in taken)
+        elif field.is_required():
+            row[key] = ""
+    return row

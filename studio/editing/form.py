@@ -1,0 +1,110 @@
+"""The inspector's form, drawn from a pydantic model, so that a new kind needs no code here."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+from pydantic.fields import FieldInfo
+
+from engine.flow.document import Raw
+from engine.flow.validation import file_fields, part_in
+from engine.runtime.fields import ADVANCED, MULTILINE, STEPS, TEMPLATE, Part, default_of, has_mark
+from studio.editing.controls import choices_of, control_for, to_text
+from studio.editing.entries import Path
+
+_DRAWN_ELSEWHERE = {"format", "kind", "nodes", "edges", "layout", "notes", "tests"}
+
+Preview = Callable[[str, JsonValue], str]
+
+
+@dataclass
+class Input:
+    path: list[str | int]
+    label: str
+    help: str
+    control: str
+    text: str
+    placeholder: str = ""
+    choices: list[str] = field(default_factory=list)
+    is_template: bool = False
+    is_tall: bool = False
+    preview: str = ""
+
+
+@dataclass
+class Section:
+    """One field. That is one input, the inputs of an object, or a row of inputs for each item of a list."""
+
+    name: str
+    inputs: list[Input] = field(default_factory=list)
+    title: str = ""
+    help: str = ""
+    rows: list[list[Input]] = field(default_factory=list)
+    row_name: str = ""
+
+
+@dataclass
+class Form:
+    main: list[Section] = field(default_factory=list)
+    advanced: list[Section] = field(default_factory=list)
+    uses_advanced: bool = False
+
+
+def form_for(model: type[Part], raw: Raw, preview: Preview) -> Form:
+    form, fields = Form(), file_fields(model)
+    for name, info in fields.items():
+        if name not in _DRAWN_ELSEWHERE and not has_mark(info, STEPS):
+            is_advanced = has_mark(info, ADVANCED)
+            (form.advanced if is_advanced else form.main).append(_section(name, info, raw.get(name), preview))
+            form.uses_advanced |= is_advanced and name in raw
+    form.main += [Section(str(stray.path[0]), [stray]) for stray in _strays([], model, raw)]
+    return form
+
+
+def _section(name: str, info: FieldInfo, value: JsonValue, preview: Preview) -> Section:
+    part, section = part_in(info.annotation), Section(name, title=_label(name, info), help=info.description or "")
+    if part and info.annotation is part and isinstance(value, dict | None):
+        section.inputs = _inputs([name], part, value or {})
+    elif part and isinstance(value, list | None) and all(isinstance(row, dict) for row in value or []):
+        rows = [row for row in value or [] if isinstance(row, dict)]
+        section.rows = [_inputs([name, index], part, row) for index, row in enumerate(rows)]
+        section.row_name = part.__name__.lower()
+    else:
+        only = _input([name], info, value)
+        only.preview = preview(name, value) if only.is_template else ""
+        return Section(name, [only])
+    return section
+
+
+def _inputs(path: Path, part: type[Part], raw: Raw) -> list[Input]:
+    known = [_input([*path, name], info, raw.get(name)) for name, info in file_fields(part).items()]
+    return [*known, *_strays(path, part, raw)]
+
+
+def _input(path: Path, info: FieldInfo, value: JsonValue) -> Input:
+    control = "name" if path == ["id"] else control_for(info, value)
+    default = "" if info.is_required() or default_of(info) in ({}, []) else to_text(control, default_of(info))
+    always_shows_a_value = control in ("choice", "switch")
+    return Input(
+        path,
+        _label(str(path[-1]), info),
+        info.description or "",
+        control,
+        default if value is None and always_shows_a_value else to_text(control, value),
+        placeholder=default,
+        choices=([""] if control == "choice" and not default else []) + choices_of(info),
+        is_template=has_mark(info, TEMPLATE),
+        is_tall=has_mark(info, MULTILINE),
+    )
+
+
+def _strays(path: Path, model: type[Part], raw: Raw) -> Iterator[Input]:
+    """Fields that this version does not know are shown, so that they can be removed."""
+    for name, value in raw.items():
+        if name not in file_fields(model):
+            help = "This version does not know this field. Empty it to remove it."
+            yield Input([*path, name], name, help, "json", to_text("json", value) or "null")
+
+
+def _label(name: str, info: FieldInfo) -> str:
+    return info.title or name.replace("_", " ").capitalize()

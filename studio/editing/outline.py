@@ -1,0 +1,51 @@
+"""Finding things in a flow as parsed JSON. The editor works on that, so that it loses nothing it cannot read."""
+
+from collections.abc import Iterator
+
+from engine.errors import NotFound
+from engine.flow.document import Raw
+from engine.flow.validation import validate
+from engine.runtime.node import OUT, Node
+
+
+def walk(nodes: list[Raw]) -> Iterator[tuple[Raw, list[Raw]]]:
+    """Every node, nested steps included, with the list that holds it."""
+    for node in nodes:
+        yield node, nodes
+        yield from walk(node.get("steps", []))
+
+
+def locate(flow: Raw, id: str) -> tuple[Raw, list[Raw]]:
+    for node, siblings in walk(flow.get("nodes", [])):
+        if node["id"] == id:
+            return node, siblings
+    raise NotFound(f'This flow no longer has a node "{id}".')
+
+
+def find(flow: Raw, id: str) -> Raw:
+    return locate(flow, id)[0]
+
+
+def ids_in(nodes: list[Raw]) -> set[str]:
+    return {node["id"] for node, _ in walk(nodes)}
+
+
+def model_of(node: Raw) -> Node:
+    return validate({"nodes": [node]})[0].nodes[0]
+
+
+def edge(source: str, port: str, target: str) -> Raw:
+    return {"from": source, "port": port, "to": target}
+
+
+def port_of(edge: Raw) -> str:
+    return edge.get("port") or OUT
+
+
+def edge_id(edge: Raw) -> str:
+    return f"{edge['from']}:{port_of(edge)}:{edge['to']}"
+
+
+def set_edges(flow: Raw, edges: list[Raw]) -> None:
+    """An edge that a change has made a twin of another is kept once."""
+    flow["edges"] = list({edge_id(edge): edge for edge in edges}.values())

@@ -1,0 +1,69 @@
+"""A flow as the canvas draws it."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from engine.errors import Problem
+from engine.flow.document import Document
+from engine.flow.validation import Unreadable
+from engine.graph.topology import END, START
+from engine.runtime.node import KINDS, OUT, Node
+from engine.values import shorten
+from studio.editing.outline import edge, edge_id
+
+Picture = dict[str, Any]
+
+
+def picture_of(document: Document, problems: Sequence[Problem] = ()) -> Picture:
+    found: dict[str | None, list[Problem]] = defaultdict(list)
+    for problem in problems:
+        found[problem.node].append(problem)
+    topology = document.topology()
+    cards = {START: _terminal(START, [OUT])}
+    for node in document.nodes:
+        cards.setdefault(node.id, _card(node, found))  # of two with one id, the second shows once the first is renamed
+    cards[END] = _terminal(END, [])
+    for link in topology.links:  # an edge from a port that does not exist is drawn too, so that it can be deleted
+        card = cards[link.source]
+        if link.port not in card["ports"] + card["sidePorts"]:
+            card["ports"].append(link.port)
+    return {
+        "nodes": [{**card, "position": document.layout.get(id)} for id, card in cards.items()],
+        "edges": [{"id": edge_id(edge(*k)), **k._asdict(), "back": topology.is_back(k)} for k in topology.links],
+    }
+
+
+def palette() -> list[dict[str, Any]]:
+    return [
+        {"kind": kind, "title": kind_title(kind), "icon": model.icon, "about": about(model), "nestable": model.nestable}
+        for kind, model in KINDS.items()
+    ]
+
+
+def kind_title(kind: str) -> str:
+    return kind.capitalize()
+
+
+def about(model: type[Node]) -> str:
+    return (model.__doc__ or "").strip().partition("\n")[0]
+
+
+def _terminal(id: str, ports: list[str]) -> Picture:
+    return {"id": id, "kind": id, "title": id.capitalize(), "ports": ports, "sidePorts": [], "isTerminal": True}
+
+
+def _card(node: Node, found: dict[str | None, list[Problem]]) -> Picture:
+    return {
+        "id": node.id,
+        "kind": node.kind,
+        "kindTitle": kind_title(node.kind),
+        "icon": node.icon,
+        "title": shorten(node.label) or node.id,
+        "summary": shorten(node.summary(), 160),
+        "ports": [] if isinstance(node, Unreadable) else node.ports(),
+        "sidePorts": node.side_ports(),
+        "nestable": node.nestable,
+        "steps": [_card(child, found) for child in node.children()] if node.steps_field() else None,
+        "problems": [{"severity": problem.severity, "message": problem.message} for problem in found[node.id]],
+    }

@@ -1,0 +1,54 @@
+"""Giving a node another id, with everything that names it."""
+
+from pydantic import ValidationError
+
+from engine.errors import WaylineError
+from engine.flow.document import Raw
+from engine.runtime.fields import TEMPLATE, has_mark
+from engine.runtime.node import KINDS, Node
+from engine.runtime.templates import with_key_renamed
+from studio.editing.outline import find, ids_in, walk
+
+
+def rename_node(flow: Raw, old: str, new: str) -> None:
+    if new == old:
+        return
+    _check_id(flow, new)
+    find(flow, old)["id"] = new
+    if old in ids_in(flow["nodes"]):  # it had a twin, which keeps what named the two of them
+        return
+    edges = flow.get("edges", [])
+    for edge in edges:
+        edge.update({end: new for end in ("from", "to") if edge[end] == old})
+    if isinstance(layout := flow.get("layout"), dict):
+        flow["layout"] = {new if id == old else id: position for id, position in layout.items()}
+    for node, _ in walk(flow["nodes"]):
+        _rename_in_templates(node, "nodes", old, new)
+        # Several incoming values come as one object, keyed by their sources.
+        sources = {edge["from"] for edge in edges if edge["to"] == node["id"]}
+        if new in sources and len(sources) > 1:
+            _rename_in_input(node, old, new)
+
+
+def _check_id(flow: Raw, id: str) -> None:
+    try:
+        Node(id=id, kind="")
+    except ValidationError as error:
+        raise WaylineError(f"An id {error.errors()[0]['msg'].removeprefix('Value error, ')}.") from None
+    if id in ids_in(flow["nodes"]):
+        raise WaylineError(f'Another node has the id "{id}". Choose a different one.')
+
+
+def _rename_in_input(node: Raw, old: str, new: str) -> None:
+    if "input" in node:  # its other templates see what this one makes
+        node["input"] = with_key_renamed(node["input"], "input", old, new)
+        return
+    _rename_in_templates(node, "input", old, new)
+    for first in node.get("steps", [])[:1]:
+        _rename_in_input(first, old, new)
+
+
+def _rename_in_templates(node: Raw, root: str, old: str, new: str) -> None:
+    for name, field in KINDS.get(node["kind"], Node).model_fields.items():
+        if name in node and has_mark(field, TEMPLATE):
+            node[name] = with_key_renamed(node[name], root, old, new)

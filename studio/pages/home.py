@@ -1,0 +1,82 @@
+import reflex as rx
+
+from engine import limits
+from studio.components.basics import actions, button, callout, icon, labelled, submit
+from studio.components.shell import shell
+from studio.components.widgets import FilePicker, Form, Modal, Popover, Thumbnail
+from studio.states.home import HomeState, Tile
+
+
+def home() -> rx.Component:
+    mine = rx.el.section(
+        rx.el.header(
+            rx.el.h1("My flows"),
+            FilePicker.create(icon("upload"), "Import", limit=limits.FILE_BYTES, on_pick=HomeState.import_file),
+            button(icon("plus"), "New flow", look="primary", on_click=HomeState.create),
+        ),
+        rx.cond(HomeState.flows, rx.el.div(rx.foreach(HomeState.flows, _flow), class_name="tiles"), _welcome()),
+        aria_label="My flows",
+    )
+    gallery = rx.el.section(
+        rx.el.header(rx.el.h2("Start from an example")),
+        rx.el.div(rx.foreach(HomeState.gallery, _example), class_name="tiles"),
+        aria_label="Gallery",
+    )
+    content = rx.el.main(rx.cond(HomeState.is_loaded, rx.fragment(mine, gallery)), class_name="page")
+    return shell(content, _rename_dialog(), _delete_dialog(), _import_error())
+
+
+def _welcome() -> rx.Component:
+    return rx.el.div(
+        rx.el.h2("Draw it, run it, approve it."),
+        rx.el.p("Open an example below and press Run: it needs no model to rehearse. Or begin with a new flow."),
+        class_name="welcome",
+    )
+
+
+def _tile(tile: Tile, title: rx.Component, *more: rx.Component) -> rx.Component:
+    text = rx.el.div(rx.el.h3(title), rx.el.p(tile.description), rx.el.small(tile.detail), class_name="tile-text")
+    return rx.el.article(Thumbnail.create(picture=tile.picture), text, *more, class_name="tile", key=tile.id)
+
+
+def _example(tile: Tile) -> rx.Component:
+    return _tile(tile, rx.el.button(tile.name, on_click=HomeState.open_example(tile.id)))
+
+
+def _flow(tile: Tile) -> rx.Component:
+    menu = Popover.create(
+        icon("ellipsis"),
+        button(icon("pencil"), "Rename", look="quiet", on_click=HomeState.ask("rename", tile.id, tile.name)),
+        button(icon("copy"), "Duplicate", look="quiet", on_click=HomeState.duplicate(tile.id)),
+        button(icon("trash-2"), "Delete", look="quiet danger", on_click=HomeState.ask("delete", tile.id, tile.name)),
+        label=f"Actions for {tile.name}",
+        class_name="button quiet square",
+    )
+    return _tile(tile, rx.el.a(tile.name, href=f"/flows/{tile.id}"), menu)
+
+
+def _rename_dialog() -> rx.Component:
+    name = rx.el.input(name="name", default_value=HomeState.chosen.name, required=True, data_autofocus=True)
+    buttons = actions(button("Cancel", on_click=HomeState.dismiss), submit("Rename", "rename", "primary"))
+    form = Form.create(labelled("Name", name), buttons, on_send=HomeState.rename)
+    return Modal.create(form, open=HomeState.asking == "rename", heading="Rename flow", on_close=HomeState.dismiss)
+
+
+def _delete_dialog() -> rx.Component:
+    return Modal.create(
+        rx.el.p(f"“{HomeState.chosen.name}” will be gone for good. Its runs stay, and so does what they wait for."),
+        actions(button("Cancel", on_click=HomeState.dismiss), button("Delete", look="danger", on_click=HomeState.delete)),
+        open=HomeState.asking == "delete",
+        heading="Delete this flow?",
+        on_close=HomeState.dismiss,
+    )
+
+
+def _import_error() -> rx.Component:
+    return Modal.create(
+        callout(HomeState.import_error),
+        actions(button("Close", on_click=HomeState.dismiss)),
+        open=HomeState.import_error != "",
+        heading="This file cannot be imported",
+        on_close=HomeState.dismiss,
+    )

@@ -1,0 +1,38 @@
+import reflex as rx
+
+from studio.components.approval import approval_dialog
+from studio.components.basics import icon
+from studio.components.shell import crumb, missing, shell
+from studio.components.widgets import Canvas, RunPanel
+from studio.states.approval import ApprovalState
+from studio.states.run import RunPageState, RunState
+
+is_ready = ~RunPageState.is_missing & (RunPageState.router.url.path.split("/")[2] == RunPageState.run_id)
+
+
+def run() -> rx.Component:
+    gone = rx.cond(RunPageState.is_missing, missing("run", "Check the link."))
+    edit = rx.el.a(icon("pencil"), "Edit the flow", href=f"/flows/{RunPageState.flow_id}", class_name="button")
+    return shell(
+        rx.cond(is_ready, _workspace(), gone),
+        approval_dialog(),
+        place=[rx.cond(is_ready, crumb(rx.el.h1(RunPageState.name), rx.el.small("as this run saw it")))],
+        tools=[rx.cond(is_ready & RunPageState.flow_id, edit)],
+        pulse=[RunState.pulse],
+    )
+
+
+def _workspace() -> rx.Component:
+    shared = {
+        "selected": RunPageState.selected,
+        "on_select": RunPageState.select,
+        "on_review": ApprovalState.open,
+        "on_resume": RunState.resume,
+    }
+    return rx.el.main(
+        Canvas.create(picture=RunPageState.picture, key=RunPageState.run_id, **shared),
+        RunPanel.create(
+            run_id=RunPageState.run_id, seq=RunState.seq, on_milestone=RunState.pulse, on_stop=RunState.stop, **shared
+        ),
+        class_name="workspace",
+    )

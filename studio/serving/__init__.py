@@ -1,0 +1,1 @@
+"""Building the site, and serving it with the API on one port."""

@@ -1,0 +1,70 @@
+"""Everything that rests on Reflex's inner workings. Reflex is pinned for this; tests/test_packaging.py covers it."""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import Any, cast
+
+import reflex as rx
+from reflex_base.plugins import Plugin
+from reflex_base.plugins.sitemap import SitemapPlugin
+from starlette.applications import Starlette
+
+from engine import limits
+from studio.serving import node
+
+_SKIP_COMPILE = "__REFLEX_SKIP_COMPILE"
+_ENDPOINT = "const endpoint = new URL(url_str);"
+_OWN_ORIGIN = """
+  if (import.meta.env.PROD && typeof window !== "undefined") {
+    return new URL(endpoint.pathname, window.location.origin);
+  }"""
+
+
+class SameOrigin(Plugin):
+    """Reflex bakes the back end's address into the bundle. With this, a built page calls wherever it came from."""
+
+    def pre_compile(self, **context: Any) -> None:
+        context["add_modify_task"]("utils/state.js", _with_own_origin)
+
+
+def _with_own_origin(source: str) -> str:
+    if _ENDPOINT not in source:
+        raise RuntimeError("Reflex has changed getBackendURL. Update SameOrigin to match.")
+    return source if _OWN_ORIGIN in source else source.replace(_ENDPOINT, _ENDPOINT + _OWN_ORIGIN)
+
+
+def make_config(root: Path) -> rx.Config:
+    os.environ.update(
+        REFLEX_CHECK_LATEST_VERSION="false",
+        REFLEX_HTTP_CLIENT_BIND_ADDRESS="0.0.0.0",  # or it calls public addresses, to choose between IPv4 and IPv6
+        REFLEX_SOCKET_MAX_HTTP_BUFFER_SIZE=str(limits.REQUEST_BYTES),
+        REFLEX_USE_NPM="1",  # bun would be a download from outside the package registries
+    )
+    if not os.environ.get(_SKIP_COMPILE):
+        node.put_on_path(root / ".node")
+    return rx.Config(
+        app_name="studio",
+        app_module_import="studio.app",
+        backend_host="127.0.0.1",
+        state_manager_mode=rx.constants.StateManagerMode.MEMORY,  # what matters is in the database
+        telemetry_enabled=False,
+        show_built_with_reflex=False,
+        frontend_compression_formats=[],
+        plugins=[SameOrigin()],
+        disable_plugins=[SitemapPlugin],
+    )
+
+
+def load_built_app(site: Path) -> Starlette:
+    """The back end of pages that are built already."""
+    os.environ.update({_SKIP_COMPILE: "true", "REFLEX_ENV_MODE": "prod", "REFLEX_WEB_WORKDIR": str(site / "web")})
+    with contextlib.chdir(site):  # Reflex runs whatever rxconfig.py it finds in the working directory
+        from studio.app import app
+
+        return cast(Starlette, app())
+
+
+def drop_overlays(app: rx.App) -> None:
+    """Reflex's own connection toasts; the studio has a banner for that."""
+    app.app_wraps.pop((5, "Overlay"))

@@ -1,0 +1,99 @@
+"""`wayline studio`: pages are served at once, while the API and Reflex load behind them."""
+
+import asyncio
+import contextvars
+import errno
+import os
+import socket
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.types import Receive, Scope, Send
+
+from engine import limits
+from engine.errors import WaylineError
+from studio import services
+from studio.serving import site
+from studio.serving.guard import Guard, is_loopback
+from studio.serving.pages import Pages
+
+_BACK_END = ("/api/", "/_event")
+
+
+def serve(host: str, port: int, *, open_browser: bool) -> None:
+    with _listen(host, port) as listener:
+        site.ensure_built()
+        address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        print(f"Wayline is at {address}  (Ctrl-C stops it)", flush=True)
+        if open_browser:
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_serve(listener))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not is_loopback(host):
+        raise WaylineError(
+            f"The studio has no accounts, so it serves this machine only and cannot listen on {host}. "
+            "Use --host 127.0.0.1, and reach it from elsewhere through an SSH tunnel."
+        )
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise WaylineError(
+                f"Port {port} is in use, perhaps by another Wayline. Stop that, or choose another: --port {port + 1}"
+            ) from None
+        cause = os.strerror(error.errno) if error.errno else error
+        raise WaylineError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
+
+
+async def _serve(listener: socket.socket) -> None:
+    pages = Pages(site.PAGES)
+    back_end: asyncio.Future[Starlette] = asyncio.Future()
+
+    async def route(scope: Scope, receive: Receive, send: Send) -> None:
+        app = await asyncio.shield(back_end) if scope["path"].startswith(_BACK_END) else pages
+        await app(scope, receive, send)
+
+    config = uvicorn.Config(
+        Guard(route),
+        lifespan="off",
+        ws="wsproto",
+        ws_max_size=limits.REQUEST_BYTES,
+        log_level="warning",
+        timeout_graceful_shutdown=2,
+    )
+    server = uvicorn.Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        async with _running_back_end() as app:
+            back_end.set_result(app)
+            await serving
+    finally:
+        server.should_exit = True
+        back_end.cancel()
+        await asyncio.wait([serving])
+
+
+@asynccontextmanager
+async def _running_back_end() -> AsyncIterator[Starlette]:
+    context = contextvars.copy_context()
+    app = await asyncio.to_thread(context.run, _load_back_end)
+    for variable, value in context.items():  # Reflex keeps its registry of states in context variables
+        variable.set(value)
+    async with app.router.lifespan_context(app):
+        yield app
+
+
+def _load_back_end() -> Starlette:
+    services.runner()  # first, so that a bad database is reported at once
+    from studio.serving.reflex_glue import load_built_app
+
+    return load_built_app(site.FOLDER)

@@ -1,0 +1,55 @@
+"""The built front end. A wheel carries it; a clone builds it on the first start, and again when its source changes."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from engine.errors import WaylineError
+
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "studio" / "_site"
+PAGES = FOLDER / "pages"
+_STAMP = FOLDER / "built-from.txt"
+_SOURCES = ("assets/**/*.*", "studio/app.py", "studio/components/*.py", "studio/pages/*.py", "studio/states/*.py")
+
+
+def ensure_built() -> None:
+    is_clone = (ROOT / "rxconfig.py").exists() and (ROOT / "pyproject.toml").exists()
+    if not is_clone or _is_current():
+        return
+    from filelock import FileLock
+
+    with FileLock(ROOT / ".site.lock"):
+        if not _is_current():
+            print("Building the studio's pages. This takes about a minute, once.", file=sys.stderr, flush=True)
+            _build()
+
+
+def _is_current() -> bool:
+    return _STAMP.exists() and _STAMP.read_text() == _fingerprint()
+
+
+def _fingerprint() -> str:
+    digest = hashlib.sha256()
+    for pattern in (*_SOURCES, "studio/serving/reflex_glue.py"):
+        for path in sorted(ROOT.glob(pattern)):
+            digest.update(path.name.encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def _build() -> None:
+    fingerprint = _fingerprint()
+    command = [sys.executable, "-m", "reflex", "export", "--frontend-only", "--no-zip", "--no-ssr"]
+    environment = {**os.environ, "PYTHONIOENCODING": "utf-8"}
+    built = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, encoding="utf-8", errors="replace")
+    if built.returncode:
+        log = (built.stdout + built.stderr)[-4000:]
+        raise WaylineError(f"{log}\nThe pages could not be built. That needs the npm registry: check the connection.")
+    shutil.rmtree(FOLDER, ignore_errors=True)
+    shutil.copytree(ROOT / ".web/build/client", PAGES, ignore=shutil.ignore_patterns("ui", "styles", "404.html"))
+    shutil.copytree(ROOT / ".web/backend", FOLDER / "web/backend")
+    shutil.copy(ROOT / "rxconfig.py", FOLDER)
+    _STAMP.write_text(fingerprint)

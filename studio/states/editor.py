@@ -1,0 +1,184 @@
+"""The editor: one open flow, what is selected in it, and the edits that come from the canvas and the inspector."""
+
+from asyncio import to_thread
+from collections.abc import Callable
+from typing import Any
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from engine.errors import Conflict, NotFound, Problem, WaylineError
+from engine.runtime.history import History
+from engine.runtime.node import Node
+from studio.editing.changes import Arrange, read_change
+from studio.editing.entries import EditRows, SetField
+from studio.editing.inspection import Inspection, inspect, try_text
+from studio.editing.open_flow import CHANGED_ELSEWHERE, OpenFlow
+from studio.editing.picture import Picture, palette, picture_of
+from studio.services import runner
+from studio.states.run import RunState
+from studio.states.shell import ShellState, id_in_address
+
+
+class EditorState(rx.State):
+    flow_id: str = ""
+    is_missing: bool = False
+    name: str = ""
+    version: int = 0
+    picture: Picture = {}
+    kinds: list[dict[str, Any]] = []
+    models: list[str] = []
+    problems: list[Problem] = []
+    has_errors: bool = False
+    can_undo: bool = False
+    can_redo: bool = False
+
+    selected: str = ""
+    reveals: int = 0  # counts requests to bring the selected node into view
+    inspection: Inspection = Inspection()
+    form_key: int = 0  # a new key makes the inspector's controls forget what was typed in them
+    refusals: dict[str, str] = {}  # why a field's text was not saved, by its path
+    tried: str = ""
+
+    _flow: OpenFlow | None = None
+    _text_to_try: str = ""
+
+    @rx.event
+    async def load(self) -> EventSpec | None:
+        try:
+            flow = await self._opened()
+            self.form_key += await to_thread(flow.refresh)
+        except NotFound:
+            self.is_missing = True
+            return None
+        self.is_missing, self.kinds = False, palette()
+        self.models = [connection.model for connection in await to_thread(runner().store.connections.all)]
+        await self._draw(flow)
+        return RunState.show_latest_of(flow.row.id)
+
+    @rx.event
+    async def pulse(self) -> EventSpec | None:
+        if self._flow is None or self.is_missing:
+            return None
+        try:
+            if not await to_thread(self._flow.refresh):
+                return None
+        except NotFound:
+            self.is_missing = True
+            return None
+        self._reset_form()
+        await self._draw(self._flow)
+        return ShellState.tell(CHANGED_ELSEWHERE)
+
+    @rx.event
+    async def select(self, id: str) -> None:
+        self._select(id)
+        await self._inspect(await self._opened())
+
+    @rx.event
+    async def reveal(self, id: str | None) -> None:
+        self._select(id or "")
+        self.reveals += 1
+        await self._inspect(await self._opened())
+
+    @rx.event
+    async def refresh_previews(self) -> None:
+        await self._inspect(await self._opened())
+
+    @rx.event
+    async def laid_out(self, positions: dict[str, Any]) -> None:
+        (await self._opened()).laid_out(Arrange(positions=positions).positions)
+
+    @rx.event
+    async def change(self, change: dict[str, Any], seen: int) -> None:
+        if chosen := await self._edit(lambda flow: flow.edit(read_change(change), seen)):
+            self._select(chosen)
+        await self._draw(await self._opened())
+
+    @rx.event
+    async def set_field(self, entry: dict[str, Any], seen: int) -> None:
+        edit = SetField(**entry)
+        place = ".".join(map(str, edit.path))
+        self.refusals.pop(place, None)
+        try:
+            renamed = await self._edit(lambda flow: flow.edit(edit, seen, typing_in=f"{edit.node}/{place}"))
+        except WaylineError as refusal:
+            if type(refusal) is not WaylineError or edit.node != self.selected:
+                raise
+            self.refusals[place] = str(refusal)
+            return
+        if renamed and self.selected == edit.node:
+            self.selected = renamed
+        await self._draw(await self._opened())
+
+    @rx.event
+    async def edit_rows(self, field: str, action: str, index: int, seen: int) -> None:
+        edit = EditRows.model_validate({"node": self.selected, "path": [field], "action": action, "index": index})
+        await self._rewrite(lambda flow: flow.edit(edit, seen))
+
+    @rx.event
+    async def undo(self, seen: int) -> None:
+        await self._rewrite(lambda flow: flow.undo(seen))
+
+    @rx.event
+    async def redo(self, seen: int) -> None:
+        await self._rewrite(lambda flow: flow.redo(seen))
+
+    @rx.event
+    async def try_route(self, text: str) -> None:
+        self._text_to_try = text
+        self.tried = try_text(self._selected_node(await self._opened()), text)
+
+    async def _opened(self) -> OpenFlow:
+        # After a restart, an edit that was waiting for the connection can come before the page's load.
+        id = id_in_address(self)
+        if self._flow is None or self._flow.row.id != id:
+            self._flow = await to_thread(OpenFlow, runner().store.flows, id)
+            self._select("")
+        return self._flow
+
+    async def _edit(self, edit: Callable[[OpenFlow], str | None]) -> str | None:
+        flow = await self._opened()
+        try:
+            return await to_thread(edit, flow)
+        except Conflict:
+            await to_thread(flow.refresh)
+            self._reset_form()
+            await self._draw(flow)
+            raise
+
+    async def _rewrite(self, edit: Callable[[OpenFlow], str | None]) -> None:
+        """For an edit that changes what the inspector's controls should hold."""
+        await self._edit(edit)
+        self._reset_form()
+        await self._draw(await self._opened())
+
+    async def _draw(self, flow: OpenFlow) -> None:
+        self.flow_id, self.name, self.version = flow.row.id, flow.row.name, flow.row.version
+        self.picture = await to_thread(picture_of, flow.document, flow.problems)
+        self.problems = flow.problems
+        self.has_errors = any(problem.severity == "error" for problem in flow.problems)
+        self.can_undo, self.can_redo = bool(flow.undoable), bool(flow.redoable)
+        await self._inspect(flow)
+
+    async def _inspect(self, flow: OpenFlow) -> None:
+        node, run = self._selected_node(flow), (await self.get_state(RunState)).run_id
+        if node is None and self.selected not in ("", "start", "end"):
+            self._select("")
+
+        def look() -> Inspection:
+            return inspect(flow, node, History(runner().store.journal.read(run)) if run and node else None)
+
+        self.inspection, self.tried = await to_thread(look), try_text(node, self._text_to_try)
+
+    def _selected_node(self, flow: OpenFlow) -> Node | None:
+        return next((node for node in flow.document.all_nodes() if node.id == self.selected), None)
+
+    def _select(self, id: str) -> None:
+        if id != self.selected or not id:
+            self.selected = id
+            self._reset_form()
+
+    def _reset_form(self) -> None:
+        self.form_key += 1
+        self.refusals, self._text_to_try = {}, ""

@@ -1,0 +1,114 @@
+"""The run that a page shows. Its events reach the browser by SSE; this only says which run, and when there is news."""
+
+import json
+from asyncio import to_thread
+from dataclasses import dataclass
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from engine.errors import NotFound
+from engine.flow.validation import validate
+from engine.runs.results import Result
+from engine.values import as_text, shorten
+from studio.editing.picture import Picture, picture_of
+from studio.services import runner
+from studio.states.approval import ApprovalState
+from studio.states.shell import id_in_address
+from studio.states.wording import ago
+
+_RECENT = 8
+
+
+@dataclass
+class RunLine:
+    id: str
+    status: str
+    when: str
+    outcome: str
+
+    @classmethod
+    def of(cls, result: Result) -> "RunLine":
+        outcome = result.error.message if result.error else as_text(result.output or "")
+        return cls(result.run, result.status, ago(result.started.timestamp()), shorten(outcome))
+
+
+class RunState(rx.State):
+    run_id: str = ""
+    seq: int = 0
+    recent: list[RunLine] = []
+
+    _flow_id: str = ""
+    _status: str = ""
+
+    @rx.event
+    async def show_latest_of(self, flow_id: str) -> EventSpec:
+        is_same_flow, self._flow_id = flow_id == self._flow_id, flow_id
+        await self._list_recent()
+        return RunState.show(self.run_id if is_same_flow else next((line.id for line in self.recent), ""))
+
+    @rx.event
+    async def show(self, run_id: str) -> EventSpec:
+        self.run_id, self.seq, self._status = run_id, 0, ""
+        return await self._look()
+
+    @rx.event
+    async def show_alone(self, run_id: str) -> EventSpec:
+        self._flow_id, self.recent = "", []
+        return RunState.show(run_id)
+
+    @rx.event
+    async def pulse(self) -> EventSpec:
+        return await self._look()
+
+    @rx.event
+    async def stop(self) -> EventSpec:
+        await runner().cancel(self.run_id)
+        return await self._look()
+
+    @rx.event
+    async def resume(self) -> EventSpec:
+        await runner().resume(self.run_id)
+        return await self._look()
+
+    async def _look(self) -> EventSpec:
+        if not self.run_id:
+            return ApprovalState.offer([])
+        result = await runner().result(self.run_id)
+        self.seq = await runner().last_seq(self.run_id)
+        if result.status != self._status and self._flow_id:
+            self._status = result.status
+            await self._list_recent()
+        return ApprovalState.offer([interrupt.id for interrupt in result.interrupts])
+
+    async def _list_recent(self) -> None:
+        self.recent = [RunLine.of(result) for result in await runner().results(_RECENT, self._flow_id)]
+
+
+class RunPageState(rx.State):
+    """A run's own page draws the flow as the run pinned it."""
+
+    run_id: str = ""
+    is_missing: bool = False
+    name: str = ""
+    flow_id: str = ""
+    picture: Picture = {}
+    selected: str = ""
+
+    @rx.event
+    async def load(self) -> EventSpec:
+        store = runner().store
+        try:
+            run = await to_thread(store.runs.get, id_in_address(self))
+        except NotFound:
+            self.is_missing = True
+            return RunState.show_alone("")
+        document, _ = validate(json.loads(await to_thread(store.runs.document_of, run)))
+        self.run_id, self.is_missing, self.name, self.selected = run.id, False, run.flow_name, ""
+        self.flow_id = run.flow_id if run.flow_id and await to_thread(store.flows.version_of, run.flow_id) else ""
+        self.picture = picture_of(document)
+        return RunState.show_alone(run.id)
+
+    @rx.event
+    def select(self, id: str) -> None:
+        self.selected = id

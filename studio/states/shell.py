@@ -1,0 +1,39 @@
+"""What every page shows: the inbox's count, and a notice."""
+
+import logging
+from asyncio import to_thread
+
+import reflex as rx
+from reflex.event import EventSpec
+
+from engine.errors import WaylineError
+from studio.services import runner
+
+logger = logging.getLogger(__name__)
+
+
+class ShellState(rx.State):
+    waiting: int = 0
+    notice: str = ""
+    notice_is_error: bool = False
+
+    @rx.event
+    async def pulse(self) -> None:
+        self.waiting = await to_thread(runner().store.interrupts.count_waiting)
+
+    @rx.event
+    def tell(self, notice: str, is_error: bool = False) -> None:
+        self.notice, self.notice_is_error = notice, is_error
+
+
+def report(exception: Exception) -> EventSpec:
+    """A handler that does not deal with a refusal itself has it shown as a notice."""
+    if isinstance(exception, WaylineError):
+        return ShellState.tell(str(exception), True)
+    logger.error("A page's request failed", exc_info=exception)
+    return ShellState.tell("Something went wrong in Wayline. The terminal that runs it has the details.", True)
+
+
+def id_in_address(state: rx.State) -> str:
+    """The id in /flows/{id}, /runs/{id} or /inbox/{id}."""
+    return state.router.url.path.strip("/").partition("/")[2]

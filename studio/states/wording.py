@@ -1,0 +1,38 @@
+"""Times and values, as a page shows them."""
+
+import json
+import time
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import JsonValue
+
+from engine.errors import WaylineError
+from engine.values import parse_json
+
+
+def ago(moment: float) -> str:
+    minutes = int(time.time() - moment) // 60
+    if minutes < 1:
+        return "just now"
+    if minutes < 24 * 60:
+        return f"{minutes} min ago" if minutes < 60 else f"{minutes // 60} h ago"
+    return datetime.fromtimestamp(moment).strftime("%d %b %Y").lstrip("0")
+
+
+@dataclass
+class Editable:
+    """A value as text. It never travels as a JavaScript value, which would round big numbers and reorder keys."""
+
+    text: str = ""
+    is_json: bool = False
+
+    @classmethod
+    def of(cls, value: JsonValue) -> "Editable":
+        return cls(value) if isinstance(value, str) else cls(json.dumps(value, indent=2, ensure_ascii=False), True)
+
+    def read(self, text: str) -> JsonValue:
+        try:
+            return parse_json(text) if self.is_json else text
+        except ValueError as error:
+            raise WaylineError(f"The value {error}.") from None

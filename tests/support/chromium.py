@@ -1,0 +1,38 @@
+"""Finds a browser, or gets one. The browser tests are never skipped."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+_QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+_PACKAGE_MANAGERS = {
+    "apt-get": "apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq chromium",
+    "dnf": "dnf install -y chromium",
+    "pacman": "pacman -S --noconfirm chromium",
+}
+
+
+def launch(playwright):
+    return playwright.chromium.launch(executable_path=_find(playwright) or _install(playwright), args=_QUIET)
+
+
+def _find(playwright):
+    own = playwright.chromium.executable_path
+    found = [os.environ.get("CHROMIUM"), Path(own).exists() and own, *map(shutil.which, _NAMES)]
+    return next(filter(None, found), None)
+
+
+def _install(playwright):
+    commands = [[sys.executable, "-m", "playwright", "install", "--no-shell", "chromium"]]
+    for manager, script in _PACKAGE_MANAGERS.items():
+        if shutil.which(manager):
+            commands.append([*([] if os.geteuid() == 0 else ["sudo", "-n"]), "sh", "-c", script])
+    for command in commands:
+        if shutil.which(command[0]):
+            subprocess.run(command, check=False)
+        if found := _find(playwright):
+            return found
+    raise RuntimeError("No browser could be installed. Install Chromium, or set CHROMIUM to a browser's path.")
