@@ -88,7 +88,8 @@ class Checks:
         return f'names "{id}", but there is no such node.{remedy}'
 
     def _node(self, node: Node) -> Iterator[Problem]:
-        yield from node.problems({link.port for link in self.topology.outgoing.get(node.id, ())})
+        is_step = node.id not in self.nodes  # its ports lead on without edges
+        yield from node.problems({port for port in node.ports() if is_step or self.topology.is_wired(node.id, port)})
         for child in node.children():
             if not child.nestable:
                 message = f'{child.title} cannot be a step of "{node.id}". Move it out, onto the graph.'

@@ -13,7 +13,9 @@ from engine.store.tables import RunRow
 TAIL_SECONDS = 0.2
 
 
-async def watch(store: Store, workshop: Workshop, run: str, after: int, until: Collection[str]) -> AsyncGenerator[Event]:
+async def watch(
+    store: Store, workshop: Workshop, run: str, after: int, until: Collection[str]
+) -> AsyncGenerator[Event]:
     def read() -> tuple[RunRow, list[Event]]:
         return store.runs.get(run), store.journal.read(run, after)  # in this order, a final status has all its events
 

@@ -36,7 +36,7 @@ class Node(Part):
     nestable: ClassVar[bool] = True  # whether it can be one of another node's `steps`
     chooses_port: ClassVar[bool] = False  # whether its edges must name a port
 
-    id: str = Field(description="Its name in edges and templates: letters, digits and _.")
+    id: str = Field(description="Its name in edges and templates.")
     kind: str
     label: str = Field(default="", description="The title on the canvas.")
     description: Annotated[str, ADVANCED] = Field(default="", description="A note on what it is for.")

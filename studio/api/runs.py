@@ -35,7 +35,7 @@ class Start(Waiting):
 
 
 class Decide(Decision, Waiting):
-    pass
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns about a body that is built late
 
 
 @router.post("/flows/{id}/runs")

@@ -31,7 +31,9 @@ def run(
     input: Annotated[str | None, typer.Argument(help="The input, as text; - reads standard input.")] = None,
     input_json: Annotated[str | None, typer.Option(help="The input, as JSON; - reads standard input.")] = None,
     model: Model = None,
-    rehearse: Annotated[bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")] = False,
+    rehearse: Annotated[
+        bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")
+    ] = False,
     json: Json = False,
     events: Events = False,
 ) -> None:

@@ -7,6 +7,7 @@ from studio.components.widgets import Field, KindIcon
 from studio.editing.form import Input, Section
 from studio.states.editor import EditorState
 from studio.states.run import RunLine, RunState
+from studio.states.shell import Then
 
 shown = EditorState.inspection
 
@@ -28,7 +29,7 @@ def inspector() -> rx.Component:
                 rx.el.div(rx.foreach(shown.form.advanced, _section), class_name="stack"),
                 key=shown.kind,
             ),
-            rx.cond((shown.node == "") & RunState.recent, _recent_runs()),
+            rx.cond(shown.node == "", rx.cond(RunState.recent, _recent_runs())),
             class_name="stack",
         ),
         class_name="inspector",
@@ -58,7 +59,7 @@ def _section(section: Section) -> rx.Component:
 
 
 def _rows(section: Section) -> rx.Component:
-    def edit(action: str, index: int = 0) -> rx.event.EventSpec:
+    def edit(action: str, index: int = 0) -> Then:
         return EditorState.edit_rows(section.name, action, index, EditorState.version)
 
     def row(inputs: list[Input], index: int) -> rx.Component:
@@ -74,7 +75,9 @@ def _rows(section: Section) -> rx.Component:
             aria_label=name,
         )
 
-    return rx.fragment(rx.foreach(section.rows, row), button(icon("plus"), f"Add {section.row_name}", on_click=edit("add")))
+    return rx.fragment(
+        rx.foreach(section.rows, row), button(icon("plus"), f"Add {section.row_name}", on_click=edit("add"))
+    )
 
 
 def _try_box() -> rx.Component:

@@ -45,7 +45,11 @@ def _navigation() -> rx.Component:
     return rx.el.nav(
         rx.el.a(icon("inbox"), "Inbox", count, href="/inbox", class_name="button quiet"),
         rx.el.a(
-            icon("settings"), href="/settings", class_name="button quiet square", aria_label="Settings", title="Settings"
+            icon("settings"),
+            href="/settings",
+            class_name="button quiet square",
+            aria_label="Settings",
+            title="Settings",
         ),
         icon_button("sun-moon", "Switch between light and dark", on_click=rx.toggle_color_mode),
         aria_label="Studio",

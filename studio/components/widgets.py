@@ -125,7 +125,7 @@ class Pulse(rx.Component):
 
     on_beat: rx.EventHandler[_nothing]
 
-    def add_imports(self) -> dict[str, str]:
+    def add_imports(self) -> rx.ImportDict:
         return {"": "@fontsource-variable/inter/index.css"}  # every page has a pulse
 
 

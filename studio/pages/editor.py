@@ -44,7 +44,7 @@ def _problems() -> rx.Component:
             problem.message, on_click=EditorState.reveal(problem.node), class_name=f"callout {problem.severity}"
         )
 
-    count = EditorState.problems.length()
+    count = rx.Var.create(EditorState.problems).length()
     return Popover.create(
         rx.el.span(icon("triangle-alert"), count, rx.cond(count == 1, " problem", " problems")),
         rx.el.div(rx.foreach(EditorState.problems[:100], line), class_name="problems"),

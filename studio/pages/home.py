@@ -65,7 +65,9 @@ def _rename_dialog() -> rx.Component:
 def _delete_dialog() -> rx.Component:
     return Modal.create(
         rx.el.p(f"“{HomeState.chosen.name}” will be gone for good. Its runs stay, and so does what they wait for."),
-        actions(button("Cancel", on_click=HomeState.dismiss), button("Delete", look="danger", on_click=HomeState.delete)),
+        actions(
+            button("Cancel", on_click=HomeState.dismiss), button("Delete", look="danger", on_click=HomeState.delete)
+        ),
         open=HomeState.asking == "delete",
         heading="Delete this flow?",
         on_close=HomeState.dismiss,

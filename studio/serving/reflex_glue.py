@@ -34,7 +34,7 @@ def _with_own_origin(source: str) -> str:
     return source if _OWN_ORIGIN in source else source.replace(_ENDPOINT, _ENDPOINT + _OWN_ORIGIN)
 
 
-def make_config(root: Path) -> rx.Config:
+def make_config() -> rx.Config:
     os.environ.update(
         REFLEX_CHECK_LATEST_VERSION="false",
         REFLEX_HTTP_CLIENT_BIND_ADDRESS="0.0.0.0",  # or it calls public addresses, to choose between IPv4 and IPv6
@@ -42,7 +42,7 @@ def make_config(root: Path) -> rx.Config:
         REFLEX_USE_NPM="1",  # bun would be a download from outside the package registries
     )
     if not os.environ.get(_SKIP_COMPILE):
-        node.put_on_path(root / ".node")
+        node.put_on_path()
     return rx.Config(
         app_name="studio",
         app_module_import="studio.app",

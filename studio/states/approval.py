@@ -2,7 +2,6 @@
 
 from asyncio import to_thread
 from dataclasses import dataclass, field
-from typing import Any
 
 import reflex as rx
 from reflex.event import EventSpec
@@ -12,7 +11,7 @@ from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt
 from engine.store.interrupts import why_closed
 from studio.services import runner
-from studio.states.shell import ShellState
+from studio.states.shell import ShellState, Then
 from studio.states.wording import Editable, ago
 
 
@@ -42,7 +41,7 @@ class ApprovalState(rx.State):
     _put_off: set[str] = set()
 
     @rx.event
-    async def open(self, id: str) -> EventSpec | None:
+    async def open(self, id: str) -> Then:
         try:
             await self._open(id)
         except NotFound:
@@ -60,16 +59,16 @@ class ApprovalState(rx.State):
                 self.request = Request()
 
     @rx.event
-    def put_off(self) -> EventSpec | None:
+    def put_off(self) -> Then:
         self._put_off.add(self.request.id)
-        return self._close()
+        return [*self._close()]
 
     @rx.event
     def leave_page(self) -> None:
         self.request = Request()
 
     @rx.event
-    async def decide(self, form: dict[str, str]) -> list[Any] | None:
+    async def decide(self, form: dict[str, str]) -> Then:
         # The form names its request, so that a click can only ever decide the one that was on screen.
         request, too_late = await to_thread(_look_up, form["id"])
         if too_late and request.id != self.request.id:  # the second half of a double click
@@ -84,15 +83,15 @@ class ApprovalState(rx.State):
             self.error = "" if self.too_late else str(refusal)
             return None
         told = ShellState.tell("Approved." if decision.decision == "approve" else "Rejected.")
-        return [event for event in (self._close(), told, ShellState.pulse) if event]
+        return [*self._close(), told, ShellState.pulse]
 
     async def _open(self, id: str) -> None:
         self.request, self.too_late = await to_thread(_look_up, id)
         self.error = ""
 
-    def _close(self) -> EventSpec | None:
+    def _close(self) -> list[EventSpec]:
         self.request = Request()
-        return rx.redirect("/inbox", replace=True) if self.router.url.path.startswith("/inbox/") else None
+        return [rx.redirect("/inbox", replace=True)] if self.router.url.path.startswith("/inbox/") else []
 
 
 def _look_up(id: str) -> tuple[Request, str]:

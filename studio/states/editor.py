@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 import reflex as rx
-from reflex.event import EventSpec
 
 from engine.errors import Conflict, NotFound, Problem, WaylineError
 from engine.runtime.history import History
@@ -17,7 +16,7 @@ from studio.editing.open_flow import CHANGED_ELSEWHERE, OpenFlow
 from studio.editing.picture import Picture, palette, picture_of
 from studio.services import runner
 from studio.states.run import RunState
-from studio.states.shell import ShellState, id_in_address
+from studio.states.shell import ShellState, Then, id_in_address
 
 
 class EditorState(rx.State):
@@ -44,7 +43,7 @@ class EditorState(rx.State):
     _text_to_try: str = ""
 
     @rx.event
-    async def load(self) -> EventSpec | None:
+    async def load(self) -> Then:
         try:
             flow = await self._opened()
             self.form_key += await to_thread(flow.refresh)
@@ -57,7 +56,7 @@ class EditorState(rx.State):
         return RunState.show_latest_of(flow.row.id)
 
     @rx.event
-    async def pulse(self) -> EventSpec | None:
+    async def pulse(self) -> Then:
         if self._flow is None or self.is_missing:
             return None
         try:

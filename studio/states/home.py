@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import reflex as rx
-from reflex.event import EventSpec
 
 from engine.errors import FlowError
 from engine.examples import examples
@@ -17,6 +16,7 @@ from engine.flow.validation import validate
 from engine.values import shorten
 from studio.editing.picture import picture_of
 from studio.services import runner
+from studio.states.shell import Then
 from studio.states.wording import ago
 
 _EMPTY_FLOW: Raw = {"name": "Untitled flow", "nodes": [], "layout": {"start": [0, 0], "end": [1040, 0]}}
@@ -53,15 +53,15 @@ class HomeState(rx.State):
         await self._load()
 
     @rx.event
-    async def create(self) -> EventSpec:
+    async def create(self) -> Then:
         return await _create_and_open(_EMPTY_FLOW)
 
     @rx.event
-    async def open_example(self, name: str) -> EventSpec:
+    async def open_example(self, name: str) -> Then:
         return await _create_and_open(examples()[name])
 
     @rx.event
-    async def import_file(self, name: str, content: str) -> EventSpec | None:
+    async def import_file(self, name: str, content: str) -> Then:
         try:
             return await _create_and_open(await to_thread(read, base64.b64decode(content)))
         except FlowError as error:
@@ -106,6 +106,6 @@ def _tiles() -> tuple[list[Tile], list[Tile]]:
     return saved, [Tile.of(name, raw) for name, raw in examples().items()]
 
 
-async def _create_and_open(raw: Raw) -> EventSpec:
+async def _create_and_open(raw: Raw) -> Then:
     row = await to_thread(runner().store.flows.create, raw)
     return rx.redirect(f"/flows/{row.id}")

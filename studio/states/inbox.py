@@ -3,12 +3,11 @@
 from dataclasses import replace
 
 import reflex as rx
-from reflex.event import EventSpec
 
 from engine.values import shorten
 from studio.services import runner
 from studio.states.approval import ApprovalState, Request
-from studio.states.shell import id_in_address
+from studio.states.shell import Then, id_in_address
 from studio.states.wording import Editable
 
 SHOWN = 200
@@ -19,12 +18,12 @@ class InboxState(rx.State):
     requests: list[Request] = []
 
     @rx.event
-    async def load(self) -> EventSpec | None:
+    async def load(self) -> Then:
         await self._list()
         return ApprovalState.open(id) if (id := id_in_address(self)) else None
 
     @rx.event
-    async def pulse(self) -> EventSpec:
+    async def pulse(self) -> Then:
         await self._list()
         return ApprovalState.offer([])
 

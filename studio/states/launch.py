@@ -6,7 +6,6 @@ from typing import Any
 
 import reflex as rx
 from pydantic import JsonValue
-from reflex.event import EventSpec
 
 from engine.errors import WaylineError
 from engine.flow.checks import check
@@ -14,7 +13,7 @@ from engine.flow.document import Document
 from engine.flow.schemas import misfit
 from studio.services import runner
 from studio.states.run import RunState
-from studio.states.shell import id_in_address
+from studio.states.shell import Then, id_in_address
 from studio.states.wording import Editable
 
 
@@ -44,7 +43,7 @@ class LaunchState(rx.State):
         self.is_open = False
 
     @rx.event
-    async def start(self, form: dict[str, str]) -> EventSpec | None:
+    async def start(self, form: dict[str, str]) -> Then:
         if not self.is_open:  # the second half of a double click
             return None
         flow_id, rehearse = id_in_address(self), form["action"] == "rehearse"

@@ -5,7 +5,6 @@ from asyncio import to_thread
 from dataclasses import dataclass
 
 import reflex as rx
-from reflex.event import EventSpec
 
 from engine.errors import NotFound
 from engine.flow.validation import validate
@@ -14,7 +13,7 @@ from engine.values import as_text, shorten
 from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.approval import ApprovalState
-from studio.states.shell import id_in_address
+from studio.states.shell import Then, id_in_address
 from studio.states.wording import ago
 
 _RECENT = 8
@@ -42,36 +41,36 @@ class RunState(rx.State):
     _status: str = ""
 
     @rx.event
-    async def show_latest_of(self, flow_id: str) -> EventSpec:
+    async def show_latest_of(self, flow_id: str) -> Then:
         is_same_flow, self._flow_id = flow_id == self._flow_id, flow_id
         await self._list_recent()
         return RunState.show(self.run_id if is_same_flow else next((line.id for line in self.recent), ""))
 
     @rx.event
-    async def show(self, run_id: str) -> EventSpec:
+    async def show(self, run_id: str) -> Then:
         self.run_id, self.seq, self._status = run_id, 0, ""
         return await self._look()
 
     @rx.event
-    async def show_alone(self, run_id: str) -> EventSpec:
+    async def show_alone(self, run_id: str) -> Then:
         self._flow_id, self.recent = "", []
         return RunState.show(run_id)
 
     @rx.event
-    async def pulse(self) -> EventSpec:
+    async def pulse(self) -> Then:
         return await self._look()
 
     @rx.event
-    async def stop(self) -> EventSpec:
+    async def stop(self) -> Then:
         await runner().cancel(self.run_id)
         return await self._look()
 
     @rx.event
-    async def resume(self) -> EventSpec:
+    async def resume(self) -> Then:
         await runner().resume(self.run_id)
         return await self._look()
 
-    async def _look(self) -> EventSpec:
+    async def _look(self) -> Then:
         if not self.run_id:
             return ApprovalState.offer([])
         result = await runner().result(self.run_id)
@@ -96,7 +95,7 @@ class RunPageState(rx.State):
     selected: str = ""
 
     @rx.event
-    async def load(self) -> EventSpec:
+    async def load(self) -> Then:
         store = runner().store
         try:
             run = await to_thread(store.runs.get, id_in_address(self))

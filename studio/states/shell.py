@@ -2,14 +2,17 @@
 
 import logging
 from asyncio import to_thread
+from typing import cast
 
 import reflex as rx
-from reflex.event import EventSpec
+from reflex.event import EventSpec, EventType
 
 from engine.errors import WaylineError
 from studio.services import runner
 
 logger = logging.getLogger(__name__)
+
+Then = EventType[()] | None  # the events that a handler sets off
 
 
 class ShellState(rx.State):
@@ -28,10 +31,11 @@ class ShellState(rx.State):
 
 def report(exception: Exception) -> EventSpec:
     """A handler that does not deal with a refusal itself has it shown as a notice."""
-    if isinstance(exception, WaylineError):
-        return ShellState.tell(str(exception), True)
-    logger.error("A page's request failed", exc_info=exception)
-    return ShellState.tell("Something went wrong in Wayline. The terminal that runs it has the details.", True)
+    notice = str(exception)
+    if not isinstance(exception, WaylineError):
+        logger.error("A page's request failed", exc_info=exception)
+        notice = "Something went wrong in Wayline. The terminal that runs it has the details."
+    return cast(EventSpec, ShellState.tell(notice, True))
 
 
 def id_in_address(state: rx.State) -> str:

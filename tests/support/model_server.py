@@ -42,11 +42,14 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.origin = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.origin}/v1"
+        self.reset()
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+
+    def reset(self):
         self.requests = []
         self.hung_up = threading.Event()
         self.answer = lambda request: Reply("This call was not in the script.", status=400)
         self._script = deque()
-        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def __exit__(self, *_):
         self.shutdown()

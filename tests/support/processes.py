@@ -80,3 +80,6 @@ class Studio:
 
     def run(self, id, input="", **options):
         return self.api.post(f"/flows/{id}/runs", json={"input": input, "wait": True, **options}).json()
+
+    def output_of(self, run):
+        return eventually(lambda: self.api.get(f"/runs/{run}").json()["output"])

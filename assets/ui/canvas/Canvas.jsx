@@ -22,7 +22,19 @@ export function Canvas(props) {
   );
 }
 
-function Surface({ picture, kinds, selected, reveals, onSelect, onEdit, onLaidOut, onUndo, onRedo, onReview, onResume }) {
+function Surface({
+  picture,
+  kinds,
+  selected,
+  reveals,
+  onSelect,
+  onEdit,
+  onLaidOut,
+  onUndo,
+  onRedo,
+  onReview,
+  onResume,
+}) {
   const isEditable = Boolean(kinds);
   const flow = useReactFlow();
   const surface = useRef(null);

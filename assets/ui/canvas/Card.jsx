@@ -34,7 +34,9 @@ export function Card({ card, holder, children }) {
         <KindIcon icon={card.icon} kind={card.kind} />
         <div>
           <h3>{card.title}</h3>
-          <small>{joined([visits > 1 && `${visits} visits`, (step && stepFigures(step, { withCost: false })) || subtitle])}</small>
+          <small>
+            {joined([visits > 1 && `${visits} visits`, (step && stepFigures(step, { withCost: false })) || subtitle])}
+          </small>
         </div>
         <ProblemBadge problems={card.problems} />
         <StatusIcon status={status} />

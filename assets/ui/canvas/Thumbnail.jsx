@@ -18,7 +18,9 @@ function draw({ nodes, edges }) {
   const side = Math.max(MARGIN, (SMALLEST - width) / 2);
   return (
     <svg viewBox={`${-side} ${-MARGIN} ${width + 2 * side} ${height + 2 * MARGIN}`} aria-hidden="true">
-      {edges.map((edge) => !edge.back && <path key={edge.id} d={curve(boxes.get(edge.source), boxes.get(edge.target))} />)}
+      {edges.map(
+        (edge) => !edge.back && <path key={edge.id} d={curve(boxes.get(edge.source), boxes.get(edge.target))} />,
+      )}
       {[...boxes.values()].map((box) => (
         <g key={box.id} data-kind={box.kind} transform={`translate(${box.x} ${box.y})`}>
           <rect className="box" width={box.width} height={box.height} rx={box.isTerminal ? 20 : 16} />

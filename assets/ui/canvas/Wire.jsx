@@ -14,7 +14,9 @@ function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
   const times = useRunPart((run) => run.taken.get(`${source}:${port}`) ?? 0);
   const isFeeding = useRunPart((run) => run.status === "running" && currentStep(run, target)?.status === "running");
   const runsBackward = ends.targetX < ends.sourceX - CLEARANCE;
-  const lane = useStore(({ nodeLookup }) => runsBackward && laneBetween(nodeLookup.get(source), nodeLookup.get(target)));
+  const lane = useStore(
+    ({ nodeLookup }) => runsBackward && laneBetween(nodeLookup.get(source), nodeLookup.get(target)),
+  );
   const [path, middleX, middleY] = runsBackward
     ? getSmoothStepPath({ ...ends, centerY: lane, borderRadius: 16, offset: 22 })
     : getBezierPath(ends);

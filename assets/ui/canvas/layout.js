@@ -2,7 +2,7 @@ import dagre from "@dagrejs/dagre";
 
 /** The top-left corner of each node, left to right along the edges. A node has `id`, `width`, `height`, `ports`. */
 export function layOut(nodes, edges) {
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 36, ranksep: 64 });
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 36, edgesep: 60, ranksep: 64 });
   for (const { id, width, height } of nodes) graph.setNode(key(id), { width, height });
   const ports = new Map(nodes.map((node) => [node.id, node.ports]));
   const rank = (edge) => ports.get(edge.source).indexOf(edge.port);

@@ -40,7 +40,7 @@ export function useGestures({ picture, marks, edit, surface }) {
       const wire = { source: fromHandle.nodeId, sourceHandle: fromHandle.id, target };
       if (target && target !== wire.source && isValidConnection(wire)) onConnect(wire);
       if (target || !under?.closest(".react-flow__pane")) return;
-      const position = cornerAt({ clientX, clientY }, { x: 0, y: GRIP.y });
+      const position = cornerAt({ clientX, clientY }, { x: 0, y: CARD.height / 2 });
       setLooseWire({ at: { x: clientX, y: clientY }, spot: { position, wire: [wire.source, wire.sourceHandle] } });
     }),
     onNodeDrag: useStable((event, node, nodes) => {

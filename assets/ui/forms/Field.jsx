@@ -15,7 +15,7 @@ export function Field({ input, node, names, models, refusals, onCommit }) {
   const props = {
     id,
     value: draft.text,
-    placeholder: input.placeholder,
+    placeholder: input.placeholder || (input.path.length > 2 ? input.label : ""),
     "aria-invalid": Boolean(refusal),
     "aria-describedby": `${id}-help`,
     onBlur: draft.save,

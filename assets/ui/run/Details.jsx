@@ -81,7 +81,7 @@ function Messages({ call }) {
   return (
     <details>
       <summary>
-        Messages <small>{`${tokens.input} tokens in, ${tokens.output} out`}</small>
+        Messages {tokens.input > 0 && <small>{`${tokens.input} tokens in, ${tokens.output} out`}</small>}
       </summary>
       <dl className="entries">
         {[...rows.entries()].map(([position, { role, content }]) => (

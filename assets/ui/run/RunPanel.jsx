@@ -1,8 +1,8 @@
 import { ChevronDown, ChevronUp, RotateCw, Square, UserCheck } from "lucide-react";
 import { useState } from "react";
+import { RunDetail, StepDetail } from "./Details.jsx";
 import { canResume, currentStep, statusOf, waitingSteps } from "./fold.js";
 import { duration, joined, stepFigures, usage } from "./format.js";
-import { RunDetail, StepDetail } from "./Details.jsx";
 import { StatusIcon } from "./StatusIcon.jsx";
 import { useRunFeed, useWholeRun } from "./store.js";
 

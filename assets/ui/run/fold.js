@@ -17,7 +17,8 @@ export function emptyRun(id = "") {
 
 export function fold(run, event) {
   run.seq = event.seq ?? run.seq;
-  if (event.time && run.status === "running") run.seconds += event.type === "workflow_start" ? 0 : event.time - run.time;
+  if (event.time && run.status === "running")
+    run.seconds += event.type === "workflow_start" ? 0 : event.time - run.time;
   run.time = event.time ?? run.time;
   if (event.type === "workflow_start") {
     Object.assign(run, { status: "running", rehearsal: event.rehearsal, error: null });

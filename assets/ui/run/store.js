@@ -57,7 +57,8 @@ export function useRunFeed(id, seq, onMilestone) {
       source.current.close();
       source.current = null;
       if (run.seq > before) milestone();
-      if (run.status === "running" || run.seq < latestSeq()) retry.current = setTimeout(listen, run.seq > before ? 0 : 1000);
+      if (run.status === "running" || run.seq < latestSeq())
+        retry.current = setTimeout(listen, run.seq > before ? 0 : 1000);
     });
   });
 

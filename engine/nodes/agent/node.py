@@ -14,7 +14,7 @@ from engine.values import as_text
 
 
 class Agent(Node):
-    """Ask a language model, with instructions of its own."""
+    """Ask a language model, and pass on its answer."""
 
     icon: ClassVar[str] = "sparkles"
 

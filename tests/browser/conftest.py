@@ -1,0 +1,73 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import chromium
+from tests.support.editor import Editor
+from tests.support.model_server import ModelServer
+from tests.support.processes import ROOT, Studio
+
+PATIENCE_MS = 30_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="package")
+def browser():
+    with sync_playwright() as playwright:
+        yield chromium.launch(playwright)
+
+
+@pytest.fixture(scope="package")
+def shared(built_site, tmp_path_factory):
+    with ModelServer() as model, Studio(tmp_path_factory.mktemp("studio") / "home", **model.environment) as studio:
+        yield studio, model
+
+
+@pytest.fixture
+def studio(shared):
+    yield shared[0]
+    assert shared[0].log == ""
+
+
+@pytest.fixture
+def model(shared):
+    shared[1].reset()
+    return shared[1]
+
+
+@pytest.fixture
+def bare_studio(built_site, home):
+    """As a new user finds it: no flow, and no model."""
+    with Studio(home) as studio:
+        yield studio
+        assert studio.log == ""
+
+
+@pytest.fixture
+def complaints():
+    """Console errors, and requests to other machines. A test fails if any is left in here."""
+    found = []
+    yield found
+    assert found == []
+
+
+@pytest.fixture
+def page(browser, complaints, request):
+    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context.set_default_timeout(PATIENCE_MS)
+    context.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+    context.on("weberror", lambda error: complaints.append(str(error.error)))
+    context.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or complaints.append(sent.url))
+    page, failures = context.new_page(), request.session.testsfailed
+    yield page
+    if request.session.testsfailed > failures:
+        page.screenshot(path=ROOT / "test-results" / f"{request.node.originalname}.png")
+    context.close()
+
+
+@pytest.fixture
+def open_flow(studio, page):
+    def open(document):
+        page.goto(f"{studio.url}/flows/{studio.add(document)}")
+        return Editor(page).ready()
+
+    return open

@@ -1,0 +1,41 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from engine.nodes.agent import calls
+from studio.serving import site
+from tests.support.model_server import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+# No test may meet a real key, a real provider or the user's own flows.
+for name in list(os.environ):
+    if name.startswith("WAYLINE_") or name.endswith(("_API_KEY", "_API_BASE", "_BASE_URL")):
+        del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("WAYLINE_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(calls, "FIRST_DELAY", 0.01)
+    return tmp_path / "home"
+
+
+@pytest.fixture
+def model(monkeypatch):
+    with ModelServer() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+@pytest.fixture
+def database(tmp_path):
+    return tmp_path / "runs.db"
+
+
+@pytest.fixture(scope="session")
+def built_site():
+    site.ensure_built()

@@ -1,0 +1,67 @@
+import pytest
+
+from engine import FlowError
+from engine.examples import examples
+from engine.flow.checks import check
+from tests.support.flows import agent, approval, flow, node, pipeline, raw, router, text
+
+A, B = text("a"), text("b")
+
+
+@pytest.mark.parametrize(
+    ("code", "where", "words", "document"),
+    [
+        ("invalid-field", "a", 'Did you mean "instructions"? A newer', raw([agent("a", instrucions="x")])),
+        ("invalid-field", "a", "true or false", raw([agent("a", memory="yes")])),
+        ("invalid-field", "a", 'needs the field "template"', raw([node("template", "a")])),
+        ("invalid-field", "a-b", "letters, digits and _", raw([text("a-b")])),
+        ("invalid-field", "r", "cannot be a step", raw([pipeline("p", router("r", x="x"))])),
+        ("unknown-kind", "a", 'Did you mean "agent"', raw([node("agnet", "a")])),
+        ("duplicate-id", "a", "2 nodes", raw([A, pipeline("p", A)])),
+        ("unknown-node", "a", '"nope"', raw([A], "start>a>nope")),
+        ("unknown-node", None, 'inside "p"', raw([pipeline("p", A)], "start>p start>a")),
+        ("unknown-port", "ok", 'needs a "port"', raw([approval("ok")], "start>ok>end")),
+        ("unknown-port", "ok", 'Did you mean "approved"', raw([approval("ok")], "start>ok.aproved>end")),
+        ("no-start", None, '"start"', raw([A], "a>end")),
+        ("no-exit", "a", "no way out", raw([A, B], "start>a>b>a")),
+        ("bad-template", "a", "not a valid template", raw([text("a", "{{ input")])),
+        ("bad-template", "a", "nodes.nope", raw([text("a", "{{ nodes.nope }}")])),
+        ("unreachable", "b", "never runs", raw([A, B], "start>a>end")),
+        ("unwired-port", "r", '"x"', raw([router("r", x="x")], "start>r.other>end")),
+        ("no-default", "r", "default", raw([router("r", default=None, x="x")], "start>r.x>end")),
+        (
+            "shadowed-route",
+            "r",
+            "never takes y",
+            raw([router("r", default="x", x="a", y="ab")], "start>r.x>end r.y>end"),
+        ),
+        ("not-upstream", "a", "nodes.b", raw([text("a", "{{ nodes.b }}"), B])),
+        ("not-upstream", "a", "nodes.b", raw([pipeline("p", text("a", "{{ nodes.b }}"), B)])),
+        ("several-entries", "a", '"r"', raw([A, router("r", x="x")], "start>a>r.x>end r.other>a start>r")),
+        ("approval-bypassed", "b", '"ok"', raw([approval("ok"), A, B], "start>ok.approved>b start>a>b")),
+    ],
+)
+def test_each_problem_is_found_alone(code, where, words, document):
+    [problem] = check(document)[1]
+    assert (problem.code, problem.node) == (code, where)
+    assert words in problem.message
+
+
+def test_branches_that_exclude_each_other_bypass_no_approval():
+    assert flow([router("r", x="x"), approval("ok"), A], "start>r.x>ok.approved>a r.other>a").check() == []
+
+
+def test_every_problem_is_reported_at_once_errors_first():
+    problems = check(raw([agent("a", modle="x", instructions="{{"), B], "start>a>nope"))[1]
+    assert [problem.code for problem in problems] == ["invalid-field", "unknown-node", "bad-template", "unreachable"]
+
+
+def test_a_flow_with_errors_cannot_run_and_one_with_warnings_can():
+    with pytest.raises(FlowError, match="nope"):
+        flow([A], "start>a>nope").run()
+    assert flow([A, B], "start>a>end").run("x").output == "a(x)"
+
+
+@pytest.mark.parametrize("name", examples())
+def test_the_gallery_has_no_problems(name):
+    assert check(examples()[name])[1] == []

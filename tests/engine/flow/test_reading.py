@@ -1,0 +1,47 @@
+import json
+
+import pytest
+
+from engine import Flow, FlowError, limits
+from tests.support.flows import raw, text
+
+FILE = json.dumps(raw([text("t", "héllo 你好")], name="Grüße"), indent=2, ensure_ascii=False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end):
+    (tmp_path / "flow.json").write_bytes(FILE.replace("\n", line_end).encode(encoding))
+    assert Flow.load(tmp_path / "flow.json").to_json() == Flow.from_json(FILE).to_json()
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"", "is empty"),
+        (FILE[:60], "cut off: the JSON stops unfinished at line 6"),
+        ('{"nodes": [],\n "edges": [,]}', "line 2, column 12"),
+        ('{"nodes": [], "nodes": []}', '"nodes" twice'),
+        ('{"nodes": [], "state": {"x": NaN}}', "not JSON"),
+        (b'{"nodes": [], "name": "\xe9t\xe9"}', "must be saved as UTF-8"),
+        ("[1, 2]", "not a flow"),
+        ('{"format": 2, "nodes": []}', "needs a newer version"),
+        ('{"nodes": {}}', '"nodes" must be a list'),
+        ('{"nodes": [{"id": "a"}]}', 'nodes[0] needs "kind"'),
+        ('{"name": "x", "data": {"nodes": [], "edges": []}}', "Langflow"),
+        ('{"nodes": [], "connections": {}}', "n8n"),
+        ('{"nodes": [{"id": "a", "data": {"category": "Chains"}}]}', "Flowise"),
+        ("[" * 100_000, "levels deep"),
+        (" " * (limits.FILE_BYTES + 1), "larger than 5 MB"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_file_is_refused_with_the_place_and_the_cause(content, words):
+    with pytest.raises(FlowError) as refusal:
+        Flow.from_json(content)
+    assert words in str(refusal.value)
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(FlowError, match=r"nope\.json"):
+        Flow.load(tmp_path / "nope.json")

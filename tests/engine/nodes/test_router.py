@@ -1,0 +1,34 @@
+import pytest
+
+from tests.support.flows import flow, router, text
+
+
+@pytest.mark.parametrize(
+    ("match", "fields", "input", "port"),
+    [
+        ("exact", {}, "  BUG\n", "hit"),
+        ("exact", {}, "BUG!", "other"),
+        ("contains", {}, "a BUG here", "hit"),
+        ("contains", {}, "a bug here", "other"),
+        ("contains", {"ignore_case": True}, "a bug here", "hit"),
+        ("contains", {}, {"kind": "BUG"}, "hit"),
+        ("prefix", {}, "BUG: x", "hit"),
+        ("prefix", {}, "no BUG", "other"),
+        ("exact", {"on": "{{ input.kind }}"}, {"kind": "BUG"}, "hit"),
+    ],
+)
+def test_the_input_leaves_unchanged_by_the_matching_port(match, fields, input, port):
+    nodes = [router("r", match, fields=fields, hit="BUG"), *(text(p, [p, "{{ input }}"]) for p in ("hit", "other"))]
+    assert flow(nodes, "start>r.hit>hit r.other>other").run(input).output == [port, input]
+
+
+def test_the_first_match_wins():
+    nodes = [router("r", first="a", second="b"), text("one"), text("two")]
+    assert flow(nodes, "start>r.first>one r.second>two").run("ba").output == "one(ba)"
+
+
+def test_with_no_match_and_no_default_it_shows_the_text_and_the_routes():
+    run = flow([router("sort", default=None, bug="BUG")], "start>sort.bug>end").run("maybe")
+    assert run.error.message == (
+        'Router "sort" has no route for "maybe". It tried: bug (contains "BUG"). Add a default route.'
+    )

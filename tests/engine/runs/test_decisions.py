@@ -1,0 +1,61 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from engine import Conflict, Run
+from engine.store import Store
+from engine.store.database import Database
+from tests.support.flows import agent, approval, flow, started, text
+from tests.support.model_server import Reply
+
+GATE = flow([approval("ok"), text("yes", "yes"), text("no", "no")], "start>ok.approved>yes>end ok.rejected>no>end")
+
+
+def test_of_approve_and_reject_at_the_same_moment_exactly_one_wins(database):
+    # A store each, as two processes would have: nothing but SQLite stands between them.
+    stores, together = {side: Store(Database(database)) for side in ("yes", "no")}, threading.Barrier(2)
+
+    def decide(side, paused):
+        run = Run.load(paused.id, store=database)
+        run._store = stores[side]
+        together.wait()
+        try:
+            return (run.approve() if side == "yes" else run.reject()).output == side and side
+        except Conflict:
+            return None
+
+    with ThreadPoolExecutor(2) as pool:
+        for _ in range(50):
+            paused = GATE.run(store=database)
+            [winner] = filter(None, pool.map(decide, stores, [paused] * 2))
+            assert started(paused) == ["ok", winner]
+            assert sum(event.type == "decision" for event in paused.events()) == 1
+
+
+def test_the_loser_is_told_who_decided_what(database):
+    paused = GATE.run(store=database)
+    paused.reject(comment="too long")
+    with pytest.raises(Conflict, match=r'already rejected by .+ "too long"'):
+        paused.approve()
+
+
+def test_cancelling_withdraws_the_approval():
+    paused = GATE.run()
+    cancelled = paused.cancel()
+    assert (cancelled.status, cancelled.interrupts) == ("cancelled", [])
+    with pytest.raises(Conflict, match="withdrawn"):
+        paused.approve()
+
+
+def test_a_decision_takes_effect_while_another_branch_runs(model, database):
+    slow = threading.Event()
+    model.script(Reply("at last", hold=slow))
+    graph = flow([agent("slow"), approval("ok"), text("next")], "start>slow>end start>ok.approved>next>end")
+    with ThreadPoolExecutor() as pool:
+        for event in graph.stream("x", store=database):
+            if event.type == "interrupt":
+                elsewhere = pool.submit(Run.load(event.run, store=database).approve)
+            if (event.type, event.node) == ("node_end", "next"):
+                slow.set()
+        assert elsewhere.result().output == {"slow": "at last", "next": "next(x)"}

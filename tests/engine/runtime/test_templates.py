@@ -1,0 +1,57 @@
+import pytest
+
+from engine.runtime.templates import with_key_renamed
+from tests.support.flows import flow, text
+
+
+def rendered(template, input):
+    return flow([text("t", template)]).run(input)
+
+
+@pytest.mark.parametrize(
+    ("template", "input", "output"),
+    [
+        ("{{ input }}", {"b": [1, None], "a": 2.5}, {"b": [1, None], "a": 2.5}),
+        ("{{ input }}", "12", "12"),
+        ("= {{ input }}", {"a": ["é", True]}, '= {"a": ["é", true]}'),
+        ("{{ input }}{{ input }}", 1, "11"),
+        ({"n": 3, "list": ["{{ input + 1 }}"]}, 1, {"n": 3, "list": [2]}),
+        ('Like {"a": {"b": 1}} {# {{ input }}', "x", 'Like {"a": {"b": 1}} {# x'),
+        ("<{{ input }}>", "{{ run.id }} & <b>", "<{{ run.id }} & <b>>"),
+        ("{{ input.items }}", {"items": [1], "keys": 2}, [1]),
+        ("{% for k, v in input.items() %}{{ k }}={{ v }} {% endfor %}", {"z": 1, "a": 2}, "z=1 a=2 "),
+        ("{{ input.nope | default('none') }}", {}, "none"),
+        ("{{ run.input }}\n", "x", "x\n"),
+    ],
+)
+def test_rendering(template, input, output):
+    assert repr(rendered(template, input).output) == repr(output)
+
+
+@pytest.mark.parametrize(
+    ("template", "words"),
+    [
+        ("{{ input.nmae }}", "nmae"),
+        ("{{ [input.nmae] }}", "nmae"),
+        ("{{ input.clear() }}", "clear"),
+        ("{{ input.list.append(1) }}", "append"),
+        ("{{ input.__class__ }}", "__class__"),
+        ("{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}", "too much work"),
+    ],
+)
+def test_a_bad_template_fails_its_step_and_says_why(template, words):
+    error = rendered(template, {"list": []}).error
+    assert (error.type, error.node) == ("template", "t")
+    assert words in error.message
+
+
+def test_input_replaces_the_incoming_value_and_nodes_reads_earlier_results():
+    nodes = [text("a"), text("b"), text("c", input="{{ nodes.a }}+{{ state.who }}")]
+    assert flow(nodes, state={"who": "me"}).run("x").output == "c(a(x)+me)"
+
+
+def test_renaming_a_key_touches_only_code_that_reads_it():
+    template = "nodes.a {{ nodes.a.x }} {{ nodes['a'] }} {{ nodes.ab }} {% if input.nodes.a %}"
+    assert with_key_renamed([template], "nodes", "a", "1st") == [
+        'nodes.a {{ nodes["1st"].x }} {{ nodes["1st"] }} {{ nodes.ab }} {% if input.nodes.a %}'
+    ]

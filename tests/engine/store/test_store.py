@@ -1,0 +1,65 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from engine import Conflict, Event, StoreError
+from engine.models.providers import Connection
+from engine.store import open_store
+from engine.store.database import VERSION_TABLE, Database
+from engine.store.leases import LeaseLost
+from engine.store.tables import REVISION, Row
+from tests.support.flows import raw, text
+
+
+def test_the_migrations_make_the_tables_that_the_models_describe(database):
+    with open_store(database).database.read() as session:
+        context = MigrationContext.configure(session.connection(), opts={"version_table": VERSION_TABLE})
+        assert (compare_metadata(context, Row.metadata), context.get_current_revision()) == ([], REVISION)
+
+
+def test_a_database_from_a_newer_version_is_refused(database):
+    Database(database)
+    with closing(sqlite3.connect(database)) as connection, connection:
+        connection.execute(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    with pytest.raises(StoreError, match="newer version"):
+        Database(database)
+
+
+def test_a_file_that_is_no_database_is_left_alone(database):
+    database.write_text("my notes " * 100)
+    with pytest.raises(StoreError, match="not a database"):
+        open_store(database)
+    assert database.read_text() == "my notes " * 100
+
+
+def test_a_stale_save_changes_nothing(database):
+    flows = open_store(database).flows
+    row = flows.create(raw([text("a")]))
+    flows.save(row.id, raw([text("b")]), row.version)
+    with pytest.raises(Conflict):
+        flows.save(row.id, raw([text("c")]), row.version)
+    assert '"b"' in flows.get(row.id).document
+
+
+def test_a_former_owner_cannot_write(database):
+    store = open_store(database)
+    run, first = store.runs.create("{}", "", state={}, flow_name="f")
+    assert store.runs.claim(run) is None
+    first.drop()
+    assert store.runs.claim(run).epoch == first.epoch + 1
+    with pytest.raises(LeaseLost):
+        store.journal.append(first, [Event(type="workflow_start", run=run, seq=1)]).result()
+    assert store.journal.read(run) == []
+
+
+def test_a_key_is_encrypted_at_rest_and_is_useless_without_the_key_file(database, home):
+    connections = open_store(database).connections
+    connections.save(Connection.from_form("openai", "gpt", key="sk-very-secret"))
+    assert not any(b"sk-very-secret" in file.read_bytes() for file in database.parent.glob("runs.db*"))
+    assert connections.all()[0].key == "sk-very-secret"
+    assert (home / "secret.key").stat().st_mode & 0o077 == 0
+    (home / "secret.key").unlink()
+    assert connections.all()[0].key is None

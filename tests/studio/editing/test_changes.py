@@ -1,0 +1,63 @@
+import pytest
+
+from engine import WaylineError
+from engine.runtime.node import KINDS
+from studio.editing.changes import Add, Connect, Delete, Move, Spot
+from tests.support.flows import approval, pipeline, raw, router, text
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_node_fresh_from_the_palette_is_readable(opened, kind):
+    tab = opened(raw([], ""))
+    assert [tab.do(Add(kind=kind)), tab.do(Add(kind=kind))] == [kind, f"{kind}_2"]
+    assert {type(node) for node in tab.document.nodes} == {KINDS[kind]}
+
+
+def test_a_node_dropped_on_an_edge_goes_between_its_ends(opened):
+    tab = opened(raw([text("a")]))
+    tab.do(Add(kind="approval", spot=Spot(edge="a:out:end", position=(5, 6))))
+    assert tab.edges == ["start:out:a", "a:out:approval", "approval:approved:end"]
+    assert tab.raw()["layout"] == {"approval": [5, 6]}
+
+
+def test_steps_move_into_a_frame_within_it_and_out_again(opened):
+    tab = opened(raw([text("a"), pipeline("p", text("b"))]))
+    tab.do(Move(id="a", spot=Spot(holder="p")))
+    assert ([step["id"] for step in tab.node("p")["steps"]], tab.edges) == (["b", "a"], ["start:out:p", "p:out:end"])
+    tab.do(Move(id="a", spot=Spot(holder="p", before="b")))
+    assert [step["id"] for step in tab.node("p")["steps"]] == ["a", "b"]
+    tab.do(Move(id="b", spot=Spot(position=(1, 2))))
+    assert [node["id"] for node in tab.raw()["nodes"]] == ["p", "b"]
+
+
+def test_a_frame_cannot_go_into_itself_nor_a_router_into_a_frame(opened):
+    tab = opened(raw([pipeline("p", pipeline("q")), router("r")], "start>p"))
+    before = tab.row.document
+    tab.do(Move(id="p", spot=Spot(holder="q")))
+    with pytest.raises(WaylineError, match="cannot be a step"):
+        tab.do(Move(id="r", spot=Spot(holder="p")))
+    assert tab.row.document == before
+
+
+def test_deleting_takes_edges_and_positions_along_and_never_bridges_an_approval(opened):
+    tab = opened(raw([text("a"), approval("ok"), text("b")], layout={"ok": [0, 0], "a": [1, 1]}))
+    tab.do(Delete(nodes=["ok", "start"], edges=["b:out:end"]))
+    assert (tab.edges, tab.raw()["layout"]) == (["start:out:a"], {"a": [1, 1]})
+
+
+def test_wiring_a_second_sign_off_requires_both(opened):
+    tab = opened(raw([approval("a"), approval("b"), text("send")], "start>a.approved>send start>b"))
+    tab.do(Connect(source="b", port="approved", target="send"))
+    assert tab.node("send")["require"] == "all"
+
+
+def test_sign_offs_on_routes_that_exclude_each_other_do_not(opened):
+    nodes = [router("r", x="x"), approval("a"), approval("b"), text("send")]
+    tab = opened(raw(nodes, "start>r.x>a.approved>send r.other>b"))
+    tab.do(Connect(source="b", port="approved", target="send"))
+    assert "require" not in tab.node("send")
+
+
+def test_a_wire_into_start_is_refused(opened):
+    with pytest.raises(WaylineError, match="cannot lead"):
+        opened(raw([text("a")])).do(Connect(source="a", port="out", target="start"))

@@ -1,0 +1,82 @@
+import pytest
+
+from engine import Flow, WaylineError
+from engine.runtime.history import History
+from engine.runtime.node import KINDS
+from studio.editing.changes import Add
+from studio.editing.entries import EditRows, SetField
+from studio.editing.inspection import inspect
+from tests.support.flows import agent, pipeline, raw, router, text
+
+
+def entry(node, *path, text, control="text"):
+    return SetField(node=node, path=list(path), control=control, text=text)
+
+
+def inputs_of(inspection):
+    sections = inspection.form.main + inspection.form.advanced
+    found = [input for section in sections for inputs in (section.inputs, *section.rows) for input in inputs]
+    return {tuple(input.path): input for input in found}
+
+
+def test_renaming_a_node_keeps_its_edges_its_place_and_the_templates_that_name_it(opened):
+    nodes = [text("a"), text("b"), text("j", "{{ input.a }} {{ nodes.a }} nodes.a")]
+    tab = opened(raw(nodes, "start>a>j start>b>j", layout={"a": [1, 2]}))
+    before = Flow.from_json(tab.row.document).run("x").output
+    assert tab.do(entry("a", "id", text=" first ")) == "first"
+    assert Flow.from_json(tab.row.document).run("x").output == before
+    assert tab.raw()["layout"] == {"first": [1, 2]}
+
+
+@pytest.mark.parametrize(
+    ("id", "words"), [("b", "Another node"), ("end", "every flow has"), ("a b", "letters"), ("", "letters")]
+)
+def test_a_bad_id_is_refused(opened, id, words):
+    with pytest.raises(WaylineError, match=words):
+        opened(raw([text("a"), text("b")])).do(entry("a", "id", text=id))
+
+
+def test_edges_follow_a_renamed_route_and_go_with_a_removed_one(opened):
+    tab = opened(raw([router("r", x="x", y="y"), text("a")], "start>r.x>a r.y>a r.other>a"))
+    tab.do(entry("r", "routes", 0, "name", text="bug", control="name"))
+    tab.do(entry("r", "default", text="rest", control="name"))
+    tab.do(EditRows(node="r", path=["routes"], action="remove", index=1))
+    assert tab.edges == ["start:out:r", "r:bug:a", "r:rest:a"]
+
+
+@pytest.mark.parametrize(("typed", "words"), [("warm", "Enter a number"), ("7", "less than or equal to 2")])
+def test_a_value_that_does_not_fit_is_not_saved(opened, typed, words):
+    tab = opened(raw([agent("a", params={"temperature": 1})]))
+    with pytest.raises(WaylineError, match=words):
+        tab.do(entry("a", "params", "temperature", text=typed, control="number"))
+    assert tab.node("a")["params"] == {"temperature": 1}
+
+
+def test_an_unknown_field_is_shown_and_can_be_removed(opened):
+    tab = opened(raw([agent("a", future=1)]))
+    stray = inputs_of(inspect(tab, tab.document.nodes[0], None))["future",]
+    tab.do(entry("a", "future", text="", control=stray.control))
+    assert tab.problems == []
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_sending_back_what_the_form_shows_changes_nothing(opened, kind):
+    tab = opened(raw([], ""))
+    tab.do(Add(kind=kind))
+    before = tab.row.document
+    for input in inputs_of(inspect(tab, tab.document.nodes[0], None)).values():
+        tab.do(entry(kind, *input.path, text=input.text, control=input.control))
+    assert tab.row.document == before
+
+
+def test_a_template_is_offered_the_names_in_reach_and_previews_with_the_last_run(opened):
+    nodes = [
+        text("a", {"k": 1}),
+        pipeline("p", text("b"), text("c", "{{ input }} {{ nodes.a.k }}"), text("d")),
+        text("e"),
+    ]
+    tab = opened(raw(nodes))
+    last = History(Flow.from_json(tab.row.document).run("x").events())
+    inspection = inspect(tab, tab.document.nodes[1].steps[1], last)
+    assert inspection.names == ["input", "run.input", "nodes.a", "nodes.a.k", "nodes.b", "run.id"]
+    assert inputs_of(inspection)["template",].preview == 'b({"k": 1}) 1'

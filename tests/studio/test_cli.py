@@ -1,0 +1,104 @@
+import io
+import json
+import os
+import pty
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from engine.flow.writing import export
+from studio.cli import main
+from tests.support.flows import agent, approval, raw, text
+from tests.support.model_server import Reply
+from tests.support.processes import WAYLINE
+
+GATE = raw([text("draft"), approval("ok"), text("send")], name="Gate")
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(document):
+        (tmp_path / "flow.json").write_text(json.dumps(document))
+        return str(tmp_path / "flow.json")
+
+    return write
+
+
+@pytest.fixture
+def wayline(monkeypatch, capsys):
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["wayline", *arguments])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as exit:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(
+            status=exit.value.code, out=out, err=err, json="--json" in arguments and json.loads(out or "null")
+        )
+
+    return call
+
+
+def test_a_run_pauses_and_is_decided_once(wayline, file):
+    paused = wayline("run", file(GATE), "x", "--json")
+    id = paused.json["interrupts"][0]["id"]
+    done = wayline("approve", id, "--value", '"y"', "--comment", "fine")
+    again = wayline("reject", id, "--json")
+    assert [paused.status, done.status, again.status] == [3, 0, 2]
+    assert (done.out, again.out, "already approved" in again.err) == ("send(y)\n", "", True)
+    assert [run["status"] for run in wayline("runs", "--json").json] == ["completed"]
+    assert "approve, by" in wayline("show", paused.json["run"]).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "output"),
+    [(["12"], b"", "12"), (["--input-json", "12"], b"", 12), (["-"], "é\r\n".encode("utf-16"), "é"), ([], b"", "")],
+)
+def test_the_ways_to_give_an_input(wayline, file, arguments, stdin, output):
+    assert (
+        wayline("run", file(raw([text("t", "{{ input }}")])), *arguments, "--json", stdin=stdin).json["output"]
+        == output
+    )
+
+
+def test_events_are_one_a_line(wayline, file):
+    lines = wayline("run", file(GATE), "--events").out.splitlines()
+    assert [json.loads(line)["type"] for line in lines[-2:]] == ["interrupt", "workflow_end"]
+
+
+def test_a_failed_run_says_how_to_resume(wayline, file, model):
+    model.script(Reply("no", 401), "fine")
+    failed = wayline("run", file(raw([agent("a")])))
+    resumed = wayline(*failed.err.split()[-2:])
+    assert (failed.status, resumed.status, resumed.out) == (1, 0, "fine\n")
+
+
+def test_cancel(wayline, file):
+    run = wayline("run", file(GATE), "--json").json["run"]
+    assert wayline("cancel", run, "--json").json["status"] == "cancelled"
+
+
+def test_check_exits_2_for_an_error_and_0_for_a_warning(wayline, file):
+    error = wayline("check", file(raw([text("a")], "start>a>b")), "--json")
+    assert (error.status, list(error.json["problems"][0])) == (2, ["severity", "code", "node", "message"])
+    assert wayline("check", file(raw([text("a")], "start>end"))).status == 0
+
+
+def test_import_export_and_fmt_agree(wayline, file, tmp_path):
+    wayline("import", file(GATE))
+    wayline("fmt", file(GATE))
+    assert wayline("export", "Gate").out == (tmp_path / "flow.json").read_text() == export(GATE)
+    assert 'Did you mean "Gate"' in wayline("export", "Gat").err
+
+
+def test_on_a_terminal_it_asks_in_place_and_prints_no_control_code_of_the_input(file):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"\ne\nedited\n")
+    done = subprocess.run(
+        [*WAYLINE, "run", file(GATE), "\x1b]0;x"], stdin=theirs, stderr=theirs, stdout=subprocess.PIPE
+    )
+    screen = os.read(ours, 65536)
+    assert (done.returncode, done.stdout) == (0, b"send(edited)\n")
+    assert (b"[a]pprove" in screen, b"\x1b]0;x" in screen) == (True, False)

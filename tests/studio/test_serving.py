@@ -1,0 +1,84 @@
+import signal
+import subprocess
+import threading
+
+import pytest
+
+from engine import limits
+from tests.support.flows import agent, raw
+from tests.support.model_server import Reply
+from tests.support.processes import WAYLINE, Studio, eventually
+
+UPGRADE = {
+    "Connection": "Upgrade",
+    "Upgrade": "websocket",
+    "Sec-WebSocket-Version": "13",
+    "Sec-WebSocket-Key": "MDEyMzQ1Njc4OWFiY2RlZg==",
+}
+FOREIGN = [
+    {"Host": "elsewhere.example"},
+    {"Host": "127.0.0.1.elsewhere.example"},
+    {"Origin": "http://elsewhere.example"},
+    {"Origin": "http://127.0.0.1:1"},
+    {"Origin": "null"},
+]
+
+
+@pytest.mark.parametrize("path", ["/", "/api/flows"])
+@pytest.mark.parametrize("headers", FOREIGN)
+def test_a_foreign_host_or_origin_is_refused(studio, path, headers):
+    assert studio.api.get(studio.url + path, headers=headers).status_code == 403
+    assert studio.api.get(studio.url + path, headers={"Origin": studio.url}).status_code == 200
+
+
+@pytest.mark.parametrize("headers", FOREIGN)
+def test_on_the_websocket_too(studio, headers):
+    def handshake(headers):
+        address = f"{studio.url}/_event/?EIO=4&transport=websocket"
+        with studio.api.stream("GET", address, headers=UPGRADE | headers) as response:
+            return response.status_code
+
+    assert (handshake(headers), handshake({"Origin": studio.url})) == (403, 101)
+
+
+@pytest.mark.parametrize("states_length", [True, False])
+def test_a_request_past_the_limit_gets_413(api, states_length):
+    body = b" " * (limits.REQUEST_BYTES + 1)
+    assert api.post("/flows", content=body if states_length else iter([body])).status_code == 413
+
+
+def test_a_page_cannot_be_framed(studio):
+    assert "frame-ancestors 'none'" in studio.api.get(f"{studio.url}/inbox/abc").headers["content-security-policy"]
+
+
+def refusal_of(*arguments):
+    done = subprocess.run([*WAYLINE, "--no-browser", *arguments], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (2, False)
+    return done.stderr
+
+
+def test_a_port_in_use_is_explained(studio):
+    assert f"Port {studio.port} is in use" in refusal_of("--port", str(studio.port))
+
+
+def test_serving_beyond_loopback_is_refused():
+    assert "this machine only" in refusal_of("--host", "0.0.0.0")
+
+
+def test_a_bad_database_is_explained(built_site, database, monkeypatch):
+    database.write_text("my notes " * 100)
+    monkeypatch.setenv("WAYLINE_DB", str(database))
+    assert "not a database" in refusal_of("--port", "0")
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+def test_a_run_that_was_cut_off_is_carried_on_at_the_next_start(built_site, home, model, stop):
+    model.script("first", Reply("cut off", hold=threading.Event()), "second")
+    with Studio(home) as studio:
+        run = studio.run(studio.add(raw([agent("a"), agent("b")])), wait=False)["run"]
+        eventually(lambda: len(model.requests) == 2)
+        studio.process.send_signal(stop)
+        studio.process.wait()
+        studio.restart()
+        assert studio.output_of(run) == "second"
+        assert ([request.question for request in model.requests], studio.log) == (["", "first", "first"], "")
