@@ -15,9 +15,11 @@ from studio.pages.settings import settings
 from studio.services import background_work
 from studio.serving.guard import Guard
 from studio.serving.reflex_glue import drop_overlays
+from studio.states.approval import ApprovalState
 from studio.states.editor import EditorState
 from studio.states.home import HomeState
 from studio.states.inbox import InboxState
+from studio.states.launch import LaunchState
 from studio.states.run import RunPageState
 from studio.states.settings import SettingsState
 from studio.states.shell import ShellState, report
@@ -41,5 +43,6 @@ for route, page, title, load in [
     ("/inbox/[item]", inbox, "Inbox", InboxState.load),
     ("/settings", settings, "Settings", SettingsState.load),
 ]:
-    app.add_page(page, route, title=f"{title} · Wayline", image="", on_load=[load, ShellState.pulse])
+    on_load = [ApprovalState.arrive, LaunchState.arrive, load, ShellState.pulse]
+    app.add_page(page, route, title=f"{title} · Wayline", image="", on_load=on_load)
 app.add_page(shell(missing("page", "Check the link.")), "404", title="Not found · Wayline", image="")

@@ -1,16 +1,15 @@
 """The HTTP API. docs/http-api.md describes it."""
 
-from importlib.metadata import version
-
 from fastapi import FastAPI
 
+from studio import __version__
 from studio.api import errors, flows, runs
 
 
 def create_api() -> FastAPI:
     api = FastAPI(
         title="Wayline",
-        version=version("wayline"),
+        version=__version__,
         openapi_url="/api/openapi.json",
         docs_url=None,  # FastAPI's viewers load from a CDN
         redoc_url=None,

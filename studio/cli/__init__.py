@@ -2,12 +2,12 @@
 
 import io
 import sys
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from engine.errors import WaylineError
+from studio import __version__
 from studio.cli import flows, runs, serve
 from studio.cli.output import REFUSED, complain
 
@@ -24,7 +24,7 @@ def wayline(
 ) -> None:
     """Draw, run and approve LLM workflows. With no command, this opens the studio."""
     if show_version:
-        print(f"wayline {version('wayline')}")
+        print(f"wayline {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
         serve.studio(port, host, no_browser)

@@ -18,7 +18,7 @@ def approval_dialog() -> rx.Component:
     return Modal.create(
         Form.create(
             rx.el.p(
-                rx.el.a(request.flow, href=f"/runs/{request.run}", on_click=ApprovalState.put_off),
+                rx.el.a(request.flow, href=f"/runs/{request.run}"),
                 f" · {request.node} · {request.since}",
                 rx.cond(request.rehearsal, rx.el.span("Rehearsal", class_name="tag")),
                 class_name="context",
@@ -35,6 +35,5 @@ def approval_dialog() -> rx.Component:
         open=request.id != "",
         heading="Approval needed",
         on_close=ApprovalState.put_off,
-        on_unmount=ApprovalState.leave_page,
         class_name="wide",
     )

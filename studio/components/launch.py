@@ -13,7 +13,6 @@ def launch_dialog() -> rx.Component:
         open=LaunchState.is_open,
         heading="Run this flow",
         on_close=LaunchState.close,
-        on_unmount=LaunchState.close,
     )
 
 

@@ -9,9 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 _LAUNCHERS = Path(__file__).parents[2] / ".node"
-_QUIET = {
+_NPM_SETTINGS = {
     "npm_config_audit": "false",
     "npm_config_fund": "false",
+    "npm_config_save_exact": "true",
     "npm_config_update_notifier": "false",
     "npm_config_omit_lockfile_registry_resolved": "true",  # the lock file must not name anyone's mirror
 }
@@ -25,7 +26,7 @@ def put_on_path() -> None:
         node = home / "node.exe" if os.name == "nt" else home / "bin" / "node"
         npm = _write_launcher(_LAUNCHERS, node, home / "lib/node_modules/npm/bin/npm-cli.js")
         os.environ["PATH"] = os.pathsep.join([str(_LAUNCHERS), str(node.parent), os.environ["PATH"]])
-        os.environ.update(_QUIET)
+        os.environ.update(_NPM_SETTINGS)
         if "NPM_CONFIG_REGISTRY" not in os.environ:  # or Reflex would probe the network, and choose one itself
             registry = subprocess.check_output([npm, "config", "get", "registry"], text=True)
             os.environ["NPM_CONFIG_REGISTRY"] = registry.strip()

@@ -1,4 +1,4 @@
-"""Everything that rests on Reflex's inner workings. Reflex is pinned for this; tests/test_packaging.py covers it."""
+"""Everything that rests on Reflex's inner workings. Reflex is pinned for this; the packaging tests cover it."""
 
 import contextlib
 import os

@@ -39,6 +39,7 @@ class ApprovalState(rx.State):
     error: str = ""
 
     _put_off: set[str] = set()
+    _page: str = ""
 
     @rx.event
     async def open(self, id: str) -> Then:
@@ -64,8 +65,10 @@ class ApprovalState(rx.State):
         return [*self._close()]
 
     @rx.event
-    def leave_page(self) -> None:
-        self.request = Request()
+    def arrive(self) -> None:
+        """A tab's state outlives its page. A dialog that was open on another page must not follow."""
+        if self._page != self.router.url.path:
+            self.request, self._page = Request(), self.router.url.path
 
     @rx.event
     async def decide(self, form: dict[str, str]) -> Then:

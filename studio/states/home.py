@@ -50,6 +50,7 @@ class HomeState(rx.State):
 
     @rx.event
     async def load(self) -> None:
+        self.asking = self.import_error = ""
         await self._load()
 
     @rx.event

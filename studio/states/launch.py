@@ -26,6 +26,13 @@ class LaunchState(rx.State):
     has_agents: bool = False
     error: str = ""
 
+    _page: str = ""
+
+    @rx.event
+    def arrive(self) -> None:
+        if self._page != self.router.url.path:
+            self.is_open, self._page = False, self.router.url.path
+
     @rx.event
     async def open(self) -> None:
         flow_id = id_in_address(self)

@@ -88,6 +88,11 @@ def test_the_dialog_says_who_decided_first(studio, page):
     expect(page.get_by_role("button", name="Approve")).to_have_count(0)
 
 
+def test_an_open_dialog_does_not_follow_to_another_page(studio, page, open_flow):
+    open_approval(studio, page, "x")
+    expect(open_flow(raw([text("a")])).dialog).to_have_count(0)
+
+
 def test_a_models_text_stays_text_and_goes_on_exactly_as_it_was(studio, page):
     value = f"**Hi**\r\n<img src=x onerror=alert(1)> ![a]({studio.url}/pixel.png) [b](javascript:alert(1)) {{{{ 1 }}}}"
     run = open_approval(studio, page, value)["run"]

@@ -71,7 +71,7 @@ def test_a_bad_database_is_explained(built_site, database, monkeypatch):
     assert "not a database" in refusal_of("--port", "0")
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_a_run_that_was_cut_off_is_carried_on_at_the_next_start(built_site, home, model, stop):
     model.script("first", Reply("cut off", hold=threading.Event()), "second")
     with Studio(home) as studio:

@@ -15,8 +15,12 @@ export function Palette({ kinds, onPick }) {
 export function KindPicker({ kinds, at, onPick, onClose }) {
   const panel = useRef(null);
   useEffect(() => {
-    panel.current.showPopover();
-    panel.current.querySelector("input").focus();
+    // The release that dropped the wire is also a click outside the popover, which would close it.
+    const opening = setTimeout(() => {
+      panel.current.showPopover();
+      panel.current.querySelector("input").focus();
+    });
+    return () => clearTimeout(opening);
   }, []);
   return (
     <section

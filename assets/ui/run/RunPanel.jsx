@@ -1,7 +1,7 @@
 import { ChevronDown, ChevronUp, RotateCw, Square, UserCheck } from "lucide-react";
 import { useState } from "react";
 import { RunDetail, StepDetail } from "./Details.jsx";
-import { canResume, currentStep, statusOf, waitingSteps } from "./fold.js";
+import { canResume, currentStep, statusOf, waitingSteps, workedSeconds } from "./fold.js";
 import { duration, joined, stepFigures, usage } from "./format.js";
 import { StatusIcon } from "./StatusIcon.jsx";
 import { useRunFeed, useWholeRun } from "./store.js";
@@ -28,7 +28,9 @@ export function RunPanel({ runId, seq, selected, onSelect, onMilestone, onReview
           {run.status ?? "starting"}
         </output>
         {run.rehearsal && <span className="tag">Rehearsal</span>}
-        <small>{joined([`Run ${runId.slice(0, 6)}`, duration(run.seconds), ...usage(run.tokens, run.cost)])}</small>
+        <small>
+          {joined([`Run ${runId.slice(0, 6)}`, duration(workedSeconds(run)), ...usage(run.tokens, run.cost)])}
+        </small>
         {waiting && <Action icon={UserCheck} label="Review" isMain onClick={() => onReview(waiting.interrupt.id)} />}
         {canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
         {["running", "paused"].includes(run.status) && <Action icon={Square} label="Stop" onClick={() => onStop()} />}

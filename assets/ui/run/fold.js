@@ -89,3 +89,7 @@ export function statusOf(run, step) {
 }
 
 export const canResume = (run) => run.status === "failed" && run.error.type !== "rejected";
+
+/** Pauses do not count. */
+export const workedSeconds = (run) =>
+  run.seconds + (run.status === "running" ? Math.max(0, Date.now() / 1000 - run.time) : 0);
