@@ -1,29 +1,67 @@
 """Wayline's library. What `__all__` names is public and stays compatible; the rest of this package is not."""
 
-from engine.errors import Conflict, FlowError, NotFound, Problem, StoreError, WaylineError
+from engine.errors import Conflict, FlowError, NotFound, Problem, StepError, StoreError, WaylineError
 from engine.flow.document import Edge
-from engine.nodes import Agent, Approval, Pipeline, Route, Router, Template
+from engine.nodes import (
+    Agent,
+    Approval,
+    Ask,
+    Http,
+    Join,
+    Loop,
+    Map,
+    Parallel,
+    Pipeline,
+    Route,
+    Router,
+    Set,
+    SubFlow,
+    Template,
+    Tool,
+    Wait,
+)
 from engine.runs.flow import Flow
 from engine.runs.results import Interrupt
 from engine.runs.run import Run
+from engine.runtime.context import Context
 from engine.runtime.events import Event
+from engine.runtime.fields import Template as Templated
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+from engine.runtime.tools import tool
 
 __all__ = [
     "Agent",
     "Approval",
+    "Ask",
     "Conflict",
+    "Context",
     "Edge",
     "Event",
     "Flow",
     "FlowError",
+    "Http",
     "Interrupt",
+    "Join",
+    "Loop",
+    "Map",
+    "Node",
     "NotFound",
+    "Parallel",
     "Pipeline",
     "Problem",
     "Route",
     "Router",
     "Run",
+    "Set",
+    "Step",
+    "StepError",
     "StoreError",
+    "SubFlow",
     "Template",
+    "Templated",
+    "Tool",
+    "Wait",
     "WaylineError",
+    "tool",
 ]

@@ -1,7 +1,7 @@
 """What can go wrong, by who can put it right."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Literal
 
@@ -14,6 +14,15 @@ class Problem:
     code: str
     node: str | None
     message: str
+    flow: tuple[str, ...] = ()  # the keys in `flows` that lead to the sub-flow where it is
+
+    def as_json(self) -> dict[str, str | None]:
+        return {"severity": self.severity, "code": self.code, "node": self.node, "message": self.message}
+
+    def inside(self, *keys: str) -> "Problem":
+        """The same problem, as the flow round this sub-flow reports it."""
+        message = f'In the sub-flow "{keys[-1]}": {self.message}' if keys and not self.flow else self.message
+        return replace(self, message=message, flow=(*keys, *self.flow))
 
 
 class WaylineError(Exception):

@@ -1,4 +1,4 @@
-"""How much is too much. docs/flow-format.md lists these for users."""
+"""How much is too much. docs/limits.md lists these for users."""
 
 MEGABYTE = 1_000_000
 
@@ -6,5 +6,12 @@ FILE_BYTES = 5 * MEGABYTE
 VALUE_BYTES = 5 * MEGABYTE
 REQUEST_BYTES = 16 * MEGABYTE
 NODES = 20_000
+NESTING = 30
 JSON_DEPTH = 100
+MAP_ITEMS = 100_000
+STEPS = 1_000_000
 TEMPLATE_FUEL = 1_000_000
+TOOL_SECONDS = 600
+HTTP_SECONDS = 60
+REDIRECTS = 5
+LONGEST_WAIT = 10 * 365 * 24 * 3600

@@ -13,6 +13,11 @@ class Settings(BaseSettings):
     home: Path = Field(default_factory=lambda: user_data_path("wayline", appauthor=False))
     db: str | None = None
     model: str | None = None
+    allow_hosts: str = ""
+
+    @property
+    def allowed_hosts(self) -> list[str]:
+        return self.allow_hosts.replace(",", " ").split()
 
     @property
     def database(self) -> str:

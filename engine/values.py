@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from engine import limits
 
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+TOO_LARGE = f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit"
 TOO_DEEP = f"is nested more than {limits.JSON_DEPTH} levels deep, which is the limit"
 
 
@@ -38,7 +39,7 @@ def checked(value: object) -> JsonValue:
     except (TypeError, ValueError) as error:
         raise ValueError(f"is not JSON ({error})") from None
     if size > limits.VALUE_BYTES:
-        raise ValueError(f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit")
+        raise ValueError(TOO_LARGE)
     if type(value) is str:
         return value
     copy = json.loads(text)

@@ -21,6 +21,7 @@ from studio.states.home import HomeState
 from studio.states.inbox import InboxState
 from studio.states.launch import LaunchState
 from studio.states.run import RunPageState
+from studio.states.secrets import SecretsState
 from studio.states.settings import SettingsState
 from studio.states.shell import ShellState, report
 
@@ -35,14 +36,14 @@ app = rx.App(
 drop_overlays(app)
 app.register_lifespan_task(background_work)
 
-for route, page, title, load in [
+for route, page, title, *loads in [
     ("/", home, "Flows", HomeState.load),
     ("/flows/[item]", editor, EditorState.name, EditorState.load),
     ("/runs/[item]", run, f"Run of {RunPageState.name}", RunPageState.load),
     ("/inbox", inbox, "Inbox", InboxState.load),
     ("/inbox/[item]", inbox, "Inbox", InboxState.load),
-    ("/settings", settings, "Settings", SettingsState.load),
+    ("/settings", settings, "Settings", SettingsState.load, SecretsState.load),
 ]:
-    on_load = [ApprovalState.arrive, LaunchState.arrive, load, ShellState.pulse]
+    on_load = [ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]
     app.add_page(page, route, title=f"{title} · Wayline", image="", on_load=on_load)
 app.add_page(shell(missing("page", "Check the link.")), "404", title="Not found · Wayline", image="")

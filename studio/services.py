@@ -11,10 +11,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from engine.runs.runner import Runner
+    from engine.runtime.tools import Toolbox
     from engine.store import Store
 
 REHEARSAL_PACE = 0.9
 WARM_UP_DELAY = 1.5
+
+tools: Toolbox = {}  # filled from --tools, before the server starts
 
 
 def open_configured_store() -> Store:
@@ -28,7 +31,7 @@ def open_configured_store() -> Store:
 def runner() -> Runner:
     from engine.runs.runner import Runner
 
-    return Runner(open_configured_store(), pace=REHEARSAL_PACE)
+    return Runner(open_configured_store(), tools, pace=REHEARSAL_PACE)
 
 
 @asynccontextmanager

@@ -3,9 +3,10 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
-from engine.nodes.agent import calls
+from engine.runtime import timing
 from studio.serving import site
 from tests.support.model_server import ModelServer
+from tests.support.tools import Bench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
@@ -19,7 +20,7 @@ for name in list(os.environ):
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("WAYLINE_HOME", str(tmp_path / "home"))
-    monkeypatch.setattr(calls, "FIRST_DELAY", 0.01)
+    monkeypatch.setattr(timing, "FIRST_DELAY", 0.01)
     return tmp_path / "home"
 
 
@@ -29,6 +30,11 @@ def model(monkeypatch):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def bench():
+    return Bench()
 
 
 @pytest.fixture

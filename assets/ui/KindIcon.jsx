@@ -1,12 +1,38 @@
-import { Box, Braces, ListOrdered, Sparkles, Split, UserCheck, Workflow } from "lucide-react";
+import {
+  Box,
+  Braces,
+  Globe,
+  Layers,
+  ListOrdered,
+  Merge,
+  MessageCircleQuestionMark,
+  Repeat,
+  Rows3,
+  Sparkles,
+  Split,
+  Timer,
+  UserCheck,
+  Variable,
+  Workflow,
+  Wrench,
+} from "lucide-react";
 
 const ICONS = {
   braces: Braces,
+  globe: Globe,
+  layers: Layers,
   "list-ordered": ListOrdered,
+  merge: Merge,
+  "message-circle-question": MessageCircleQuestionMark,
+  repeat: Repeat,
+  "rows-3": Rows3,
   sparkles: Sparkles,
   split: Split,
+  timer: Timer,
   "user-check": UserCheck,
+  variable: Variable,
   workflow: Workflow,
+  wrench: Wrench,
 };
 
 export function KindIcon({ icon, kind }) {

@@ -13,7 +13,9 @@ function OpenModal({ heading, onClose, className = "", children }) {
     const opener = document.activeElement;
     element.showModal();
     // Never a button: a dialog can open under someone's typing, and their next key must decide nothing.
-    (element.querySelector("[data-autofocus]") ?? element).focus();
+    (
+      element.querySelector("[data-autofocus], [data-autofocus-first=true] :is(textarea, input, select)") ?? element
+    ).focus();
     return () => {
       element.close();
       opener?.focus();

@@ -6,7 +6,7 @@ from engine.flow.document import Raw
 from engine.flow.reading import read_file
 
 FOLDER = Path(__file__).parent
-_ORDER = ["triage", "blog-post", "two-sign-offs"]
+_ORDER = ["triage", "blog-post", "two-sign-offs", "panel", "headline", "expenses"]
 
 
 def examples() -> dict[str, Raw]:

@@ -2,32 +2,47 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 
 from engine.errors import FlowError, Problem, did_you_mean
+from engine.flow import nesting
 from engine.flow.document import Document, Edge, Raw
 from engine.flow.validation import Unreadable, validate
 from engine.graph import analysis
-from engine.graph.topology import END, START, Topology
+from engine.graph.topology import END, START
 from engine.runtime import templates
+from engine.runtime.fields import TOOL
 from engine.runtime.node import OUT, REJECTED, Node
+from engine.runtime.tools import Toolbox
 
 
-def check(raw: Raw) -> tuple[Document, list[Problem]]:
-    """As much of the flow as can be read, and its problems, errors first."""
+def check(raw: Raw, tools: Toolbox | None = None) -> tuple[Document, list[Problem]]:
+    """As much of the flow as can be read, and its problems, errors first. Without `tools`, any tool may exist."""
     document, problems = validate(raw)
-    problems += Checks(document).problems()
+    if found := nesting.too_deep(document):  # at once, since the other checks slow down with depth
+        return document, [found, *problems]
+    in_use = {id(document), *(id(holder) for holder, _ in document.in_use(document.nodes))}
+    for keys, inner in document.with_sub_flows():
+        found = Checks(inner, tools if id(inner) in in_use else None).problems()
+        problems += [problem.inside(*keys) for problem in found]
+    problems += nesting.recursion(document)
     return document, sorted(dict.fromkeys(problems), key=lambda problem: problem.severity != "error")
 
 
-def runnable(raw: Raw) -> Document:
-    document, problems = check(raw)
+def runnable(raw: Raw, tools: Toolbox) -> Document:
+    document, problems = check(raw, tools)
     if errors := [problem for problem in problems if problem.severity == "error"]:
         raise FlowError(errors)
     return document
 
 
-def sign_offs(document: Document, topology: Topology) -> analysis.SignOffs:
-    return analysis.SignOffs(topology, {node.id: port for node in document.nodes if (port := node.approved_port())})
+def sign_offs(document: Document) -> analysis.SignOffs:
+    def approved_port(node: Node) -> str | None:
+        holds_approval = any(inner.approved_port() for _, inner in document.in_use([node]))
+        return node.approved_port() or (OUT if holds_approval else None)
+
+    gates = {node.id: port for node in document.nodes if (port := approved_port(node))}
+    return analysis.SignOffs(document.topology(), gates, {n.id for n in document.nodes if not n.takes_one_port()})
 
 
 def _error(code: str, node: str | None, message: str) -> Problem:
@@ -39,8 +54,8 @@ def _warning(code: str, node: str | None, message: str) -> Problem:
 
 
 class Checks:
-    def __init__(self, document: Document) -> None:
-        self.document, self.topology = document, document.topology()
+    def __init__(self, document: Document, tools: Toolbox | None) -> None:
+        self.document, self.topology, self.tools = document, document.topology(), tools
         self.nodes = {node.id: node for node in document.nodes}
         self.holder = {inner.id: node for node in document.nodes for inner in node.walk()}
 
@@ -51,6 +66,8 @@ class Checks:
         for node in self.document.all_nodes():
             yield from self._node(node)
             yield from self._templates(node)
+            yield from self._tools(node)
+            yield from nesting.problems_of(self.document, node)
         yield from self._reach()
         yield from self._cycles()
         yield from self._sign_offs()
@@ -95,6 +112,17 @@ class Checks:
                 message = f'{child.title} cannot be a step of "{node.id}". Move it out, onto the graph.'
                 yield _error("invalid-field", child.id, message)
 
+    def _tools(self, node: Node) -> Iterator[Problem]:
+        for name in node.marked(TOOL).values():
+            if not name:
+                yield _error("invalid-field", node.id, f"{node.title} has no function yet. Choose one.")
+            elif self.tools is not None and name not in self.tools:
+                remedy = did_you_mean(name, self.tools) or " Pass it with --tools FILE.py, or tools=[…]."
+                yield _error(
+                    "unknown-tool", node.id, f'{node.title} needs the tool "{name}", which is missing.{remedy}'
+                )
+        yield from node.tool_problems(self.tools or {})
+
     def _templates(self, node: Node) -> Iterator[Problem]:
         for field, template in node.templates().items():
             title = f'The "{field}" of {node.kind} "{node.id}"'
@@ -113,6 +141,9 @@ class Checks:
         if other not in self.holder:
             remedy = did_you_mean(other, self.holder) or " Use the id of a node that runs before it."
             yield _error("bad-template", node.id, f"{title} reads nodes.{other}, but there is no such node.{remedy}")
+        elif other not in {inner.id for inner in in_reach(self.holder[other], node.id)}:
+            message = f"{title} reads nodes.{other}, which exists only for each item. Read the map's list instead."
+            yield _warning("not-upstream", node.id, message)
         elif not self._can_precede(other, node.id):
             message = f"{title} reads nodes.{other}, which cannot have run yet. Put it earlier in the flow."
             yield _warning("not-upstream", node.id, message)
@@ -149,7 +180,7 @@ class Checks:
             yield _warning("several-entries", head, message)
 
     def _sign_offs(self) -> Iterator[Problem]:
-        gates = sign_offs(self.document, self.topology)
+        gates = sign_offs(self.document)
         for node in self.document.nodes:
             if node.require != "all" and (bypass := gates.bypass(node.id)):
                 gate, other = bypass
@@ -160,8 +191,21 @@ class Checks:
                 yield _warning("approval-bypassed", node.id, message)
 
 
+def in_reach(holder: Node, reader: str) -> Iterator[Node]:
+    """`holder` and those of its steps whose outputs the node `reader` could see."""
+    yield holder
+    if not holder.hides_steps or any(inner.id == reader for child in holder.children() for inner in child.walk()):
+        for child in holder.children():
+            yield from in_reach(child, reader)
+
+
 def finished_before(holder: Node, id: str) -> list[str]:
-    """The steps inside `holder` that are over when its step `id` begins."""
-    order = list(holder.walk())
-    position = next((index for index, node in enumerate(order) if node.id == id), 0)
-    return [node.id for node in order[:position] if all(inner.id != id for inner in node.walk())]
+    """The steps inside `holder` that may be over when a template of `id`, itself or one of its steps, is rendered."""
+    children = holder.children()
+    own = next((child for child in children if any(inner.id == id for inner in child.walk())), None)
+    if holder.id == id or (own and holder.order == "repeated"):
+        return [inner.id for child in children for inner in child.walk()]
+    if own is None:
+        return []
+    earlier = takewhile(lambda child: child is not own, children if holder.order == "sequence" else [])
+    return [inner.id for child in earlier for inner in child.walk()] + finished_before(own, id)

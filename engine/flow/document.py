@@ -1,13 +1,12 @@
 """A flow, as pydantic models. Fields are declared in the order in which an export writes them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, JsonValue, field_validator
+from pydantic import Field, JsonValue, PrivateAttr
 
 import engine.nodes  # noqa: F401  (registers the kinds)
-from engine.flow.schemas import check_schema
-from engine.runtime.fields import ADVANCED, MULTILINE, ModelName, Part
+from engine.runtime.fields import ADVANCED, FLOW, MULTILINE, ModelName, Part, Schema
 from engine.runtime.node import OUT, AnyNode, Node
 
 if TYPE_CHECKING:
@@ -15,12 +14,11 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 Raw = dict[str, Any]  # a flow as parsed JSON, which may have errors
+Keys = tuple[str, ...]  # where a sub-flow is in its file: its key in each `flows`, from the top
 
 
 class Edge(Part):
     """In a file, `source` and `target` are written "from" and "to"."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     source: str = Field(validation_alias="from", serialization_alias="from")
     port: str | None = None
@@ -32,31 +30,57 @@ class Document(Part):
     name: str = Field(default="", description="What the flow is called.")
     description: Annotated[str, MULTILINE] = Field(default="", description="What it is for.")
     model: ModelName = Field(default=None, description="The model of every agent that names none.")
-    input_schema: Annotated[dict[str, JsonValue] | None, ADVANCED] = Field(
-        default=None, description="JSON Schema of the run's input. Its first example fills in the run form."
+    input_schema: Schema = Field(
+        default=None, title="Input", description="What a run takes. Its form is drawn from this."
     )
-    state: Annotated[dict[str, JsonValue], ADVANCED] = Field(default={}, description="Shared variables, at the start.")
+    state: dict[str, JsonValue] = Field(default={}, description="Shared variables, at the start.")
     max_visits: Annotated[int, ADVANCED] = Field(
         default=100, gt=0, description="How often one node may run before the run fails."
     )
     nodes: list[AnyNode] = []
     edges: list[Edge] = []
+    flows: dict[str, "Document"] = {}
     notes: list[JsonValue] = []
     tests: list[JsonValue] = []
     layout: dict[str, Annotated[list[int | float], Field(min_length=2, max_length=2)]] = {}
 
-    _check_input_schema = field_validator("input_schema")(check_schema)
+    # Both are for a document that `validate` made, which is not changed afterwards.
+    _outer: "Document | None" = PrivateAttr(default=None)
+    _topology: Any = PrivateAttr(default=None)
 
     def all_nodes(self) -> Iterator[Node]:
         """Every node, nested steps included."""
         for node in self.nodes:
             yield from node.walk()
 
+    def sub_flow(self, name: str) -> "Document | None":
+        """One of its own, or else one of a flow round it."""
+        return self.flows.get(name) or (self._outer.sub_flow(name) if self._outer else None)
+
+    def with_sub_flows(self, keys: Keys = ()) -> Iterator[tuple[Keys, "Document"]]:
+        yield keys, self
+        for name, document in self.flows.items():
+            yield from document.with_sub_flows((*keys, name))
+
+    def in_use(self, nodes: Iterable[Node]) -> Iterator[tuple["Document", Node]]:
+        """These nodes and all that they run, through steps and sub-flows, each with the document that it is in."""
+        seen, pending = set(), [(self, node) for node in nodes]
+        while pending:
+            document, node = pending.pop()
+            yield document, node
+            pending += [(document, child) for child in node.children()]
+            for name in node.marked(FLOW).values():
+                if (inner := document.sub_flow(name)) and id(inner) not in seen:
+                    seen.add(id(inner))
+                    pending += [(inner, child) for child in inner.nodes]
+
     def topology(self) -> "Topology":
         """The graph, without edges to nodes that do not exist."""
         from engine.graph.topology import END, START, Link, Topology  # networkx is slow to import
 
-        ids = [node.id for node in self.nodes]
-        sources, targets = {START, *ids}, {END, *ids}
-        links = (Link(edge.source, edge.port or OUT, edge.target) for edge in self.edges)
-        return Topology(ids, (link for link in links if link.source in sources and link.target in targets))
+        if self._topology is None:
+            ids = [node.id for node in self.nodes]
+            sources, targets = {START, *ids}, {END, *ids}
+            links = (Link(edge.source, edge.port or OUT, edge.target) for edge in self.edges)
+            self._topology = Topology(ids, (k for k in links if k.source in sources and k.target in targets))
+        return self._topology

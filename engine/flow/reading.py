@@ -40,16 +40,27 @@ def check_outline(raw: Any) -> Raw:
         _refuse(f"This looks like an export from {product}, which Wayline cannot run. Draw the flow anew here.")
     if not isinstance(raw, dict) or raw.keys().isdisjoint({"format", "nodes", "edges"}):
         _refuse(f'This is JSON, but not a flow: it has no "nodes" or "edges" at its top level. {_ASK_FOR_OURS}')
+    for count, _ in enumerate(_check_flow(raw, ""), 1):
+        if count > limits.NODES:
+            _refuse(f"The flow has more than {limits.NODES:,} nodes, which is the limit. Split it up.")
+    return raw
+
+
+def _check_flow(raw: Raw, within: str) -> Iterator[object]:
+    """Yields once for each node and sub-flow, so that they can be counted."""
     version = raw.get("format", FORMAT)
     if isinstance(version, int | float) and version > FORMAT:
         _refuse(f"This flow has format {version} and needs a newer version of Wayline. Upgrade to open it.")
-    for count, _ in enumerate(_check_objects(raw, "nodes", "", ("id", "kind")), 1):
-        if count > limits.NODES:
-            _refuse(f"The flow has more than {limits.NODES:,} nodes, which is the limit. Split it up.")
-    for edge, place in _check_objects(raw, "edges", "", ("from", "to")):
+    yield from _check_objects(raw, "nodes", within, ("id", "kind"))
+    for edge, place in _check_objects(raw, "edges", within, ("from", "to")):
         if not isinstance(edge.get("port"), str | None):
             _refuse(f'The "port" of {place} must be text.')
-    return raw
+    flows = raw.get("flows", {})
+    if not isinstance(flows, dict) or not all(isinstance(inner, dict) for inner in flows.values()):
+        _refuse(f'"{within}flows" must be an object, with a flow under each name.')
+    for name, inner in flows.items():
+        yield inner
+        yield from _check_flow(inner, f"{within}flows.{name}.")
 
 
 def name_of(raw: Raw) -> str:

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 from engine.errors import Problem, did_you_mean
 from engine.flow.document import Document, Edge, Raw
 from engine.runtime.fields import Part
-from engine.runtime.node import KINDS, Node
+from engine.runtime.node import KINDS, Node, kind_named
 from engine.values import as_text, shorten
 
 P = TypeVar("P", bound=Part)
@@ -35,13 +35,17 @@ class Unreadable(Node):
 def validate(raw: Raw) -> tuple[Document, list[Problem]]:
     """`raw` has passed `check_outline`."""
     problems: list[Problem] = []
-    top = {key: value for key, value in raw.items() if key not in ("nodes", "edges")}
+    top = {key: value for key, value in raw.items() if key not in ("nodes", "edges", "flows")}
     document = _salvage(Document, top, "The flow", None, problems) or Document()
     document.nodes = [_node(node, problems) for node in raw.get("nodes", [])]
     for edge in raw.get("edges", []):
         title = f'The edge from "{edge["from"]}" to "{edge["to"]}"'
         if model := _salvage(Edge, edge, title, edge["from"], problems):
             document.edges.append(model)
+    for name, inner in raw.get("flows", {}).items():
+        document.flows[name], found = validate(inner)
+        document.flows[name]._outer = document
+        problems += [problem.inside(name) for problem in found]
     return document, problems
 
 
@@ -59,7 +63,7 @@ def file_fields(model: type[Part]) -> dict[str, Any]:
 
 def _node(raw: Raw, problems: list[Problem]) -> Node:
     id, kind = raw["id"], raw["kind"]
-    model, node = KINDS.get(kind), None
+    model, node = kind_named(kind), None
     if model is None:
         remedy = did_you_mean(kind, KINDS) or f" This version knows: {', '.join(KINDS)}."
         problems.append(Problem("error", "unknown-kind", id, f'Node "{id}" has the unknown kind "{kind}".{remedy}'))
@@ -73,7 +77,7 @@ def _node(raw: Raw, problems: list[Problem]) -> Node:
 
 def _salvage(model: type[P], raw: Raw, title: str, node: str | None, problems: list[Problem]) -> P | None:
     try:
-        return model.model_validate(raw)
+        return model.model_validate(raw, by_name=False)
     except ValidationError as error:
         faults = list(_faults(model, error.errors()))
     problems.extend(Problem("error", "invalid-field", node, f"{title} {said}") for _, said in faults)
@@ -87,7 +91,7 @@ def _salvage(model: type[P], raw: Raw, title: str, node: str | None, problems: l
         elif place:
             rest.pop(str(place[0]), None)
     try:
-        return model.model_validate(rest)
+        return model.model_validate(rest, by_name=False)
     except ValidationError:
         return None
 

@@ -9,7 +9,7 @@ from engine.errors import WaylineError
 from engine.flow.document import FORMAT, Document, Raw
 from engine.flow.validation import file_fields, part_in
 from engine.runtime.fields import Part, default_of
-from engine.runtime.node import KINDS, OUT, Node
+from engine.runtime.node import OUT, Node, kind_named
 from engine.values import to_json
 
 _WIDTH = 100
@@ -17,15 +17,21 @@ _WIDTH = 100
 
 def export(raw: Raw) -> str:
     """Works on a flow with errors too, and drops nothing that it does not understand."""
-    flow = {"format": FORMAT, **_tidy(raw, Document)}
-    choosers = {node["id"] for node in raw.get("nodes", []) if KINDS.get(node["kind"], Node).chooses_port}
+    return _format({"format": FORMAT, **canonical(raw)}, "") + "\n"
+
+
+def canonical(raw: Raw) -> Raw:
+    flow = _tidy({key: value for key, value in raw.items() if key != "flows"}, Document)
+    choosers = {node["id"] for node in raw.get("nodes", []) if (kind_named(node["kind"]) or Node).chooses_port}
     for edge in flow.get("edges", []):
         if edge.get("port") == OUT and edge["from"] not in choosers:
             del edge["port"]
     flow.setdefault("nodes", [])  # with neither nodes nor edges it would not look like a flow to a person
+    if raw.get("flows"):
+        flow["flows"] = {name: canonical(inner) for name, inner in raw["flows"].items()}
     order = [*(name for name in Document.model_fields if name != "layout"), *flow]
     ordered = {key: flow[key] for key in order if key in flow and key != "layout"}
-    return _format(ordered | ({"layout": flow["layout"]} if "layout" in flow else {}), "") + "\n"
+    return ordered | ({"layout": flow["layout"]} if "layout" in flow else {})
 
 
 def write_file(path: str | Path, text: str) -> None:
@@ -48,7 +54,7 @@ def _tidy(value: Any, model: type[Part] | None) -> Any:
     if model is None or not isinstance(value, dict):
         return value
     if model is Node:
-        model = KINDS.get(value["kind"], Node)
+        model = kind_named(value["kind"]) or Node
     fields = file_fields(model)
     tidied = {}
     for key, field in fields.items():

@@ -45,10 +45,13 @@ def side_entries(topology: Topology) -> Iterator[tuple[str, Link]]:
 
 
 class SignOffs:
-    """Which edges carry only what a person has approved. `gates` maps a node to the port that means yes."""
+    """Which edges carry only what a person has approved. `gates` maps a node to the port that means yes.
 
-    def __init__(self, topology: Topology, gates: Mapping[str, str]) -> None:
-        self._topology, self._gates = topology, gates
+    `forks` are the nodes that may leave by several ports at once.
+    """
+
+    def __init__(self, topology: Topology, gates: Mapping[str, str], forks: Collection[str]) -> None:
+        self._topology, self._gates, self._forks = topology, gates, forks
 
     def bypass(self, node: str) -> tuple[str, Link] | None:
         """A gate before `node`, and another edge into it that can deliver in the same run without that yes."""
@@ -77,7 +80,7 @@ class SignOffs:
     def _exclusive(self, one: Link, other: Link) -> bool:
         """Whether some node lies before both edges, and its choice for one rules out the other."""
         for first, second in ((one, other), (other, one)):
-            shared = set(self._dominators_of(second))
+            shared = set(self._dominators_of(second)).difference(self._forks)
             for node, port in self._ports_before(first):
                 if node in shared and not nx.has_path(self._ported, (node, port), (second.source, second.port)):
                     return True

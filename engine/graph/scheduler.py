@@ -12,7 +12,11 @@ from engine.graph.topology import END, START, Link, Topology
 class Visit(NamedTuple):
     node: str
     number: int
-    input: JsonValue
+    arrived: dict[str, JsonValue]  # by source, in edge order
+
+    @property
+    def input(self) -> JsonValue:
+        return combine(self.arrived)
 
 
 def combine(values: dict[str, JsonValue]) -> JsonValue:
@@ -76,7 +80,7 @@ class Scheduler:
         value = self._queued[node].popleft()
         if not self._queued[node]:
             del self._queued[node]
-        return self._begin(node, value)
+        return self._begin(node, {self._topology.incoming[node][0].source: value})
 
     def _next_to_gather(self) -> str | None:
         waiting = self._in_file_order({*self._arrived, *self._returned})
@@ -107,12 +111,12 @@ class Scheduler:
             values = self._arrived.pop(node)
             if node in self._require_all and not all(k in values or self._topology.is_back(k) for k in incoming):
                 return None
-        return self._begin(node, combine({link.source: values[link] for link in incoming if link in values}))
+        return self._begin(node, {link.source: values[link] for link in incoming if link in values})
 
-    def _begin(self, node: str, value: JsonValue) -> Visit:
+    def _begin(self, node: str, arrived: dict[str, JsonValue]) -> Visit:
         self._live.add(node)
         self._visits[node] += 1
-        return Visit(node, self._visits[node], value)
+        return Visit(node, self._visits[node], arrived)
 
     def _in_file_order(self, nodes: Collection[str]) -> list[str]:
         return sorted(nodes, key=self._topology.position.__getitem__)

@@ -3,8 +3,35 @@
 # ruff: noqa: I001
 from engine.nodes.agent import Agent
 from engine.nodes.router import Route, Router
-from engine.nodes.pipeline import Pipeline
 from engine.nodes.approval import Approval
+from engine.nodes.ask import Ask
 from engine.nodes.template import Template
+from engine.nodes.pipeline import Pipeline
+from engine.nodes.parallel import Parallel
+from engine.nodes.loop import Loop
+from engine.nodes.map import Map
+from engine.nodes.sub_flow import SubFlow
+from engine.nodes.join import Join
+from engine.nodes.set import Set
+from engine.nodes.tool import Tool
+from engine.nodes.http import Http
+from engine.nodes.wait import Wait
 
-__all__ = ["Agent", "Approval", "Pipeline", "Route", "Router", "Template"]
+__all__ = [
+    "Agent",
+    "Approval",
+    "Ask",
+    "Http",
+    "Join",
+    "Loop",
+    "Map",
+    "Parallel",
+    "Pipeline",
+    "Route",
+    "Router",
+    "Set",
+    "SubFlow",
+    "Template",
+    "Tool",
+    "Wait",
+]

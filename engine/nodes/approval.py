@@ -1,8 +1,9 @@
+import time
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from engine.runtime.fields import MULTILINE, Template
+from engine.runtime.fields import MULTILINE, Seconds, Template
 from engine.runtime.node import REJECTED, Node, Outcome
 from engine.runtime.step import Step
 from engine.values import as_text
@@ -15,17 +16,21 @@ class Approval(Node):
 
     icon: ClassVar[str] = "user-check"
     chooses_port: ClassVar[bool] = True
+    asks_a_person: ClassVar[bool] = True
 
     kind: Literal["approval"] = "approval"
     message: Annotated[Template, MULTILINE] = Field(default="Approve this?", description="What the approver is asked.")
     editable: bool = Field(default=True, description="The approver may change the value before it goes on.")
+    expires_after: Seconds | None = Field(default=None, description="Seconds until it is decided without anyone.")
+    on_expiry: Literal["reject", "approve"] = Field(default="reject", description="What is decided then.")
 
     async def run(self, step: Step) -> Outcome:
         message = as_text(step.render_once("message", self.message))
-        decision = step.interrupt("approval", message=message, value=step.input, editable=self.editable)
-        if decision["decision"] == "approve":
-            return Outcome(APPROVED, decision.get("value", step.input))
-        return Outcome(REJECTED, {"value": step.input, "comment": decision["comment"]}, rejected_by=self.id)
+        expiry = (
+            {"expires": time.time() + self.expires_after, "on_expiry": self.on_expiry} if self.expires_after else {}
+        )
+        decision = step.interrupt("approval", message=message, value=step.input, editable=self.editable, **expiry)
+        return Outcome([APPROVED], decision.get("value", step.input))
 
     def summary(self) -> str:
         return as_text(self.message)

@@ -15,10 +15,7 @@ class Pipeline(Node):
     steps: Steps = Field(default=[], description="The steps, first to last.")
 
     async def run(self, step: Step) -> JsonValue:
-        value = step.input
-        for child in self.steps:
-            value = await step.run(child, value)
-        return value
+        return await step.run_in_order(self.steps, step.input)
 
     def summary(self) -> str:
         return f"{len(self.steps)} steps in order" if len(self.steps) > 1 else ""

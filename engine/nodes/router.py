@@ -1,36 +1,57 @@
-from collections.abc import Iterator
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from itertools import islice
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
 from engine.errors import Problem, StepError
+from engine.runtime import templates
 from engine.runtime.fields import PORT, Part, Template
 from engine.runtime.node import Node, Outcome
 from engine.runtime.step import Step
 from engine.values import as_text, shorten
 
+_BY_BREADTH = ["exact", "prefix", "contains"]
+
+
+@lru_cache(maxsize=512)
+def _compiled(pattern: str, ignore_case: bool) -> Any:
+    """RE2 takes linear time, whatever the pattern. Raises ValueError for one that it cannot read."""
+    import re2
+
+    options = re2.Options()
+    options.case_sensitive, options.log_errors = not ignore_case, False
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0]
+        raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
+
 
 class Route(Part):
     name: Annotated[str, PORT] = Field(min_length=1, description="The port that a match leaves by.")
-    match: Literal["exact", "contains", "prefix"] = Field(default="exact", description="How the text is compared.")
-    value: str | int | float | bool = Field(description="What to look for.")
+    match: Literal["exact", "contains", "prefix", "regex", "expression"] = Field(
+        default="exact", description="How the text is compared."
+    )
+    value: str | int | float | bool = Field(description="What to look for, or an expression that must hold.")
 
-    def matches(self, text: str, ignore_case: bool) -> bool:
+    def matches(self, text: str, ignore_case: bool, names: Mapping[str, Any]) -> bool:
         wanted = as_text(self.value)
+        if self.match == "expression":
+            return templates.holds(wanted, names)
+        if self.match == "regex":
+            return _compiled(wanted, ignore_case).search(text) is not None
         if ignore_case:
             text, wanted = text.casefold(), wanted.casefold()
-        match self.match:
-            case "exact":
-                return text == wanted
-            case "contains":
-                return wanted in text
-            case "prefix":
-                return text.startswith(wanted)
+        return {"exact": text.__eq__, "contains": text.__contains__, "prefix": text.startswith}[self.match](wanted)
 
     def shadows(self, later: "Route", ignore_case: bool) -> bool:
         """Whether this route takes every text that `later` would."""
-        breadth = ["exact", "prefix", "contains"].index
-        return breadth(self.match) >= breadth(later.match) and self.matches(as_text(later.value), ignore_case)
+        if self.match not in _BY_BREADTH or later.match not in _BY_BREADTH:
+            return (self.match, self.value) == (later.match, later.value)
+        is_broader = _BY_BREADTH.index(self.match) >= _BY_BREADTH.index(later.match)
+        return is_broader and self.matches(as_text(later.value), ignore_case, {})
 
     def __str__(self) -> str:
         return f'{self.name} ({self.match} "{as_text(self.value)}")'
@@ -53,20 +74,31 @@ class Router(Node):
         default=None, min_length=1, title="Default route", description="The port to take when no route matches."
     )
     on: Template = Field(default=None, title="Look at", description="The text to match, if not the input.")
+    select: Literal["first", "all"] = Field(default="first", description="Take the first match, or every one at once.")
     ignore_case: bool = Field(default=False, description="Treat upper and lower case alike.")
 
     async def run(self, step: Step) -> Outcome:
         text = as_text(step.input if self.on is None else step.render(self.on))
-        return Outcome(self.choose(text), step.input)
+        return Outcome(self.choose(text, step.names()), step.input)
 
-    def choose(self, text: str) -> str:
+    def choose(self, text: str, names: Mapping[str, Any]) -> list[str]:
         text = text.strip()
-        port = next((route.name for route in self.routes if route.matches(text, self.ignore_case)), self.default)
-        if port is None:
+        matching = (route.name for route in self.routes if route.matches(text, self.ignore_case, names))
+        ports = list(dict.fromkeys(matching if self.select == "all" else islice(matching, 1)))
+        if not ports and self.default is None:
             tried = ", ".join(map(str, self.routes)) or "nothing"
             message = f'{self.title} has no route for "{shorten(text, 200)}". It tried: {tried}. Add a default route.'
             raise StepError("no-route", message)
-        return port
+        return ports or [str(self.default)]
+
+    def templates(self) -> dict[str, JsonValue]:
+        expressions: list[JsonValue] = [
+            templates.as_template(as_text(r.value)) for r in self.routes if r.match == "expression"
+        ]
+        return {**super().templates(), "routes": expressions}
+
+    def takes_one_port(self) -> bool:
+        return self.select == "first"
 
     def summary(self) -> str:
         return f"Routes by {'the text of its input' if self.on is None else as_text(self.on)}"
@@ -84,5 +116,12 @@ class Router(Node):
             if port not in wired:
                 yield warning("unwired-port", f'has no edge from its route "{port}". Connect it, or remove the route.')
         for index, route in enumerate(self.routes):
-            if first := next((r for r in self.routes[:index] if r.shadows(route, self.ignore_case)), None):
+            try:
+                if route.match == "regex":
+                    _compiled(as_text(route.value), self.ignore_case)
+            except ValueError as error:
+                message = f"{self.title} cannot read the pattern of {route}: {error}. Patterns use RE2's syntax."
+                yield Problem("error", "invalid-field", self.id, message)
+            earlier = self.routes[:index] if self.select == "first" else []
+            if first := next((r for r in earlier if r.shadows(route, self.ignore_case)), None):
                 yield warning("shadowed-route", f"never takes {route}, because {first} matches first. Move it up.")

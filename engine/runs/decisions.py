@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from engine.errors import WaylineError
+from engine.runtime.schemas import misfit
 from engine.values import checked, to_json
 
 
@@ -20,19 +21,27 @@ class Decision(BaseModel):
 
     def as_record(self, asked: dict[str, Any], by: str) -> dict[str, Any]:
         """What goes into the journal. `asked` is the `interrupt` event."""
-        if self.decision == "answer":
-            raise WaylineError(f'"{asked["node"]}" asks for approval, not for an answer. Approve or reject it.')
+        node, kind, has_value = f'"{asked["node"]}"', asked["kind"], "value" in self.model_fields_set
         try:
             record = {"decision": self.decision, "comment": checked(self.comment or ""), "by": by}
             value = checked(self.value)
         except ValueError as error:
             raise WaylineError(f"The decision {error}.") from None
-        is_edit = "value" in self.model_fields_set and to_json(value) != to_json(asked["value"])
-        if self.decision == "reject" or not is_edit:
+        if self.decision == "reject":
             return record
-        if not asked["editable"]:
-            raise WaylineError(f'"{asked["node"]}" does not allow edits. Approve the value as it is, or reject it.')
-        return {**record, "value": value}
+        if kind == "approval":
+            if self.decision == "answer":
+                raise WaylineError(f"{node} asks for approval, not for an answer. Approve or reject it.")
+            has_value = has_value and to_json(value) != to_json(asked["value"])
+            if has_value and not asked["editable"]:
+                raise WaylineError(f"{node} does not allow edits. Approve the value as it is, or reject it.")
+        elif kind == "ask" and self.decision == "approve":
+            raise WaylineError(f"{node} asks a question, so there is nothing to approve. Answer it, or reject it.")
+        elif self.decision == "answer" and not has_value:
+            raise WaylineError('An answer needs a "value".')
+        elif reason := misfit(value, asked.get("schema")):
+            raise WaylineError(f"The answer does not fit what {node} asks for: {reason}.")
+        return {**record, "value": value} if has_value else record
 
 
 def local_user() -> str:

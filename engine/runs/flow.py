@@ -1,19 +1,30 @@
 """The library's front door."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypedDict, Unpack
 
 from engine.errors import FlowError, Problem
 from engine.flow.document import Document, Raw
 from engine.flow.reading import read, read_file
 from engine.flow.validation import validate
 from engine.flow.writing import export, write_file
+from engine.runs import building
 from engine.runs.blocking import block_on
+from engine.runs.building import Stop
 from engine.runs.run import Location, Run, Stream
+from engine.runtime.tools import Toolbox, Tools, toolbox
+
+
+class Options(TypedDict, total=False):
+    tools: Tools
+    store: Location  # a path or a URL makes the run durable
+    model: str | None
+    rehearse: bool
 
 
 class Flow(Document):
-    """A flow: load it from a file or build it from nodes and edges, then check, run or save it."""
+    """A flow: load it from a file or build it in Python, then check, run or save it."""
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -24,6 +35,21 @@ class Flow(Document):
     def from_json(cls, text: str | bytes) -> Self:
         return cls._from_raw(read(text))
 
+    @classmethod
+    def sequence(cls, *steps: Stop, **fields: Any) -> Self:
+        """A flow that runs these one after another."""
+        return cls(**fields).connect("start", *steps, "end")
+
+    def connect(self, *stops: Stop) -> Self:
+        """Draw an edge from each to the next, adding the nodes that are new. An approval leads on by `approved`."""
+        building.connect(self, stops)
+        return self
+
+    def branch(self, after: Stop, choose: Callable[..., Any], routes: Mapping[str, Stop]) -> Self:
+        """Send the result of `after` to the route whose name `choose` returns for it."""
+        building.branch(self, after, choose, routes)
+        return self
+
     def to_json(self) -> str:
         """The canonical file."""
         return export(self._to_raw())
@@ -31,27 +57,33 @@ class Flow(Document):
     def save(self, path: str | Path) -> None:
         write_file(path, self.to_json())
 
-    def check(self) -> list[Problem]:
-        """Every error and warning. A flow with errors cannot be run."""
+    def check(self, *, tools: Tools | None = None) -> list[Problem]:
+        """Every error and warning. With `tools`, what the flow asks of them is checked too."""
         from engine.flow.checks import check  # networkx is slow to import
 
-        return check(self._to_raw())[1]
+        return check(self._to_raw(), None if tools is None else self._toolbox(tools))[1]
 
-    def run(self, input: Any = "", *, store: Location = None, model: str | None = None, rehearse: bool = False) -> Run:
-        """Run until the flow ends or waits for a person. With a `store`, a path or a URL, the run is durable."""
-        return block_on(lambda: self.arun(input, store=store, model=model, rehearse=rehearse))
+    def run(self, input: Any = "", **options: Unpack[Options]) -> Run:
+        """Run until the flow ends or pauses."""
+        return block_on(lambda: self.arun(input, **options))
 
-    async def arun(
-        self, input: Any = "", *, store: Location = None, model: str | None = None, rehearse: bool = False
-    ) -> Run:
-        return await self.stream(input, store=store, model=model, rehearse=rehearse).finish()
+    async def arun(self, input: Any = "", **options: Unpack[Options]) -> Run:
+        return await self.stream(input, **options).finish()
 
     def stream(
-        self, input: Any = "", *, store: Location = None, model: str | None = None, rehearse: bool = False
+        self,
+        input: Any = "",
+        *,
+        tools: Tools = (),
+        store: Location = None,
+        model: str | None = None,
+        rehearse: bool = False,
     ) -> Stream:
         """As `run`, but gives the events as they happen. The run begins when the first is asked for."""
         raw = self._to_raw()
-        return Stream(store, lambda runner: runner.start(raw, input, model=model, rehearse=rehearse))
+        return Stream(
+            store, self._toolbox(tools), lambda runner: runner.start(raw, input, model=model, rehearse=rehearse)
+        )
 
     astream = stream
 
@@ -64,3 +96,7 @@ class Flow(Document):
 
     def _to_raw(self) -> Raw:
         return self.model_dump(mode="json")
+
+    def _toolbox(self, tools: Tools) -> Toolbox:
+        nodes = (node for _, document in self.with_sub_flows() for node in document.all_nodes())
+        return toolbox(function for node in nodes for function in node.functions()) | toolbox(tools)

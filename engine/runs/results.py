@@ -33,6 +33,9 @@ class Interrupt(Report):
     message: str
     value: JsonValue
     editable: bool
+    answer_schema: dict[str, JsonValue] | None
+    expires: datetime | None
+    on_expiry: Literal["reject", "approve"] | None
     run: str
     flow: str
     rehearsal: bool
@@ -42,7 +45,11 @@ class Interrupt(Report):
     def of(cls, row: InterruptRow, run: RunRow) -> Interrupt:
         asked = json.loads(row.request)
         return cls(
-            **{name: asked[name] for name in ("id", "node", "message", "value", "editable")},
+            **{name: asked[name] for name in ("id", "node", "message", "value")},
+            editable=asked.get("editable", False),
+            answer_schema=asked.get("schema"),
+            expires=_moment(asked.get("expires")),
+            on_expiry=asked.get("on_expiry"),
             type=asked["kind"],
             run=run.id,
             flow=run.flow_name,
@@ -61,9 +68,11 @@ class Result(Report):
     flow: str
     rehearsal: bool
     started: datetime
+    wakes: datetime | None  # when a paused run's earliest wait ends
+    held_up: str | None  # why a running run is not being worked on
 
     @classmethod
-    def of(cls, run: RunRow, interrupts: list[InterruptRow]) -> Result:
+    def of(cls, run: RunRow, interrupts: list[InterruptRow], held_up: str | None = None) -> Result:
         return cls(
             run=run.id,
             status=run.status,  # pyright: ignore[reportArgumentType]
@@ -74,4 +83,10 @@ class Result(Report):
             flow=run.flow_name,
             rehearsal=run.rehearsal,
             started=datetime.fromtimestamp(run.created, UTC),
+            wakes=_moment(run.wakes) if run.status == "paused" else None,
+            held_up=held_up,
         )
+
+
+def _moment(time: float | None) -> datetime | None:
+    return None if time is None else datetime.fromtimestamp(time, UTC)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ from engine.runs.blocking import block_on
 from engine.runs.decisions import Decision
 from engine.runs.results import Failure, Interrupt, Result, Status
 from engine.runtime.events import Event
+from engine.runtime.tools import Toolbox, Tools, toolbox
 
 if TYPE_CHECKING:
     from engine.runs.runner import Runner
@@ -29,21 +31,22 @@ UNEDITED: Any = object()
 class Run:
     """A run as it stood when it last ended or paused. Each method that carries it on returns a new Run."""
 
-    def __init__(self, store: Store, result: Result) -> None:
-        self._store = store
+    def __init__(self, store: Store, tools: Toolbox, result: Result) -> None:
+        self._store, self._tools = store, tools
         self.id: str = result.run
         self.status: Status = result.status
         self.output: JsonValue = result.output
         self.error: Failure | None = result.error
         self.state: dict[str, JsonValue] = result.state
         self.interrupts: list[Interrupt] = result.interrupts
+        self.wakes: datetime | None = result.wakes
         self.rehearsal: bool = result.rehearsal
 
     @classmethod
-    def load(cls, id: str, *, store: str | Path) -> Run:
+    def load(cls, id: str, *, store: str | Path, tools: Tools = ()) -> Run:
         """Pick up a durable run, which another process may have begun."""
         opened = _open(store)
-        return cls(opened, Result.of(*opened.runs.with_interrupts(id)))
+        return cls(opened, toolbox(tools), Result.of(*opened.runs.with_interrupts(id)))
 
     def events(self) -> list[Event]:
         """Its journal, from the start."""
@@ -56,8 +59,12 @@ class Run:
     def reject(self, id: str | None = None, *, comment: str = "") -> Run:
         return block_on(lambda: self.areject(id, comment=comment))
 
+    def answer(self, value: Any, id: str | None = None, *, comment: str = "") -> Run:
+        """Answer an `ask`, or a tool's `ctx.interrupt`."""
+        return block_on(lambda: self.aanswer(value, id, comment=comment))
+
     def resume(self, *, model: str | None = None) -> Run:
-        """Carry on after a failure or a crash. Finished steps do not run again."""
+        """Carry on after a failure, a crash, or a wait that has ended. Finished steps do not run again."""
         return block_on(lambda: self.aresume(model=model))
 
     def cancel(self) -> Run:
@@ -69,6 +76,9 @@ class Run:
 
     async def areject(self, id: str | None = None, *, comment: str = "") -> Run:
         return await self._decide(id, Decision.model_construct(decision="reject", comment=comment))
+
+    async def aanswer(self, value: Any, id: str | None = None, *, comment: str = "") -> Run:
+        return await self._decide(id, Decision.model_construct(decision="answer", value=value, comment=comment))
 
     async def aresume(self, *, model: str | None = None) -> Run:
         return await self._carry_on(lambda runner: runner.resume(self.id, model=model))
@@ -91,14 +101,15 @@ class Run:
 
     async def _carry_on(self, command: Command) -> Run:
         after = await asyncio.to_thread(self._store.journal.last_seq, self.id)
-        return await Stream(self._store, command, after).finish()
+        return await Stream(self._store, self._tools, command, after).finish()
 
 
 class Stream:
     """A run's events as they happen, for `for` or `async for`. Afterwards, `run` is the Run."""
 
-    def __init__(self, store: Store | Location, command: Command, after: int = 0) -> None:
+    def __init__(self, store: Store | Location, tools: Toolbox, command: Command, after: int = 0) -> None:
         self._run: Run | None = None
+        self._tools = tools
         self._events = self._follow(store, command, after)
 
     @property
@@ -123,12 +134,12 @@ class Stream:
         return self.run
 
     async def _follow(self, store: Store | Location, command: Command, after: int) -> AsyncGenerator[Event]:
-        runner = await asyncio.to_thread(_runner_on, store)
+        runner = await asyncio.to_thread(_runner_on, store, self._tools)
         id = await command(runner)
         async with aclosing(runner.follow(id, after)) as events:
             async for event in events:
                 yield event
-        self._run = Run(runner.store, await runner.result(id))
+        self._run = Run(runner.store, self._tools, await runner.result(id))
 
 
 # SQLAlchemy is slow to import, and a program that only builds or checks flows never needs it.
@@ -138,7 +149,7 @@ def _open(location: Location) -> Store:
     return open_store(location)
 
 
-def _runner_on(store: Store | Location) -> Runner:
+def _runner_on(store: Store | Location, tools: Toolbox) -> Runner:
     from engine.runs.runner import Runner
 
-    return Runner(_open(store) if isinstance(store, str | Path | None) else store)
+    return Runner(_open(store) if isinstance(store, str | Path | None) else store, tools)

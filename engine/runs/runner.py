@@ -10,29 +10,33 @@ from engine.errors import Conflict, StoreError, WaylineError
 from engine.flow.checks import runnable
 from engine.flow.document import Document, Raw
 from engine.flow.reading import name_of
-from engine.flow.schemas import misfit
 from engine.flow.writing import export
 from engine.models.client import NO_MODEL
 from engine.runs.decisions import Decision, local_user
+from engine.runs.needs import lack, needs_of
 from engine.runs.results import Interrupt, Result
 from engine.runs.watching import watch
 from engine.runs.workshop import Workshop
 from engine.runtime.events import Event
-from engine.runtime.fields import check_model_name
+from engine.runtime.fields import MODEL, check_model_name
+from engine.runtime.node import Node
+from engine.runtime.schemas import misfit
+from engine.runtime.tools import Toolbox
 from engine.store import Store
 from engine.store.interrupts import why_closed
-from engine.store.leases import Lease
+from engine.store.leases import Lease, has_live_owner
+from engine.store.tables import InterruptRow, RunRow
 from engine.values import checked
 
-SWEEP_SECONDS = 2
+SWEEP_SECONDS = 0.25  # also how late a timer can be
 
 
 class Runner:
     """Belongs to one event loop. Its commands return at once; `watch` and `wait` follow the work."""
 
-    def __init__(self, store: Store, *, pace: float = 0) -> None:
-        self.store = store
-        self._workshop = Workshop(store, pace)
+    def __init__(self, store: Store, tools: Toolbox | None = None, *, pace: float = 0) -> None:
+        self.store, self.tools = store, tools or {}
+        self._workshop = Workshop(store, self.tools, pace)
 
     async def start(
         self,
@@ -47,7 +51,7 @@ class Runner:
         """Returns the run's id. A flow or an input that cannot run is refused before anything is stored."""
 
         def create() -> tuple[str, Lease | None]:
-            document = runnable(flow)
+            document = runnable(flow, self.tools)
             value = _fitting_input(input, document)
             if not (_checked_model(model) or rehearse) and self.lacks_model(document):
                 raise WaylineError(NO_MODEL)
@@ -55,6 +59,7 @@ class Runner:
                 export(flow),
                 value,
                 state=document.state,
+                needs=needs_of(document),
                 flow_name=name_of(flow),
                 flow_id=flow_id,
                 model=model,
@@ -66,13 +71,18 @@ class Runner:
         self._workshop.carry_on(run, lease)
         return run
 
-    async def decide(self, interrupt: str, decision: Decision) -> str:
-        """Returns the run's id. Raises Conflict unless this is the first decision."""
+    async def decide(self, interrupt: str, decision: Decision, *, even_if_unable: bool = False) -> str:
+        """Returns the run's id. Raises Conflict unless this is the first decision.
+
+        A server records a decision `even_if_unable` to carry the run on, and leaves that to a process with its tools.
+        """
 
         def record() -> str:
             row = self.store.interrupts.get(interrupt)
             if row.status != "open":
                 raise Conflict(why_closed(row))
+            if not even_if_unable:
+                self._refuse_if_unable(row.run_id)
             self.store.interrupts.decide(row, decision.as_record(json.loads(row.request), by=local_user()))
             return row.run_id
 
@@ -81,7 +91,13 @@ class Runner:
         return run
 
     async def resume(self, run: str, *, model: str | None = None) -> str:
-        await asyncio.to_thread(self.store.runs.reopen, run, _checked_model(model))
+        def reopen() -> None:
+            self._refuse_if_unable(run)
+            self.store.runs.reopen(run, _checked_model(model))
+            self.store.interrupts.expire_due([run])
+            self.store.runs.wake_due(run)
+
+        await asyncio.to_thread(reopen)
         self._workshop.carry_on(run)
         return run
 
@@ -112,11 +128,11 @@ class Runner:
             await self._workshop.interrupt(run)
 
     async def result(self, run: str) -> Result:
-        return Result.of(*await asyncio.to_thread(self.store.runs.with_interrupts, run))
+        return self._result_of(*await asyncio.to_thread(self.store.runs.with_interrupts, run))
 
     async def results(self, limit: int, flow_id: str | None = None) -> list[Result]:
         """Newest first."""
-        return [Result.of(*found) for found in await asyncio.to_thread(self.store.runs.recent, limit, flow_id)]
+        return [self._result_of(*found) for found in await asyncio.to_thread(self.store.runs.recent, limit, flow_id)]
 
     async def waiting(self, limit: int) -> list[Interrupt]:
         return [Interrupt.of(*found) for found in await asyncio.to_thread(self.store.interrupts.waiting, limit)]
@@ -124,20 +140,45 @@ class Runner:
     async def last_seq(self, run: str) -> int:
         return await asyncio.to_thread(self.store.journal.last_seq, run)
 
+    def held_up(self, run: RunRow) -> str | None:
+        """Why nobody is working on a run that has work to do."""
+        if run.status != "running" or has_live_owner(run):
+            return None
+        trouble = self._workshop.troubles.get(run.id)
+        return str(trouble) if trouble else lack(run, self.tools)
+
     def lacks_model(self, document: Document) -> bool:
-        needs_default = document.model is None and any(node.lacks_model() for node in document.all_nodes())
+        def has_none(holder: Document, node: Node) -> bool:
+            return node.calls_model() and not (node.marked(MODEL) or holder.model or document.model)
+
+        needs_default = any(has_none(*found) for found in document.in_use(document.nodes))
         return needs_default and self.store.connections.default_model() is None
 
     async def sweep_forever(self) -> None:
-        """Take over every run whose owner has died, starting with those that the last crash cut off."""
+        """Fire timers, and take over every run whose owner has died, starting with those of the last crash."""
+
+        def sweep() -> list[RunRow]:
+            self.store.interrupts.expire_due()
+            self.store.runs.wake_due()
+            return self.store.runs.abandoned()
+
         while True:
             with suppress(StoreError):
-                for run in await asyncio.to_thread(self.store.runs.abandoned):
-                    self._workshop.carry_on(run)
+                for run in await asyncio.to_thread(sweep):
+                    if self._workshop.is_able(run) and not self._workshop.is_resting(run.id):
+                        self._workshop.carry_on(run.id)
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def close(self) -> None:
         await self._workshop.close()
+
+    def _refuse_if_unable(self, run: str) -> None:
+        row = self.store.runs.get(run)
+        if row.status not in ("completed", "cancelled") and (reason := lack(row, self.tools)):
+            raise WaylineError(reason)
+
+    def _result_of(self, run: RunRow, interrupts: list[InterruptRow]) -> Result:
+        return Result.of(run, interrupts, self.held_up(run))
 
 
 def _checked_model(model: str | None) -> str | None:

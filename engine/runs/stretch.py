@@ -13,18 +13,32 @@ from engine.runs.feed import Feed
 from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.journal import Journal
+from engine.runtime.requests import Request
+from engine.runtime.scope import Scope
 from engine.runtime.signals import Rejected, Suspended
 from engine.runtime.step import Execution
+from engine.runtime.tools import Toolbox
 from engine.runtime.walk import Walk
+from engine.settings import Settings
 from engine.store import Store
 from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import InterruptRow, RunRow
 
 
+class GuardedWeb:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def send(self, request: Request) -> JsonValue:
+        from engine.web.client import send  # httpx is slow to import
+
+        return await send(request, self._store.secrets.find, Settings().allowed_hosts)
+
+
 class Stretch:
-    def __init__(self, store: Store, lease: Lease, feed: Feed, pace: float) -> None:
+    def __init__(self, store: Store, lease: Lease, feed: Feed, tools: Toolbox, pace: float) -> None:
         self.lease = lease
-        self._store, self._feed, self._pace = store, feed, pace
+        self._store, self._feed, self._tools, self._pace = store, feed, tools, pace
         self._news = asyncio.Event()
         self._interrupted = False
 
@@ -42,16 +56,17 @@ class Stretch:
         run, document, history, models = await asyncio.to_thread(self._load)
         self._feed.begin(run.id, history.seq)
         journal = Journal(run.id, history, self._save, self._feed.publish)
-        input = json.loads(run.input)
-        execution = Execution(journal, input, models, dict(document.state), run.rehearsal, self._pace)
+        beginning = {} if history.seq else {"input": json.loads(run.input), "state": document.state}
+        execution = Execution(journal, models, self._tools, GuardedWeb(self._store), run.rehearsal, self._pace)
         try:
-            journal.append("workflow_start", rehearsal=run.rehearsal, **({} if history.seq else {"input": input}))
+            journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
             end = await self._take_news(journal) or await self._work(execution, document)
             if end["status"] in ("failed", "cancelled"):
                 journal.cancel_open_steps()
             result = {"status": None, "output": None, "error": None, **end}
             journal.append("workflow_end", **result, steps=len(history.finished))
         finally:
+            journal.is_closed = True
             try:
                 await journal.commit()
             finally:
@@ -61,7 +76,7 @@ class Stretch:
         run = self._store.runs.get(self.lease.run)
         document, _ = validate(json.loads(self._store.runs.document_of(run)))
         connections = self._store.connections
-        models = LiteLLMModels(connections.all(), document.model or connections.default_model(), run.model)
+        models = LiteLLMModels(connections.all(), connections.default_model(), run.model)
         return run, document, History(self._store.journal.read(run.id)), models
 
     async def _save(self, batch: list[Event]) -> None:
@@ -93,8 +108,9 @@ class Stretch:
         cancel_requested, decided = await asyncio.to_thread(self._read_news)
         for row in decided:
             if row.id not in journal.history.decisions:
-                node = json.loads(row.request)["node"]
-                journal.append("decision", node=node, path=row.path, id=row.id, **json.loads(row.decision or "{}"))
+                asked = json.loads(row.request)
+                place = {name: asked[name] for name in ("node", "path", "within", "id") if name in asked}
+                journal.append("decision", **place, **json.loads(row.decision or "{}"))
         if cancel_requested:
             return {"status": "cancelled"}
         if self._interrupted:
@@ -109,13 +125,13 @@ class Stretch:
 
 
 async def _walk(execution: Execution, document: Document) -> dict[str, JsonValue]:
-    nodes, topology = {node.id: node for node in document.nodes}, document.topology()
+    scope, journal = Scope(document, document.model), execution.journal
     while True:
         try:
-            output = await Walk(execution, nodes, topology, execution.input, document.max_visits).run()
+            output = await Walk(execution, scope, journal.history.input).run()
         except Suspended as suspension:
-            if suspension.interrupts.isdisjoint(execution.journal.history.decisions):
-                return {"status": "paused"}
+            if not journal.is_over(suspension):
+                return {"status": "paused", **({"until": suspension.until} if suspension.until else {})}
         except Rejected as rejection:
             comment = rejection.value.get("comment") if isinstance(rejection.value, dict) else None
             message = f'Rejected at "{rejection.node}"' + (f": {comment}" if comment else ".")

@@ -39,7 +39,10 @@ async def watch(
                 if trouble := workshop.troubles.get(run):
                     raise trouble
                 if row.status == "running" and not has_live_owner(row):
-                    workshop.carry_on(run)
+                    if workshop.is_able(row):
+                        workshop.carry_on(run)
+                    elif "paused" in until:  # it waits for a process that has its tools
+                        return
             with suppress(TimeoutError):
                 async with asyncio.timeout(TAIL_SECONDS):
                     await subscription.changed.wait()

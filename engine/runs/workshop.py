@@ -7,27 +7,39 @@ from contextlib import suppress
 
 from engine.errors import StoreError
 from engine.runs.feed import Feed
+from engine.runs.needs import lack
 from engine.runs.stretch import Stretch
+from engine.runtime.tools import Toolbox
 from engine.store import Store
 from engine.store.leases import LEASE_SECONDS, Lease, LeaseLost
+from engine.store.tables import RunRow
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1  # how soon a decision from another process is seen
+REST_SECONDS = 60
 
 
 class Workshop:
-    def __init__(self, store: Store, pace: float) -> None:
+    def __init__(self, store: Store, tools: Toolbox, pace: float) -> None:
         self.feed = Feed()
         self.troubles: dict[str, Exception] = {}  # why work on a run stopped without its journal saying so
-        self._store, self._pace = store, pace
+        self._store, self._tools, self._pace = store, tools, pace
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._stretches: dict[str, Stretch] = {}
         self._asked_again: set[str] = set()
+        self._rests_until = 0.0
         self._keeper: asyncio.Task[None] | None = None
 
     def is_working_on(self, run: str) -> bool:
         return run in self._tasks
+
+    def is_able(self, run: RunRow) -> bool:
+        return lack(run, self._tools) is None
+
+    def is_resting(self, run: str) -> bool:
+        """After trouble with the store, trying again at once would only repeat the call that was in flight."""
+        return run in self.troubles and time.monotonic() < self._rests_until
 
     def carry_on(self, run: str, lease: Lease | None = None) -> None:
         """Work on the run, if it has work to do and no other live owner."""
@@ -58,13 +70,13 @@ class Workshop:
         try:
             while True:
                 self._asked_again.discard(run)
-                if lease := lease or await asyncio.to_thread(self._store.runs.claim, run):
+                if lease := lease or await asyncio.to_thread(self._store.runs.claim, run, self.is_able):
                     await self._run_stretch(lease)
                     lease = None
                 elif run not in self._asked_again:
                     return
         except Exception as error:
-            self.troubles[run] = error
+            self.troubles[run], self._rests_until = error, time.monotonic() + REST_SECONDS
             if not isinstance(error, StoreError):
                 logger.exception("Run %s stopped unexpectedly", run)
         finally:
@@ -75,7 +87,7 @@ class Workshop:
                 self._keeper = None
 
     async def _run_stretch(self, lease: Lease) -> None:
-        stretch = self._stretches[lease.run] = Stretch(self._store, lease, self.feed, self._pace)
+        stretch = self._stretches[lease.run] = Stretch(self._store, lease, self.feed, self._tools, self._pace)
         try:
             with suppress(LeaseLost):
                 await stretch.run()
@@ -89,6 +101,7 @@ class Workshop:
             await asyncio.sleep(POLL_SECONDS)
             leases = [stretch.lease for stretch in self._stretches.values()]
             with suppress(StoreError):  # each run meets the same trouble at its next write, and reports it
+                await asyncio.to_thread(self._store.interrupts.expire_due, [lease.run for lease in leases])
                 for run in await asyncio.to_thread(self._store.runs.needing_attention, leases):
                     if stretch := self._stretches.get(run):
                         stretch.poke()

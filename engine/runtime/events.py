@@ -29,3 +29,9 @@ class Event(dict[str, Any]):
     @property
     def seq(self) -> int | None:
         return self.get("seq")
+
+
+def apply_delta(state: dict[str, Any], delta: Event) -> None:
+    state.update(delta["changes"])
+    for key in delta.get("removed", ()):
+        state.pop(key, None)

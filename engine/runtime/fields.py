@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 from pydantic.fields import FieldInfo
+
+from engine import limits
+from engine.runtime.schemas import check_schema
 
 
 class Part(BaseModel):
     """Any object in a flow file."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", strict=True, defer_build=True, validate_by_name=True, serialize_by_alias=True
+    )
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,11 @@ class Mark:
 
 
 TEMPLATE = Mark("template")
+EXPRESSION = Mark("expression")
+SCHEMA = Mark("schema")
+TOOL = Mark("tool")
+SECRET = Mark("secret")
+FLOW = Mark("flow")
 STEPS = Mark("steps")
 MODEL = Mark("model")
 PORT = Mark("port")
@@ -45,3 +55,6 @@ def check_model_name(name: str | None) -> str | None:
 
 Template = Annotated[JsonValue, TEMPLATE]
 ModelName = Annotated[str | None, AfterValidator(check_model_name), MODEL]
+Templates = Annotated[dict[str, JsonValue], TEMPLATE]
+Schema = Annotated[dict[str, JsonValue] | None, AfterValidator(check_schema), SCHEMA]
+Seconds = Annotated[int | float, Field(gt=0, le=limits.LONGEST_WAIT)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
-from engine.runtime.events import Event
+from engine.runtime.events import Event, apply_delta
 
 
 class History:
@@ -13,43 +13,62 @@ class History:
         self.seq = 0
         self.run = ""
         self.input: JsonValue = None
-        self.started: dict[str, Event] = {}  # by path, as are the next three
-        self.open: dict[str, Event] = {}
+        self.state: dict[str, JsonValue] = {}
+        self.started: dict[str, Event] = {}  # by path, as are the next four
         self.finished: dict[str, Event] = {}
         self.failed: dict[str, Event] = {}
-        self.outputs: dict[str, JsonValue] = {}  # by node
-        self.decisions: dict[str, Event] = {}  # by interrupt
+        self.retried: dict[str, Event] = {}
+        self.clocks: dict[str, Event] = {}
+        self.open: dict[str, dict[str, Event]] = {}  # by the path of what holds them, then their own
         self.asked: dict[str, set[str]] = defaultdict(set)  # the interrupts of each open path
+        self.outputs: dict[str, dict[str, JsonValue]] = {}  # by scope, then node
+        self.decisions: dict[str, Event] = {}  # by interrupt
         self.keyed: dict[tuple[str, str, str], Event] = {}  # by type, path and key
-        self.by_node: dict[tuple[str, str | None], list[Event]] = defaultdict(list)  # keyed events, by type and node
+        self.model_calls: dict[tuple[str, str], list[Event]] = defaultdict(list)  # by `within` and node
         for event in events:
             self.apply(event)
 
+    def is_open(self, path: str) -> bool:
+        return path in self.open.get(_holder(path), ())
+
     def apply(self, event: Event) -> None:
         self.seq = event["seq"]
+        if "key" in event:
+            self.keyed[event.type, event.path, event["key"]] = event
         match event["type"]:
             case "workflow_start" if "input" in event:
-                self.run, self.input = event.run, event["input"]
+                self.run, self.input, self.state = event.run, event["input"], dict(event["state"])
             case "node_start":
-                self.started[event.path] = self.open[event.path] = event
+                self.started[event.path] = self.open.setdefault(_holder(event.path), {})[event.path] = event
             case "node_end":
                 self._end(event)
+            case "state_delta":
+                apply_delta(self.state, event)
             case "interrupt":
                 self.asked[event.path].add(event["id"])
             case "decision":
                 self.decisions[event["id"]] = event
+            case "model_call":
+                self.model_calls[event.get("within", ""), event["node"]].append(event)
+            case "clock":
+                self.clocks[event.path] = event
+            case "retry" if event["of"] == "step":
+                self.retried[event.path] = event
+                self.clocks.pop(event.path, None)
+                self.failed = {path: end for path, end in self.failed.items() if not path.startswith(f"{event.path}/")}
             case "workflow_end" if event["status"] == "failed":
                 # Only a resume follows this, and it reopens every failure that nothing handled.
                 self.failed.clear()
-            case _ if "key" in event:
-                self.keyed[event.type, event.path, event["key"]] = event
-                self.by_node[event.type, event.node].append(event)
 
     def _end(self, event: Event) -> None:
-        self.open.pop(event.path, None)
-        self.asked.pop(event.path, None)
+        for about_an_attempt in (self.open.get(_holder(event.path), {}), self.asked, self.retried, self.clocks):
+            about_an_attempt.pop(event.path, None)
         if "port" in event:
             self.finished[event.path] = event
-            self.outputs[event["node"]] = event["output"]
+            self.outputs.setdefault(event.get("scope", ""), {})[event["node"]] = event["output"]
         elif event["error"]["type"] != "cancelled":
             self.failed[event.path] = event
+
+
+def _holder(path: str) -> str:
+    return path.rpartition("/")[0]

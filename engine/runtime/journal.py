@@ -2,11 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from engine.runtime.events import Event
 from engine.runtime.history import History
+from engine.runtime.signals import Suspended
 
 Save = Callable[[list[Event]], Awaitable[None]]
 Publish = Callable[[Event], None]
@@ -15,6 +17,7 @@ Publish = Callable[[Event], None]
 class Journal:
     def __init__(self, run: str, history: History, save: Save, publish: Publish) -> None:
         self.run, self.history = run, history
+        self.is_closed = False
         self.broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._save, self._publish = save, publish
         self._pending: list[Event] = []
@@ -43,19 +46,27 @@ class Journal:
         if self.broken.done():
             raise self.broken.result()
 
-    def cancel_open_steps(self, under: str = "") -> None:
-        """Close the steps that a failure or a stop has left unfinished, innermost first."""
-        for path, start in reversed(list(self.history.open.items())):
-            if path.startswith(under):
-                error = {"type": "cancelled", "node": start.node, "message": "Stopped before it finished."}
-                self.append("node_end", node=start.node, path=path, error=error)
+    def cancel_open_steps(self, inside: str = "") -> None:
+        """Close the steps that a failure, a stop or a race has left unfinished, innermost first."""
+        for path, start in list(self.history.open.get(inside, {}).items()):
+            self.cancel_open_steps(inside=path)
+            place = {name: start[name] for name in ("node", "path", "within") if name in start}
+            error = {"type": "cancelled", "node": start.node, "message": "Stopped before it finished."}
+            self.append("node_end", **place, error=error)
 
-    async def until_decided(self, interrupts: Collection[str]) -> None:
-        if not any(interrupt in self.history.decisions for interrupt in interrupts):
-            sleeper = asyncio.Event()
-            for interrupt in interrupts:
-                self._sleepers.setdefault(interrupt, set()).add(sleeper)
-            await sleeper.wait()
+    def is_over(self, suspension: Suspended) -> bool:
+        is_due = suspension.until is not None and suspension.until <= time.time()
+        return is_due or any(interrupt in self.history.decisions for interrupt in suspension.interrupts)
+
+    async def until_over(self, suspension: Suspended) -> None:
+        if self.is_over(suspension):
+            return
+        sleeper = asyncio.Event()
+        for interrupt in suspension.interrupts:
+            self._sleepers.setdefault(interrupt, set()).add(sleeper)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(suspension.until and suspension.until - time.time()):
+                await sleeper.wait()
 
     def _queue(self, event: Event) -> None:
         self._pending.append(event)

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, field_validator
 
 from engine.errors import Problem, did_you_mean
-from engine.runtime.fields import ADVANCED, STEPS, TEMPLATE, Part, Template, has_mark
+from engine.runtime.fields import (
+    ADVANCED,
+    EXPRESSION,
+    FLOW,
+    STEPS,
+    TEMPLATE,
+    TOOL,
+    Mark,
+    Part,
+    Seconds,
+    Template,
+    has_mark,
+)
+from engine.runtime.templates import as_template
+from engine.runtime.tools import Function, Toolbox
 
 if TYPE_CHECKING:
     from engine.runtime.step import Step
@@ -21,9 +37,9 @@ KINDS: dict[str, type[Node]] = {}
 
 @dataclass(frozen=True)
 class Outcome:
-    """A result, with the port that it leaves by."""
+    """A result, with the ports that it leaves by."""
 
-    port: str
+    ports: list[str]
     value: JsonValue
     rejected_by: str | None = None
 
@@ -31,24 +47,43 @@ class Outcome:
 class Node(Part):
     """A kind overrides `run`, and whichever of the descriptions below differ for it."""
 
+    caption: ClassVar[str] = ""  # what people call the kind, if not its name with a capital
     icon: ClassVar[str] = "box"
     starter: ClassVar[dict[str, JsonValue]] = {}  # the fields of one that is fresh from the palette
     nestable: ClassVar[bool] = True  # whether it can be one of another node's `steps`
     chooses_port: ClassVar[bool] = False  # whether its edges must name a port
+    asks_a_person: ClassVar[bool] = False
+    order: ClassVar[Literal["sequence", "repeated", "side by side"]] = "sequence"  # of its steps
+    provides: ClassVar[tuple[str, ...]] = ()  # the names that it gives its steps' templates
+    hides_steps: ClassVar[bool] = False  # whether its steps' outputs are out of reach once it has ended
+    default_timeout: ClassVar[float | None] = None
 
     id: str = Field(description="Its name in edges and templates.")
     kind: str
     label: str = Field(default="", description="The title on the canvas.")
     description: Annotated[str, ADVANCED] = Field(default="", description="A note on what it is for.")
     input: Annotated[Template, ADVANCED] = Field(default=None, description="Replaces the incoming value.")
+    output: Annotated[Template, ADVANCED] = Field(
+        default=None, description="Reshapes the result, which it sees as output."
+    )
+    save_as: Annotated[str | None, ADVANCED] = Field(
+        default=None, min_length=1, description="Also keeps the result in state, under this key."
+    )
     require: Annotated[Literal["any", "all"], ADVANCED] = Field(
         default="any", description="With several incoming edges: run on whatever came, or only if every one delivered."
+    )
+    retry: Annotated[int, ADVANCED] = Field(default=0, ge=0, le=100, description="Further attempts after a failure.")
+    timeout: Annotated[Seconds | None, ADVANCED] = Field(
+        default=None, description="Seconds for one attempt. Waiting for a person does not count."
+    )
+    fallback: Annotated[Template, ADVANCED] = Field(
+        default=None, description="The result if the step still fails. It sees the message as error."
     )
 
     @classmethod
     def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
         if isinstance(kind := cls.model_fields["kind"].default, str):
-            KINDS[kind] = cls
+            KINDS.setdefault(kind, cls)
 
     @field_validator("id")
     @classmethod
@@ -58,6 +93,17 @@ class Node(Part):
         if not re.fullmatch(r"\w+", id):
             raise ValueError("may hold only letters, digits and _")
         return id
+
+    @field_validator("fallback")
+    @classmethod
+    def _check_fallback(cls, fallback: JsonValue) -> JsonValue:
+        if fallback is not None and cls.chooses_port:
+            raise ValueError('cannot be set here, since it would have no port to leave by. Wire the "failed" port')
+        return fallback
+
+    def port(self, name: str) -> tuple[Node, str]:
+        """One of its ports, for `Flow.connect`."""
+        return self, name
 
     async def run(self, step: Step) -> JsonValue | Outcome:
         """Do the work. A plain value leaves by `out`."""
@@ -73,31 +119,43 @@ class Node(Part):
 
     def side_ports(self) -> list[str]:
         """The ports that are taken only if they have an edge."""
-        holds_steps = self.steps_field() is not None
-        return [port for port in ([REJECTED, FAILED] if holds_steps else [FAILED]) if port not in self.ports()]
+        can_be_rejected = self.steps_field() or self.asks_a_person or self.marked(FLOW) or self.marked(TOOL)
+        return [port for port in ([REJECTED, FAILED] if can_be_rejected else [FAILED]) if port not in self.ports()]
 
     def approved_port(self) -> str | None:
         """The port that nothing leaves by without a person's yes."""
-        return OUT if any(child.approved_port() for child in self.children()) else None
+        return None
+
+    def takes_one_port(self) -> bool:
+        """Whether leaving by one port rules out the others."""
+        return True
+
+    def races(self) -> bool:
+        """Whether one of its steps may be cancelled because another was quicker."""
+        return False
 
     def problems(self, wired: set[str]) -> Iterator[Problem]:
         """The kind's own checks. `wired` holds its ports that have an edge."""
         yield from ()
 
+    def tool_problems(self, tools: Toolbox) -> Iterator[Problem]:
+        """What is wrong with the way in which it calls these tools."""
+        yield from ()
+
+    def functions(self) -> list[Function[..., Any]]:
+        """The tools that it was built with in Python."""
+        return []
+
     def calls_model(self) -> bool:
         return False
 
-    def lacks_model(self) -> bool:
-        """Whether it calls a model, and leaves it to the flow to say which."""
-        return self.calls_model() and getattr(self, "model", None) is None
-
     @property
     def title(self) -> str:
-        return f'{self.kind.capitalize()} "{self.id}"'
+        return f'{self.caption or self.kind.capitalize()} "{self.id}"'
 
     @classmethod
     def steps_field(cls) -> str | None:
-        return next((name for name, field in cls.model_fields.items() if has_mark(field, STEPS)), None)
+        return next(iter(_fields_marked(cls, STEPS)), None)
 
     def children(self) -> list[Node]:
         name = self.steps_field()
@@ -110,17 +168,47 @@ class Node(Part):
             yield from child.walk()
 
     def templates(self) -> dict[str, JsonValue]:
-        return {name: getattr(self, name) for name, f in type(self).model_fields.items() if has_mark(f, TEMPLATE)}
+        """Its templates and expressions, by field."""
+        return self.marked(TEMPLATE) | {name: as_template(source) for name, source in self.marked(EXPRESSION).items()}
+
+    def marked(self, mark: Mark) -> dict[str, Any]:
+        """The values of its fields that have this mark, and are set."""
+        values = {name: getattr(self, name) for name in _fields_marked(type(self), mark)}
+        return {name: value for name, value in values.items() if value is not None}
 
 
-def _as_its_kind(value: Any) -> Any:
+@cache
+def _fields_marked(kind: type[Node], mark: Mark) -> list[str]:
+    return [name for name, field in kind.model_fields.items() if has_mark(field, mark)]
+
+
+def kind_named(name: str) -> type[Node] | None:
+    return KINDS.get(name) or all_kinds().get(name)
+
+
+@cache
+def all_kinds() -> dict[str, type[Node]]:
+    """Ours, and those that installed packages add through the entry point group "wayline.kinds"."""
+    from importlib.metadata import entry_points
+
+    for entry in entry_points(group="wayline.kinds"):
+        try:
+            entry.load()
+        except Exception as error:
+            logging.getLogger(__name__).warning("The kind %s (%s) cannot be loaded: %r", entry.name, entry.value, error)
+    return KINDS
+
+
+def as_node(value: Any) -> Any:
+    if isinstance(value, Function):
+        return KINDS["tool"].model_validate({"id": re.sub(r"\W", "_", value.name), "tool": value})
     if not isinstance(value, dict):
         return value
     kind = str(value.get("kind"))
-    if kind not in KINDS:
+    if not (model := kind_named(kind)):
         raise ValueError(f'there is no kind "{kind}".{did_you_mean(kind, KINDS)}')
-    return KINDS[kind].model_validate(value)
+    return model.model_validate(value)
 
 
-AnyNode = Annotated[SerializeAsAny[Node], BeforeValidator(_as_its_kind)]
+AnyNode = Annotated[SerializeAsAny[Node], BeforeValidator(as_node)]
 Steps = Annotated[list[AnyNode], STEPS]

@@ -1,13 +1,21 @@
 """The two ways in which a step stops short without having failed."""
 
+from collections.abc import Iterable, Set
+
 from pydantic import JsonValue
 
 
 class Suspended(BaseException):
-    """A step waits for people. It unwinds, holding nothing, and runs again when one of them has decided."""
+    """A step waits for people, or for a time. It unwinds, holding nothing, and runs again when either has come."""
 
-    def __init__(self, interrupts: set[str]) -> None:
-        self.interrupts = interrupts
+    def __init__(self, interrupts: Set[str] = frozenset(), until: float | None = None) -> None:
+        self.interrupts, self.until = interrupts, until
+
+    @classmethod
+    def of_all(cls, parts: Iterable["Suspended"]) -> "Suspended":
+        parts = list(parts)
+        until = min((part.until for part in parts if part.until is not None), default=None)
+        return cls({interrupt for part in parts for interrupt in part.interrupts}, until)
 
 
 class Rejected(BaseException):

@@ -1,9 +1,11 @@
 """Jinja templates in a sandbox: bounded work, no undefined name, nothing rendered twice."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 from minijinja import Environment, TemplateError
 from pydantic import JsonValue
@@ -11,15 +13,32 @@ from pydantic import JsonValue
 from engine import limits
 from engine.errors import StepError
 from engine.runtime.readonly import plain, view
-from engine.values import as_text, checked, shorten, to_json
+from engine.values import TOO_LARGE, as_text, checked, shorten, to_json
 
-_printed: ContextVar[list[JsonValue]] = ContextVar("printed")
+
+@dataclass
+class _Printing:
+    escape: Callable[[str, int], str] | None  # gets a value's text, and how many values came before it
+    values: list[JsonValue] = field(default_factory=list)
+    size: int = 0
+
+
+_printing: ContextVar[_Printing] = ContextVar("printing")
 
 
 def _print(value: Any) -> str:
-    printed = checked(plain(value))
-    _printed.get().append(printed)
-    return as_text(printed)
+    printing, printed = _printing.get(), checked(plain(value))
+    text = as_text(printed)
+    printing.values.append(printed)
+    printing.size += len(text)
+    if printing.size > limits.VALUE_BYTES:
+        raise ValueError(TOO_LARGE)
+    return printing.escape(text, len(printing.values) - 1) if printing.escape else text
+
+
+def _urlencode(value: Any) -> str:
+    text = as_text(plain(value))
+    return text if _printing.get().escape else quote(text, safe="")  # in a URL it is about to be encoded anyway
 
 
 _environment = Environment(
@@ -33,6 +52,7 @@ _environment = Environment(
     comment_end_string="#}\0",
 )
 _environment.remove_global("debug")
+_environment.add_filter("urlencode", _urlencode)
 
 _EXPRESSION = re.compile(r"\{\{[-+]?(.*?)[-+]?\}\}", re.DOTALL)
 _CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
@@ -54,7 +74,7 @@ def strings_in(template: JsonValue) -> Iterator[str]:
             yield from strings_in(item)
 
 
-def render(template: JsonValue, names: Mapping[str, Any]) -> JsonValue:
+def render(template: JsonValue, names: Mapping[str, Any], escape: Callable[[str, int], str] | None = None) -> JsonValue:
     """Render a string, or the strings inside a literal. Exactly one `{{ … }}` keeps its value's type."""
     if isinstance(template, list):
         return [render(item, names) for item in template]
@@ -62,10 +82,20 @@ def render(template: JsonValue, names: Mapping[str, Any]) -> JsonValue:
         return {key: render(item, names) for key, item in template.items()}
     if isinstance(template, str) and any(strings_in(template)):
         try:
-            return _render_text(template, names)
+            return _render_text(template, names, _Printing(escape))
         except (TemplateError, ValueError, AttributeError, TypeError) as error:
             raise StepError("template", f'The template "{shorten(template, 60)}" {_explain(error)}') from None
     return template
+
+
+def as_template(expression: str) -> str:
+    """People write an expression with its braces as often as without."""
+    whole = _EXPRESSION.fullmatch(expression.strip())
+    return f"{{{{ {whole[1] if whole else expression} }}}}"
+
+
+def holds(expression: str, names: Mapping[str, Any]) -> bool:
+    return bool(render(as_template(expression), names))
 
 
 def names_in(source: str) -> set[str]:
@@ -95,11 +125,11 @@ def lookup(root: str, key: str) -> str:
     return f"{root}.{key}" if key.isidentifier() else f"{root}[{to_json(key)}]"
 
 
-def _render_text(source: str, names: Mapping[str, Any]) -> JsonValue:
+def _render_text(source: str, names: Mapping[str, Any], printing: _Printing) -> JsonValue:
     misses: list[str] = []
     views = {name: view(value, misses) for name, value in names.items()}
-    printed: list[JsonValue] = []
-    _printed.set(printed)
+    _printing.set(printing)
+    printed = printing.values
     text = _environment.render_str(source, **views)
     whole = _EXPRESSION.fullmatch(source)
     if not whole or len(printed) != 1 or text != as_text(printed[0]):

@@ -1,31 +1,33 @@
 """Runs a graph: starts what the scheduler says is ready, and tells it what has finished."""
 
 import heapq
-from collections.abc import Mapping
 from functools import partial
 
 from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.graph.scheduler import Scheduler, Visit
-from engine.graph.topology import Topology
 from engine.runtime.branches import Branches
-from engine.runtime.node import FAILED, REJECTED, Node, Outcome
+from engine.runtime.node import FAILED, REJECTED, Outcome
+from engine.runtime.perform import perform, skip
+from engine.runtime.scope import Scope
 from engine.runtime.signals import Rejected
 from engine.runtime.step import Execution, Step
 
 
 class Walk:
-    def __init__(
-        self, execution: Execution, nodes: Mapping[str, Node], topology: Topology, input: JsonValue, max_visits: int
-    ) -> None:
-        self._execution, self._nodes, self._topology, self._max_visits = execution, nodes, topology, max_visits
-        self._scheduler = Scheduler(topology, input, {id for id, node in nodes.items() if node.require == "all"})
+    """`under` is the path of the step that this graph is the sub-flow of."""
+
+    def __init__(self, execution: Execution, scope: Scope, input: JsonValue, under: str = "") -> None:
+        self._execution, self._scope, self._prefix = execution, scope, under and f"{under}/"
+        self._nodes, self._topology = {node.id: node for node in scope.graph.nodes}, scope.graph.topology()
+        require_all = {node.id for node in scope.graph.nodes if node.require == "all"}
+        self._scheduler = Scheduler(self._topology, input, require_all)
         self._branches = Branches(execution.journal)
 
     async def run(self) -> JsonValue:
         """The graph's output. Raises StepError, Rejected or Suspended."""
-        await self._branches.run(self._advance)
+        await self._branches.run([self._advance])
         return self._scheduler.output()
 
     async def _advance(self) -> None:
@@ -42,24 +44,26 @@ class Walk:
             if not replays:
                 return
             _, step = heapq.heappop(replays)
-            self._leave(step.node.id, step.skip())
+            self._leave(step.node.id, skip(step))
 
     async def _visit(self, step: Step) -> None:
-        outcome = await step.perform(has_failed_edge=self._topology.is_wired(step.node.id, FAILED))
+        outcome = await perform(step, has_failed_edge=self._topology.is_wired(step.node.id, FAILED))
         self._leave(step.node.id, outcome)
         await self._advance()
 
     def _leave(self, node: str, outcome: Outcome) -> None:
         if outcome.rejected_by and not self._topology.is_wired(node, REJECTED):
             raise Rejected(outcome.rejected_by, outcome.value)
-        self._scheduler.finish(node, [outcome.port], outcome.value)
+        self._scheduler.finish(node, outcome.ports, outcome.value)
 
     def _step_for(self, visit: Visit) -> Step:
-        node = self._nodes[visit.node]
-        if visit.number > self._max_visits:
+        node, most = self._nodes[visit.node], self._scope.graph.max_visits
+        if visit.number > most:
             message = (
-                f"{node.title} has run {self._max_visits} times, which is this flow's max_visits. "
+                f"{node.title} has run {most} times, which is this flow's max_visits. "
                 "Check the way out of its cycle, or raise max_visits."
             )
             raise StepError("max-visits", message, node.id)
-        return Step(self._execution, node, f"{node.id}#{visit.number}", visit.input)
+        step = Step(self._execution, self._scope, node, f"{self._prefix}{node.id}#{visit.number}", visit.input)
+        step.arrived = visit.arrived
+        return step

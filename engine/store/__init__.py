@@ -10,6 +10,7 @@ from engine.store.flows import FlowStore
 from engine.store.interrupts import InterruptStore
 from engine.store.journal import JournalStore
 from engine.store.runs import RunStore
+from engine.store.secrets import SecretStore
 
 
 class Store:
@@ -22,6 +23,7 @@ class Store:
         self.journal = JournalStore(database)
         self.interrupts = InterruptStore(database)
         self.connections = ConnectionStore(database)
+        self.secrets = SecretStore(database)
 
 
 _open: WeakValueDictionary[Path, Store] = WeakValueDictionary()

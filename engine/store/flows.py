@@ -59,6 +59,17 @@ class FlowStore:
             raise NotFound(f'There is no flow called "{name_or_id}".{hint}')
         return found[0]
 
+    def names(self, other_than: str) -> list[str]:
+        with self._database.read() as session:
+            return list(
+                session.exec(select(FlowRow.name).where(FlowRow.id != other_than).distinct().order_by(FlowRow.name))
+            )
+
+    def latest_named(self, name: str, other_than: str) -> FlowRow | None:
+        query = select(FlowRow).where(FlowRow.name == name, FlowRow.id != other_than)
+        with self._database.read() as session:
+            return session.exec(query.order_by(col(FlowRow.updated).desc())).first()
+
     def all(self) -> list[FlowRow]:
         with self._database.read() as session:
             return list(session.exec(select(FlowRow).order_by(col(FlowRow.updated).desc())))

@@ -2,11 +2,12 @@
 
 import json
 import time
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import func, update
-from sqlmodel import col, select
+from sqlalchemy import ColumnElement, func, update
+from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound
 from engine.store.database import Database
@@ -33,21 +34,34 @@ class InterruptStore:
         with self._database.read() as session:
             return list(session.exec(query.order_by(col(InterruptRow.created), col(InterruptRow.seq)).limit(limit)))
 
+    def first_asked_after(self, run: str, time: float) -> str | None:
+        asked = [InterruptRow.run_id == run, InterruptRow.status == "open", InterruptRow.created > time]
+        with self._database.read() as session:
+            return session.exec(select(InterruptRow.id).where(*asked).order_by(col(InterruptRow.seq)).limit(1)).first()
+
     def count_waiting(self) -> int:
         with self._database.read() as session:
             return session.exec(select(func.count()).where(InterruptRow.status == "open")).one()
 
     def decide(self, interrupt: InterruptRow, decision: dict[str, Any]) -> None:
-        """The run wakes in the same commit, so a crash right after this cannot strand the decision."""
-        still_open = (interrupts.c.id == interrupt.id) & (interrupts.c.status == "open")
-        paused = (runs.c.id == interrupt.run_id) & (runs.c.status == "paused")
-        values = {"status": "decided", "decision": to_json({**decision, "at": round(time.time(), 3)})}
+        """Raises Conflict unless this is the first decision, and in time."""
         with self._database.write() as session:
-            won = session.connection().execute(update(interrupts).where(still_open).values(values)).rowcount
-            if won:
-                session.connection().execute(update(runs).where(paused).values(status="running"))
+            in_time = interrupts.c.expires.is_(None) | (interrupts.c.expires > time.time())
+            won = _decide(session, interrupt, {**decision, "at": round(time.time(), 3)}, in_time)
         if not won:
+            self.expire_due([interrupt.run_id])
             raise Conflict(why_closed(self.get(interrupt.id)))
+
+    def expire_due(self, only: Collection[str] | None = None) -> None:
+        """Expiry is a decision like any other, so it and a person's cannot both count."""
+        due = [interrupts.c.expires <= time.time(), *([] if only is None else [interrupts.c.run_id.in_(only)])]
+        with self._database.read() as session:
+            rows = session.exec(select(InterruptRow).where(*due)).all()
+        if rows:
+            with self._database.write() as session:
+                for row in rows:
+                    decision = {"decision": json.loads(row.request)["on_expiry"], "comment": "Nobody decided in time."}
+                    _decide(session, row, {**decision, "by": "expiry", "expired": True, "at": row.expires}, due[0])
 
     def unapplied(self, run: str) -> list[InterruptRow]:
         query = select(InterruptRow).where(InterruptRow.run_id == run, InterruptRow.status == "decided")
@@ -55,10 +69,22 @@ class InterruptStore:
             return list(session.exec(query.order_by(col(InterruptRow.seq))))
 
 
+def _decide(session: Session, interrupt: InterruptRow, decision: dict[str, Any], provided: ColumnElement[bool]) -> bool:
+    """The run wakes in the same commit, so a crash right after this cannot strand the decision."""
+    still_open = update(interrupts).where(interrupts.c.id == interrupt.id, interrupts.c.status == "open", provided)
+    paused = update(runs).where(runs.c.id == interrupt.run_id, runs.c.status == "paused")
+    won = session.connection().execute(still_open.values(status="decided", decision=to_json(decision), expires=None))
+    if won.rowcount:
+        session.connection().execute(paused.values(status="running"))
+    return bool(won.rowcount)
+
+
 def why_closed(interrupt: InterruptRow) -> str:
     if interrupt.decision is None:
-        return "This request was withdrawn, because its run was stopped or failed. There is nothing to decide."
+        return "This request was withdrawn: its run was stopped, failed or went on without it."
     decision = json.loads(interrupt.decision)
     when = datetime.fromtimestamp(decision["at"]).strftime("%H:%M on %d %b %Y")
+    if decision.get("expired"):
+        return f"This expired at {when}, and was {_PAST[decision['decision']]} as its flow says."
     comment = f' Their comment: "{decision["comment"]}"' if decision["comment"] else ""
     return f"This was already {_PAST[decision['decision']]} by {decision['by']}, at {when}.{comment}"

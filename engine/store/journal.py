@@ -7,10 +7,10 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, insert, select, update
 
-from engine.runtime.events import Event
+from engine.runtime.events import Event, apply_delta
 from engine.store.database import Database
 from engine.store.leases import Lease, LeaseLost
-from engine.store.tables import events, interrupts, runs
+from engine.store.tables import WITHDRAWN, events, interrupts, runs
 from engine.values import to_json
 
 _EPOCH = select(runs.c.epoch).where(runs.c.id == bindparam("run"))
@@ -67,6 +67,8 @@ def _write(connection: Connection, lease: Lease, batch: list[Event]) -> bool:
     connection.execute(_INSERT, rows)
     for event in batch:
         _project(connection, event)
+    if deltas := [event for event in batch if event.type == "state_delta"]:
+        _update_state(connection, lease.run, deltas)
     return True
 
 
@@ -83,14 +85,22 @@ def _project(connection: Connection, event: Event) -> None:
             connection.execute(update(interrupts).where(interrupts.c.id == event["id"]).values(status="applied"))
         case "node_end" if "error" in event:
             mine = (interrupts.c.run_id == event.run) & (interrupts.c.path == event.path)
-            connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(status="withdrawn"))
+            connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
         case "workflow_end":
             _end_stretch(connection, event)
 
 
+def _update_state(connection: Connection, run: str, deltas: list[Event]) -> None:
+    state = json.loads(connection.execute(select(runs.c.state).where(runs.c.id == run)).scalar_one())
+    for delta in deltas:
+        apply_delta(state, delta)
+    connection.execute(update(runs).where(runs.c.id == run).values(state=to_json(state)))
+
+
 def _open_interrupt(connection: Connection, event: Event) -> None:
     is_cancelled = connection.scalar(select(runs.c.cancel_requested).where(runs.c.id == event.run))
-    values = {"status": "withdrawn" if is_cancelled else "open", "seq": event["seq"], "request": _body(event)}
+    standing = WITHDRAWN if is_cancelled else {"status": "open", "expires": event.get("expires")}
+    values = {**standing, "seq": event["seq"], "request": _body(event)}
     this = interrupts.c.id == event["id"]
     if connection.scalar(select(exists().where(this))):  # a resumed run asks again, unless it has been answered
         connection.execute(update(interrupts).where(this, interrupts.c.status == "withdrawn").values(values))
@@ -108,4 +118,4 @@ def _end_stretch(connection: Connection, event: Event) -> None:
         if connection.scalar(select(runs.c.cancel_requested | decided).where(this)):
             status = "running"
     result: dict[str, Any] = {name: to_json(event[name]) for name in ("output", "error")}
-    connection.execute(update(runs).where(this).values(status=status, owner=None, **result))
+    connection.execute(update(runs).where(this).values(status=status, owner=None, wakes=event.get("until"), **result))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from pydantic import JsonValue
 from sqlalchemy import update
@@ -14,7 +14,7 @@ from engine.errors import Conflict, NotFound, StoreError
 from engine.runtime.events import JOURNAL_VERSION
 from engine.store.database import Database
 from engine.store.leases import LEASE_SECONDS, Lease, has_live_owner
-from engine.store.tables import InterruptRow, RunRow, SnapshotRow, interrupts, runs
+from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, SnapshotRow, interrupts, runs
 from engine.values import to_json
 
 
@@ -28,6 +28,7 @@ class RunStore:
         input: JsonValue,
         *,
         state: dict[str, JsonValue],
+        needs: dict[str, list[str]],
         flow_name: str,
         flow_id: str | None = None,
         model: str | None = None,
@@ -41,6 +42,7 @@ class RunStore:
             flow_name=flow_name,
             snapshot=hashlib.sha256(document.encode()).hexdigest(),
             journal_version=JOURNAL_VERSION,
+            needs=to_json(needs),
             input=to_json(input),
             model=model,
             rehearsal=rehearsal,
@@ -58,11 +60,11 @@ class RunStore:
             session.add(row)
             return row.id, _take(row)
 
-    def claim(self, id: str) -> Lease | None:
+    def claim(self, id: str, is_able: Callable[[RunRow], bool]) -> Lease | None:
         """Take on a run that has work to do and no live owner."""
         with self._database.write() as session:
             row = get_run(session, id)
-            return _take(row) if row.status == "running" and not has_live_owner(row) else None
+            return _take(row) if row.status == "running" and not has_live_owner(row) and is_able(row) else None
 
     def renew(self, leases: Collection[Lease]) -> None:
         mine = runs.c.id.in_([lease.run for lease in leases]) & runs.c.owner.in_([lease.owner for lease in leases])
@@ -77,10 +79,19 @@ class RunStore:
         with self._database.read() as session:
             return set(session.exec(select(RunRow.id).where(runs.c.id.in_(ids), changed)))
 
-    def abandoned(self) -> list[str]:
+    def abandoned(self) -> list[RunRow]:
         with self._database.read() as session:
             rows = session.exec(select(RunRow).where(RunRow.status == "running"))
-            return [row.id for row in rows if not has_live_owner(row)]
+            return [row for row in rows if not has_live_owner(row)]
+
+    def wake_due(self, only: str | None = None) -> None:
+        """Paused runs whose wait has ended have work to do again."""
+        due = [runs.c.wakes <= time.time(), runs.c.status == "paused", *([runs.c.id == only] if only else [])]
+        with self._database.read() as session:
+            if session.exec(select(RunRow.id).where(*due)).first() is None:
+                return
+        with self._database.write() as session:
+            session.connection().execute(update(runs).where(*due).values(status="running", wakes=None))
 
     def reopen(self, id: str, model: str | None = None) -> None:
         """Make a failed run ready to be claimed again."""
@@ -103,7 +114,7 @@ class RunStore:
             if row.status != "cancelled":
                 row.status, row.cancel_requested = "running", True
                 still_open = (interrupts.c.run_id == id) & (interrupts.c.status == "open")
-                session.connection().execute(update(interrupts).where(still_open).values(status="withdrawn"))
+                session.connection().execute(update(interrupts).where(still_open).values(WITHDRAWN))
 
     def get(self, id: str) -> RunRow:
         with self._database.read() as session:

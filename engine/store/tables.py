@@ -44,6 +44,7 @@ class RunRow(Row, table=True):
     flow_name: str
     snapshot: str = Field(foreign_key="snapshots.digest")
     journal_version: int
+    needs: str
     input: str
     model: str | None
     rehearsal: bool
@@ -54,6 +55,7 @@ class RunRow(Row, table=True):
     output: str = "null"
     error: str = "null"
     state: str = "{}"
+    wakes: float | None = Field(default=None, index=True)  # when a paused run's earliest wait ends
     cancel_requested: bool = False
     owner: str | None = None
     epoch: int = 0
@@ -82,6 +84,7 @@ class InterruptRow(Row, table=True):
     request: str
     status: str
     decision: str | None = None
+    expires: float | None = Field(default=None, index=True)  # only while it is open
     created: float
 
 
@@ -95,7 +98,18 @@ class ConnectionRow(Row, table=True):
     chosen: float  # the one chosen last is the default
 
 
+class SecretRow(Row, table=True):
+    __tablename__: Any = "secrets"
+
+    name: str = Field(primary_key=True)
+    origins: str
+    header: str
+    sealed: str
+
+
 # The hot path writes through SQLAlchemy Core, which is several times quicker than the ORM.
 runs: Table = Row.metadata.tables["runs"]
 events: Table = Row.metadata.tables["events"]
 interrupts: Table = Row.metadata.tables["interrupts"]
+
+WITHDRAWN = {"status": "withdrawn", "expires": None}

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -37,5 +36,5 @@ async def _malformed(_request: Request, error: RequestValidationError) -> Respon
 
 def _refusal(status: int, detail: str, problems: Sequence[Problem] = ()) -> Response:
     # Escaped to ASCII, because the message may quote text that is not valid Unicode.
-    body = json.dumps({"detail": detail, "problems": [asdict(problem) for problem in problems]})
+    body = json.dumps({"detail": detail, "problems": [problem.as_json() for problem in problems]})
     return Response(body, status, media_type="application/json")

@@ -88,4 +88,4 @@ def export_flow(id: str) -> Response:
 
 def _saved(row: FlowRow) -> SavedFlow:
     raw = json.loads(row.document)
-    return SavedFlow.of(row, flow=raw, problems=check(raw)[1])
+    return SavedFlow.of(row, flow=raw, problems=check(raw, runner().tools)[1])

@@ -3,14 +3,14 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from engine.errors import WaylineError
+from engine.errors import StoreError, WaylineError
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt, Result
 from engine.values import to_json
@@ -84,9 +84,10 @@ async def run_events(
     await runner().result(id)  # a 404 has to come before the stream begins
 
     async def events() -> AsyncIterator[ServerSentEvent]:
-        async with aclosing(runner().watch(id, max(after, last_event_id), through_pauses=follow)) as watched:
-            async for event in watched:
-                yield ServerSentEvent(to_json(event), id=str(event.seq) if event.seq else None)
+        with suppress(StoreError):  # the run's result tells of it, in `held_up`
+            async with aclosing(runner().watch(id, max(after, last_event_id), through_pauses=follow)) as watched:
+                async for event in watched:
+                    yield ServerSentEvent(to_json(event), id=str(event.seq) if event.seq else None)
 
     return EventSourceResponse(events(), sep="\n")
 
@@ -100,7 +101,7 @@ async def list_interrupts(limit: Limit = 1000) -> list[Interrupt]:
 @router.post("/interrupts/{id}")
 async def decide(id: str, decision: Decide) -> Result:
     """The first decision wins. Any later one gets 409."""
-    return await _result(await runner().decide(id, decision), decision)
+    return await _result(await runner().decide(id, decision, even_if_unable=True), decision)
 
 
 async def _result(run: str, options: Waiting | None) -> Result:

@@ -8,8 +8,8 @@ import typer
 
 from engine.errors import WaylineError
 from studio import __version__
-from studio.cli import flows, runs, serve
-from studio.cli.output import REFUSED, complain
+from studio.cli import flows, runs, secrets, serve
+from studio.cli.output import REFUSED, ToolFiles, complain
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -20,6 +20,7 @@ def wayline(
     port: serve.Port = serve.DEFAULT_PORT,
     host: serve.Host = serve.DEFAULT_HOST,
     no_browser: serve.NoBrowser = False,
+    tools: ToolFiles = None,
     show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     """Draw, run and approve LLM workflows. With no command, this opens the studio."""
@@ -27,7 +28,7 @@ def wayline(
         print(f"wayline {__version__}")
         raise typer.Exit
     if context.invoked_subcommand is None:
-        serve.studio(port, host, no_browser)
+        serve.studio(port, host, no_browser, tools)
 
 
 for command in (serve.studio, flows.check, runs.run, runs.approve, runs.reject, runs.answer, runs.resume, runs.cancel):
@@ -37,6 +38,7 @@ app.command()(runs.show)
 app.command("import")(flows.import_flow)
 app.command("export")(flows.export_flow)
 app.command()(flows.fmt)
+app.add_typer(secrets.app, name="secret")
 
 
 def main() -> None:

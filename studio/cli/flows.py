@@ -1,7 +1,7 @@
 """Commands on flow files."""
 
 import sys
-from dataclasses import asdict
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -10,22 +10,25 @@ import typer
 from engine.errors import FlowError
 from engine.flow.reading import read_file
 from engine.flow.writing import export, write_file
-from studio.cli.output import REFUSED, Json, complain, print_json, say
+from studio.cli.output import REFUSED, Json, ToolFiles, complain, print_json, say
 from studio.services import open_configured_store
+from studio.tool_files import load_tools
 
 File = Annotated[Path, typer.Argument(help="A flow file.", show_default=False)]
 
 
-def check(file: File, json: Json = False) -> None:
-    """Report every problem of a flow file."""
+def check(file: File, tools: ToolFiles = None, json: Json = False) -> None:
+    """Report every problem of a flow file. With --tools, its use of them is checked too."""
     from engine.flow import checks
 
+    with redirect_stdout(sys.stderr):
+        toolbox = load_tools(tools) if tools else None
     try:
-        _, problems = checks.check(read_file(file))
+        _, problems = checks.check(read_file(file), toolbox)
     except FlowError as error:
         problems = error.problems
     if json:
-        print_json({"problems": [asdict(problem) for problem in problems]})
+        print_json({"problems": [problem.as_json() for problem in problems]})
     else:
         say("\n".join(f"{p.severity} [{p.code}] {p.message}" for p in problems) or f"{file} has no problems.")
     if any(problem.severity == "error" for problem in problems):

@@ -1,7 +1,9 @@
 """Results go to standard output, and everything else to standard error."""
 
 import re
+import shlex
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -11,8 +13,12 @@ from engine.values import as_text, shorten, to_json
 
 REFUSED = 2
 EXIT_STATUS = {"completed": 0, "failed": 1, "cancelled": 1, "paused": 3, "running": 3}
+VERBS = {"approval": ["approve", "reject"], "ask": ["answer", "reject"], "custom": ["answer", "approve", "reject"]}
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+ToolFiles = Annotated[
+    list[Path] | None, typer.Option("--tools", metavar="FILE.py", help="A file of @tool functions. May be repeated.")
+]
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -34,7 +40,8 @@ def print_json(value: Any) -> None:
     print(to_json(value), flush=True)
 
 
-def report(result: Result) -> None:
+def report(result: Result, tool_files: list[Path] | None = None) -> None:
+    tools = "".join(f" --tools {shlex.quote(str(file))}" for file in tool_files or ())
     if result.rehearsal:
         complain("This is a rehearsal: agents gave their samples, and no model was called.")
     if result.status == "completed":
@@ -43,11 +50,18 @@ def report(result: Result) -> None:
         where = f' at "{result.error.node}"' if result.error.node and result.error.type != "rejected" else ""
         complain(f"Run {result.run} failed{where}. {result.error.message}")
         if result.error.type != "rejected":
-            complain(f"To carry on from there: wayline resume {result.run}")
+            complain(f"To carry on from there: wayline resume {result.run}{tools}")
     else:
-        complain(f"Run {result.run} is {result.status}.")
+        complain(f"Run {result.run} is {result.status}. {result.held_up or ''}".strip())
+    if result.wakes:
+        when = result.wakes.astimezone().strftime("%H:%M:%S on %d %b %Y")
+        complain(
+            f"It waits until {when}. A running studio carries it on then, as does: wayline resume {result.run}{tools}"
+        )
     for interrupt in result.interrupts:
-        complain(f"\n{describe(interrupt)}\n\n  wayline approve {interrupt.id}\n  wayline reject {interrupt.id}")
+        complain(f"\n{describe(interrupt)}\n")
+        for verb in VERBS[interrupt.type]:
+            complain(f"  wayline {verb} {interrupt.id}{' JSON' if verb == 'answer' else ''}{tools}")
 
 
 def describe(interrupt: Interrupt) -> str:

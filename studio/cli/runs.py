@@ -14,7 +14,7 @@ from engine.runs.decisions import Decision
 from engine.runs.results import Result
 from engine.values import decode, parse_json
 from studio.cli.flows import File
-from studio.cli.output import EXIT_STATUS, Json, complain, one_line, print_json, report, say
+from studio.cli.output import EXIT_STATUS, Json, ToolFiles, complain, one_line, print_json, report, say
 from studio.cli.progress import step_line
 from studio.cli.session import Session
 from studio.services import open_configured_store
@@ -34,6 +34,7 @@ def run(
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")
     ] = False,
+    tools: ToolFiles = None,
     json: Json = False,
     events: Events = False,
 ) -> None:
@@ -42,7 +43,7 @@ def run(
         raise WaylineError("Give the input either as text or with --input-json, not both.")
     flow = read_file(file)
     value = _text(input or "") if input_json is None else _json(_text(input_json), "--input-json")
-    session = Session(json, events)
+    session = Session(json, events, tools)
     _exit(session.drive(lambda runner: runner.start(flow, value, model=model, rehearse=rehearse)))
 
 
@@ -50,37 +51,41 @@ def approve(
     id: InterruptId,
     value: Annotated[str | None, typer.Option(help="An edited value, as JSON.")] = None,
     comment: Comment = "",
+    tools: ToolFiles = None,
     json: Json = False,
     events: Events = False,
 ) -> None:
     """Approve what waits, and carry the run on."""
     edit: dict[str, Any] = {} if value is None else {"value": _json(value, "--value")}
-    _exit(Session(json, events).decide(id, Decision(decision="approve", comment=comment, **edit)))
+    _exit(Session(json, events, tools).decide(id, Decision(decision="approve", comment=comment, **edit)))
 
 
-def reject(id: InterruptId, comment: Comment = "", json: Json = False, events: Events = False) -> None:
+def reject(
+    id: InterruptId, comment: Comment = "", tools: ToolFiles = None, json: Json = False, events: Events = False
+) -> None:
     """Reject what waits, and carry the run on."""
-    _exit(Session(json, events).decide(id, Decision(decision="reject", comment=comment)))
+    _exit(Session(json, events, tools).decide(id, Decision(decision="reject", comment=comment)))
 
 
 def answer(
     id: InterruptId,
     value: Annotated[str, typer.Argument(metavar="JSON", help="The answer.")],
+    tools: ToolFiles = None,
     json: Json = False,
     events: Events = False,
 ) -> None:
     """Answer a question that waits, and carry the run on."""
-    _exit(Session(json, events).decide(id, Decision(decision="answer", value=_json(value, "The answer"))))
+    _exit(Session(json, events, tools).decide(id, Decision(decision="answer", value=_json(value, "The answer"))))
 
 
-def resume(id: RunId, model: Model = None, json: Json = False, events: Events = False) -> None:
+def resume(id: RunId, model: Model = None, tools: ToolFiles = None, json: Json = False, events: Events = False) -> None:
     """Carry on a run that crashed or failed. Finished steps do not run again."""
-    _exit(Session(json, events).drive(lambda runner: runner.resume(id, model=model), run=id))
+    _exit(Session(json, events, tools).drive(lambda runner: runner.resume(id, model=model), run=id))
 
 
-def cancel(id: RunId, json: Json = False, events: Events = False) -> None:
+def cancel(id: RunId, tools: ToolFiles = None, json: Json = False, events: Events = False) -> None:
     """Stop a run for good, and withdraw what it waits for."""
-    Session(json, events).drive(lambda runner: runner.cancel(id), run=id)
+    Session(json, events, tools).drive(lambda runner: runner.cancel(id), run=id)
 
 
 def list_runs(

@@ -4,6 +4,10 @@ from typing import Annotated
 
 import typer
 
+from studio import services
+from studio.cli.output import ToolFiles
+from studio.tool_files import load_tools
+
 DEFAULT_PORT = 3100
 DEFAULT_HOST = "127.0.0.1"
 
@@ -12,8 +16,11 @@ Host = Annotated[str, typer.Option(help="The loopback address to listen on.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
 
 
-def studio(port: Port = DEFAULT_PORT, host: Host = DEFAULT_HOST, no_browser: NoBrowser = False) -> None:
+def studio(
+    port: Port = DEFAULT_PORT, host: Host = DEFAULT_HOST, no_browser: NoBrowser = False, tools: ToolFiles = None
+) -> None:
     """Serve the studio and the HTTP API."""
     from studio.serving.server import serve
 
+    services.tools.update(load_tools(tools))
     serve(host, port, open_browser=not no_browser)

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import Conflict, StoreError, WaylineError
 from engine.runs.blocking import block_on
 from engine.runs.decisions import Decision
 from engine.runs.results import Result
+from engine.values import to_json
 from studio.cli.output import complain, print_json, report
 from studio.cli.progress import Progress
 from studio.cli.prompts import ask_for_decision
 from studio.services import open_configured_store
+from studio.tool_files import load_tools
 
 if TYPE_CHECKING:
     from engine.runs.runner import Runner
@@ -23,14 +26,16 @@ Command = Callable[["Runner"], Awaitable[str]]
 
 
 class Session:
-    def __init__(self, json: bool, events: bool) -> None:
+    def __init__(self, json: bool, events: bool, tool_files: list[Path] | None = None) -> None:
         from engine.runs.runner import Runner
 
         if json and events:
             raise WaylineError("Choose either --json or --events, not both.")
         self._json, self._events = json, events
         self._is_attended = not (json or events) and sys.stdin.isatty() and sys.stderr.isatty()
-        self._runner = Runner(open_configured_store())
+        self._tool_files, self._out = tool_files, sys.stdout
+        with redirect_stdout(sys.stderr):
+            self._runner = Runner(open_configured_store(), load_tools(tool_files))
         self._run: str | None = None
 
     def decide(self, interrupt: str, decision: Decision) -> Result:
@@ -40,7 +45,8 @@ class Session:
     def drive(self, command: Command, run: str | None = None) -> Result:
         self._run = run
         try:
-            result = self._ask_until_done(block_on(lambda: self._follow(command)))
+            with redirect_stdout(sys.stderr):  # what a tool prints must not get into the result
+                result = self._ask_until_done(block_on(lambda: self._follow(command)))
         except (KeyboardInterrupt, StoreError):
             if self._run:
                 complain(f"\nRun {self._run} has stopped. To carry on: wayline resume {self._run}")
@@ -48,7 +54,7 @@ class Session:
         if self._json:
             print_json(result.model_dump(mode="json"))
         elif not self._events:
-            report(result)
+            report(result, self._tool_files)
         return result
 
     def _ask_until_done(self, result: Result) -> Result:
@@ -77,7 +83,7 @@ class Session:
         async with aclosing(self._runner.follow(self._run, after)) as events:
             async for event in events:
                 if self._events:
-                    print_json(event)
+                    print(to_json(event), file=self._out, flush=True)
                 elif self._is_attended:
                     progress.show(event)
         return await self._runner.result(self._run)

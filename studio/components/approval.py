@@ -3,18 +3,25 @@
 import reflex as rx
 
 from studio.components.basics import actions, button, callout, submit
-from studio.components.widgets import Form, Modal, ValueEditor
+from studio.components.widgets import Form, Modal, SchemaForm, ValueEditor
 from studio.states.approval import ApprovalState
 
 request = ApprovalState.request
+is_question = request.type == "ask"
 
 
 def approval_dialog() -> rx.Component:
     decide = actions(
         button("Decide later", look="quiet apart", on_click=ApprovalState.put_off),
-        submit("Reject", "reject", "danger", "x"),
-        submit("Approve", "approve", "primary", "check"),
+        submit("Reject", "reject", "danger", "x", form_no_validate=True),
+        rx.cond(request.type == "custom", submit("Send answer", "answer")),
+        rx.cond(
+            is_question,
+            submit("Send answer", "answer", "primary", "check"),
+            submit("Approve", "approve", "primary", "check"),
+        ),
     )
+    answer = SchemaForm.create(name="answer", label="Answer", schema_json=request.schema, draft_key=request.id)
     return Modal.create(
         Form.create(
             rx.el.p(
@@ -25,7 +32,8 @@ def approval_dialog() -> rx.Component:
             ),
             rx.el.p(request.message, class_name="question"),
             rx.el.input(type="hidden", name="id", value=request.id),
-            ValueEditor.create(request=request),
+            ValueEditor.create(rx.cond(request.type != "approval", answer), request=request),
+            callout(request.expiry, "note"),
             callout(ApprovalState.error),
             callout(ApprovalState.too_late, "warning"),
             rx.cond(ApprovalState.too_late, actions(button("Close", on_click=ApprovalState.put_off)), decide),
@@ -33,7 +41,7 @@ def approval_dialog() -> rx.Component:
             key=request.id,
         ),
         open=request.id != "",
-        heading="Approval needed",
+        heading=rx.cond(request.type == "approval", "Approval needed", "A question for you"),
         on_close=ApprovalState.put_off,
         class_name="wide",
     )

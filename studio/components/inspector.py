@@ -14,6 +14,9 @@ shown = EditorState.inspection
 
 def inspector() -> rx.Component:
     delete = EditorState.change({"op": "delete", "nodes": [shown.node]}, EditorState.version)
+    update = button(
+        icon("refresh-cw"), "Update from the saved flow", on_click=EditorState.update_sub_flow(EditorState.version)
+    )
     return rx.el.aside(
         rx.el.header(
             KindIcon.create(icon=shown.icon, kind=shown.kind),
@@ -23,6 +26,8 @@ def inspector() -> rx.Component:
         rx.el.div(
             rx.foreach(shown.problems, lambda problem: callout(problem.message, problem.severity)),
             rx.foreach(shown.form.main, _section),
+            callout(shown.note, "note"),
+            rx.cond(shown.has_update, update),
             rx.cond(shown.can_be_tried, _try_box()),
             rx.el.details(
                 rx.el.summary("Advanced", rx.cond(shown.form.uses_advanced, rx.el.span("in use", class_name="tag"))),

@@ -2,8 +2,8 @@
 
 import reflex as rx
 
-from studio.components.basics import actions, button, callout, icon, labelled, submit
-from studio.components.widgets import Form, Modal
+from studio.components.basics import actions, button, callout, icon, submit
+from studio.components.widgets import Form, Modal, SchemaForm
 from studio.states.launch import LaunchState
 
 
@@ -26,12 +26,6 @@ def _blocked() -> rx.Component:
 
 
 def _form() -> rx.Component:
-    input = rx.el.textarea(
-        name="input",
-        default_value=LaunchState.input.text,
-        class_name=rx.cond(LaunchState.input.is_json, "tall code", "tall"),
-        data_autofocus=True,
-    )
     rehearse_hint = "Agents give their sample answers, and no model is called"
     without_model = rx.fragment(
         rx.el.p(
@@ -49,7 +43,9 @@ def _form() -> rx.Component:
         submit("Start run", "run", "primary", "play"),
     )
     return Form.create(
-        labelled(rx.cond(LaunchState.input.is_json, "Input, as JSON", "Input"), input, LaunchState.hint),
+        SchemaForm.create(
+            name="input", label="Input", schema_json=LaunchState.input_schema, initial_json=LaunchState.input
+        ),
         callout(LaunchState.error),
         rx.cond(LaunchState.lacks_model, without_model, with_model),
         on_send=LaunchState.start,

@@ -8,6 +8,7 @@ from reflex_components_core.core.banner import has_too_many_connection_errors as
 
 from studio.components.basics import empty, icon, icon_button
 from studio.components.widgets import Notice, Pulse
+from studio.editing.levels import Crumb
 from studio.states.shell import ShellState
 
 
@@ -33,6 +34,14 @@ def shell(
 
 def crumb(*content: Any) -> rx.Component:
     return rx.fragment(rx.el.span("/", class_name="slash", aria_hidden="true"), *content)
+
+
+def breadcrumb(name: rx.Component | str, title: str, crumbs: list[Crumb]) -> rx.Component:
+    """`name` stands alone at the top level. In a sub-flow, each level above is a link."""
+    path = rx.State.router.url.path
+    levels = rx.foreach(crumbs, lambda level: crumb(rx.el.a(level.title, href=f"{path}?in={level.trail}")))
+    trail = rx.el.nav(crumb(rx.el.a(title, href=f"{path}")), levels, aria_label="Breadcrumb", class_name="trail")
+    return rx.cond(crumbs, trail, crumb(rx.el.h1(name)))
 
 
 def missing(what: str, why: str) -> rx.Component:

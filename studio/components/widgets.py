@@ -23,6 +23,7 @@ class Canvas(rx.NoSSRComponent):
     on_select: rx.EventHandler[_text]
     on_edit: rx.EventHandler[_object]
     on_laid_out: rx.EventHandler[_object]
+    on_open: rx.EventHandler[_text]
     on_undo: rx.EventHandler[_nothing]
     on_redo: rx.EventHandler[_nothing]
     on_review: rx.EventHandler[_text]
@@ -50,6 +51,8 @@ class RunPanel(rx.Component):
 
     run_id: rx.Var[str]
     seq: rx.Var[int]
+    held_up: rx.Var[str]
+    within: rx.Var[str]
     selected: rx.Var[str]
     on_select: rx.EventHandler[_text]
     on_milestone: rx.EventHandler[_nothing]
@@ -76,6 +79,17 @@ class ValueEditor(rx.Component):
     lib_dependencies = ["react-markdown@10.1.0", "remark-gfm@4.0.1"]
 
     request: rx.Var[Any]
+
+
+class SchemaForm(rx.Component):
+    library = f"{_UI}/forms/SchemaForm.jsx"
+    tag = "SchemaForm"
+
+    name: rx.Var[str]
+    label: rx.Var[str]
+    schema_json: rx.Var[str]
+    initial_json: rx.Var[str]
+    draft_key: rx.Var[str]  # with one, what was typed outlives the dialog
 
 
 class Form(rx.Component):

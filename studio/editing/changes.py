@@ -1,18 +1,18 @@
 """The finished gestures that the canvas reports. Each changes a flow in place, and may name a node to select."""
 
 import copy
-from itertools import count
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, Field, TypeAdapter
+from pydantic import BaseModel
 
 from engine.errors import WaylineError
 from engine.flow.checks import sign_offs
 from engine.flow.document import Raw
 from engine.flow.validation import validate
 from engine.graph.topology import END, START
-from engine.runtime.node import FAILED, KINDS, OUT, REJECTED
-from studio.editing.outline import edge, edge_id, find, ids_in, locate, model_of, port_of, set_edges
+from engine.runtime.fields import FLOW
+from engine.runtime.node import FAILED, OUT, REJECTED, all_kinds
+from studio.editing.outline import edge, edge_id, find, fresh_id, ids_in, locate, model_of, port_of, set_edges
 
 Position = tuple[int, int]
 
@@ -50,14 +50,21 @@ class Spot(BaseModel):
 
 
 class Add(BaseModel):
+    """`fields` and `flows` are what a tool or a saved flow from the palette brings along."""
+
     op: Literal["add"] = "add"
     kind: str
     spot: Spot = Spot()
+    name: str = ""
+    fields: Raw = {}
+    flows: dict[str, Raw] = {}
 
     def apply(self, flow: Raw) -> str:
-        taken = ids_in(flow.get("nodes", []))
-        id = next(id for n in count(1) if (id := self.kind + (f"_{n}" if n > 1 else "")) not in taken)
-        self.spot.put(flow, {"id": id, "kind": self.kind, **copy.deepcopy(KINDS[self.kind].starter)})
+        id = fresh_id(flow, self.name or self.kind)
+        self.spot.put(
+            flow, {"id": id, "kind": self.kind, **copy.deepcopy(all_kinds()[self.kind].starter), **self.fields}
+        )
+        flow["flows"] = self.flows | flow.get("flows", {})  # a copy that is here already is updated only on request
         return id
 
 
@@ -119,7 +126,7 @@ class Connect(BaseModel):
         topology = document.topology()
         if (self.source, self.port, self.target) not in topology.links:
             raise WaylineError(f'An edge cannot lead from "{self.source}" to "{self.target}".')
-        if sign_offs(document, topology).needs_all(self.target):
+        if sign_offs(document).needs_all(self.target):
             find(flow, self.target)["require"] = "all"
 
 
@@ -129,7 +136,7 @@ class Delete(BaseModel):
     edges: list[str] = []
 
     def apply(self, flow: Raw) -> None:
-        gone = set(self.nodes) - {START, END}
+        gone, used = set(self.nodes) - {START, END}, _sub_flows_used(flow)
         for id in gone:
             if id in ids_in(flow["nodes"]):  # it may have gone with its frame
                 node, siblings = locate(flow, id)
@@ -138,10 +145,13 @@ class Delete(BaseModel):
         edges = flow.get("edges", [])
         flow["edges"] = [e for e in edges if edge_id(e) not in self.edges and gone.isdisjoint((e["from"], e["to"]))]
         _drop_positions(flow, gone)
+        for name in used - _sub_flows_used(flow):
+            flow.get("flows", {}).pop(name, None)
 
 
-Change = Add | Move | Arrange | Connect | Delete
-read_change = TypeAdapter(Annotated[Change, Field(discriminator="op")]).validate_python
+def _sub_flows_used(flow: Raw) -> set[str]:
+    documents = (document for _, document in validate(flow)[0].with_sub_flows())
+    return {name for document in documents for node in document.all_nodes() for name in node.marked(FLOW).values()}
 
 
 def _layout(flow: Raw) -> Raw:

@@ -1,28 +1,38 @@
 """Which control a field gets, and how its value becomes text and back."""
 
 import json
+from contextlib import suppress
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 
 from engine.errors import WaylineError
-from engine.runtime.fields import MODEL, MULTILINE, PORT, TEMPLATE, has_mark
-from engine.values import as_text, parse_json
+from engine.runtime.fields import EXPRESSION, FLOW, MODEL, MULTILINE, PORT, SCHEMA, SECRET, TEMPLATE, TOOL, has_mark
+from engine.values import as_text, parse_json, to_json
 
-Control = Literal["name", "text", "lines", "template", "model", "number", "switch", "choice", "json"]
+NAMES_SOMETHING = (TOOL, SECRET, FLOW)  # their choices come from the studio, not from the kind
+Control = Literal[
+    "name", "text", "lines", "template", "model", "number", "switch", "choice", "json", "expression", "pairs", "schema"
+]
 
 
 def control_for(field: FieldInfo, value: JsonValue) -> Control:
     types = _alternatives(field.annotation)
+    if has_mark(field, SCHEMA):
+        return "schema"
+    if get_origin(field.annotation) is dict and isinstance(value, dict | None):
+        return "pairs"
+    if has_mark(field, EXPRESSION):
+        return "expression"
     if has_mark(field, TEMPLATE):
         return "template" if isinstance(value, str | None) else "json"
     if has_mark(field, PORT):
         return "name"
     if has_mark(field, MODEL):
         return "model"
-    if choices_of(field):
+    if choices_of(field) or any(has_mark(field, mark) for mark in NAMES_SOMETHING):
         return "choice"
     if str in types and not isinstance(value, list | dict):
         return "lines" if has_mark(field, MULTILINE) else "text"
@@ -39,23 +49,56 @@ def choices_of(field: FieldInfo) -> list[str]:
 def to_text(control: Control, value: JsonValue) -> str:
     if value is None:
         return ""
-    return json.dumps(value, indent=2, ensure_ascii=False) if control == "json" else as_text(value)
+    if control == "pairs" and isinstance(value, dict):
+        return to_json([[key, _to_cell(item)] for key, item in value.items()])
+    return json.dumps(value, indent=2, ensure_ascii=False) if control in ("json", "schema") else as_text(value)
 
 
 def from_text(control: Control, text: str) -> JsonValue:
     """None stands for an empty control."""
-    if control in ("text", "lines", "template"):
+    if control in ("text", "lines", "template", "choice"):
         return text or None
     if not text.strip():
         return None
-    if control in ("name", "model", "choice"):
+    if control in ("name", "model", "expression"):
         return text.strip()
+    if control == "pairs":
+        return _from_pairs(json.loads(text))
     try:
         return parse_json(text)
     except ValueError as error:
         raise WaylineError("Enter a number, such as 2 or 0.5." if control == "number" else f"This {error}.") from None
 
 
+def _from_pairs(rows: list[list[str]]) -> JsonValue:
+    pairs: dict[str, JsonValue] = {}
+    for key, cell in rows:
+        if key in pairs:
+            raise WaylineError(f'Two rows are called "{key}". Rename one.')
+        if key:
+            pairs[key] = _from_cell(cell)
+    return pairs
+
+
+def _from_cell(text: str) -> JsonValue:
+    """As in a spreadsheet: 3, true and [1] are what they look like, and the rest is text. So are 1.10 and 1e3."""
+    with suppress(ValueError):
+        value = parse_json(text)
+        if isinstance(value, list | dict) or to_json(value) == text:
+            return value
+    return text
+
+
+def _to_cell(value: JsonValue) -> str:
+    return value if isinstance(value, str) and _from_cell(value) == value else to_json(value)
+
+
 def _alternatives(annotation: Any) -> list[Any]:
+    if get_origin(annotation) is Annotated:
+        return _alternatives(get_args(annotation)[0])
     is_union = get_origin(annotation) in (Union, UnionType)
-    return [type for type in (get_args(annotation) if is_union else [annotation]) if type is not NoneType]
+    return (
+        [type for part in get_args(annotation) for type in _alternatives(part) if type is not NoneType]
+        if is_union
+        else [annotation]
+    )

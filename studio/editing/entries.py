@@ -12,7 +12,7 @@ from engine.errors import WaylineError
 from engine.flow.document import Document, Raw
 from engine.flow.validation import Unreadable, file_fields, part_in, validate
 from engine.runtime.fields import PORT, Part, has_mark
-from engine.runtime.node import KINDS, Node
+from engine.runtime.node import Node, kind_named
 from studio.editing.controls import Control, from_text
 from studio.editing.outline import find, model_of, port_of, set_edges
 from studio.editing.renaming import rename_node
@@ -30,7 +30,7 @@ class Entry(BaseModel):
         if not self.node:
             return flow, Document
         node = find(flow, self.node)
-        return node, KINDS.get(node["kind"], Node)
+        return node, kind_named(node["kind"]) or Node
 
     def _field(self, model: type[Part] | None) -> FieldInfo | None:
         field = None
@@ -104,7 +104,7 @@ def _dig(holder: Any, path: Path) -> Any:
 
 
 def _faults(subject: Raw, model: type[Part]) -> set[str]:
-    alone = {**subject, "nodes": [], "edges": []} if model is Document else {"nodes": [subject]}
+    alone = {**subject, "nodes": [], "edges": [], "flows": {}} if model is Document else {"nodes": [subject]}
     return {problem.message for problem in validate(alone)[1]}
 
 

@@ -1,6 +1,6 @@
 """The inspector's form, drawn from a pydantic model, so that a new kind needs no code here."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -8,13 +8,15 @@ from pydantic.fields import FieldInfo
 
 from engine.flow.document import Raw
 from engine.flow.validation import file_fields, part_in
-from engine.runtime.fields import ADVANCED, MULTILINE, STEPS, TEMPLATE, Part, default_of, has_mark
+from engine.runtime.fields import ADVANCED, MULTILINE, STEPS, TEMPLATE, Mark, Part, default_of, has_mark
+from engine.runtime.node import Node
 from studio.editing.controls import choices_of, control_for, to_text
 from studio.editing.entries import Path
 
-_DRAWN_ELSEWHERE = {"format", "kind", "nodes", "edges", "layout", "notes", "tests"}
+_DRAWN_ELSEWHERE = {"format", "kind", "nodes", "edges", "flows", "layout", "notes", "tests"}
 
 Preview = Callable[[str, JsonValue], str]
+Offers = Mapping[Mark, Sequence[str]]  # the tools, secrets and flows that a field with such a mark can name
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Input:
     choices: list[str] = field(default_factory=list)
     is_template: bool = False
     is_tall: bool = False
+    takes_json: bool = False
     preview: str = ""
 
 
@@ -50,12 +53,16 @@ class Form:
     uses_advanced: bool = False
 
 
-def form_for(model: type[Part], raw: Raw, preview: Preview) -> Form:
+def form_for(model: type[Part], raw: Raw, preview: Preview, offers: Offers) -> Form:
     form, fields = Form(), file_fields(model)
     for name, info in fields.items():
-        if name not in _DRAWN_ELSEWHERE and not has_mark(info, STEPS):
+        is_barred = name == "fallback" and name not in raw and issubclass(model, Node) and model.chooses_port
+        if name not in _DRAWN_ELSEWHERE and not has_mark(info, STEPS) and not is_barred:
             is_advanced = has_mark(info, ADVANCED)
-            (form.advanced if is_advanced else form.main).append(_section(name, info, raw.get(name), preview))
+            section = _section(name, info, raw.get(name), preview)
+            for mark in (mark for mark in offers if has_mark(info, mark)):
+                section.inputs[0].choices += offers[mark]
+            (form.advanced if is_advanced else form.main).append(section)
             form.uses_advanced |= is_advanced and name in raw
     form.main += [Section(str(stray.path[0]), [stray]) for stray in _strays([], model, raw)]
     return form
@@ -71,7 +78,7 @@ def _section(name: str, info: FieldInfo, value: JsonValue, preview: Preview) -> 
         section.row_name = part.__name__.lower()
     else:
         only = _input([name], info, value)
-        only.preview = preview(name, value) if only.is_template else ""
+        only.preview = preview(name, value) if only.is_template and only.control != "pairs" else ""
         return Section(name, [only])
     return section
 
@@ -95,6 +102,8 @@ def _input(path: Path, info: FieldInfo, value: JsonValue) -> Input:
         choices=([""] if control == "choice" and not default else []) + choices_of(info),
         is_template=has_mark(info, TEMPLATE),
         is_tall=has_mark(info, MULTILINE),
+        takes_json=control == "schema"
+        or (control in ("template", "json") and has_mark(info, TEMPLATE) and info.annotation is not str),
     )
 
 

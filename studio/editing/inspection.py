@@ -1,17 +1,25 @@
 """Everything that the inspector shows of the selected node, or of the flow when none is selected."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
+
+from pydantic import JsonValue
 
 from engine.errors import Problem, StepError
 from engine.flow.document import Document
-from engine.nodes import Router
+from engine.nodes import Router, SubFlow, Tool
 from engine.runtime.history import History
-from engine.runtime.node import KINDS, Node
+from engine.runtime.node import Node, kind_named
+from engine.runtime.step import template_names
+from engine.values import parse_json
 from studio.editing.form import Form, form_for
 from studio.editing.open_flow import OpenFlow
 from studio.editing.outline import find
 from studio.editing.picture import about, kind_title
 from studio.editing.reach import Reach
+from studio.editing.supplies import Supplies
+
+_NO_TOOLS = "To call Python functions, start the studio with: wayline --tools FILE.py"
 
 
 @dataclass
@@ -24,29 +32,50 @@ class Inspection:
     form: Form = field(default_factory=Form)
     names: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    note: str = ""
     can_be_tried: bool = False
+    has_update: bool = False  # whether its sub-flow differs from the saved flow of that name
 
 
-def inspect(flow: OpenFlow, node: Node | None, last: History | None) -> Inspection:
+def inspect(flow: OpenFlow, node: Node | None, last: History | None, supplies: Supplies) -> Inspection:
     if node is None:
-        return Inspection(form=form_for(Document, flow.raw(), lambda name, value: ""))
-    model, reach = KINDS.get(node.kind), Reach(flow.document, node, last)
+        form = form_for(Document, flow.raw(), lambda name, value: "", {})
+        return Inspection(title="Sub-flow" if flow.level.trail else "Flow", form=form)
+    model, reach = kind_named(node.kind), Reach(flow.level, node, last)
     return Inspection(
         node=node.id,
         kind=node.kind,
-        title=kind_title(node.kind),
+        title=kind_title(model or Node, node.kind),
         icon=node.icon,
         about=about(model) if model else "This version does not know this kind.",
-        form=form_for(model or Node, find(flow.raw(), node.id), reach.preview),
+        form=form_for(model or Node, find(flow.raw(), node.id), reach.preview, supplies.offers()),
         names=reach.names(),
-        problems=[problem for problem in flow.problems if problem.node == node.id],
+        problems=[problem for problem in flow.level.locate(flow.problems) if problem.node == node.id],
+        note=_note(node, supplies),
         can_be_tried=isinstance(node, Router),
+        has_update=isinstance(node, SubFlow)
+        and supplies.saved(node.flow) not in (None, flow.raw().get("flows", {}).get(node.flow)),
     )
 
 
-def try_text(node: Node | None, text: str) -> str:
-    """Which route a text would take."""
+def _note(node: Node, supplies: Supplies) -> str:
+    if not isinstance(node, Tool):
+        return ""
+    if function := supplies.tools.get(node.tool):
+        return f"{function.name}({', '.join(map(str, function.parameters.values()))}) {function.description}"
+    return "" if supplies.tools else _NO_TOOLS
+
+
+def try_text(document: Document, node: Node | None, text: str) -> str:
+    """Which routes a text would take. For an expression, a text that is JSON counts as that value."""
+    if not (isinstance(node, Router) and text):
+        return ""
+    input: JsonValue = text
+    with suppress(ValueError):
+        input = parse_json(text)
     try:
-        return f"→ {node.choose(text)}" if isinstance(node, Router) and text else ""
-    except StepError:
-        return "No route matches, so the run would fail."
+        return f"→ {', '.join(node.choose(text, template_names('', input, input, {}, document.state)))}"
+    except StepError as error:
+        return "No route matches, so the run would fail." if error.type == "no-route" else error.message
+    except ValueError:
+        return "A pattern cannot be read."

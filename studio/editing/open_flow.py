@@ -6,10 +6,12 @@ from typing import Protocol
 
 from engine.errors import Conflict
 from engine.flow.checks import check
-from engine.flow.document import Raw
+from engine.flow.document import Document, Raw
+from engine.runtime.tools import Toolbox
 from engine.store.flows import FlowStore
 from engine.store.tables import FlowRow
 from studio.editing.changes import Arrange, Position
+from studio.editing.levels import descend
 
 UNDO_STEPS = 200
 CHANGED_ELSEWHERE = "This flow was changed in another tab. You now see the latest version."
@@ -22,14 +24,27 @@ class Edit(Protocol):
 class OpenFlow:
     """Its methods block."""
 
-    def __init__(self, flows: FlowStore, id: str) -> None:
-        self._flows = flows
+    def __init__(self, flows: FlowStore, id: str, tools: Toolbox | None = None) -> None:
+        self._flows, self._tools, self._trail = flows, tools, ""
         self.undoable: deque[str] = deque(maxlen=UNDO_STEPS)
         self.redoable: deque[str] = deque(maxlen=UNDO_STEPS)
         self._adopt(flows.get(id))
 
     def raw(self) -> Raw:
-        return json.loads(self.row.document)
+        """The flow or sub-flow that is on the canvas."""
+        return self.level.part_of(json.loads(self.row.document))
+
+    @property
+    def document(self) -> Document:
+        return self.level.document
+
+    def go_to(self, trail: str) -> bool:
+        """Put a sub-flow on the canvas. Returns whether that is a change."""
+        if trail == self._trail:
+            return False
+        self._trail, self._typing_in, self._unsaved_positions = trail, None, {}
+        self.level = descend(self._top, trail)
+        return True
 
     def refresh(self) -> bool:
         """Take on what others have saved. Returns whether there was anything."""
@@ -45,11 +60,11 @@ class OpenFlow:
     def edit(self, edit: Edit, seen: int, typing_in: str | None = None) -> str | None:
         """`seen` is the version that the person had before them. Typing in one field is one step to undo."""
         self._refuse_if_stale(seen)
-        flow = self.raw()
-        Arrange(positions=self._unsaved_positions).apply(flow)
-        before, version = json.dumps(flow), self.row.version
-        selected = edit.apply(flow)
-        self._save(flow)
+        whole = json.loads(self.row.document)
+        Arrange(positions=self._unsaved_positions).apply(self.level.part_of(whole))
+        before, version = json.dumps(whole), self.row.version
+        selected = edit.apply(self.level.part_of(whole))
+        self._save(whole)
         if self.row.version != version:
             if typing_in is None or typing_in != self._typing_in:
                 self.undoable.append(before)
@@ -90,4 +105,5 @@ class OpenFlow:
 
     def _show(self, row: FlowRow) -> None:
         self.row = row
-        self.document, self.problems = check(self.raw())
+        self._top, self.problems = check(json.loads(row.document), self._tools)
+        self.level = descend(self._top, self._trail)

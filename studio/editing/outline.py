@@ -1,10 +1,13 @@
 """Finding things in a flow as parsed JSON. The editor works on that, so that it loses nothing it cannot read."""
 
+import re
 from collections.abc import Iterator
+from itertools import count
 
 from engine.errors import NotFound
 from engine.flow.document import Raw
 from engine.flow.validation import validate
+from engine.graph.topology import END, START
 from engine.runtime.node import OUT, Node
 
 
@@ -28,6 +31,14 @@ def find(flow: Raw, id: str) -> Raw:
 
 def ids_in(nodes: list[Raw]) -> set[str]:
     return {node["id"] for node, _ in walk(nodes)}
+
+
+def fresh_id(flow: Raw, name: str) -> str:
+    stem, taken = (
+        "_".join(re.findall(r"\w+", name.lower()))[:40] or "node",
+        {START, END, *ids_in(flow.get("nodes", []))},
+    )
+    return next(id for n in count(1) if (id := stem + (f"_{n}" if n > 1 else "")) not in taken)
 
 
 def model_of(node: Raw) -> Node:

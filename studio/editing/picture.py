@@ -8,14 +8,15 @@ from engine.errors import Problem
 from engine.flow.document import Document
 from engine.flow.validation import Unreadable
 from engine.graph.topology import END, START
-from engine.runtime.node import KINDS, OUT, Node
+from engine.runtime.fields import FLOW
+from engine.runtime.node import OUT, Node
 from engine.values import shorten
 from studio.editing.outline import edge, edge_id
 
 Picture = dict[str, Any]
 
 
-def picture_of(document: Document, problems: Sequence[Problem] = ()) -> Picture:
+def picture_of(document: Document, problems: Sequence[Problem] = (), within: str = "") -> Picture:
     found: dict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         found[problem.node].append(problem)
@@ -29,20 +30,14 @@ def picture_of(document: Document, problems: Sequence[Problem] = ()) -> Picture:
         if link.port not in card["ports"] + card["sidePorts"]:
             card["ports"].append(link.port)
     return {
+        "within": within,
         "nodes": [{**card, "position": document.layout.get(id)} for id, card in cards.items()],
         "edges": [{"id": edge_id(edge(*k)), **k._asdict(), "back": topology.is_back(k)} for k in topology.links],
     }
 
 
-def palette() -> list[dict[str, Any]]:
-    return [
-        {"kind": kind, "title": kind_title(kind), "icon": model.icon, "about": about(model), "nestable": model.nestable}
-        for kind, model in KINDS.items()
-    ]
-
-
-def kind_title(kind: str) -> str:
-    return kind.capitalize()
+def kind_title(model: type[Node], kind: str) -> str:
+    return model.caption or kind.capitalize()
 
 
 def about(model: type[Node]) -> str:
@@ -57,13 +52,15 @@ def _card(node: Node, found: dict[str | None, list[Problem]]) -> Picture:
     return {
         "id": node.id,
         "kind": node.kind,
-        "kindTitle": kind_title(node.kind),
+        "kindTitle": kind_title(type(node), node.kind),
         "icon": node.icon,
         "title": shorten(node.label) or node.id,
         "summary": shorten(node.summary(), 160),
         "ports": [] if isinstance(node, Unreadable) else node.ports(),
         "sidePorts": node.side_ports(),
         "nestable": node.nestable,
+        "opens": any(node.marked(FLOW).values()),
+        "order": node.order,
         "steps": [_card(child, found) for child in node.children()] if node.steps_field() else None,
         "problems": [{"severity": problem.severity, "message": problem.message} for problem in found[node.id]],
     }

@@ -1,21 +1,23 @@
 """What a node's templates can read, and what they would make of the last run's values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import JsonValue
 
 from engine.errors import StepError
-from engine.flow.checks import finished_before
-from engine.flow.document import Document
+from engine.flow.checks import finished_before, in_reach
 from engine.graph.analysis import upstream
 from engine.graph.scheduler import combine
 from engine.graph.topology import START
+from engine.nodes import Set
 from engine.runtime import templates
+from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.node import Node
 from engine.runtime.step import template_names
 from engine.values import as_text
+from studio.editing.levels import Level
 
 _PREVIEW_LENGTH = 600
 _KEYS_OFFERED = 30
@@ -24,62 +26,84 @@ _KEYS_OFFERED = 30
 class Reach:
     """`last` is a run of this flow, which may have been edited since."""
 
-    def __init__(self, document: Document, node: Node, last: History | None) -> None:
-        self._document, self._node, self._last = document, node, last
-        self._topology = document.topology()
-        self._holder = next(top for top in document.nodes if any(inner is node for inner in top.walk()))
+    def __init__(self, level: Level, node: Node, last: History | None) -> None:
+        self._level, self._document, self._node, self._last = level, level.document, node, last or History()
+        self._frames = [outer for outer in self._document.all_nodes() if any(inner is node for inner in outer.walk())]
+        self._ends = {end["node"]: end for end in self._here(self._last.finished.values())}
 
     def names(self) -> list[str]:
-        before = upstream(self._topology, self._holder.id)
-        earlier = [inner.id for top in self._document.nodes if top.id in before for inner in top.walk()]
-        earlier += finished_before(self._holder, self._node.id)
-        values = self._values(self._input())
+        holder, values = self._frames[0], self._values(self._input())
+        before = upstream(self._document.topology(), holder.id)
+        earlier = [
+            inner.id for top in self._document.nodes if top.id in before for inner in in_reach(top, self._node.id)
+        ]
+        earlier += finished_before(holder, self._node.id) if holder is not self._node else []
+        written = [key for node in self._document.all_nodes() for key in _state_keys(node)]
         names = [
             *_with_keys("input", values["input"]),
+            *(name for frame in self._frames[:-1] for name in frame.provides),
             *_with_keys("run.input", values["run"]["input"]),
             *(name for id in earlier for name in _with_keys(templates.lookup("nodes", id), values["nodes"].get(id))),
-            *(templates.lookup("state", key) for key in values["state"]),
+            *(templates.lookup("state", key) for key in [*values["state"], *written]),
             "run.id",
         ]
         return list(dict.fromkeys(names))
 
     def preview(self, field: str, template: JsonValue) -> str:
-        """Nothing if there is nothing to render, or if the last run did not get this far."""
-        incoming = self._incoming(self._node)
+        """Nothing if there is nothing to render, or if the last run did not leave what it needs."""
+        incoming = self._incoming()
         if not incoming or not any(templates.strings_in(template)):
             return ""
+        values = self._values(combine(incoming) if field == "input" else self._input())
+        known_only_then = {"output", "error", *(name for frame in self._frames for name in frame.provides)}
         try:
-            input = combine(incoming) if field == "input" else self._input()
-            text = as_text(templates.render(template, self._values(input)))
+            read = {
+                name.partition(".")[0] for text in templates.strings_in(template) for name in templates.names_in(text)
+            }
+            text = "" if read & known_only_then else as_text(templates.render(template, values))
+        except ValueError:
+            return ""  # the checks report its syntax
         except StepError as error:
             text = error.message
         return text if len(text) <= _PREVIEW_LENGTH else text[:_PREVIEW_LENGTH] + "…"
 
     def _values(self, input: JsonValue) -> dict[str, Any]:
-        last = self._last or History()
-        return template_names(last.run, last.input, input, last.outputs, self._document.state)
+        outputs = {node: end["output"] for node, end in self._ends.items()}
+        return template_names(self._last.run, self._last.input, input, outputs, self._document.state | self._last.state)
 
     def _input(self) -> JsonValue:
-        incoming = combine(self._incoming(self._node))
+        incoming = combine(self._incoming())
         try:
             return incoming if self._node.input is None else templates.render(self._node.input, self._values(incoming))
         except StepError:
             return incoming
 
-    def _incoming(self, node: Node) -> dict[str, JsonValue]:
-        if self._last is None:
-            return {}
-        if node is self._holder:
-            sent = {(end.node, end["port"]): end["output"] for end in self._last.finished.values()}
-            sent[START, "out"] = self._last.input
-            return {k.source: sent[k[:2]] for k in self._topology.incoming[node.id] if k[:2] in sent}
-        parent = next(outer for outer in self._holder.walk() if any(child is node for child in outer.children()))
-        position = [child.id for child in parent.children()].index(node.id)
-        if position == 0:
-            starts = [start for start in self._last.started.values() if start.node == parent.id]
-            return {parent.id: starts[-1]["input"]} if starts else {}
-        previous = parent.children()[position - 1].id
-        return {previous: self._last.outputs[previous]} if previous in self._last.outputs else {}
+    def _incoming(self) -> dict[str, JsonValue]:
+        if len(self._frames) == 1:
+            sent = {(node, port): e["output"] for node, e in self._ends.items() for port in e.get("ports", [e["port"]])}
+            outer, _, entrance = self._level.trail.rpartition("/")
+            if self._last.run:
+                sent[START, "out"] = self._last_input(entrance, outer).get(entrance) if entrance else self._last.input
+            links = self._document.topology().incoming[self._node.id]
+            return {link.source: sent[link[:2]] for link in links if link[:2] in sent}
+        parent = self._frames[-2]
+        position = [child.id for child in parent.children()].index(self._node.id)
+        if position and parent.order != "side by side":
+            previous = parent.children()[position - 1].id
+            return {previous: self._ends[previous]["output"]} if previous in self._ends else {}
+        return self._last_input(self._node.id if parent.provides else parent.id, self._level.trail)
+
+    def _last_input(self, node: str, trail: str) -> dict[str, JsonValue]:
+        starts = self._last.started.values()
+        inputs = [start["input"] for start in starts if (start.node, start.get("within", "")) == (node, trail)]
+        return {node: inputs[-1]} if inputs else {}
+
+    def _here(self, events: Iterable[Event]) -> Iterator[Event]:
+        return (event for event in events if event.get("within", "") == self._level.trail)
+
+
+def _state_keys(node: Node) -> list[str]:
+    return [*(node.values if isinstance(node, Set) else ()), *filter(None, [node.save_as])]
 
 
 def _with_keys(name: str, value: JsonValue) -> Iterator[str]:

@@ -4,8 +4,9 @@ from pydantic import ValidationError
 
 from engine.errors import WaylineError
 from engine.flow.document import Raw
-from engine.runtime.fields import TEMPLATE, has_mark
-from engine.runtime.node import KINDS, Node
+from engine.flow.validation import file_fields
+from engine.runtime.fields import EXPRESSION, TEMPLATE, has_mark
+from engine.runtime.node import Node, kind_named
 from engine.runtime.templates import with_key_renamed
 from studio.editing.outline import find, ids_in, walk
 
@@ -49,6 +50,15 @@ def _rename_in_input(node: Raw, old: str, new: str) -> None:
 
 
 def _rename_in_templates(node: Raw, root: str, old: str, new: str) -> None:
-    for name, field in KINDS.get(node["kind"], Node).model_fields.items():
+    def in_expression(source: str) -> str:
+        return str(with_key_renamed(f"{{%{source}%}}", root, old, new))[2:-2]
+
+    for name, field in file_fields(kind_named(node["kind"]) or Node).items():
         if name in node and has_mark(field, TEMPLATE):
             node[name] = with_key_renamed(node[name], root, old, new)
+        elif isinstance(node.get(name), str) and has_mark(field, EXPRESSION):
+            node[name] = in_expression(node[name])
+    for route in routes if isinstance(routes := node.get("routes"), list) else ():
+        match route:
+            case {"match": "expression", "value": str(source)}:
+                route["value"] = in_expression(source)

@@ -5,12 +5,13 @@ from studio.components.approval import approval_dialog
 from studio.components.basics import button, icon, icon_button
 from studio.components.inspector import inspector
 from studio.components.launch import launch_dialog
-from studio.components.shell import crumb, is_offline, missing, shell
+from studio.components.shell import breadcrumb, is_offline, missing, shell
 from studio.components.widgets import Canvas, Download, Popover, RunPanel
 from studio.states.approval import ApprovalState
 from studio.states.editor import EditorState
 from studio.states.launch import LaunchState
 from studio.states.run import RunState
+from studio.states.shell import ShellState
 
 # Until its load has run, the state may still hold the flow that was open before.
 is_ready = ~EditorState.is_missing & (EditorState.router.url.path.split("/")[2] == EditorState.flow_id)
@@ -29,8 +30,9 @@ def editor() -> rx.Component:
 
 
 def _place() -> rx.Component:
-    return crumb(
-        rx.el.h1(rx.el.button(EditorState.name, on_click=EditorState.select(""), title="Edit the flow's settings")),
+    name = rx.el.button(EditorState.name, on_click=EditorState.select(""), title="Edit the flow's settings")
+    return rx.fragment(
+        breadcrumb(name, EditorState.name, EditorState.crumbs),
         rx.el.small(rx.cond(is_offline, "Not connected", "Saved")),
         icon_button("undo-2", "Undo", on_click=EditorState.undo(EditorState.version), disabled=~EditorState.can_undo),
         icon_button("redo-2", "Redo", on_click=EditorState.redo(EditorState.version), disabled=~EditorState.can_redo),
@@ -72,7 +74,8 @@ def _workspace() -> rx.Component:
         on_redo=EditorState.redo(EditorState.version),
         on_review=ApprovalState.open,
         on_resume=RunState.resume,
-        key=EditorState.flow_id,
+        on_open=ShellState.open_sub_flow,
+        key=f"{EditorState.flow_id} {EditorState.picture['within']}",
     )
     panel = RunPanel.create(
         rx.el.a(
@@ -85,6 +88,8 @@ def _workspace() -> rx.Component:
         icon_button("x", "Hide this run", on_click=RunState.show("")),
         run_id=RunState.run_id,
         seq=RunState.seq,
+        held_up=RunState.held_up,
+        within=f"{EditorState.picture['within']}",
         selected=EditorState.selected,
         on_select=EditorState.reveal,
         on_milestone=[RunState.pulse, EditorState.refresh_previews],

@@ -11,7 +11,9 @@ from studio.states.shell import ShellState
 
 def inbox() -> rx.Component:
     entries = rx.el.ul(rx.foreach(InboxState.requests, _entry), class_name="list")
-    nothing = empty("inbox", "Nothing waits for you", rx.el.p("When a run reaches an approval, it appears here."))
+    nothing = empty(
+        "inbox", "Nothing waits for you", rx.el.p("When a run reaches an approval or a question, it appears here.")
+    )
     content = rx.el.main(
         rx.el.header(rx.el.h1("Inbox")),
         rx.cond(InboxState.is_loaded, rx.cond(InboxState.requests, entries, nothing)),
@@ -30,5 +32,7 @@ def _entry(request: Request) -> rx.Component:
             rx.cond(request.rehearsal, rx.el.span("Rehearsal", class_name="tag")),
         ),
     )
-    symbol = KindIcon.create(icon="user-check", kind="approval")
+    symbol = KindIcon.create(
+        icon=rx.cond(request.type == "approval", "user-check", "message-circle-question"), kind="approval"
+    )
     return rx.el.li(rx.el.a(symbol, text, icon("chevron-right"), href=f"/inbox/{request.id}"), key=request.id)

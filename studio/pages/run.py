@@ -2,10 +2,11 @@ import reflex as rx
 
 from studio.components.approval import approval_dialog
 from studio.components.basics import icon
-from studio.components.shell import crumb, missing, shell
+from studio.components.shell import breadcrumb, missing, shell
 from studio.components.widgets import Canvas, RunPanel
 from studio.states.approval import ApprovalState
 from studio.states.run import RunPageState, RunState
+from studio.states.shell import ShellState
 
 is_ready = ~RunPageState.is_missing & (RunPageState.router.url.path.split("/")[2] == RunPageState.run_id)
 
@@ -16,13 +17,22 @@ def run() -> rx.Component:
     return shell(
         rx.cond(is_ready, _workspace(), gone),
         approval_dialog(),
-        place=[rx.cond(is_ready, crumb(rx.el.h1(RunPageState.name), rx.el.small("as this run saw it")))],
+        place=[
+            rx.cond(
+                is_ready,
+                rx.fragment(
+                    breadcrumb(RunPageState.name, RunPageState.name, RunPageState.crumbs),
+                    rx.el.small("as this run saw it"),
+                ),
+            )
+        ],
         tools=[rx.cond(is_ready & RunPageState.flow_id, edit)],
         pulse=[RunState.pulse],
     )
 
 
 def _workspace() -> rx.Component:
+    within = f"{RunPageState.picture['within']}"
     shared = {
         "selected": RunPageState.selected,
         "on_select": RunPageState.select,
@@ -30,9 +40,20 @@ def _workspace() -> rx.Component:
         "on_resume": RunState.resume,
     }
     return rx.el.main(
-        Canvas.create(picture=RunPageState.picture, key=RunPageState.run_id, **shared),
+        Canvas.create(
+            picture=RunPageState.picture,
+            on_open=ShellState.open_sub_flow,
+            key=f"{RunPageState.run_id} {within}",
+            **shared,
+        ),
         RunPanel.create(
-            run_id=RunPageState.run_id, seq=RunState.seq, on_milestone=RunState.pulse, on_stop=RunState.stop, **shared
+            run_id=RunPageState.run_id,
+            seq=RunState.seq,
+            held_up=RunState.held_up,
+            within=within,
+            on_milestone=RunState.pulse,
+            on_stop=RunState.stop,
+            **shared,
         ),
         class_name="workspace",
     )

@@ -1,5 +1,6 @@
-"""The approval dialog, on whichever page it opens."""
+"""The dialog for an approval or a question, on whichever page it opens."""
 
+import time
 from asyncio import to_thread
 from dataclasses import dataclass, field
 
@@ -10,9 +11,10 @@ from engine.errors import NotFound, WaylineError
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt
 from engine.store.interrupts import why_closed
+from engine.values import to_json
 from studio.services import runner
 from studio.states.shell import ShellState, Then
-from studio.states.wording import Editable, ago
+from studio.states.wording import Editable, ago, clock, read_json
 
 
 @dataclass
@@ -21,7 +23,10 @@ class Request:
     run: str = ""
     flow: str = ""
     node: str = ""
+    type: str = "approval"
     message: str = ""
+    schema: str = ""  # as JSON
+    expiry: str = ""
     value: Editable = field(default_factory=Editable)
     editable: bool = False
     rehearsal: bool = False
@@ -29,8 +34,15 @@ class Request:
 
     @classmethod
     def of(cls, asked: Interrupt) -> "Request":
-        same = asked.model_dump(include={"id", "run", "flow", "node", "message", "editable", "rehearsal"})
-        return cls(**same, value=Editable.of(asked.value), since=ago(asked.since.timestamp()))
+        same = asked.model_dump(include={"id", "run", "flow", "node", "type", "message", "editable", "rehearsal"})
+        outcome = "approved" if asked.on_expiry == "approve" else "rejected"
+        return cls(
+            **same,
+            value=Editable.of(asked.value),
+            schema=to_json(asked.answer_schema),
+            expiry=f"If nobody decides by {clock(asked.expires)}, it is {outcome}." if asked.expires else "",
+            since=ago(asked.since.timestamp()),
+        )
 
 
 class ApprovalState(rx.State):
@@ -38,7 +50,7 @@ class ApprovalState(rx.State):
     too_late: str = ""  # who decided first, and what
     error: str = ""
 
-    _put_off: set[str] = set()
+    _put_off: dict[str, float] = {}  # by run: what it had asked by then does not open by itself again
     _page: str = ""
 
     @rx.event
@@ -50,18 +62,20 @@ class ApprovalState(rx.State):
         return None
 
     @rx.event
-    async def offer(self, waiting: list[str]) -> None:
-        """Keep the open dialog true, or else open the first of `waiting` that was not put off."""
+    async def offer(self, run: str) -> None:
+        """Keep the open dialog true, or else open the first request of `run` that was not put off."""
+        first_asked_after = runner().store.interrupts.first_asked_after
         if self.request.id and not self.too_late:
             self.too_late = (await to_thread(_look_up, self.request.id))[1]
-        elif not self.request.id and (fresh := [id for id in waiting if id not in self._put_off]):
-            await self._open(fresh[0])
+        elif run and not self.request.id and (id := await to_thread(first_asked_after, run, self._put_off.get(run, 0))):
+            await self._open(id)
             if self.too_late:  # it was decided while this event was on its way
                 self.request = Request()
 
     @rx.event
     def put_off(self) -> Then:
-        self._put_off.add(self.request.id)
+        if not self.too_late:
+            self._put_off[self.request.run] = time.time()
         return [*self._close()]
 
     @rx.event
@@ -77,15 +91,20 @@ class ApprovalState(rx.State):
         if too_late and request.id != self.request.id:  # the second half of a double click
             return None
         try:
-            is_edit = form["action"] == "approve" and "value" in form
-            edit = {"value": request.value.read(form["value"])} if is_edit else {}
-            decision = Decision.model_validate({"decision": form["action"], "comment": form["comment"], **edit})
-            await runner().decide(request.id, decision)
+            edit = {}
+            if form["action"] == "answer":
+                edit["value"] = read_json(form["answer"])
+            elif form["action"] == "approve" and "value" in form:
+                edit["value"] = request.value.read(form["value"])
+            decision = Decision.model_validate({"decision": form["action"], "comment": form.get("comment"), **edit})
+            await runner().decide(request.id, decision, even_if_unable=True)
         except WaylineError as refusal:
             self.too_late = (await to_thread(_look_up, request.id))[1]
             self.error = "" if self.too_late else str(refusal)
             return None
-        told = ShellState.tell("Approved." if decision.decision == "approve" else "Rejected.")
+        told = ShellState.tell(
+            {"approve": "Approved.", "reject": "Rejected.", "answer": "Answered."}[decision.decision]
+        )
         return [*self._close(), told, ShellState.pulse]
 
     async def _open(self, id: str) -> None:

@@ -2,6 +2,7 @@
 
 from asyncio import to_thread
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import reflex as rx
@@ -9,14 +10,18 @@ import reflex as rx
 from engine.errors import Conflict, NotFound, Problem, WaylineError
 from engine.runtime.history import History
 from engine.runtime.node import Node
-from studio.editing.changes import Arrange, read_change
+from studio.editing.changes import Arrange
 from studio.editing.entries import EditRows, SetField
 from studio.editing.inspection import Inspection, inspect, try_text
+from studio.editing.levels import Crumb
 from studio.editing.open_flow import CHANGED_ELSEWHERE, OpenFlow
-from studio.editing.picture import Picture, palette, picture_of
+from studio.editing.outline import find
+from studio.editing.picture import Picture, picture_of
+from studio.editing.sub_flows import CopyIn
+from studio.editing.supplies import Supplies
 from studio.services import runner
 from studio.states.run import RunState
-from studio.states.shell import ShellState, Then, id_in_address
+from studio.states.shell import ShellState, Then, id_in_address, trail_in_address
 
 
 class EditorState(rx.State):
@@ -25,6 +30,7 @@ class EditorState(rx.State):
     name: str = ""
     version: int = 0
     picture: Picture = {}
+    crumbs: list[Crumb] = []
     kinds: list[dict[str, Any]] = []
     models: list[str] = []
     problems: list[Problem] = []
@@ -50,7 +56,7 @@ class EditorState(rx.State):
         except NotFound:
             self.is_missing = True
             return None
-        self.is_missing, self.kinds = False, palette()
+        self.is_missing, self.kinds = False, await to_thread(_supplies(flow).palette)
         self.models = [connection.model for connection in await to_thread(runner().store.connections.all)]
         await self._draw(flow)
         return RunState.show_latest_of(flow.row.id)
@@ -90,7 +96,7 @@ class EditorState(rx.State):
 
     @rx.event
     async def change(self, change: dict[str, Any], seen: int) -> None:
-        if chosen := await self._edit(lambda flow: flow.edit(read_change(change), seen)):
+        if chosen := await self._edit(lambda flow: flow.edit(_supplies(flow).change(change), seen)):
             self._select(chosen)
         await self._draw(await self._opened())
 
@@ -100,7 +106,9 @@ class EditorState(rx.State):
         place = ".".join(map(str, edit.path))
         self.refusals.pop(place, None)
         try:
-            renamed = await self._edit(lambda flow: flow.edit(edit, seen, typing_in=f"{edit.node}/{place}"))
+            renamed = await self._edit(
+                lambda flow: flow.edit(_supplies(flow).entry(edit), seen, typing_in=f"{edit.node}/{place}")
+            )
         except WaylineError as refusal:
             if type(refusal) is not WaylineError or edit.node != self.selected:
                 raise
@@ -116,6 +124,15 @@ class EditorState(rx.State):
         await self._rewrite(lambda flow: flow.edit(edit, seen))
 
     @rx.event
+    async def update_sub_flow(self, seen: int) -> None:
+        def update(flow: OpenFlow, node: str = self.selected) -> None:
+            name = find(flow.raw(), node)["flow"]
+            if saved := _supplies(flow).saved(name):
+                flow.edit(CopyIn(node=node, name=name, saved=saved), seen)
+
+        await self._rewrite(update)
+
+    @rx.event
     async def undo(self, seen: int) -> None:
         await self._rewrite(lambda flow: flow.undo(seen))
 
@@ -126,13 +143,16 @@ class EditorState(rx.State):
     @rx.event
     async def try_route(self, text: str) -> None:
         self._text_to_try = text
-        self.tried = try_text(self._selected_node(await self._opened()), text)
+        flow = await self._opened()
+        self.tried = try_text(flow.document, self._selected_node(flow), text)
 
     async def _opened(self) -> OpenFlow:
         # After a restart, an edit that was waiting for the connection can come before the page's load.
         id = id_in_address(self)
         if self._flow is None or self._flow.row.id != id:
-            self._flow = await to_thread(OpenFlow, runner().store.flows, id)
+            self._flow = await to_thread(OpenFlow, runner().store.flows, id, runner().tools)
+            self._select("")
+        if self._flow.go_to(trail_in_address(self)):
             self._select("")
         return self._flow
 
@@ -154,8 +174,8 @@ class EditorState(rx.State):
 
     async def _draw(self, flow: OpenFlow) -> None:
         self.flow_id, self.name, self.version = flow.row.id, flow.row.name, flow.row.version
-        self.picture = await to_thread(picture_of, flow.document, flow.problems)
-        self.problems = flow.problems
+        self.problems, self.crumbs = (problems := flow.level.locate(flow.problems)), flow.level.crumbs
+        self.picture = await to_thread(picture_of, flow.document, problems, flow.level.trail)
         self.has_errors = any(problem.severity == "error" for problem in flow.problems)
         self.can_undo, self.can_redo = bool(flow.undoable), bool(flow.redoable)
         await self._inspect(flow)
@@ -166,9 +186,10 @@ class EditorState(rx.State):
             self._select("")
 
         def look() -> Inspection:
-            return inspect(flow, node, History(runner().store.journal.read(run)) if run and node else None)
+            last = _history(run, runner().store.journal.last_seq(run)) if run and node else None
+            return inspect(flow, node, last, _supplies(flow))
 
-        self.inspection, self.tried = await to_thread(look), try_text(node, self._text_to_try)
+        self.inspection, self.tried = await to_thread(look), try_text(flow.document, node, self._text_to_try)
 
     def _selected_node(self, flow: OpenFlow) -> Node | None:
         return next((node for node in flow.document.all_nodes() if node.id == self.selected), None)
@@ -181,3 +202,13 @@ class EditorState(rx.State):
     def _reset_form(self) -> None:
         self.form_key += 1
         self.refusals, self._text_to_try = {}, ""
+
+
+def _supplies(flow: OpenFlow) -> Supplies:
+    return Supplies(runner().store, runner().tools, flow)
+
+
+@lru_cache(maxsize=2)
+def _history(run: str, seq: int) -> History:
+    """Previews are made anew at each pause in typing, and a journal can be long."""
+    return History(runner().store.journal.read(run))

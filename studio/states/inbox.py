@@ -25,11 +25,16 @@ class InboxState(rx.State):
     @rx.event
     async def pulse(self) -> Then:
         await self._list()
-        return ApprovalState.offer([])
+        return ApprovalState.offer("")
 
     async def _list(self) -> None:
         requests = [
-            replace(request, message=shorten(request.message, 200), value=Editable(shorten(request.value.text, 240)))
+            replace(
+                request,
+                schema="",
+                message=shorten(request.message, 200),
+                value=Editable(shorten(request.value.text, 240)),
+            )
             for request in map(Request.of, await runner().waiting(SHOWN))
         ]
         if requests != self.requests:

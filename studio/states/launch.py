@@ -5,22 +5,22 @@ from asyncio import to_thread
 from typing import Any
 
 import reflex as rx
-from pydantic import JsonValue
 
 from engine.errors import WaylineError
 from engine.flow.checks import check
 from engine.flow.document import Document
-from engine.flow.schemas import misfit
+from engine.runtime.schemas import misfit
+from engine.values import to_json
 from studio.services import runner
 from studio.states.run import RunState
 from studio.states.shell import Then, id_in_address
-from studio.states.wording import Editable
+from studio.states.wording import read_json
 
 
 class LaunchState(rx.State):
     is_open: bool = False
-    input: Editable = Editable()
-    hint: str = ""
+    input_schema: str = ""  # as JSON, as is the next
+    input: str = ""
     blockers: list[str] = []
     lacks_model: bool = False
     has_agents: bool = False
@@ -36,13 +36,14 @@ class LaunchState(rx.State):
     @rx.event
     async def open(self) -> None:
         flow_id = id_in_address(self)
-        document, problems = await to_thread(check, await _saved(flow_id))
-        schema: dict[str, Any] = document.input_schema or {}
-        self.input = Editable.of(await to_thread(_last_or_sample_input, flow_id, document))
-        self.hint = schema.get("description", "")
+        document, problems = await to_thread(check, await _saved(flow_id), runner().tools)
+        self.input_schema, self.input = (
+            to_json(document.input_schema),
+            await to_thread(_last_or_sample_input, flow_id, document),
+        )
         self.blockers = [problem.message for problem in problems if problem.severity == "error"]
         self.lacks_model = await to_thread(runner().lacks_model, document)
-        self.has_agents = any(node.calls_model() for node in document.all_nodes())
+        self.has_agents = any(node.calls_model() for _, node in document.in_use(document.nodes))
         self.is_open, self.error = True, ""
 
     @rx.event
@@ -55,7 +56,7 @@ class LaunchState(rx.State):
             return None
         flow_id, rehearse = id_in_address(self), form["action"] == "rehearse"
         try:
-            input = self.input.read(form["input"])
+            input = read_json(form["input"])
             run = await runner().start(await _saved(flow_id), input, rehearse=rehearse, flow_id=flow_id)
         except WaylineError as refusal:
             self.error = str(refusal)
@@ -68,10 +69,9 @@ async def _saved(flow_id: str) -> dict[str, Any]:
     return json.loads((await to_thread(runner().store.flows.get, flow_id)).document)
 
 
-def _last_or_sample_input(flow_id: str, document: Document) -> JsonValue:
+def _last_or_sample_input(flow_id: str, document: Document) -> str:
     schema: dict[str, Any] = document.input_schema or {}
     for run, _ in runner().store.runs.recent(1, flow_id):
-        if misfit(last := json.loads(run.input), schema) is None:
-            return last
-    blank = {"object": {}, "array": [], "number": 0, "integer": 0, "boolean": False}.get(str(schema.get("type")), "")
-    return next(iter(schema.get("examples", [])), schema.get("default", blank))
+        if misfit(json.loads(run.input), schema) is None:
+            return run.input
+    return next(map(to_json, schema.get("examples", [])), "")

@@ -10,10 +10,11 @@ from engine.errors import NotFound
 from engine.flow.validation import validate
 from engine.runs.results import Result
 from engine.values import as_text, shorten
+from studio.editing.levels import Crumb, descend
 from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.approval import ApprovalState
-from studio.states.shell import Then, id_in_address
+from studio.states.shell import Then, id_in_address, trail_in_address
 from studio.states.wording import ago
 
 _RECENT = 8
@@ -35,6 +36,7 @@ class RunLine:
 class RunState(rx.State):
     run_id: str = ""
     seq: int = 0
+    held_up: str = ""
     recent: list[RunLine] = []
 
     _flow_id: str = ""
@@ -72,13 +74,13 @@ class RunState(rx.State):
 
     async def _look(self) -> Then:
         if not self.run_id:
-            return ApprovalState.offer([])
-        result = await runner().result(self.run_id)
-        self.seq = await runner().last_seq(self.run_id)
-        if result.status != self._status and self._flow_id:
-            self._status = result.status
+            return ApprovalState.offer("")
+        run = await to_thread(runner().store.runs.get, self.run_id)
+        self.seq, self.held_up = await runner().last_seq(run.id), runner().held_up(run) or ""
+        if run.status != self._status and self._flow_id:
+            self._status = run.status
             await self._list_recent()
-        return ApprovalState.offer([interrupt.id for interrupt in result.interrupts])
+        return ApprovalState.offer(run.id)
 
     async def _list_recent(self) -> None:
         self.recent = [RunLine.of(result) for result in await runner().results(_RECENT, self._flow_id)]
@@ -92,6 +94,7 @@ class RunPageState(rx.State):
     name: str = ""
     flow_id: str = ""
     picture: Picture = {}
+    crumbs: list[Crumb] = []
     selected: str = ""
 
     @rx.event
@@ -105,7 +108,8 @@ class RunPageState(rx.State):
         document, _ = validate(json.loads(await to_thread(store.runs.document_of, run)))
         self.run_id, self.is_missing, self.name, self.selected = run.id, False, run.flow_name, ""
         self.flow_id = run.flow_id if run.flow_id and await to_thread(store.flows.version_of, run.flow_id) else ""
-        self.picture = picture_of(document)
+        level = descend(document, trail_in_address(self))
+        self.picture, self.crumbs = picture_of(level.document, within=level.trail), level.crumbs
         return RunState.show_alone(run.id)
 
     @rx.event

@@ -3,6 +3,7 @@
 import logging
 from asyncio import to_thread
 from typing import cast
+from urllib.parse import urlencode
 
 import reflex as rx
 from reflex.event import EventSpec, EventType
@@ -28,6 +29,11 @@ class ShellState(rx.State):
     def tell(self, notice: str, is_error: bool = False) -> None:
         self.notice, self.notice_is_error = notice, is_error
 
+    @rx.event
+    def open_sub_flow(self, node: str) -> Then:
+        trail = "/".join(filter(None, [trail_in_address(self), node]))
+        return rx.redirect(f"{self.router.url.path}?{urlencode({'in': trail})}")
+
 
 def report(exception: Exception) -> EventSpec:
     """A handler that does not deal with a refusal itself has it shown as a notice."""
@@ -41,3 +47,8 @@ def report(exception: Exception) -> EventSpec:
 def id_in_address(state: rx.State) -> str:
     """The id in /flows/{id}, /runs/{id} or /inbox/{id}."""
     return state.router.url.path.strip("/").partition("/")[2]
+
+
+def trail_in_address(state: rx.State) -> str:
+    """Which sub-flow is open. It is in the address, so that Back, a reload and a restart all keep to it."""
+    return state.router.url.query_parameters.get("in", "")

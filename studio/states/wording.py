@@ -20,6 +20,10 @@ def ago(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%d %b %Y").lstrip("0")
 
 
+def clock(moment: datetime) -> str:
+    return moment.astimezone().strftime("%H:%M on %d %b %Y")
+
+
 @dataclass
 class Editable:
     """A value as text. It never travels as a JavaScript value, which would round big numbers and reorder keys."""
@@ -32,7 +36,11 @@ class Editable:
         return cls(value) if isinstance(value, str) else cls(json.dumps(value, indent=2, ensure_ascii=False), True)
 
     def read(self, text: str) -> JsonValue:
-        try:
-            return parse_json(text) if self.is_json else text
-        except ValueError as error:
-            raise WaylineError(f"The value {error}.") from None
+        return read_json(text) if self.is_json else text
+
+
+def read_json(text: str) -> JsonValue:
+    try:
+        return parse_json(text)
+    except ValueError as error:
+        raise WaylineError(f"The value {error}.") from None

@@ -4,7 +4,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import chromium
 from tests.support.editor import Editor
 from tests.support.model_server import ModelServer
-from tests.support.processes import ROOT, Studio
+from tests.support.processes import ROOT, TOOLS, Studio
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)
@@ -18,7 +18,10 @@ def browser():
 
 @pytest.fixture(scope="package")
 def shared(built_site, tmp_path_factory):
-    with ModelServer() as model, Studio(tmp_path_factory.mktemp("studio") / "home", **model.environment) as studio:
+    with (
+        ModelServer() as model,
+        Studio(tmp_path_factory.mktemp("studio") / "home", *TOOLS, **model.environment) as studio,
+    ):
         yield studio, model
 
 

@@ -5,7 +5,7 @@ import threading
 from playwright.sync_api import expect
 
 from engine import Flow
-from tests.support.editor import Editor, point
+from tests.support.editor import Editor
 from tests.support.model_server import Reply
 
 TICKET = "BUG: login fails"
@@ -17,9 +17,9 @@ def draw(editor):
     route.get_by_label("Name").fill("bug")
     route.get_by_label("Value").fill("BUG")
     editor.add("Pipeline", editor.at(0.48, 0.25), becomes="pipeline")
-    editor.add("Agent", editor.node("pipeline").get_by_text("Drop steps here"), becomes="agent")
+    editor.add("Agent", editor.empty("pipeline"), becomes="agent")
     editor.field("Instructions").fill("Draft a reply.")
-    editor.add("Agent", point(editor.node("agent"), down=0.9), becomes="agent_2")
+    editor.add("Agent", editor.below("agent"), becomes="agent_2")
     editor.field("Instructions").fill("Polish the reply to {{ run.input }}")
     editor.add("Approval", editor.at(0.75, 0.25), becomes="approval")
     editor.wire("start", "out", "router")

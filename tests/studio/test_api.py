@@ -1,11 +1,14 @@
 import json
+import os
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from engine.flow.writing import export
-from tests.support.flows import agent, approval, raw, text
+from tests.support.flows import agent, approval, call, raw, text
+from tests.support.processes import TOOLS, WAYLINE
 
 GATE = raw([approval("ok"), text("yes"), text("no")], "start>ok.approved>yes>end ok.rejected>no>end", name="Gate")
 
@@ -107,3 +110,18 @@ def test_what_does_not_exist_is_404(api, path):
 
 def test_openapi_describes_the_routes(api):
     assert {"/api/health", "/api/runs/{id}/events"} < api.get("/openapi.json").json()["paths"].keys()
+
+
+def test_a_studio_without_the_tools_records_the_decision_and_the_command_line_carries_on(studio, api, tmp_path):
+    def wayline(*arguments):
+        command, environment = (
+            [*WAYLINE, *arguments, *TOOLS, "--json"],
+            {**os.environ, "WAYLINE_HOME": str(studio.home)},
+        )
+        return json.loads(subprocess.run(command, env=environment, capture_output=True).stdout)
+
+    (tmp_path / "flow.json").write_text(json.dumps(raw([approval("ok"), call("t", "shout")])))
+    paused = wayline("run", tmp_path / "flow.json", "hi")
+    held = api.post(f"/interrupts/{paused['interrupts'][0]['id']}", json={"decision": "approve", "wait": True}).json()
+    assert (held["status"], held["interrupts"], "shout" in held["held_up"]) == ("running", [], True)
+    assert wayline("resume", paused["run"])["output"] == studio.output_of(paused["run"]) == "HI"

@@ -10,9 +10,9 @@ import pytest
 
 from engine.flow.writing import export
 from studio.cli import main
-from tests.support.flows import agent, approval, raw, text
+from tests.support.flows import agent, approval, call, node, raw, text
 from tests.support.model_server import Reply
-from tests.support.processes import WAYLINE
+from tests.support.processes import TOOLS, WAYLINE
 
 GATE = raw([text("draft"), approval("ok"), text("send")], name="Gate")
 
@@ -73,6 +73,29 @@ def test_a_failed_run_says_how_to_resume(wayline, file, model):
     failed = wayline("run", file(raw([agent("a")])))
     resumed = wayline(*failed.err.split()[-2:])
     assert (failed.status, resumed.status, resumed.out) == (1, 0, "fine\n")
+
+
+def test_tools_come_from_a_file_and_what_they_print_stays_out_of_the_result(wayline, file):
+    document = file(raw([node("ask", "q", schema={"type": "string"}), call("t", "shout")]))
+    assert 'needs the tool "shout"' in wayline("run", document).err
+    id = wayline("run", document, "--json", *TOOLS).json["interrupts"][0]["id"]
+    assert [wayline("answer", id, '"hi"').status, wayline("answer", id, "3", *TOOLS).status] == [2, 2]
+    assert wayline("answer", id, '"hi"', "--json", *TOOLS).json["output"] == "HI"
+
+
+@pytest.mark.parametrize(
+    ("source", "words"), [("\nimport nope", "at line 2"), ("def f(:", "SyntaxError"), ("x = 1", "has no tool")]
+)
+def test_a_bad_tools_file_is_explained(wayline, file, tmp_path, source, words):
+    (tmp_path / "json.py").write_text(source)
+    refused = wayline("run", file(GATE), "--tools", str(tmp_path / "json.py"))
+    assert (refused.status, words in refused.err) == (2, True)
+
+
+def test_a_secret_is_set_listed_and_removed_and_never_shown(wayline):
+    assert wayline("secret", "set", "crm", "--host", "api.example.com", stdin=b"t0ken\n").status == 0
+    assert wayline("secret", "list").out == "crm  Authorization  https://api.example.com\n"
+    assert [wayline("secret", "remove", "crm").status for _ in range(2)] == [0, 2]
 
 
 def test_cancel(wayline, file):

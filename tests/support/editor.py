@@ -58,9 +58,22 @@ class Editor:
         self.page.mouse.up()
 
     def add(self, kind, target, becomes):
+        self.button(f"Add {kind}").scroll_into_view_if_needed()
         self.drag(self.button(f"Add {kind}"), target)
         expect(self.field("Id")).to_have_value(becomes)
         expect(self.node(becomes)).to_be_visible()
+
+    def empty(self, frame):
+        return self.node(frame).get_by_text("Drop steps here")
+
+    def below(self, id):
+        """The place after a step, in the frame that holds it."""
+        box = self.node(id).bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] + 3
+
+    def output(self):
+        self.button("Input and output of the run").click()
+        return self.panel.get_by_role("region", name="Run output")
 
     def outlet(self, id, port="out"):
         return self.canvas.get_by_title(f"From {id}, {port}", exact=True)

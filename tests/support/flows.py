@@ -57,3 +57,11 @@ def started(run):
 
 def codes(flow):
     return {(problem.code, problem.node) for problem in flow.check()}
+
+
+def call(id, tool, args=None, **fields):
+    return node("tool", id, tool=tool, **({"args": args} if args else {}), **fields)
+
+
+def frame(kind, id, *steps, **fields):
+    return node(kind, id, steps=list(steps), **fields)

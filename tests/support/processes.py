@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 
 ROOT = Path(__file__).parents[2]
+TOOLS = ["--tools", str(ROOT / "tests/support/tool_file.py")]
 WAYLINE = [sys.executable, "-m", "studio"]
 
 

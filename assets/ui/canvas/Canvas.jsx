@@ -8,11 +8,14 @@ import { createMarks } from "./marks.js";
 import { nodeTypes } from "./nodes.jsx";
 import { KindPicker, Palette } from "./Palette.jsx";
 import { passedOverTest } from "./prospects.js";
+import { SelectionBar } from "./SelectionBar.jsx";
 import { useGestures } from "./useGestures.js";
 import { usePicture } from "./usePicture.js";
 import { useShortcuts } from "./useShortcuts.js";
 import { useViewport } from "./useViewport.js";
 import { edgeTypes } from "./Wire.jsx";
+
+const MULTI_SELECT_KEYS = ["Shift", "Meta", "Control"];
 
 export function Canvas(props) {
   return (
@@ -30,12 +33,14 @@ function Surface({
   onSelect,
   onEdit,
   onLaidOut,
+  onOpen,
   onUndo,
   onRedo,
   onReview,
   onResume,
 }) {
   const isEditable = Boolean(kinds);
+  const { within } = picture;
   const flow = useReactFlow();
   const surface = useRef(null);
   const [marks] = useState(createMarks);
@@ -45,12 +50,13 @@ function Surface({
 
   const edit = useStable(onEdit);
   const { flowProps, startDrag, ...gestures } = useGestures({ picture, marks, edit, surface });
+  const open = useStable(onOpen);
   const review = useStable(onReview);
   const resume = useStable(() => onResume());
-  const isPassedOver = useStable(useMemo(() => passedOverTest(picture.edges), [picture.edges]));
+  const isPassedOver = useStable(useMemo(() => passedOverTest(picture.edges, within), [picture.edges, within]));
   const context = useMemo(
-    () => ({ marks, isEditable, edit, review, resume, startDrag, isPassedOver }),
-    [marks, isEditable, edit, review, resume, startDrag, isPassedOver],
+    () => ({ marks, within, isEditable, edit, open, review, resume, startDrag, isPassedOver }),
+    [marks, within, isEditable, edit, open, review, resume, startDrag, isPassedOver],
   );
 
   useEffect(() => marks.set({ selected }), [marks, selected]);
@@ -58,7 +64,9 @@ function Surface({
     marks.set({ selected: id });
     onSelect(id);
   };
-  const onNodeClick = useStable(({ target }) => select(target.closest("[data-card]")?.dataset.card ?? ""));
+  const onNodeClick = useStable(({ target }) => {
+    if (!target.closest("button")) select(target.closest("[data-card]")?.dataset.card ?? "");
+  });
   const onNodeDragStart = useStable((_event, node) => select(node.id));
   const selectNothing = useStable(() => select(""));
 
@@ -87,12 +95,14 @@ function Surface({
           onNodeDragStart={onNodeDragStart}
           onEdgeClick={selectNothing}
           onPaneClick={selectNothing}
+          multiSelectionKeyCode={MULTI_SELECT_KEYS}
           deleteKeyCode={null}
           connectOnClick={false}
           connectionRadius={28}
           minZoom={0.1}
           zoomOnDoubleClick={false}
         >
+          {isEditable && <SelectionBar nodes={graph.nodes} edit={edit} />}
           <Background gap={20} size={1.5} />
           <Controls showInteractive={false} orientation="horizontal" fitViewOptions={fitOptions} />
         </ReactFlow>

@@ -1,7 +1,7 @@
-import { RotateCw, TriangleAlert } from "lucide-react";
+import { ChevronRight, RotateCw, TriangleAlert } from "lucide-react";
 import { KindIcon } from "../KindIcon.jsx";
-import { canResume, currentStep, statusOf } from "../run/fold.js";
-import { joined, stepFigures } from "../run/format.js";
+import { canResume, currentStep, placeOf, statusOf } from "../run/fold.js";
+import { clock, joined, stepFigures } from "../run/format.js";
 import { StatusIcon } from "../run/StatusIcon.jsx";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
@@ -11,11 +11,12 @@ const STREAM_TAIL = 400;
 
 /** A node's face, on the canvas or as a step in a frame. `holder` is the node on the canvas that it belongs to. */
 export function Card({ card, holder, children }) {
-  const { marks, isPassedOver } = useCanvas();
-  const step = useRunPart((run) => currentStep(run, card.id));
-  const visits = useRunPart((run) => run.paths.get(card.id)?.length ?? 0);
+  const { marks, within, isPassedOver, open } = useCanvas();
+  const place = placeOf(within, card.id);
+  const step = useRunPart((run) => currentStep(run, place));
+  const visits = useRunPart((run) => run.paths.get(place)?.length ?? 0);
   const status = useRunPart((run) => {
-    const current = currentStep(run, card.id);
+    const current = currentStep(run, place);
     if (current) return statusOf(run, current);
     return isPassedOver(run, holder) ? "skipped" : undefined;
   });
@@ -42,6 +43,13 @@ export function Card({ card, holder, children }) {
         <StatusIcon status={status} />
       </header>
       <Body card={card} step={step} />
+      {step?.progress && <Progress {...step.progress} />}
+      {card.opens && (
+        <button type="button" className="button small card-action nodrag" onClick={() => open(card.id)}>
+          Open
+          <ChevronRight size={14} aria-hidden="true" />
+        </button>
+      )}
       {card.steps && <Steps frame={card} holder={holder} />}
       {children}
     </article>
@@ -62,12 +70,19 @@ function Body({ card, step }) {
   const { review } = useCanvas();
   if (step?.status === "waiting") {
     return (
-      <button type="button" className="button small review nodrag" onClick={() => review(step.interrupt.id)}>
-        Review
+      <button
+        type="button"
+        className="button small card-action review nodrag"
+        onClick={() => review(step.interrupt.id)}
+      >
+        {step.interrupt.kind === "approval" ? "Review" : "Answer"}
       </button>
     );
   }
-  if (step?.status === "failed" && step.error.node === card.id) return <Failure step={step} />;
+  if (step?.status === "failed" && (step.error.node === card.id || card.opens)) return <Failure step={step} />;
+  if (step?.status === "mended") return <p className="card-text retrying">{`Fell back. ${step.error.message}`}</p>;
+  if (step?.status === "running" && step.until)
+    return <p className="card-text answer">{`Until ${clock(step.until)}`}</p>;
   if (step?.retry) return <p className="card-text retrying">{`Trying again. ${step.retry.message}`}</p>;
   if (step?.status === "running" && step.text) {
     return (
@@ -80,6 +95,17 @@ function Body({ card, step }) {
     return <p className="card-text answer">{step.output.slice(0, STREAM_TAIL)}</p>;
   }
   return card.steps && !card.summary ? null : <p className="card-text">{card.summary}</p>;
+}
+
+function Progress({ unit, count, total }) {
+  const text =
+    unit === "round" ? `Round ${count} of ${total}` : `${count.toLocaleString()} of ${total.toLocaleString()} items`;
+  return (
+    <label className="progress">
+      {text}
+      <progress value={count} max={total || 1} />
+    </label>
+  );
 }
 
 function Failure({ step }) {
@@ -102,7 +128,7 @@ function Steps({ frame, holder }) {
   const { marks, isEditable, startDrag } = useCanvas();
   const landing = useMark(marks, ({ spot }) => (spot?.holder === frame.id ? (spot.before ?? "") : null));
   return (
-    <ol className="steps" data-holder={frame.id} data-landing={landing === ""}>
+    <ol className="steps" data-order={frame.order} data-landing={landing === ""}>
       {[...frame.steps.entries()].map(([position, step]) => (
         <li
           key={`${step.id} ${position}`}

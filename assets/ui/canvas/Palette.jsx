@@ -28,7 +28,7 @@ export function KindPicker({ kinds, at, onPick, onClose }) {
       popover="auto"
       className="popover picker"
       aria-label="Add a node here"
-      style={{ left: `min(${at.x}px, 100vw - 280px)`, top: `min(${at.y}px, 100vh - 380px)` }}
+      style={{ left: `min(${at.x}px, 100vw - 280px)`, top: `min(${at.y}px, 100vh - 420px)` }}
       onToggle={({ newState }) => newState === "closed" && onClose()}
     >
       <KindList kinds={kinds} onPick={onPick} />
@@ -39,6 +39,7 @@ export function KindPicker({ kinds, at, onPick, onClose }) {
 function KindList({ kinds, onPick }) {
   const { startDrag } = useCanvas();
   const [query, setQuery] = useState("");
+  const [about, setAbout] = useState("Point at a node to see what it does.");
   const wanted = query.trim().toLowerCase();
   const named = kinds.filter(({ title }) => title.toLowerCase().includes(wanted));
   const found = [...new Set([...named, ...kinds.filter(({ about }) => about.toLowerCase().includes(wanted))])];
@@ -56,25 +57,29 @@ function KindList({ kinds, onPick }) {
         />
       </label>
       <div className="kinds">
-        {found.map((kind) => (
-          <button
-            key={kind.title}
-            type="button"
-            aria-label={`Add ${kind.title}`}
-            title={kind.about}
-            draggable
-            onDragStart={(event) => startDrag(event, kind)}
-            onClick={() => onPick(kind)}
-          >
-            <KindIcon icon={kind.icon} kind={kind.kind} />
-            <span>
-              <strong>{kind.title}</strong>
-              <small>{kind.about}</small>
-            </span>
-          </button>
+        {[...Map.groupBy(found, (kind) => kind.group)].map(([group, members]) => (
+          <div key={group}>
+            {group && <h3>{group}</h3>}
+            {members.map((kind) => (
+              <button
+                key={kind.title}
+                type="button"
+                aria-label={`Add ${kind.title}`}
+                draggable
+                onDragStart={(event) => startDrag(event, kind)}
+                onClick={() => onPick(kind)}
+                onPointerEnter={() => setAbout(kind.about)}
+                onFocus={() => setAbout(kind.about)}
+              >
+                <KindIcon icon={kind.icon} kind={kind.kind} />
+                <span>{kind.title}</span>
+              </button>
+            ))}
+          </div>
         ))}
         {!found.length && <p className="muted">No node matches “{query}”.</p>}
       </div>
+      <small className="about">{about}</small>
     </>
   );
 }

@@ -1,7 +1,7 @@
 import { BaseEdge, EdgeLabelRenderer, getBezierPath, getSmoothStepPath, useStore } from "@xyflow/react";
 import { X } from "lucide-react";
 import { memo } from "react";
-import { currentStep } from "../run/fold.js";
+import { currentStep, placeOf, timesTaken } from "../run/fold.js";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
 import { useMark } from "./marks.js";
@@ -9,10 +9,12 @@ import { useMark } from "./marks.js";
 const CLEARANCE = 36;
 
 function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
-  const { marks, isEditable, edit } = useCanvas();
+  const { marks, within, isEditable, edit } = useCanvas();
   const isLanding = useMark(marks, ({ spot }) => spot?.edge === id);
-  const times = useRunPart((run) => run.taken.get(`${source}:${port}`) ?? 0);
-  const isFeeding = useRunPart((run) => run.status === "running" && currentStep(run, target)?.status === "running");
+  const times = useRunPart((run) => timesTaken(run, within, source, port));
+  const isFeeding = useRunPart(
+    (run) => run.status === "running" && currentStep(run, placeOf(within, target))?.status === "running",
+  );
   const runsBackward = ends.targetX < ends.sourceX - CLEARANCE;
   const lane = useStore(
     ({ nodeLookup }) => runsBackward && laneBetween(nodeLookup.get(source), nodeLookup.get(target)),

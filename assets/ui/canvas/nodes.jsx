@@ -1,35 +1,28 @@
 import { Handle, Position, useUpdateNodeInternals } from "@xyflow/react";
 import { Flag, Play } from "lucide-react";
 import { memo, useEffect, useRef } from "react";
+import { timesTaken } from "../run/fold.js";
 import { useRunPart } from "../run/store.js";
 import { Card } from "./Card.jsx";
+import { useCanvas } from "./context.js";
 
 function CardNode({ id, data: card }) {
-  const isPlain = card.ports.length === 1 && card.ports[0] === "out";
-  useHandleUpdates(id, card.ports);
+  const { isEditable } = useCanvas();
+  const rows = [...card.ports, ...card.sidePorts.filter((port) => card.wired.includes(port))];
+  const spare = card.sidePorts.filter((port) => !rows.includes(port));
+  useHandleUpdates(id, rows.join(" "));
   return (
     <Card card={card} holder={id}>
       <Inlet node={id} />
-      {isPlain ? (
-        <Outlet node={id} port="out" />
-      ) : (
-        <ul className="ports">
-          {card.ports.map((port) => (
-            <Port key={port} node={id} port={port} />
-          ))}
-        </ul>
-      )}
-      <ul className="side-ports">
-        {card.sidePorts.map((port) => (
-          <Port key={port} node={id} port={port} side={Position.Bottom} isWired={card.wired.includes(port)} />
-        ))}
-      </ul>
+      {rows.join() === "out" ? <Outlet node={id} port="out" /> : <Ports node={id} ports={rows} className="ports" />}
+      {isEditable && <Ports node={id} ports={spare} className="spare-ports" />}
     </Card>
   );
 }
 
 function TerminalNode({ id, data: card }) {
-  const isReached = useRunPart((run) => (id === "start" ? Boolean(run.status) : run.status === "completed"));
+  const { within } = useCanvas();
+  const isReached = useRunPart((run) => timesTaken(run, within, id, "out") > 0);
   const Icon = id === "start" ? Play : Flag;
   return (
     <article className="terminal" aria-label={id} data-card={id} data-reached={isReached}>
@@ -43,12 +36,23 @@ function TerminalNode({ id, data: card }) {
   );
 }
 
-function Port({ node, port, side, isWired }) {
-  const isTaken = useRunPart((run) => run.taken.has(`${node}:${port}`));
+function Ports({ node, ports, className }) {
   return (
-    <li data-port={port} data-taken={isTaken} data-wired={isWired}>
+    <ul className={className}>
+      {ports.map((port) => (
+        <Port key={port} node={node} port={port} />
+      ))}
+    </ul>
+  );
+}
+
+function Port({ node, port }) {
+  const { within } = useCanvas();
+  const isTaken = useRunPart((run) => timesTaken(run, within, node, port) > 0);
+  return (
+    <li data-port={port} data-taken={isTaken}>
       <span>{port}</span>
-      <Outlet node={node} port={port} side={side} />
+      <Outlet node={node} port={port} />
     </li>
   );
 }
@@ -57,8 +61,8 @@ function Inlet({ node }) {
   return <Handle type="target" position={Position.Left} isConnectableStart={false} title={`Into ${node}`} />;
 }
 
-function Outlet({ node, port, side = Position.Right }) {
-  return <Handle type="source" id={port} position={side} title={`From ${node}, ${port}`} />;
+function Outlet({ node, port }) {
+  return <Handle type="source" id={port} position={Position.Right} title={`From ${node}, ${port}`} />;
 }
 
 /** React Flow measures handles when a node changes size, and a renamed port leaves the size as it was. */

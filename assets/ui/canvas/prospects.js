@@ -1,20 +1,26 @@
+import { placeOf, timesTaken } from "../run/fold.js";
+
 /** Returns a test of whether a run can no longer come to a node. It walks the graph once for each stored event. */
-export function passedOverTest(edges) {
+export function passedOverTest(edges, within) {
   const leaving = Map.groupBy(edges, (edge) => edge.source);
   let known = {};
   return (run, node) => {
     if (!run.status) return false;
-    if (known.run !== run || known.seq !== run.seq) known = { run, seq: run.seq, ahead: stillAhead(run, leaving) };
-    return !known.ahead.has(node);
+    if (known.run !== run || known.seq !== run.seq)
+      known = { run, seq: run.seq, ahead: stillAhead(run, edges, leaving, within) };
+    return known.ahead !== null && !known.ahead.has(node);
   };
 }
 
-function stillAhead(run, leaving) {
+/** Null if that cannot be told yet: in a sub-flow that the run has still to enter. */
+function stillAhead(run, edges, leaving, within) {
   const isOver = ["completed", "cancelled"].includes(run.status) || run.error?.type === "rejected";
   if (isOver) return new Set();
-  const unfinished = [...run.steps.values()].filter((step) => !step.port).map((step) => step.node);
-  const sent = [...leaving.values()].flat().filter((edge) => run.taken.has(`${edge.source}:${edge.port}`));
-  const ahead = new Set([...unfinished, ...sent.map((edge) => edge.target).filter((node) => !run.paths.has(node))]);
+  if (!timesTaken(run, within, "start", "out")) return null;
+  const unfinished = [...run.steps.values()].filter((step) => !step.port && step.within === within);
+  const sent = edges.filter((edge) => timesTaken(run, within, edge.source, edge.port));
+  const awaited = sent.map((edge) => edge.target).filter((node) => !run.paths.has(placeOf(within, node)));
+  const ahead = new Set([...unfinished.map((step) => step.node), ...awaited]);
   for (const node of ahead) for (const edge of leaving.get(node) ?? []) ahead.add(edge.target);
   return ahead;
 }

@@ -21,7 +21,7 @@ export function useGestures({ picture, marks, edit, surface }) {
   };
   const land = (item, spot) => {
     marks.set({ spot: null });
-    edit(item.id ? { op: "move", id: item.id, spot } : { op: "add", kind: item.kind, spot });
+    edit(item.id ? { op: "move", id: item.id, spot } : { op: "add", kind: item.kind, name: item.name, spot });
   };
   const isValidConnection = ({ source, sourceHandle, target }) =>
     target !== "start" &&

@@ -1,15 +1,19 @@
 import { useEffect, useId, useRef, useState } from "react";
 import { useStable } from "../hooks.js";
+import { PairsInput } from "./PairsInput.jsx";
+import { SchemaInput } from "./SchemaInput.jsx";
 import { TemplateInput } from "./TemplateInput.jsx";
 
 const TYPING_PAUSE_MS = 200;
+const OWN_NAMES = { output: ["output"], fallback: ["error"], until: ["output", "round"] };
 
 /** One control of the inspector. It holds the text while someone types, and saves when they pause. */
 export function Field({ input, node, names, models, refusals, onCommit }) {
   const id = useId();
   // A template that was switched to JSON stays so while its text is on the way to being an object.
   const [chosen, setChosen] = useState(null);
-  const control = input.is_template ? (chosen ?? input.control) : input.control;
+  const control = chosen ?? input.control;
+  const plain = input.is_template ? "template" : input.control;
   const draft = useDraft(input.text, (text) => onCommit({ node, path: input.path, control, text }));
   const refusal = refusals[input.path.join(".")];
   const props = {
@@ -22,18 +26,22 @@ export function Field({ input, node, names, models, refusals, onCommit }) {
   };
   const switchTo = (next) => {
     setChosen(next);
-    if (draft.text) onCommit({ node, path: input.path, control: next, text: draft.text });
+    if (draft.text && input.is_template) onCommit({ node, path: input.path, control: next, text: draft.text });
   };
   return (
     <div className="field" data-control={control} title={input.path.length > 1 ? input.help : undefined}>
       <div className="field-head">
         <label htmlFor={id}>{input.label}</label>
-        {input.is_template && (
+        {input.takes_json && (
           <button
             type="button"
             aria-pressed={control === "json"}
-            title="Write an object, a list or a number, with templates in its strings"
-            onClick={() => switchTo(control === "json" ? "template" : "json")}
+            title={
+              input.is_template
+                ? "Write an object, a list or a number, with templates in its strings"
+                : "Write the JSON Schema itself"
+            }
+            onClick={() => switchTo(control === "json" ? plain : "json")}
           >
             JSON
           </button>
@@ -55,9 +63,26 @@ export function Field({ input, node, names, models, refusals, onCommit }) {
 
 function Control({ control, input, names, models, draft, props }) {
   const typed = ({ target }) => draft.type(target.value);
-  const className = [input.is_tall && "tall", control === "json" && "code"].filter(Boolean).join(" ");
-  if (input.is_template) return <TemplateInput {...props} className={className} names={names} onText={draft.type} />;
+  const className = [input.is_tall && "tall", ["json", "expression"].includes(control) && "code"]
+    .filter(Boolean)
+    .join(" ");
+  const inReach = [...(OWN_NAMES[input.path[0]] ?? []), ...names];
+  if (control === "pairs")
+    return <PairsInput text={draft.text} label={input.label} names={input.is_template ? names : []} draft={draft} />;
+  if (input.is_template || control === "expression") {
+    return (
+      <TemplateInput
+        {...props}
+        className={className}
+        names={inReach}
+        isBare={control === "expression"}
+        onText={draft.type}
+      />
+    );
+  }
   switch (control) {
+    case "schema":
+      return <SchemaInput id={props.id} text={draft.text} draft={draft} />;
     case "switch":
       return (
         <input
@@ -71,7 +96,9 @@ function Control({ control, input, names, models, draft, props }) {
       return (
         <select {...props} onChange={({ target }) => draft.choose(target.value)}>
           {[...new Set([...input.choices, draft.text])].map((choice) => (
-            <option key={choice}>{choice}</option>
+            <option key={choice} value={choice}>
+              {choice}
+            </option>
           ))}
         </select>
       );

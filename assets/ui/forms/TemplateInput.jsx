@@ -3,13 +3,13 @@ import { useLayoutEffect, useRef, useState } from "react";
 const OFFERED = 8;
 const OPEN_EXPRESSION = /\{[{%](?:(?![}%]\}).)*$/s;
 
-/** A text area that offers the names in reach while the caret is inside {{ … }}. */
-export function TemplateInput({ names, onText, onBlur, ...props }) {
+/** A text area that offers the names in reach while the caret is inside {{ … }}, or anywhere if `isBare`. */
+export function TemplateInput({ names, isBare, onText, onBlur, ...props }) {
   const area = useRef(null);
   const nextCaret = useRef(null);
   const [caret, setCaret] = useState(null);
   const [active, setActive] = useState(0);
-  const { word, options } = completions(props.value, caret, names);
+  const { word, options } = completions(props.value, caret, names, isBare);
 
   useLayoutEffect(() => {
     if (nextCaret.current !== null) area.current.setSelectionRange(nextCaret.current, nextCaret.current);
@@ -19,7 +19,7 @@ export function TemplateInput({ names, onText, onBlur, ...props }) {
   const complete = (name) => {
     const start = props.value.slice(0, caret - word.length).replace(/\{\{$/, "{{ ");
     const after = props.value.slice(caret);
-    const isClosed = /^[^{]*[}%]\}/.test(after) || OPEN_EXPRESSION.exec(start)?.[0].startsWith("{%");
+    const isClosed = isBare || /^[^{]*[}%]\}/.test(after) || OPEN_EXPRESSION.exec(start)?.[0].startsWith("{%");
     const before = start + name + (isClosed ? "" : " }}");
     nextCaret.current = before.length;
     setCaret(null);
@@ -71,8 +71,8 @@ export function TemplateInput({ names, onText, onBlur, ...props }) {
   );
 }
 
-function completions(text, caret, names) {
-  const open = caret === null ? null : OPEN_EXPRESSION.exec(text.slice(0, caret));
+function completions(text, caret, names, isBare) {
+  const open = caret === null ? null : OPEN_EXPRESSION.exec((isBare ? "{% " : "") + text.slice(0, caret));
   const word = open && /[\p{L}\p{N}_.]*$/u.exec(open[0])[0];
   if (!open || (!word && open[0].trim() !== "{{")) return { word: "", options: [] };
   const fits = (name) => name !== word && (name.startsWith(word) || name.includes(`.${word}`));

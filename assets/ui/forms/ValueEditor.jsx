@@ -1,16 +1,18 @@
 import { useState } from "react";
 import { Prose, parseExactly, Value } from "../Value.jsx";
+import { useKeptDraft } from "./drafts.js";
 
-/** The value under review, and the comment. The form gets a `value` only if it was edited. */
-export function ValueEditor({ request }) {
+/** The value under review, any answer, and the comment. The form gets a `value` only if it was edited. */
+export function ValueEditor({ request, children }) {
   const { text: original, is_json: isJson } = request.value;
-  const [edit, setEdit] = useDraft(`value ${request.id}`);
-  const [comment, setComment] = useDraft(`comment ${request.id}`);
+  const [edit, setEdit] = useKeptDraft(`value ${request.id}`);
+  const [comment, setComment] = useKeptDraft(`comment ${request.id}`);
   const [showsSource, setShowsSource] = useState(edit !== null);
   const text = edit ?? original;
+  const repeatsMessage = request.type !== "approval" && [request.message, ""].includes(original);
   return (
     <>
-      <div className="value-editor">
+      <div className="value-editor" data-type={request.type} hidden={repeatsMessage}>
         <div className="tabs">
           <button type="button" aria-pressed={!showsSource} onClick={() => setShowsSource(false)}>
             Preview
@@ -37,6 +39,7 @@ export function ValueEditor({ request }) {
         )}
         {edit !== null && <input type="hidden" name="value" value={edit} />}
       </div>
+      {children}
       <div className="field">
         <label>
           <span>Comment</span>
@@ -74,19 +77,4 @@ function parsedOrText(json) {
   } catch {
     return json;
   }
-}
-
-/** Text that outlives a reload, a restart and "Decide later". */
-function useDraft(key) {
-  const [draft, setDraft] = useState(() => sessionStorage.getItem(key));
-  const keep = (text) => {
-    setDraft(text);
-    try {
-      if (text === null) sessionStorage.removeItem(key);
-      else sessionStorage.setItem(key, text);
-    } catch {
-      // Too large to keep. It is still on screen.
-    }
-  };
-  return [draft, keep];
 }

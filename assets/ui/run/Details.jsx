@@ -1,5 +1,6 @@
+import { ChevronLeft, ChevronRight } from "lucide-react";
 import { Value } from "../Value.jsx";
-import { joined, stepFigures } from "./format.js";
+import { clock, joined, stepFigures } from "./format.js";
 
 const PAST = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 const NO_OUTPUT = { paused: "The run waits.", cancelled: "The run was stopped." };
@@ -13,6 +14,7 @@ export function RunDetail({ run }) {
           {run.status === "completed" && <Value value={run.output} />}
           {run.error && <p className="callout error">{run.error.message}</p>}
           {NO_OUTPUT[run.status] && <p className="muted">{NO_OUTPUT[run.status]}</p>}
+          {run.status === "paused" && run.until && <p className="muted">It carries on at {clock(run.until)}.</p>}
         </Side>
       </div>
     </div>
@@ -20,17 +22,13 @@ export function RunDetail({ run }) {
 }
 
 export function StepDetail({ run, step, onChoose }) {
-  const paths = run.paths.get(step.node);
+  const paths = run.paths.get(step.place);
   return (
     <div className="detail">
       <header>
-        <strong>{step.node}</strong>
+        <strong>{step.place.replaceAll("/", " / ")}</strong>
         {paths.length > 1 && (
-          <select aria-label="Visit" value={step.path} onChange={({ target }) => onChoose(run.steps.get(target.value))}>
-            {paths.map((path, index) => (
-              <option key={path} value={path}>{`Visit ${index + 1} of ${paths.length}`}</option>
-            ))}
-          </select>
+          <Visits paths={paths} path={step.path} onChoose={(path) => onChoose(run.steps.get(path))} />
         )}
         <small>{joined([stepFigures(step), step.calls.at(-1)?.model])}</small>
       </header>
@@ -40,7 +38,11 @@ export function StepDetail({ run, step, onChoose }) {
         </Side>
         <Side title="Output">
           {step.decision && <Decision {...step.decision} />}
-          {step.error && <p className={step.status === "failed" ? "callout error" : "muted"}>{step.error.message}</p>}
+          {step.error && (
+            <p className={{ failed: "callout error", mended: "callout warning" }[step.status] ?? "muted"}>
+              {step.error.message}
+            </p>
+          )}
           {step.port ? <Value value={step.output} /> : step.text && <Value value={step.text} />}
           {step.status === "waiting" && <p className="muted">Waiting for a person: {step.interrupt.message}</p>}
         </Side>
@@ -49,6 +51,46 @@ export function StepDetail({ run, step, onChoose }) {
         <Messages key={call.seq} call={call} />
       ))}
     </div>
+  );
+}
+
+export function StatePanel({ state }) {
+  return (
+    <section className="state" aria-label="State">
+      <h3>State</h3>
+      <dl className="entries">
+        {[...state].map(([key, { value, seq }]) => (
+          <div key={`${key} ${seq}`} data-changed={seq > 0}>
+            <dt>{key}</dt>
+            <dd>
+              <Value value={value} />
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </section>
+  );
+}
+
+function Visits({ paths, path, onChoose }) {
+  const position = paths.indexOf(path);
+  const move = (label, Icon, to) => (
+    <button
+      type="button"
+      className="button quiet square"
+      aria-label={label}
+      disabled={!paths[to]}
+      onClick={() => onChoose(paths[to])}
+    >
+      <Icon size={14} aria-hidden="true" />
+    </button>
+  );
+  return (
+    <small className="visits">
+      {move("Earlier visit", ChevronLeft, position - 1)}
+      {`Visit ${position + 1} of ${paths.length}`}
+      {move("Later visit", ChevronRight, position + 1)}
+    </small>
   );
 }
 

@@ -1,24 +1,38 @@
 import { ChevronDown, ChevronUp, RotateCw, Square, UserCheck } from "lucide-react";
 import { useState } from "react";
-import { RunDetail, StepDetail } from "./Details.jsx";
-import { canResume, currentStep, statusOf, waitingSteps, workedSeconds } from "./fold.js";
-import { duration, joined, stepFigures, usage } from "./format.js";
+import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
+import { canResume, currentStep, placeOf, statusOf, waitingSteps, workedSeconds } from "./fold.js";
+import { duration, joined, stepFigures, turnOf, usage } from "./format.js";
 import { StatusIcon } from "./StatusIcon.jsx";
 import { useRunFeed, useWholeRun } from "./store.js";
 
 const ROWS = 200;
 
-export function RunPanel({ runId, seq, selected, onSelect, onMilestone, onReview, onStop, onResume, children }) {
+export function RunPanel({
+  runId,
+  seq,
+  heldUp,
+  within,
+  selected,
+  onSelect,
+  onMilestone,
+  onReview,
+  onStop,
+  onResume,
+  children,
+}) {
   useRunFeed(runId, seq, onMilestone);
   const run = useWholeRun();
   const [isFolded, setIsFolded] = useState(false);
-  const [chosenPath, setChosenPath] = useState(null);
-  const chosen = run.steps.get(chosenPath);
-  const step = chosen?.node === selected ? chosen : currentStep(run, selected);
+  // A step chosen in the timeline shows until another node is selected on the canvas.
+  const [chosen, setChosen] = useState({});
+  const step =
+    (chosen.selected === selected && run.steps.get(chosen.path)) || currentStep(run, placeOf(within, selected));
   const [waiting] = waitingSteps(run);
   const Chevron = isFolded ? ChevronUp : ChevronDown;
-  const choose = ({ path, node }) => {
-    setChosenPath(path);
+  const choose = (choice) => {
+    const node = choice.within === within ? choice.node : "";
+    setChosen({ path: choice.path, selected: node });
     onSelect(node);
   };
   return (
@@ -31,7 +45,14 @@ export function RunPanel({ runId, seq, selected, onSelect, onMilestone, onReview
         <small>
           {joined([`Run ${runId.slice(0, 6)}`, duration(workedSeconds(run)), ...usage(run.tokens, run.cost)])}
         </small>
-        {waiting && <Action icon={UserCheck} label="Review" isMain onClick={() => onReview(waiting.interrupt.id)} />}
+        {waiting && (
+          <Action
+            icon={UserCheck}
+            label={waiting.interrupt.kind === "approval" ? "Review" : "Answer"}
+            isMain
+            onClick={() => onReview(waiting.interrupt.id)}
+          />
+        )}
         {canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
         {["running", "paused"].includes(run.status) && <Action icon={Square} label="Stop" onClick={() => onStop()} />}
         <button
@@ -45,10 +66,16 @@ export function RunPanel({ runId, seq, selected, onSelect, onMilestone, onReview
         </button>
         {children}
       </header>
+      {heldUp && (
+        <p className="callout warning" role="status">
+          {heldUp}
+        </p>
+      )}
       {!isFolded && (
         <div className="run-body">
           <Timeline run={run} current={step} onChoose={choose} />
           {step ? <StepDetail run={run} step={step} onChoose={choose} /> : <RunDetail run={run} />}
+          {run.state.size > 0 && <StatePanel state={run.state} />}
         </div>
       )}
     </section>
@@ -69,7 +96,7 @@ function Timeline({ run, current, onChoose }) {
   const steps = nested(run);
   return (
     <nav className="timeline" aria-label="Steps">
-      <button type="button" aria-current={!current} onClick={() => onChoose({ path: null, node: "" })}>
+      <button type="button" aria-current={!current} onClick={() => onChoose({})}>
         <span>Input and output of the run</span>
       </button>
       {steps.slice(0, shown).map(([step, depth]) => (
@@ -83,7 +110,8 @@ function Timeline({ run, current, onChoose }) {
           <StatusIcon status={statusOf(run, step)} />
           <span>
             {step.node}
-            {step.port && step.port !== "out" && <small> → {step.port}</small>}
+            <small> {turnOf(step).label}</small>
+            {step.port && step.port !== "out" && <small> → {step.ports.join(", ")}</small>}
           </span>
           <small>{stepFigures(step, { withCost: false })}</small>
         </button>
@@ -97,10 +125,13 @@ function Timeline({ run, current, onChoose }) {
   );
 }
 
-/** Steps in the order in which they began, except that those of one frame stay together under it. */
+/** Steps in the order in which they began, except that those of one frame stay together under it, item by item. */
 function nested(run) {
   const inside = Map.groupBy(run.steps.values(), ({ path }) => path.slice(0, Math.max(path.lastIndexOf("/"), 0)));
   const under = (path, depth) =>
-    (inside.get(path) ?? []).flatMap((step) => [[step, depth], ...under(step.path, depth + 1)]);
+    (inside.get(path) ?? [])
+      .map((step) => [turnOf(step).item ?? 0, step])
+      .sort(([one], [other]) => one - other)
+      .flatMap(([, step]) => [[step, depth], ...under(step.path, depth + 1)]);
   return under("", 0);
 }

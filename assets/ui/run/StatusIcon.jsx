@@ -1,9 +1,10 @@
-import { Ban, Check, LoaderCircle, Minus, Pause, Square, X } from "lucide-react";
+import { Ban, Check, LifeBuoy, LoaderCircle, Minus, Pause, Square, X } from "lucide-react";
 
 const LOOKS = {
   running: [LoaderCircle, "Running"],
   waiting: [Pause, "Waiting"],
   done: [Check, "Done"],
+  mended: [LifeBuoy, "Fell back"],
   failed: [X, "Failed"],
   rejected: [Ban, "Rejected"],
   stopped: [Square, "Stopped"],

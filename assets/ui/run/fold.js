@@ -8,37 +8,58 @@ export function emptyRun(id = "") {
     seconds: 0,
     tokens: 0,
     cost: 0,
+    state: new Map(), // each variable's value, and the seq that last changed it
     steps: new Map(), // by path, in the order in which they began
     live: new Set(), // the paths that are running or waiting
-    paths: new Map(), // by node
-    taken: new Map(), // how often each "node:port" was left by
+    paths: new Map(), // by place
+    taken: new Map(), // how often each place was left by each port
   };
 }
 
+/** Where a node is. `within` is the ids of the sub-flow nodes that lead to it. */
+export const placeOf = (within, node) => (within ? `${within}/${node}` : node);
+
 export function fold(run, event) {
   run.seq = event.seq ?? run.seq;
-  if (event.time && run.status === "running")
-    run.seconds += event.type === "workflow_start" ? 0 : event.time - run.time;
+  if (event.time && run.status === "running" && event.type !== "workflow_start") run.seconds += event.time - run.time;
   run.time = event.time ?? run.time;
   if (event.type === "workflow_start") {
     Object.assign(run, { status: "running", rehearsal: event.rehearsal, error: null });
-    if ("input" in event) run.input = event.input;
-    run.taken.set("start:out", 1);
+    if ("input" in event) {
+      run.input = event.input;
+      changeState(run, { changes: event.state });
+      take(run, "start", "out");
+    }
   } else if (event.type === "workflow_end") {
-    Object.assign(run, { status: event.status, output: event.output, error: event.error });
+    Object.assign(run, { status: event.status, output: event.output, error: event.error, until: event.until });
+    if (event.status === "completed") take(run, "end", "out");
+  } else if (event.type === "state_delta") {
+    changeState(run, event);
   } else if (event.type === "node_start") {
     begin(run, event);
-  } else if (run.steps.has(event.path)) {
+  } else if (run.steps.has(event.path) && event.type !== "node_skip") {
     const step = run.steps.get(event.path);
     run.steps.set(event.path, { ...step, ...change(run, step, event) });
   }
 }
 
-function begin(run, { path, node, kind, input, time }) {
-  if (!run.paths.has(node)) run.paths.set(node, []);
-  if (!run.steps.has(path)) run.paths.get(node).push(path);
-  const { calls = [], decision } = run.steps.get(path) ?? {};
-  run.steps.set(path, { path, node, kind, input, calls, decision, began: time, status: "running", text: "" });
+function changeState(run, { changes, removed = [], seq = 0 }) {
+  for (const [key, value] of Object.entries(changes)) run.state.set(key, { value, seq });
+  for (const key of removed) run.state.delete(key);
+}
+
+function take(run, place, port) {
+  run.taken.set(`${place}:${port}`, (run.taken.get(`${place}:${port}`) ?? 0) + 1);
+}
+
+function begin(run, { path, node, within = "", kind, input, time }) {
+  const place = placeOf(within, node);
+  if (!run.paths.has(place)) run.paths.set(place, []);
+  if (!run.steps.has(path)) run.paths.get(place).push(path);
+  if (kind === "flow") take(run, placeOf(place, "start"), "out");
+  const { calls = [], decision, progress, until } = run.steps.get(path) ?? {};
+  const kept = { calls, decision, progress, until };
+  run.steps.set(path, { path, node, within, place, kind, input, ...kept, began: time, status: "running", text: "" });
   run.live.add(path);
 }
 
@@ -52,37 +73,49 @@ function change(run, step, event) {
       return { calls: [...step.calls, event] };
     case "retry":
       return { text: "", retry: event };
+    case "progress":
+      return { progress: event };
+    case "memo":
+      return event.key === "until" ? { until: event.value } : {};
     case "interrupt":
-      return { status: "waiting", interrupt: event };
+      return { status: "waiting", interrupt: event, retry: null };
     case "decision":
       return { status: "running", decision: event };
     case "node_end": {
-      const { port, output, error, time } = event;
+      const { port, ports = port ? [port] : [], output, error, time } = event;
       run.live.delete(step.path);
-      if (port) run.taken.set(`${step.node}:${port}`, (run.taken.get(`${step.node}:${port}`) ?? 0) + 1);
-      return { status: outcome(event), port, output, error, seconds: time - step.began, retry: null };
+      for (const taken of ports) take(run, step.place, taken);
+      if (step.kind === "flow" && port === "out" && !error) take(run, placeOf(step.place, "end"), "out");
+      return { status: outcome(event), port, ports, output, error, seconds: time - step.began, retry: null };
     }
     default:
       return {};
   }
 }
 
-function outcome({ error, rejected_by: rejectedBy }) {
-  if (error) return error.type === "cancelled" ? "stopped" : "failed";
+function outcome({ error, port, rejected_by: rejectedBy }) {
+  if (error?.type === "cancelled") return "stopped";
+  if (error) return port === "out" ? "mended" : "failed";
   return rejectedBy ? "rejected" : "done";
 }
 
-/** The visit of a node that its card shows: one that waits for a person, or else the latest. */
-export function currentStep(run, node) {
-  const paths = run.paths.get(node);
+export const timesTaken = (run, within, node, port) => run.taken.get(`${placeOf(within, node)}:${port}`) ?? 0;
+
+/** The visit that a node's card shows: one that waits for a person, or runs, or failed the run; or else the latest. */
+export function currentStep(run, place) {
+  const paths = run.paths.get(place);
   if (!paths) return undefined;
-  return (paths.length > 1 && waitingSteps(run).find((step) => step.node === node)) || run.steps.get(paths.at(-1));
+  const latest = run.steps.get(paths.at(-1));
+  if (paths.length === 1) return latest;
+  const candidates = (run.status === "failed" ? paths : [...run.live]).map((path) => run.steps.get(path));
+  const first = (status) => candidates.find((step) => step.place === place && step.status === status);
+  return first("waiting") ?? first("running") ?? first("failed") ?? first("rejected") ?? latest;
 }
 
 export const waitingSteps = (run) =>
   [...run.live].map((path) => run.steps.get(path)).filter((step) => step.status === "waiting");
 
-/** A frame waits when all that is live inside it does. */
+/** While a run is paused, whatever has not ended waits. */
 export function statusOf(run, step) {
   if (step.status !== "running") return step.status;
   return run.status === "paused" ? "waiting" : "running";

@@ -16,3 +16,14 @@ export function stepFigures(step, { withCost = true } = {}) {
 }
 
 export const joined = (parts) => parts.filter(Boolean).join(" · ");
+
+export function clock(time) {
+  const moment = new Date(time * 1000);
+  return moment.toDateString() === new Date().toDateString() ? moment.toLocaleTimeString() : moment.toLocaleString();
+}
+
+/** Which item or round a nested step is for. A path ends in [index] or #visit. */
+export function turnOf({ path }) {
+  const [, item, visit] = /\[(\d+)\]$|#(\d+)$/.exec(path) ?? [];
+  return { item: item && Number(item), label: item ? `[${item}]` : visit > 1 ? `#${visit}` : "" };
+}

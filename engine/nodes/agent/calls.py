@@ -1,16 +1,14 @@
 """Getting one answer: from a model, with retries, or from the agent's sample in a rehearsal."""
 
 import asyncio
-import random
 import re
 from typing import Any
 
 from engine.runtime.chat import Answer, Message, ModelError
 from engine.runtime.step import Step
+from engine.runtime.timing import back_off
 
 TRIES = 3
-FIRST_DELAY = 0.5
-LONGEST_DELAY = 30
 
 
 async def ask_model(step: Step, model: str | None, messages: list[Message], params: dict[str, Any]) -> Answer:
@@ -26,10 +24,8 @@ async def ask_model(step: Step, model: str | None, messages: list[Message], para
                 raise
             if attempt == TRIES:
                 raise ModelError(f"{error.message} It was tried {TRIES} times.") from None
-            # The jitter keeps branches that were turned away together from coming back together.
-            back_off = FIRST_DELAY * 3 ** (attempt - 1) * random.uniform(1, 1.25)
-            delay = round(min(max(back_off, error.retry_after), LONGEST_DELAY), 2)
-            step.record("retry", attempt=attempt, delay=delay, message=error.message)
+            delay = back_off(attempt, at_least=error.retry_after)
+            step.record("retry", of="call", attempt=attempt, delay=delay, message=error.message)
         await asyncio.sleep(delay)
         attempt += 1
 

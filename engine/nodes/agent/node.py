@@ -36,7 +36,8 @@ class Agent(Node):
     async def _call(self, step: Step, key: str) -> Event:
         instructions = as_text(step.render_once("instructions", self.instructions))
         system = [{"role": "system", "content": instructions}] if instructions else []
-        earlier = step.from_earlier_visits("model_call") if self.memory else []
+        remembers = self.memory and not step.scope.is_fresh
+        earlier = step.history.model_calls[step.scope.within, self.id] if remembers else []
         remembered = [message for call in earlier for message in call["messages"]]
         question = {"role": "user", "content": as_text(step.input)}
         began = time.monotonic()
@@ -55,7 +56,9 @@ class Agent(Node):
 
     async def _answer(self, step: Step, messages: list[Message]) -> Answer:
         if not step.execution.rehearsal:
-            return await ask_model(step, self.model, messages, self.params.model_dump(exclude_none=True))
+            return await ask_model(
+                step, self.model or step.scope.model, messages, self.params.model_dump(exclude_none=True)
+            )
         if self.sample is None:
             return await rehearse(step, f'(A rehearsed answer from "{self.id}", which has no sample.)')
         return await rehearse(step, as_text(step.render(self.sample)))

@@ -3,9 +3,14 @@ import pytest
 from engine import FlowError
 from engine.examples import examples
 from engine.flow.checks import check
-from tests.support.flows import agent, approval, flow, node, pipeline, raw, router, text
+from tests.support.flows import agent, approval, codes, flow, frame, node, pipeline, raw, router, text
 
 A, B = text("a"), text("b")
+GATE = raw([approval("ok")])
+
+
+def use(name):
+    return node("flow", "f", flow=name)
 
 
 @pytest.mark.parametrize(
@@ -26,6 +31,21 @@ A, B = text("a"), text("b")
         ("no-exit", "a", "no way out", raw([A, B], "start>a>b>a")),
         ("bad-template", "a", "not a valid template", raw([text("a", "{{ input")])),
         ("bad-template", "a", "nodes.nope", raw([text("a", "{{ nodes.nope }}")])),
+        ("bad-template", "l", "not a valid template", raw([frame("loop", "l", A, until="output >")])),
+        ("bad-template", "r", "nodes.no", raw([router("r", "expression", "x", x="nodes.no")], "start>r.x>end")),
+        ("invalid-field", "r", "RE2", raw([router("r", "regex", "x", x="(a)\\1")], "start>r.x>end")),
+        ("invalid-field", "ok", "fallback", raw([approval("ok", fallback="yes")])),
+        ("invalid-field", "j", "cannot be a step", raw([pipeline("p", node("join", "j"))])),
+        ("invalid-field", "j", 'unknown field "shape"', raw([node("join", "j", shape="list")])),
+        ("invalid-field", "q", "JSON Schema", raw([node("ask", "q", schema={"type": "nope"})])),
+        ("invalid-field", "f", 'Did you mean "sign"', raw([use("sing")], flows={"sign": raw([A])})),
+        ("unknown-node", "a", 'In the sub-flow "s"', raw([use("s")], flows={"s": raw([A], "start>a>b")})),
+        ("recursion", "f", "contain itself", raw([use("s")], flows={"s": raw([use("t")]), "t": raw([use("s")])})),
+        ("approval-in-race", "ok", "race", raw([frame("parallel", "p", pipeline("q", approval("ok")), wait="first")])),
+        ("approval-in-race", "p", "race", raw([frame("parallel", "p", use("s"), wait="first")], flows={"s": GATE})),
+        ("approval-bypassed", "b", '"f"', raw([use("s"), B], "start>f>b start>b", flows={"s": GATE})),
+        ("not-upstream", "b", "each item", raw([frame("map", "m", A), text("b", "{{ nodes.a }}")])),
+        ("not-upstream", "b", "nodes.a", raw([frame("parallel", "p", A, text("b", "{{ nodes.a }}"))])),
         ("unreachable", "b", "never runs", raw([A, B], "start>a>end")),
         ("unwired-port", "r", '"x"', raw([router("r", x="x")], "start>r.other>end")),
         ("no-default", "r", "default", raw([router("r", default=None, x="x")], "start>r.x>end")),
@@ -49,6 +69,11 @@ def test_each_problem_is_found_alone(code, where, words, document):
 
 def test_branches_that_exclude_each_other_bypass_no_approval():
     assert flow([router("r", x="x"), approval("ok"), A], "start>r.x>ok.approved>a r.other>a").check() == []
+
+
+def test_a_router_that_takes_every_match_can_bypass_one():
+    nodes = [router("r", x="x", fields={"select": "all"}), approval("ok"), A]
+    assert codes(flow(nodes, "start>r.x>ok.approved>a r.other>a")) == {("approval-bypassed", "a")}
 
 
 def test_every_problem_is_reported_at_once_errors_first():

@@ -32,6 +32,9 @@ nodes = st.recursive(
     kind("agent", instructions=values, memory=st.booleans(), params=shuffled({}, temperature=st.sampled_from([0, 1.0])))
     | kind("router", routes=st.lists(routes, max_size=3), default=ids, ignore_case=st.booleans())
     | kind("approval", message=words, editable=st.booleans())
+    | kind("ask", schema=st.just({"type": "string"}), timeout=st.sampled_from([1, 0.5]))
+    | kind("join", **{"as": st.sampled_from(["object", "text"])})
+    | kind("set", values=st.dictionaries(words, values, max_size=2), fallback=values)
     | kind("template", {"template": values}),
     lambda inner: kind("pipeline", steps=st.lists(inner, max_size=3)),
     max_leaves=4,
@@ -40,6 +43,7 @@ flows = shuffled(
     {"nodes": st.lists(nodes, max_size=4)},
     edges=st.lists(shuffled({"from": ids, "to": ids}, port=st.sampled_from(["out", "failed", "a"])), max_size=4),
     name=words,
+    flows=st.dictionaries(words, shuffled({}, format=st.just(1), nodes=st.lists(nodes, max_size=2)), max_size=2),
     state=st.dictionaries(words, values, max_size=3),
     max_visits=st.sampled_from([5, 100]),
     layout=st.dictionaries(ids, st.lists(st.integers(-999, 999) | st.just(0.5), min_size=2, max_size=2)),

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.flows import flow, router, text
+from tests.support.flows import flow, node, router, text
 
 
 @pytest.mark.parametrize(
@@ -14,6 +14,9 @@ from tests.support.flows import flow, router, text
         ("contains", {}, {"kind": "BUG"}, "hit"),
         ("prefix", {}, "BUG: x", "hit"),
         ("prefix", {}, "no BUG", "other"),
+        ("regex", {}, "a BUG here", "hit"),
+        ("regex", {}, "a bug here", "other"),
+        ("regex", {"ignore_case": True}, "a bug here", "hit"),
         ("exact", {"on": "{{ input.kind }}"}, {"kind": "BUG"}, "hit"),
     ],
 )
@@ -32,3 +35,14 @@ def test_with_no_match_and_no_default_it_shows_the_text_and_the_routes():
     assert run.error.message == (
         'Router "sort" has no route for "maybe". It tried: bug (contains "BUG"). Add a default route.'
     )
+
+
+@pytest.mark.parametrize(("input", "output"), [([1, 2, 3], ["A", "B"]), ([1], ["B"]), ([], ["C"])])
+def test_select_all_takes_every_match_and_the_default_only_without_one(input, output):
+    sort = router("r", "expression", fields={"select": "all"}, long="input | length > 2", any="{{ input }}")
+    nodes = [sort, text("a", "A"), text("b", "B"), text("c", "C"), node("join", "j", **{"as": "list"})]
+    assert flow(nodes, "start>r.long>a>j>end r.any>b>j r.other>c>j").run(input).output == output
+
+
+def test_a_pattern_that_would_backtrack_for_ever_is_answered():
+    assert flow([router("r", "regex", hit="^(a+)+$")], "start>r.other>end").run("a" * 5000 + "!").output.endswith("!")

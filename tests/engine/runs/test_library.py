@@ -69,7 +69,8 @@ def test_every_example_can_be_rehearsed_to_its_end(name):
     example = Flow.load(FOLDER / f"{name}.json")
     run = example.run(example.input_schema["examples"][0], rehearse=True)
     while run.interrupts:
-        run = run.approve(run.interrupts[0].id)
+        asked = run.interrupts[0]
+        run = run.answer({"decision": "Drop it"}) if asked.type == "ask" else run.approve(asked.id)
     assert run.status == "completed"
     assert run.output
 

@@ -46,10 +46,10 @@ def test_a_stale_save_changes_nothing(database):
 
 def test_a_former_owner_cannot_write(database):
     store = open_store(database)
-    run, first = store.runs.create("{}", "", state={}, flow_name="f")
-    assert store.runs.claim(run) is None
+    run, first = store.runs.create("{}", "", state={}, needs={}, flow_name="f")
+    assert store.runs.claim(run, bool) is None
     first.drop()
-    assert store.runs.claim(run).epoch == first.epoch + 1
+    assert store.runs.claim(run, bool).epoch == first.epoch + 1
     with pytest.raises(LeaseLost):
         store.journal.append(first, [Event(type="workflow_start", run=run, seq=1)]).result()
     assert store.journal.read(run) == []

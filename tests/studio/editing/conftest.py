@@ -1,16 +1,23 @@
 import pytest
 
+from engine.runtime.tools import toolbox
 from engine.store import open_store
 from studio.editing.open_flow import OpenFlow
 from studio.editing.outline import edge_id, find
+from studio.editing.supplies import Supplies
+from tests.support.tools import Bench
 
 
 class Tab(OpenFlow):
     def do(self, edit, **options):
         return self.edit(edit, self.row.version, **options)
 
+    def __init__(self, store, id):
+        super().__init__(store.flows, id)
+        self.store, self.supplies = store, Supplies(store, toolbox(Bench().tools), self)
+
     def another(self):
-        return Tab(self._flows, self.row.id)
+        return Tab(self.store, self.row.id)
 
     def node(self, id):
         return find(self.raw(), id)
@@ -22,5 +29,5 @@ class Tab(OpenFlow):
 
 @pytest.fixture
 def opened():
-    flows = open_store(None).flows
-    return lambda document: Tab(flows, flows.create(document).id)
+    store = open_store(None)
+    return lambda document: Tab(store, store.flows.create(document).id)

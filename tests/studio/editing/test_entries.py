@@ -6,7 +6,7 @@ from engine.runtime.node import KINDS
 from studio.editing.changes import Add
 from studio.editing.entries import EditRows, SetField
 from studio.editing.inspection import inspect
-from tests.support.flows import agent, pipeline, raw, router, text
+from tests.support.flows import agent, frame, node, pipeline, raw, router, text
 
 
 def entry(node, *path, text, control="text"):
@@ -54,7 +54,7 @@ def test_a_value_that_does_not_fit_is_not_saved(opened, typed, words):
 
 def test_an_unknown_field_is_shown_and_can_be_removed(opened):
     tab = opened(raw([agent("a", future=1)]))
-    stray = inputs_of(inspect(tab, tab.document.nodes[0], None))["future",]
+    stray = inputs_of(inspect(tab, tab.document.nodes[0], None, tab.supplies))["future",]
     tab.do(entry("a", "future", text="", control=stray.control))
     assert tab.problems == []
 
@@ -64,7 +64,7 @@ def test_sending_back_what_the_form_shows_changes_nothing(opened, kind):
     tab = opened(raw([], ""))
     tab.do(Add(kind=kind))
     before = tab.row.document
-    for input in inputs_of(inspect(tab, tab.document.nodes[0], None)).values():
+    for input in inputs_of(inspect(tab, tab.document.nodes[0], None, tab.supplies)).values():
         tab.do(entry(kind, *input.path, text=input.text, control=input.control))
     assert tab.row.document == before
 
@@ -77,6 +77,21 @@ def test_a_template_is_offered_the_names_in_reach_and_previews_with_the_last_run
     ]
     tab = opened(raw(nodes))
     last = History(Flow.from_json(tab.row.document).run("x").events())
-    inspection = inspect(tab, tab.document.nodes[1].steps[1], last)
+    inspection = inspect(tab, tab.document.nodes[1].steps[1], last, tab.supplies)
     assert inspection.names == ["input", "run.input", "nodes.a", "nodes.a.k", "nodes.b", "run.id"]
     assert inputs_of(inspection)["template",].preview == 'b({"k": 1}) 1'
+
+
+def test_rows_of_names_and_values_keep_their_types(opened):
+    values = {"n": 3, "text": "3", "version": "1.10", "list": [1], "sum": "{{ state.n + 1 }}"}
+    tab = opened(raw([node("set", "s", values=values)]))
+    shown = inputs_of(inspect(tab, tab.document.nodes[0], None, tab.supplies))["values",]
+    tab.do(entry("s", "values", text=shown.text.replace('"n"', '"m"'), control=shown.control))
+    assert list(tab.node("s")["values"].values()) == list(values.values())
+
+
+def test_renaming_reaches_expressions(opened):
+    nodes = [text("a"), frame("loop", "l", until="nodes.a == 1"), router("r", "expression", x="nodes.a")]
+    tab = opened(raw(nodes, ""))
+    tab.do(entry("a", "id", text="b"))
+    assert (tab.node("l")["until"], tab.node("r")["routes"][0]["value"]) == ("nodes.b == 1", "nodes.b")

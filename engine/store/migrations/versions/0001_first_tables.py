@@ -1,4 +1,4 @@
-"""Flows, runs with their journals, and model connections."""
+"""Flows, runs with their journals, model connections and secrets."""
 
 from typing import Any
 
@@ -31,6 +31,7 @@ def upgrade() -> None:
         column("flow_name"),
         column("snapshot", sa.String, sa.ForeignKey("snapshots.digest")),
         column("journal_version", sa.Integer),
+        column("needs"),
         column("input"),
         column("model", nullable=True),
         column("rehearsal", sa.Boolean),
@@ -40,6 +41,7 @@ def upgrade() -> None:
         column("output"),
         column("error"),
         column("state"),
+        column("wakes", sa.Float, nullable=True, index=True),
         column("cancel_requested", sa.Boolean),
         column("owner", nullable=True),
         column("epoch", sa.Integer),
@@ -63,6 +65,7 @@ def upgrade() -> None:
         column("request"),
         column("status"),
         column("decision", nullable=True),
+        column("expires", sa.Float, nullable=True, index=True),
         column("created", sa.Float),
         sa.Index("interrupts_by_status", "status", "created"),
     )
@@ -74,3 +77,4 @@ def upgrade() -> None:
         column("sealed_key", nullable=True),
         column("chosen", sa.Float),
     )
+    op.create_table("secrets", column("name", primary_key=True), column("origins"), column("header"), column("sealed"))

@@ -1,0 +1,131 @@
+import { Plus, X } from "lucide-react";
+import { useState } from "react";
+import { parseExactly } from "../Value.jsx";
+import { shapeOf } from "./schemas.js";
+
+const SHAPES = {
+  any: ["Anything", {}],
+  string: ["Text", { type: "string" }],
+  number: ["Number", { type: "number" }],
+  integer: ["Whole number", { type: "integer" }],
+  boolean: ["Yes or no", { type: "boolean" }],
+  choice: ["One of several", { enum: ["yes", "no"] }],
+  list: ["List", { type: "array", items: { type: "string" } }],
+  form: ["Form", { type: "object", properties: { field_1: { type: "string" } }, required: ["field_1"] }],
+};
+
+/** Builds a JSON Schema without JSON. Keywords that it has no control for stay, until the type is changed. */
+export function SchemaInput({ id, text, draft }) {
+  const write = (schema) => draft.choose(Object.keys(schema).length ? JSON.stringify(schema, null, 2) : "");
+  try {
+    return <Shape id={id} schema={parseExactly(text || "{}")} onSchema={write} />;
+  } catch {
+    return <p className="callout error">This is not valid JSON. Switch to JSON to mend it.</p>;
+  }
+}
+
+function Shape({ id, label, schema, onSchema, children }) {
+  const shape = shapeOf(schema);
+  const retype = ({ target }) =>
+    onSchema({ ...SHAPES[target.value][1], ...(schema.description && { description: schema.description }) });
+  const setChoices = (text) =>
+    onSchema({ ...schema, enum: [...new Set(text.split(",").map((part) => part.trim()))].filter(Boolean) });
+  return (
+    <div className="shape">
+      <div className="shape-line">
+        {children}
+        <select id={id} aria-label={label} value={shape} onChange={retype}>
+          {Object.entries(SHAPES).map(([value, [title]]) => (
+            <option key={value} value={value}>
+              {title}
+            </option>
+          ))}
+        </select>
+      </div>
+      {shape === "choice" && (
+        <Finished label="Choices, with commas between" text={schema.enum.join(", ")} onText={setChoices} />
+      )}
+      {shape === "list" && (
+        <Shape label="Type of an item" schema={schema.items} onSchema={(items) => onSchema({ ...schema, items })}>
+          <small>Each item is</small>
+        </Shape>
+      )}
+      {shape === "form" && <Properties schema={schema} onSchema={onSchema} />}
+    </div>
+  );
+}
+
+function Properties({ schema, onSchema }) {
+  const rows = Object.entries(schema.properties).map(([name, part]) => ({
+    name,
+    part,
+    isRequired: schema.required?.includes(name) ?? false,
+  }));
+  const write = (next) => {
+    const properties = Object.fromEntries(next.map(({ name, part }) => [name, part]));
+    onSchema({ ...schema, properties, required: next.filter((row) => row.isRequired).map((row) => row.name) });
+  };
+  const isFree = (name) => name && !Object.hasOwn(schema.properties, name);
+  const add = () => {
+    let number = rows.length + 1;
+    while (!isFree(`field_${number}`)) number += 1;
+    write([...rows, { name: `field_${number}`, part: { type: "string" }, isRequired: true }]);
+  };
+  return (
+    <>
+      {[...rows.entries()].map(([position, row]) => {
+        const change = (changes) => write(rows.with(position, { ...row, ...changes }));
+        return (
+          <fieldset key={position} className="property" aria-label={`Field ${position + 1}`}>
+            <Shape label="Type" schema={row.part} onSchema={(part) => change({ part })}>
+              <Finished label="Name" text={row.name} onText={(name) => isFree(name) && change({ name })} />
+            </Shape>
+            <div className="shape-line">
+              <label>
+                <input
+                  type="checkbox"
+                  checked={row.isRequired}
+                  onChange={({ target }) => change({ isRequired: target.checked })}
+                />
+                Required
+              </label>
+              <button
+                type="button"
+                className="button quiet square"
+                aria-label={`Remove field ${position + 1}`}
+                disabled={rows.length === 1}
+                onClick={() => write(rows.toSpliced(position, 1))}
+              >
+                <X size={14} aria-hidden="true" />
+              </button>
+            </div>
+          </fieldset>
+        );
+      })}
+      <button type="button" className="button small" onClick={add}>
+        <Plus size={14} aria-hidden="true" />
+        Add field
+      </button>
+    </>
+  );
+}
+
+/** A text that counts only once it is finished. If it is not taken, the old one shows again. */
+function Finished({ label, text, onText }) {
+  const [typed, setTyped] = useState(null);
+  const finish = () => {
+    if (typed !== null) onText(typed.trim());
+    setTyped(null);
+  };
+  return (
+    <input
+      aria-label={label}
+      placeholder={label}
+      spellCheck={false}
+      value={typed ?? text}
+      onChange={({ target }) => setTyped(target.value)}
+      onBlur={finish}
+      onKeyDown={({ key }) => key === "Enter" && finish()}
+    />
+  );
+}

@@ -1,0 +1,69 @@
+"""The checks that look through sub-flows."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+
+from engine import limits
+from engine.errors import Problem, did_you_mean
+from engine.flow.document import Document
+from engine.runtime.fields import FLOW
+from engine.runtime.node import Node
+
+
+def problems_of(document: Document, node: Node) -> Iterator[Problem]:
+    for name in node.marked(FLOW).values():
+        if document.sub_flow(name) is None:
+            remedy = did_you_mean(name, document.flows) or " Choose one of this file's sub-flows, or a saved flow."
+            what = f'names the sub-flow "{name}", which is not in "flows".' if name else "has no sub-flow yet."
+            yield Problem("error", "invalid-field", node.id, f"{node.title} {what}{remedy}")
+    for holder, inner in document.in_use(node.children()) if node.races() else ():
+        if inner.asks_a_person:
+            message = (
+                f'{inner.title} is in a race: "{node.id}" goes on with its first success, whatever the person says. '
+                'Move it after the race, or set "wait" to "all".'
+            )
+            yield Problem("error", "approval-in-race", inner.id if holder is document else node.id, message)
+
+
+def recursion(top: Document) -> Iterator[Problem]:
+    uses = _uses(top)
+    for group in nx.strongly_connected_components(uses):
+        if cycle := list(uses.subgraph(group).edges(data="node")):
+            source, target, node = min(cycle, key=lambda edge: edge[0])
+            message = f'{node.title} makes the sub-flow "{target[-1]}" contain itself. To repeat steps, use a loop.'
+            yield Problem("error", "recursion", node.id, message, source)
+
+
+def too_deep(top: Document) -> Problem | None:
+    uses, depths = _uses(top), {}
+    groups = nx.condensation(uses)  # a cycle counts as one, and has an error of its own
+    for group in reversed(list(nx.topological_sort(groups))):
+        for keys in groups.nodes[group]["members"]:
+            document = uses.nodes[keys]["document"]
+            depths[id(document)] = _depth(document, document.nodes, depths)
+    if max(depths.values()) <= limits.NESTING:
+        return None
+    message = f"Steps and sub-flows are nested more than {limits.NESTING} deep, which is the limit. Flatten them."
+    return Problem("error", "invalid-field", None, message)
+
+
+def _uses(top: Document) -> nx.DiGraph:
+    """Which flow of the file runs which, by their keys."""
+    uses = nx.DiGraph()
+    keys_of = {id(document): keys for keys, document in top.with_sub_flows()}
+    for keys, document in top.with_sub_flows():
+        uses.add_node(keys, document=document)
+        for node in document.all_nodes():
+            for name in node.marked(FLOW).values():
+                if inner := document.sub_flow(name):
+                    uses.add_edge(keys, keys_of[id(inner)], node=node)
+    return uses
+
+
+def _depth(document: Document, nodes: list[Node], known: dict[int, int]) -> int:
+    def below(node: Node) -> int:
+        flows = [known.get(id(document.sub_flow(name)), 0) for name in node.marked(FLOW).values()]
+        return max([_depth(document, node.children(), known), *flows])
+
+    return max((1 + below(node) for node in nodes), default=0)

@@ -1,0 +1,29 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.runtime.fields import MULTILINE, Schema, Template
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+from engine.values import as_text
+
+
+class Ask(Node):
+    """Pause until a person answers a question."""
+
+    icon: ClassVar[str] = "message-circle-question"
+    starter: ClassVar[dict[str, JsonValue]] = {"question": "What should happen next?"}
+    asks_a_person: ClassVar[bool] = True
+
+    kind: Literal["ask"] = "ask"
+    question: Annotated[Template, MULTILINE] = Field(default="{{ input }}", description="What the person is asked.")
+    answer_schema: Schema = Field(
+        default=None, alias="schema", title="Answer", description="What an answer must be. Its form is drawn from this."
+    )
+
+    async def run(self, step: Step) -> JsonValue:
+        question = as_text(step.render_once("question", self.question))
+        return step.interrupt("ask", message=question, value=step.input, schema=self.answer_schema)["value"]
+
+    def summary(self) -> str:
+        return as_text(self.question)

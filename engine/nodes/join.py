@@ -1,0 +1,35 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.runtime.fields import MULTILINE
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+from engine.values import as_text
+
+
+class Join(Node):
+    """Gather branches into one object, list or text."""
+
+    icon: ClassVar[str] = "merge"
+    nestable: ClassVar[bool] = False
+
+    kind: Literal["join"] = "join"
+    shape: Literal["object", "list", "text"] = Field(
+        default="object",
+        validation_alias="as",
+        serialization_alias="as",
+        description="The shape, even if one value came.",
+    )
+    separator: Annotated[str, MULTILINE] = Field(default="\n\n", description="Between texts. Left out, a blank line.")
+
+    async def run(self, step: Step) -> JsonValue:
+        values: dict[str, JsonValue] = dict(step.arrived)
+        if self.input is not None:
+            values = step.input if isinstance(step.input, dict) else {"input": step.input}
+        if self.shape == "text":
+            return self.separator.join(map(as_text, values.values()))
+        return values if self.shape == "object" else list(values.values())
+
+    def summary(self) -> str:
+        return f"Into one {self.shape}"

@@ -1,0 +1,42 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.runtime import templates
+from engine.runtime.fields import EXPRESSION
+from engine.runtime.node import Node, Steps
+from engine.runtime.step import Step
+
+
+class Loop(Node):
+    """Repeat steps, each round feeding the next."""
+
+    icon: ClassVar[str] = "repeat"
+    order = "repeated"
+    provides: ClassVar[tuple[str, ...]] = ("round",)
+
+    kind: Literal["loop"] = "loop"
+    until: Annotated[str | None, EXPRESSION] = Field(
+        default=None, description='Stop once this holds. It sees output, and round from 1: "DONE" in output.'
+    )
+    max_rounds: int = Field(default=10, gt=0, description="After this many, the last result goes on regardless.")
+    steps: Steps = Field(default=[], description="The steps of one round.")
+
+    async def run(self, step: Step) -> JsonValue:
+        value = step.input
+        for round in range(1, self.max_rounds + 1):
+            step.report("round", round, self.max_rounds)
+            scope = step.scope.with_names(round=round)
+            value = await step.run_in_order(self.steps, value, scope=scope, turn=f"#{round}")
+            # If the next round has begun, `until` did not hold at the time, whatever it would say now.
+            if not step.recorded("progress", str(round + 1)) and self._is_done(step, value, round):
+                break
+        return value
+
+    def _is_done(self, step: Step, output: JsonValue, round: int) -> bool:
+        if not self.steps:
+            return True
+        return bool(self.until) and templates.holds(str(self.until), step.names() | {"output": output, "round": round})
+
+    def summary(self) -> str:
+        return f"Until {self.until}, {self.max_rounds} rounds at most" if self.until else f"{self.max_rounds} rounds"

@@ -1,0 +1,30 @@
+from typing import ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.errors import StepError
+from engine.runtime.fields import Templates
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+from engine.values import checked
+
+
+class Set(Node):
+    """Write shared variables, and pass the input on."""
+
+    icon: ClassVar[str] = "variable"
+
+    kind: Literal["set"] = "set"
+    values: Templates = Field(default={}, description="Each is written to state under its name.")
+
+    async def run(self, step: Step) -> JsonValue:
+        # Nothing is awaited between reading and writing, so no other branch's update can be lost.
+        if not step.recorded("state_delta", "values"):
+            try:
+                step.write_state("values", {key: checked(step.render(value)) for key, value in self.values.items()})
+            except ValueError as error:
+                raise StepError("value", f"{self.title} made a value that {error}.") from None
+        return step.input
+
+    def summary(self) -> str:
+        return ", ".join(f"state.{key}" for key in self.values)

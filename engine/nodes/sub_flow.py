@@ -1,0 +1,35 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.errors import StepError
+from engine.runtime.fields import FLOW
+from engine.runtime.node import Node
+from engine.runtime.schemas import misfit
+from engine.runtime.step import Step
+
+
+class SubFlow(Node):
+    """Run another flow as one step."""
+
+    caption: ClassVar[str] = "Sub-flow"
+    icon: ClassVar[str] = "workflow"
+    starter: ClassVar[dict[str, JsonValue]] = {"flow": ""}
+
+    kind: Literal["flow"] = "flow"
+    flow: Annotated[str, FLOW] = Field(description="One of this file's sub-flows. A saved flow is copied in.")
+
+    async def run(self, step: Step) -> JsonValue:
+        from engine.runtime.walk import Walk  # networkx is slow to import
+
+        graph = step.scope.graph.sub_flow(self.flow)
+        assert graph, "the checks have seen to this"
+        if reason := misfit(step.input, graph.input_schema):
+            raise StepError("value", f'{self.title} got an input that "{self.flow}" does not take: {reason}.')
+        step.write_state(
+            "defaults", {key: value for key, value in graph.state.items() if key not in step.history.state}
+        )
+        return await Walk(step.execution, step.scope.for_flow(graph, self.id, step.path), step.input, step.path).run()
+
+    def summary(self) -> str:
+        return self.flow

@@ -1,0 +1,27 @@
+"""What a process must have to work on a run: its tools, and the kinds that packages add."""
+
+import json
+
+from engine.flow.document import Document
+from engine.runtime.fields import TOOL
+from engine.runtime.node import kind_named
+from engine.runtime.tools import Toolbox
+from engine.store.tables import RunRow
+
+
+def needs_of(document: Document) -> dict[str, list[str]]:
+    nodes = [node for _, node in document.in_use(document.nodes)]
+    tools = {name for node in nodes for name in node.marked(TOOL).values()}
+    return {"tools": sorted(tools), "kinds": sorted({node.kind for node in nodes})}
+
+
+def lack(run: RunRow, tools: Toolbox) -> str | None:
+    """Why this process cannot carry the run on. Ending it needs nothing."""
+    needs = json.loads(run.needs)
+    if run.cancel_requested:
+        return None
+    if absent := ", ".join(name for name in needs["tools"] if name not in tools):
+        return f"This run needs tools that were not given here: {absent}. Pass them with --tools FILE.py, or tools=[…]."
+    if absent := ", ".join(kind for kind in needs["kinds"] if not kind_named(kind)):
+        return f"This run needs kinds that are not installed here: {absent}. Install the package that has them."
+    return None

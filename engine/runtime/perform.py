@@ -1,0 +1,146 @@
+"""What happens round every kind's `run`: the journal, `input`, `retry`, `timeout`, `output`, `fallback`, `save_as`."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import JsonValue
+
+from engine import limits
+from engine.errors import StepError, StoreError
+from engine.runtime.node import FAILED, OUT, REJECTED, Outcome
+from engine.runtime.signals import Rejected
+from engine.runtime.timing import back_off, time_limit
+from engine.values import checked
+
+if TYPE_CHECKING:
+    from engine.runtime.step import Step
+
+logger = logging.getLogger(__name__)
+
+
+async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
+    """Run the node, unless the journal knows already how that went."""
+    if step.path in step.history.finished:
+        return skip(step)
+    if failure := step.history.failed.get(step.path):
+        raise StepError(**failure["error"])
+    if saved := step.recorded("state_delta", "save_as"):
+        return _end(step, Outcome(saved["ports"], saved["changes"][step.node.save_as]))
+    try:
+        outcome, handled = await _with_fallback(step)
+    except Rejected as rejection:
+        return _end(step, Outcome([REJECTED], rejection.value, rejection.node))
+    except StepError as error:
+        if has_failed_edge:
+            report = {"error": error.message, "node": error.node, "input": step.input}
+            return _end(step, Outcome([FAILED], report), error=error.as_json())
+        step.journal.cancel_open_steps(inside=step.path)
+        step.record("node_end", error=error.as_json())
+        raise
+    if name := step.node.save_as:
+        step.record("state_delta", key="save_as", changes={name: outcome.value}, ports=outcome.ports)
+    return _end(step, outcome, **handled)
+
+
+def skip(step: Step) -> Outcome:
+    end = step.history.finished[step.path]
+    step.announce("node_skip")
+    return Outcome(end.get("ports", [end["port"]]), end["output"], end.get("rejected_by"))
+
+
+async def _with_fallback(step: Step) -> tuple[Outcome, dict[str, Any]]:
+    try:
+        return await _with_retries(step), {}
+    except StepError as error:
+        if step.node.fallback is None:
+            raise
+        try:
+            value = _checked(step, step.render(step.node.fallback, error=error.message))
+        except StepError as second:
+            raise StepError(error.type, f"{error.message} Its fallback failed too: {second}", error.node) from None
+        return Outcome([OUT], value), {"error": error.as_json()}
+
+
+async def _with_retries(step: Step) -> Outcome:
+    while True:
+        last = step.history.retried.get(step.path)
+        if last:
+            await asyncio.sleep(last["time"] + last["delay"] - time.time())
+        try:
+            return await _attempt(step)
+        except StoreError:
+            raise  # the store's trouble is not the step's
+        except Exception as error:
+            failure = _as_failure(step, error)
+        attempt = last["attempt"] + 1 if last else 1
+        if attempt > step.node.retry:
+            raise failure
+        step.journal.cancel_open_steps(inside=step.path)
+        step.record("retry", of="step", attempt=attempt, delay=back_off(attempt), message=failure.message)
+
+
+async def _attempt(step: Step) -> Outcome:
+    await asyncio.sleep(0)  # steps that never wait must not keep a stop, a timeout or other runs from their turn
+    _begin(step)
+    node = step.node
+    if kept := step.recorded("memo", "result"):
+        outcome = Outcome(**kept["value"])
+    else:
+        async with time_limit(step):
+            result = await node.run(step)
+        outcome = result if isinstance(result, Outcome) else Outcome([OUT], result)
+        outcome = replace(outcome, value=_checked(step, outcome.value))
+        if node.output is not None:  # if `output` fails, the work itself is not to be done again
+            step.record("memo", key="result", value={"ports": outcome.ports, "value": outcome.value})
+    if node.output is None:
+        return outcome
+    return replace(outcome, value=_checked(step, step.render(node.output, output=outcome.value)))
+
+
+def _begin(step: Step) -> None:
+    earlier = step.history.started.get(step.path)
+    if earlier and not earlier.get("unrendered"):
+        step.input = earlier["input"]
+        if step.history.is_open(step.path):
+            return
+    elif step.node.input is not None:
+        try:
+            step.input = _checked(step, step.render(step.node.input))
+        except StepError:
+            step.record("node_start", kind=step.node.kind, input=step.input, unrendered=True)
+            raise
+    step.record("node_start", kind=step.node.kind, input=step.input)
+    if len(step.history.started) > limits.STEPS:
+        raise StepError("limit", f"The run has taken {limits.STEPS:,} steps, which is the limit. Split up the work.")
+
+
+def _end(step: Step, outcome: Outcome, **fields: Any) -> Outcome:
+    step.journal.cancel_open_steps(inside=step.path)
+    more = {
+        "ports": outcome.ports[1:] and outcome.ports,
+        "rejected_by": outcome.rejected_by,
+        "scope": step.scope.keys[0],
+    }
+    fields |= {name: value for name, value in more.items() if value}
+    step.record("node_end", port=outcome.ports[0], output=outcome.value, **fields)
+    return outcome
+
+
+def _checked(step: Step, value: Any) -> JsonValue:
+    try:
+        return checked(value)
+    except ValueError as error:
+        raise StepError("value", f"{step.node.title} made a value that {error}.") from None
+
+
+def _as_failure(step: Step, error: Exception) -> StepError:
+    if not isinstance(error, StepError):
+        logger.error("%s raised an unexpected error", step.node.title, exc_info=error)
+        error = StepError("internal", f"{step.node.title} raised {type(error).__name__}: {error}")
+    error.node = error.node or step.node.id
+    return error

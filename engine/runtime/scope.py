@@ -1,0 +1,54 @@
+"""Where a step stands: in which flow, and for which item or round."""
+
+from __future__ import annotations
+
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Protocol
+
+from pydantic import JsonValue
+
+if TYPE_CHECKING:
+    from engine.graph.topology import Topology
+    from engine.runtime.history import History
+    from engine.runtime.node import Node
+
+
+class Graph(Protocol):
+    """What running needs of a flow's document."""
+
+    model: str | None
+    input_schema: dict[str, JsonValue] | None
+    state: dict[str, JsonValue]
+    max_visits: int
+
+    @property
+    def nodes(self) -> Sequence[Node]: ...
+
+    def topology(self) -> Topology: ...
+
+    def sub_flow(self, name: str) -> Graph | None: ...
+
+
+@dataclass(frozen=True)
+class Scope:
+    graph: Graph
+    model: str | None  # the default of the nearest flow that has one
+    within: str = ""  # the ids of the `flow` nodes that lead here, the same on every visit
+    keys: tuple[str, ...] = ("",)  # whose outputs `nodes` shows, innermost first
+    names: Mapping[str, JsonValue] = field(default_factory=dict)
+    is_fresh: bool = False  # whether agents forget their earlier visits
+
+    def with_names(self, **names: JsonValue) -> Scope:
+        return replace(self, names={**self.names, **names})
+
+    def for_item(self, key: str, **names: JsonValue) -> Scope:
+        return replace(self, keys=(key, *self.keys), names={**self.names, **names}, is_fresh=True)
+
+    def for_flow(self, graph: Graph, node: str, key: str) -> Scope:
+        within = f"{self.within}/{node}" if self.within else node
+        return replace(self, graph=graph, model=graph.model or self.model, within=within, keys=(key,))
+
+    def outputs(self, history: History) -> Mapping[str, JsonValue]:
+        return ChainMap(*(history.outputs.get(key, {}) for key in self.keys))

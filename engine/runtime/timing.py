@@ -1,0 +1,57 @@
+"""How long to wait before another try, and how long one try may take."""
+
+from __future__ import annotations
+
+import asyncio
+import random
+import time
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from typing import TYPE_CHECKING
+
+from engine.errors import StepError
+from engine.runtime.signals import Suspended
+
+if TYPE_CHECKING:
+    from engine.runtime.step import Step
+
+FIRST_DELAY = 0.5
+LONGEST_DELAY = 30
+
+
+def back_off(attempt: int, at_least: float = 0) -> float:
+    # The jitter keeps branches that were turned away together from coming back together.
+    delay = FIRST_DELAY * 2 ** min(attempt - 1, 16) * random.uniform(1, 1.25)
+    return round(min(max(delay, at_least), LONGEST_DELAY), 3)
+
+
+def time_limit(step: Step) -> AbstractAsyncContextManager[None]:
+    seconds = step.node.timeout or step.node.default_timeout
+    return _limited(step, seconds) if seconds else nullcontext()
+
+
+@asynccontextmanager
+async def _limited(step: Step, seconds: float) -> AsyncIterator[None]:
+    """The clock stands still while the step waits for a person. It runs through a long wait, but not past its end."""
+    left, began = seconds, time.time()
+    if clock := step.history.clocks.get(step.path):
+        left = clock["left"] - max(0, min(began, clock["runs_until"]) - clock["time"])
+    too_slow = StepError(
+        "timeout", f"{step.node.title} timed out after {seconds:g} s. Raise its timeout if that is too short."
+    )
+    if left <= 0:
+        raise too_slow
+    limit = asyncio.timeout(left)
+    try:
+        async with limit:
+            yield
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        raise too_slow from None
+    except Suspended as suspension:
+        left, runs_until = left - (time.time() - began), 0
+        if suspension.until and not suspension.interrupts:
+            runs_until = suspension.until = min(suspension.until, time.time() + left + 0.01)
+        step.record("clock", left=left, runs_until=runs_until)
+        raise

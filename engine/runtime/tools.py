@@ -1,0 +1,93 @@
+"""Python functions that flows can name."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import cached_property, update_wrapper
+from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
+
+from engine.errors import WaylineError
+from engine.runtime.context import Context
+from engine.values import shorten
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Function(Generic[P, R]):
+    """What `@tool` makes. Calling it calls the function."""
+
+    def __init__(self, function: Callable[P, R], name: str | None = None) -> None:
+        update_wrapper(self, function)
+        self.function, self.name = function, name or function.__name__
+        self.is_async = inspect.iscoroutinefunction(function)
+        try:
+            self._hints = get_type_hints(function, include_extras=True)
+        except NameError as error:
+            raise WaylineError(
+                f'The annotations of the tool "{self.name}" cannot be read: {error}. Import it.'
+            ) from None
+        every = inspect.signature(function).parameters.values()
+        if any(parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY) for parameter in every):
+            raise WaylineError(f'The tool "{self.name}" has *args, **kwargs or a "/". Give it plain, named parameters.')
+        self.context_parameter = next((parameter.name for parameter in every if self._is_context(parameter)), None)
+        self.parameters = {parameter.name: parameter for parameter in every if not self._is_context(parameter)}
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    @property
+    def description(self) -> str:
+        return " ".join((inspect.getdoc(self.function) or "").partition("\n\n")[0].split())
+
+    @property
+    def required(self) -> list[str]:
+        return [name for name, parameter in self.parameters.items() if parameter.default is parameter.empty]
+
+    def bind(self, arguments: dict[str, JsonValue]) -> dict[str, Any]:
+        """The arguments, as the types that the annotations ask for. A ValueError says which do not fit."""
+        try:
+            bound = self._arguments.model_validate(arguments)
+        except ValidationError as error:
+            faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+            raise ValueError(shorten("; ".join(faults), 300)) from None
+        return {name: getattr(bound, f"p{index}") for index, name in enumerate(self.parameters) if name in arguments}
+
+    @cached_property
+    def _arguments(self) -> type[BaseModel]:
+        # Under aliases, because a parameter may be called "schema", "json" or "model_config".
+        fields: dict[str, Any] = {
+            f"p{index}": (self._hints.get(name, Any), Field(... if name in self.required else None, alias=name))
+            for index, name in enumerate(self.parameters)
+        }
+        try:
+            return create_model(self.name, __config__=ConfigDict(extra="forbid"), **fields)
+        except PydanticUserError:
+            raise ValueError("it has a parameter of a type that cannot be made from JSON") from None
+
+    def _is_context(self, parameter: inspect.Parameter) -> bool:
+        hint = self._hints.get(parameter.name)
+        return hint in (Context, Context | None) or (hint is None and parameter.name == "ctx")
+
+
+Toolbox = dict[str, Function[..., Any]]
+Tools = Iterable[Callable[..., Any]]
+
+
+@overload
+def tool(function: Callable[P, R], /) -> Function[P, R]: ...
+@overload
+def tool(*, name: str) -> Callable[[Callable[P, R]], Function[P, R]]: ...
+def tool(function: Any = None, /, *, name: str | None = None) -> Any:
+    """Let flows call this function, sync or async, by its name."""
+    return Function(function, name) if function else lambda function: Function(function, name)
+
+
+def toolbox(tools: Tools) -> Toolbox:
+    box: Toolbox = {}
+    for given in tools:
+        function = given if isinstance(given, Function) else Function(given)
+        if box.setdefault(function.name, function).function != function.function:
+            raise WaylineError(f'Two tools are called "{function.name}". Rename one, with @tool(name="…").')
+    return box

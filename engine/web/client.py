@@ -1,0 +1,161 @@
+"""One request, with its redirects. Each hop passes the address guard, and gets the secret only if it is meant to."""
+
+import asyncio
+import json
+import re
+import ssl
+from collections.abc import Callable, Sequence
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from functools import cache
+from urllib.parse import quote, urlencode
+
+import httpx
+from pydantic import JsonValue
+
+from engine import limits
+from engine.errors import StepError, WaylineError
+from engine.runtime.requests import Request
+from engine.values import TOO_LARGE, shorten, to_json
+from engine.web import addresses
+from engine.web.secrets import Secret, origin_of
+
+_CONNECT_SECONDS = 10
+_NOT_THE_FLOWS = {"host", "content-length", "transfer-encoding", "accept-encoding", "connection"}
+
+
+async def send(request: Request, saved_secret: Callable[[str], Secret | None], allowed: Sequence[str]) -> JsonValue:
+    secret = await asyncio.to_thread(_secret_for, request.secret, saved_secret) if request.secret else None
+    url = _url(request.url)
+    if request.query:
+        url = url.copy_with(
+            query=b"&".join(filter(None, [url.query, urlencode(request.query, quote_via=quote).encode()]))
+        )
+    if secret and _origin(url) not in secret.origins:
+        where = ", ".join(secret.origins)
+        raise _failure(f'The secret "{secret.name}" was saved for {where}, so it is not sent to {_origin(url)}.')
+    for _ in range(limits.REDIRECTS + 1):
+        response, text = await _hop(request, url, secret, allowed)
+        if not response.has_redirect_location:
+            return _result(request, url, response, text, secret)
+        before, url = url, _url(response.headers["location"], relative_to=url)
+        if _origin(url) != _origin(before):
+            request = replace(request, headers={})
+        if response.status_code == 303 or (response.status_code in (301, 302) and request.method == "POST"):
+            request = replace(request, method="HEAD" if request.method == "HEAD" else "GET", body=None)
+    raise _failure(f"{_origin(url)} redirected more than {limits.REDIRECTS} times. Use the final address.")
+
+
+async def _hop(
+    request: Request, url: httpx.URL, secret: Secret | None, allowed: Sequence[str]
+) -> tuple[httpx.Response, str]:
+    host, headers = url.raw_host.decode(), _headers(request, url, secret)
+    content = (
+        None if request.body is None else (request.body if isinstance(request.body, str) else to_json(request.body))
+    )
+    extensions = {"sni_hostname": host, "timeout": {"connect": _CONNECT_SECONDS}}  # the step's timeout bounds the rest
+    port, trouble = url.port or (443 if url.scheme == "https" else 80), None
+    # A bare transport: a client would take proxies from the environment, which the guard cannot see past.
+    async with httpx.AsyncHTTPTransport(verify=await asyncio.to_thread(_certificates)) as transport:
+        for address in await addresses.permitted_addresses(host, port, allowed):
+            pinned = url.copy_with(host=address)
+            sent = httpx.Request(request.method, pinned, headers=headers, content=content, extensions=extensions)
+            try:
+                async with aclosing(await transport.handle_async_request(sent)) as response:
+                    return response, await _read(response)
+            except (httpx.ConnectError, httpx.ConnectTimeout) as error:
+                trouble = error  # nothing was sent, so the host's next address can be tried
+            except httpx.HTTPError as error:
+                cause = _redacted(str(error) or type(error).__name__, secret)
+                raise _failure(f"The response from {_origin(url)} broke off or cannot be read: {cause}") from None
+    raise _failure(f"{_origin(url)} cannot be reached: {str(trouble) or 'no answer'}. Check the URL and the server.")
+
+
+def _headers(request: Request, url: httpx.URL, secret: Secret | None) -> httpx.Headers:
+    headers = httpx.Headers({"Host": url.netloc.decode(), "User-Agent": "Wayline", "Accept": "*/*"}, encoding="utf-8")
+    if request.body is not None:
+        headers["Content-Type"] = "text/plain; charset=utf-8" if isinstance(request.body, str) else "application/json"
+    for name, value in request.headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or name.lower() in _NOT_THE_FLOWS:
+            raise _failure(f'A flow cannot set a header called "{name}". Remove it.')
+        if re.search(r"[\x00-\x08\x0a-\x1f\x7f]", value):
+            raise _failure(f'The header "{name}" would hold a line break or a control character, so nothing was sent.')
+        headers[name] = value.strip()
+    if secret and _origin(url) in secret.origins:
+        headers[secret.header] = secret.header_value
+    return headers
+
+
+async def _read(response: httpx.Response) -> str:
+    if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "deflate"):
+        raise _failure("The response is compressed in a way that was not asked for.")  # layers of it can fill memory
+    data = bytearray()
+    async for chunk in response.aiter_bytes():
+        data += chunk
+        if len(data) > limits.VALUE_BYTES:
+            raise _failure(f"The response {TOO_LARGE}. Ask for less.")
+    try:
+        return data.decode(response.encoding or "utf-8", "replace").lstrip("\ufeff")
+    except (LookupError, UnicodeError):
+        return data.decode("utf-8", "replace")
+
+
+def _result(request: Request, url: httpx.URL, response: httpx.Response, text: str, secret: Secret | None) -> JsonValue:
+    is_json = "json" in response.headers.get("content-type", "").lower()
+    if is_json and secret:
+        with suppress(ValueError, RecursionError):
+            text = to_json(json.loads(text))  # with escapes such as \/ undone, so that an echoed secret is found
+    text = _redacted(text, secret)
+    if response.status_code >= 400:
+        said = f' It said: "{shorten(text, 300)}"' if text.strip() else ""
+        status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".strip()
+        raise _failure(f"{request.method} {_origin(url)}{_redacted(url.path, secret)} answered {status}.{said}")
+    with suppress(ValueError, RecursionError):
+        if is_json:
+            return json.loads(text)
+    return text
+
+
+def _secret_for(name: str, saved: Callable[[str], Secret | None]) -> Secret:
+    try:
+        secret = Secret.from_environment(name)
+    except WaylineError as error:
+        raise _failure(str(error)) from None
+    if not (secret := secret or saved(name)):
+        raise _failure(f'There is no secret "{name}". Add it in Settings, or with `wayline secret set {name}`.')
+    if secret.value is None:
+        raise _failure(f'The secret "{name}" cannot be decrypted. Enter it again in Settings.')
+    return secret
+
+
+def _redacted(text: str, secret: Secret | None) -> str:
+    """Servers like to quote what they were sent."""
+    if secret and secret.value:
+        token = secret.value.rpartition(" ")[2]
+        for form in (token, to_json(token)[1:-1], quote(token, safe="")):
+            text = text.replace(form, "[secret]")
+    return text
+
+
+def _url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:
+    try:
+        url = relative_to.join(text) if relative_to else httpx.URL(text)
+        if url.scheme in ("http", "https") and not url.userinfo and _origin(url):
+            return url
+    except (httpx.InvalidURL, WaylineError, ValueError):
+        pass
+    what = "A redirect leads to what" if relative_to else f'"{shorten(text)}"'
+    raise _failure(f"{what} is not an http:// or https:// address without a password.")
+
+
+def _origin(url: httpx.URL) -> str:
+    return origin_of(f"{url.scheme}://{url.netloc.decode()}")
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def _failure(message: str) -> StepError:
+    return StepError("http", message)

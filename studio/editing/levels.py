@@ -1,0 +1,53 @@
+"""A sub-flow opens in place. A trail is the ids of the `flow` nodes that lead to it, joined by "/"."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from engine.errors import Problem
+from engine.flow.document import Document, Keys, Raw
+from engine.runtime.fields import FLOW
+from engine.runtime.node import Node
+
+
+@dataclass
+class Crumb:
+    title: str
+    trail: str
+
+
+class Level:
+    def __init__(self, top: Document, document: Document, crumbs: list[Crumb]) -> None:
+        self.document, self.crumbs = document, crumbs
+        self.trail = crumbs[-1].trail if crumbs else ""
+        self._keys: dict[int, Keys] = {id(inner): keys for keys, inner in top.with_sub_flows()}
+
+    def part_of(self, whole: Raw) -> Raw:
+        for key in self._keys[id(self.document)]:
+            whole = whole["flows"][key]
+        return whole
+
+    def locate(self, problems: Sequence[Problem]) -> list[Problem]:
+        """Each on the node of this level that has it, or that leads to the sub-flow which has it; or else on none."""
+        here, entrances = self._keys[id(self.document)], {}
+        for node in self.document.all_nodes() if any(problem.flow != here for problem in problems) else ():
+            for inner, _ in self.document.in_use([node]):
+                entrances[self._keys[id(inner)]] = node.id
+            if inner := sub_flow_of(self.document, node):
+                entrances[self._keys[id(inner)]] = node.id
+        return [p if p.flow == here else replace(p, node=entrances.get(p.flow)) for p in problems]
+
+
+def descend(top: Document, trail: str) -> Level:
+    """As far along the trail as it still leads."""
+    document, crumbs, ids = top, [], trail.split("/")
+    for depth, id in enumerate(ids, 1):
+        node = next((node for node in document.all_nodes() if node.id == id), None)
+        if not (node and (inner := sub_flow_of(document, node))):
+            break
+        document = inner
+        crumbs.append(Crumb(node.label or node.summary(), "/".join(ids[:depth])))
+    return Level(top, document, crumbs)
+
+
+def sub_flow_of(document: Document, node: Node) -> Document | None:
+    return next((document.sub_flow(name) for name in node.marked(FLOW).values()), None)
