@@ -101,7 +101,7 @@ class Router(Node):
         return self.select == "first"
 
     def summary(self) -> str:
-        return f"Routes by {'the text of its input' if self.on is None else as_text(self.on)}"
+        return f"Routes by {'its input' if self.on is None else as_text(self.on)}"
 
     def ports(self) -> list[str]:
         return list(dict.fromkeys([route.name for route in self.routes] + ([self.default] if self.default else [])))

@@ -1,12 +1,11 @@
-import { BaseEdge, EdgeLabelRenderer, getBezierPath, getSmoothStepPath, useStore } from "@xyflow/react";
+import { BaseEdge, EdgeLabelRenderer, useStore } from "@xyflow/react";
 import { X } from "lucide-react";
 import { memo } from "react";
 import { currentStep, placeOf, timesTaken } from "../run/fold.js";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
 import { useMark } from "./marks.js";
-
-const CLEARANCE = 36;
+import { laneFor, routeOf } from "./routes.js";
 
 function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
   const { marks, within, isEditable, edit } = useCanvas();
@@ -15,13 +14,10 @@ function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
   const isFeeding = useRunPart(
     (run) => run.status === "running" && currentStep(run, placeOf(within, target))?.status === "running",
   );
-  const runsBackward = ends.targetX < ends.sourceX - CLEARANCE;
-  const lane = useStore(
-    ({ nodeLookup }) => runsBackward && laneBetween(nodeLookup.get(source), nodeLookup.get(target)),
+  const lane = useStore(({ nodeLookup }) =>
+    nodeLookup.has(source) && nodeLookup.has(target) ? laneFor(ends, source, target, nodeLookup) : null,
   );
-  const [path, middleX, middleY] = runsBackward
-    ? getSmoothStepPath({ ...ends, centerY: lane, borderRadius: 16, offset: 22 })
-    : getBezierPath(ends);
+  const [path, middleX, middleY] = routeOf(ends, lane);
   const state = times ? (isFeeding ? "flowing" : "taken") : "idle";
   return (
     <g className="wire" data-wire={id} data-state={state} data-landing={isLanding} data-port={port}>
@@ -43,14 +39,6 @@ function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
       )}
     </g>
   );
-}
-
-/** The height at which an edge runs back: through the gap between its nodes if there is one, else round them. */
-function laneBetween(source, target) {
-  const [from, to] = [source, target].map(({ position, measured }) => [position.y, position.y + measured.height]);
-  const [upper, lower] = from[0] < to[0] ? [from, to] : [to, from];
-  if (lower[0] - upper[1] > CLEARANCE) return (upper[1] + lower[0]) / 2;
-  return from[0] < to[0] - CLEARANCE ? from[0] - CLEARANCE : Math.max(from[1], to[1]) + CLEARANCE;
 }
 
 export const edgeTypes = { wire: memo(Wire) };

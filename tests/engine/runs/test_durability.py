@@ -1,5 +1,7 @@
 import asyncio
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -12,6 +14,7 @@ from engine.runtime.tools import toolbox
 from engine.store import database as databases
 from engine.store import open_store
 from tests.support.flows import approval, call, flow, frame, node, pipeline, raw, text
+from tests.support.processes import ROOT
 
 
 def only_run(database, tools):
@@ -93,3 +96,8 @@ def test_a_timer_holds_no_task_and_fires_in_the_next_process(timer, database, mo
     events = asyncio.run(second(asyncio.run(first())))
     assert events[-1]["output"] == "t(x)"
     assert events[-1]["time"] - events[0]["time"] >= 0.999
+
+
+def test_a_small_form_of_the_crash_trial():
+    done = subprocess.run([sys.executable, ROOT / "benchmarks/crashes.py", "5"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
