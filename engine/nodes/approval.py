@@ -12,7 +12,10 @@ APPROVED = "approved"
 
 
 class Approval(Node):
-    """Pause until a person approves, edits or rejects."""
+    """Pause until a person approves, edits or rejects.
+
+    The input, or the approver's edit, leaves by `approved`. A rejection leaves by `rejected`.
+    """
 
     icon: ClassVar[str] = "user-check"
     chooses_port: ClassVar[bool] = True

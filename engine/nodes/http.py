@@ -15,7 +15,11 @@ from engine.values import as_text
 
 
 class Http(Node):
-    """Call a web service, and pass on its response."""
+    """Call a web service, and pass on its response.
+
+    A JSON response is parsed. A status of 400 or more fails the step. It may call only public addresses, and those in
+    WAYLINE_ALLOW_HOSTS.
+    """
 
     caption: ClassVar[str] = "HTTP"
     icon: ClassVar[str] = "globe"

@@ -9,7 +9,10 @@ from engine.values import as_text
 
 
 class Join(Node):
-    """Gather branches into one object, list or text."""
+    """Gather branches into one object, list or text.
+
+    The values are in edge order. It cannot be another node's step.
+    """
 
     icon: ClassVar[str] = "merge"
     nestable: ClassVar[bool] = False

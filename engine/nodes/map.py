@@ -15,7 +15,10 @@ _REPORTS = 100
 
 
 class Map(Node):
-    """Run steps once for each item of a list."""
+    """Run steps once for each item of a list.
+
+    The result is a list in item order. An item that waits for a person does not count toward `concurrency`.
+    """
 
     icon: ClassVar[str] = "layers"
     provides: ClassVar[tuple[str, ...]] = ("item", "index")

@@ -58,7 +58,11 @@ class Route(Part):
 
 
 class Router(Node):
-    """Send the input down the first route that matches."""
+    """Send the input down the first route that matches.
+
+    It looks at the text without its outer whitespace, and passes its input on unchanged. It has a port for each route's
+    name, and for `default`. With no match and no default it fails. It cannot be another node's step.
+    """
 
     icon: ClassVar[str] = "split"
     starter: ClassVar[dict[str, JsonValue]] = {

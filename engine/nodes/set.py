@@ -10,7 +10,10 @@ from engine.values import checked
 
 
 class Set(Node):
-    """Write shared variables, and pass the input on."""
+    """Write shared variables, and pass the input on.
+
+    It reads and writes in one move, so parallel branches lose no update.
+    """
 
     icon: ClassVar[str] = "variable"
 

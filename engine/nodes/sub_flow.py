@@ -10,7 +10,10 @@ from engine.runtime.step import Step
 
 
 class SubFlow(Node):
-    """Run another flow as one step."""
+    """Run another flow as one step.
+
+    It shares `state`, to which it adds the keys of its own that are missing, and has its own `nodes`.
+    """
 
     caption: ClassVar[str] = "Sub-flow"
     icon: ClassVar[str] = "workflow"

@@ -1,0 +1,91 @@
+"""Writes the node reference from the kinds' models, and takes the screenshots from the real studio."""
+
+import inspect
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic.fields import FieldInfo
+
+import engine.nodes
+from engine.flow.validation import file_fields, part_in
+from engine.runtime.fields import EXPRESSION, STEPS, TEMPLATE, Part, default_of, has_mark
+from engine.runtime.node import KINDS, Node
+from engine.values import to_json
+from studio.editing.controls import choices_of
+
+DOCS = Path(__file__).parent
+INTRODUCTION = """# Node kinds
+
+`docs/generate.py` writes this page from the code. *T* marks a [template](flow-format.md#templates), and *E* an
+expression. Every kind has the port `failed`. One that asks a person, calls a tool, or holds steps or a flow also has
+`rejected`. Results leave by `out` unless the kind says otherwise.
+
+## Every node
+"""
+
+
+def reference() -> str:
+    lines = [INTRODUCTION, *table(Node, skipping={"kind"})]
+    for kind, model in KINDS.items():
+        if model.__name__ in engine.nodes.__all__:
+            lines += [
+                "",
+                f"## {kind}",
+                "",
+                inspect.getdoc(model) or "",
+                "",
+                *table(model, skipping=set(Node.model_fields)),
+            ]
+    return "\n".join(lines) + "\n"
+
+
+def table(model: type[Part], skipping: set[str]) -> Iterator[str]:
+    yield "| field | default | meaning |\n|---|---|---|"
+    for name, field in file_fields(model).items():
+        if name not in skipping:
+            yield row(name, field)
+            if not has_mark(field, STEPS) and (part := part_in(field.annotation)):
+                yield from (row(f"{name}.{key}", inner) for key, inner in file_fields(part).items())
+
+
+def row(name: str, field: FieldInfo) -> str:
+    mark = " *T*" if has_mark(field, TEMPLATE) else " *E*" if has_mark(field, EXPRESSION) else ""
+    default = (
+        "required"
+        if field.is_required()
+        else ""
+        if default_of(field) in (None, "", [], {})
+        else f"`{to_json(default_of(field))}`"
+    )
+    choices = f" One of {', '.join(f'`{choice}`' for choice in choices_of(field))}." if choices_of(field) else ""
+    return f"| `{name}`{mark} | {default} | {field.description}{choices} |"
+
+
+def screenshots() -> None:
+    sys.path.append(str(DOCS.parent))
+    from playwright.sync_api import sync_playwright
+
+    from tests.support.chromium import launch
+    from tests.support.editor import Editor
+    from tests.support.processes import Studio
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Studio(Path(folder) / "home") as studio,
+        sync_playwright() as playwright,
+    ):
+        page = launch(playwright).new_page(viewport={"width": 1440, "height": 820}, reduced_motion="reduce")
+        editor = Editor(page)
+        page.goto(studio.url)
+        editor.button("Ticket triage").click()
+        editor.ready().run(button="Rehearse")
+        editor.button("Decide later").click()
+        editor.select("bug_reply")
+        page.screenshot(path=DOCS / "images/studio.png")
+
+
+if __name__ == "__main__":
+    (DOCS / "nodes.md").write_text(reference(), encoding="utf-8")
+    screenshots()
