@@ -53,6 +53,7 @@ class StepError(Exception):
     """A step failed. This ends up in the run's result, and is never raised to the caller."""
 
     def __init__(self, type: str, message: str, node: str | None = None) -> None:
+        message = message.encode(errors="replace").decode()  # it may quote what the journal could not store
         super().__init__(message)
         self.type, self.message, self.node = type, message, node
 

@@ -16,6 +16,7 @@ from studio.services import background_work
 from studio.serving.guard import Guard
 from studio.serving.reflex_glue import drop_overlays
 from studio.states.approval import ApprovalState
+from studio.states.chat import ChatState
 from studio.states.editor import EditorState
 from studio.states.home import HomeState
 from studio.states.inbox import InboxState
@@ -24,9 +25,12 @@ from studio.states.run import RunPageState
 from studio.states.secrets import SecretsState
 from studio.states.settings import SettingsState
 from studio.states.shell import ShellState, report
+from studio.states.supplies import CollectionsState, ServersState
 
 app = rx.App(
-    stylesheets=[f"/styles/{name}.css" for name in ("theme", "controls", "pages", "inspector", "canvas", "run")],
+    stylesheets=[
+        f"/styles/{name}.css" for name in ("theme", "controls", "pages", "inspector", "canvas", "run", "chat")
+    ],
     head_components=[rx.el.link(rel="icon", href="/logo.svg", type="image/svg+xml")],
     html_lang="en",
     toaster=None,
@@ -38,12 +42,20 @@ app.register_lifespan_task(background_work)
 
 for route, page, title, *loads in [
     ("/", home, "Flows", HomeState.load),
-    ("/flows/[item]", editor, EditorState.name, EditorState.load),
+    ("/flows/[item]", editor, EditorState.name, EditorState.load, ChatState.pulse),
     ("/runs/[item]", run, f"Run of {RunPageState.name}", RunPageState.load),
     ("/inbox", inbox, "Inbox", InboxState.load),
     ("/inbox/[item]", inbox, "Inbox", InboxState.load),
-    ("/settings", settings, "Settings", SettingsState.load, SecretsState.load),
+    (
+        "/settings",
+        settings,
+        "Settings",
+        SettingsState.load,
+        SecretsState.load,
+        CollectionsState.load,
+        ServersState.load,
+    ),
 ]:
-    on_load = [ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]
+    on_load = [ShellState.arrive, ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]
     app.add_page(page, route, title=f"{title} · Wayline", image="", on_load=on_load)
 app.add_page(shell(missing("page", "Check the link.")), "404", title="Not found · Wayline", image="")

@@ -1,4 +1,5 @@
 import {
+  BookOpenText,
   Box,
   Braces,
   Globe,
@@ -6,6 +7,9 @@ import {
   ListOrdered,
   Merge,
   MessageCircleQuestionMark,
+  MessagesSquare,
+  Plug,
+  RefreshCcwDot,
   Repeat,
   Rows3,
   Sparkles,
@@ -18,6 +22,10 @@ import {
 } from "lucide-react";
 
 const ICONS = {
+  "book-open-text": BookOpenText,
+  "messages-square": MessagesSquare,
+  plug: Plug,
+  "refresh-ccw-dot": RefreshCcwDot,
   braces: Braces,
   globe: Globe,
   layers: Layers,

@@ -1,8 +1,20 @@
 import { X } from "lucide-react";
-import { useEffect, useId, useRef } from "react";
+import { useEffect, useId, useRef, useState } from "react";
 
-export function Modal({ open, ...props }) {
-  return open ? <OpenModal {...props} /> : null;
+export function Modal({ open, isPatient, ...props }) {
+  if (!open) return null;
+  return isPatient ? <WhenNotTyping {...props} /> : <OpenModal {...props} />;
+}
+
+const isTyping = () => document.activeElement?.matches(".inspector:not(.chat) :is(input, textarea)");
+
+function WhenNotTyping(props) {
+  const [isDue, setIsDue] = useState(() => !isTyping());
+  useEffect(() => {
+    const timer = isDue ? 0 : setInterval(() => setIsDue(!isTyping()), 200);
+    return () => clearInterval(timer);
+  }, [isDue]);
+  return isDue ? <OpenModal {...props} /> : null;
 }
 
 function OpenModal({ heading, onClose, className = "", children }) {

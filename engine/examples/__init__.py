@@ -6,7 +6,26 @@ from engine.flow.document import Raw
 from engine.flow.reading import read_file
 
 FOLDER = Path(__file__).parent
-_ORDER = ["triage", "blog-post", "two-sign-offs", "panel", "headline", "expenses"]
+_ORDER = [
+    "triage",
+    "blog-post",
+    "two-sign-offs",
+    "panel",
+    "headline",
+    "expenses",
+    "tools",
+    "supervisor",
+    "stages",
+    "handoffs",
+    "skills",
+    "routing",
+    "specialists",
+    "checks",
+    "reflexion",
+    "maths",
+    "retrieval",
+    "mcp",
+]
 
 
 def examples() -> dict[str, Raw]:

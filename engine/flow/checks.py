@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from engine.errors import FlowError, Problem, did_you_mean
-from engine.flow import nesting
+from engine.flow import nesting, uses
 from engine.flow.document import Document, Edge, Raw
 from engine.flow.validation import Unreadable, validate
 from engine.graph import analysis
 from engine.graph.topology import END, START
 from engine.runtime import templates
-from engine.runtime.fields import TOOL
+from engine.runtime.built_in import BUILT_IN
 from engine.runtime.node import OUT, REJECTED, Node
 from engine.runtime.tools import Toolbox
 
@@ -23,7 +23,7 @@ def check(raw: Raw, tools: Toolbox | None = None) -> tuple[Document, list[Proble
         return document, [found, *problems]
     in_use = {id(document), *(id(holder) for holder, _ in document.in_use(document.nodes))}
     for keys, inner in document.with_sub_flows():
-        found = Checks(inner, tools if id(inner) in in_use else None).problems()
+        found = Checks(inner, BUILT_IN | tools if tools is not None and id(inner) in in_use else None).problems()
         problems += [problem.inside(*keys) for problem in found]
     problems += nesting.recursion(document)
     return document, sorted(dict.fromkeys(problems), key=lambda problem: problem.severity != "error")
@@ -38,7 +38,7 @@ def runnable(raw: Raw, tools: Toolbox) -> Document:
 
 def sign_offs(document: Document) -> analysis.SignOffs:
     def approved_port(node: Node) -> str | None:
-        holds_approval = any(inner.approved_port() for _, inner in document.in_use([node]))
+        holds_approval = not node.roles and any(inner.approved_port() for _, inner in document.in_use([node]))
         return node.approved_port() or (OUT if holds_approval else None)
 
     gates = {node.id: port for node in document.nodes if (port := approved_port(node))}
@@ -58,6 +58,8 @@ class Checks:
         self.document, self.topology, self.tools = document, document.topology(), tools
         self.nodes = {node.id: node for node in document.nodes}
         self.holder = {inner.id: node for node in document.nodes for inner in node.walk()}
+        self.places = {step.id: (node, n) for node in document.all_nodes() for n, step in enumerate(node.children())}
+        self.linked = {other.id for node in document.all_nodes() for _, other in document.linked_from(node)}
 
     def problems(self) -> Iterator[Problem]:
         yield from self._ids()
@@ -66,8 +68,10 @@ class Checks:
         for node in self.document.all_nodes():
             yield from self._node(node)
             yield from self._templates(node)
-            yield from self._tools(node)
+            yield from node.tool_problems(self.tools or {})
+            yield from uses.problems_of(self.document, node, self.tools)
             yield from nesting.problems_of(self.document, node)
+        yield from uses.recursion(self.document)
         yield from self._reach()
         yield from self._cycles()
         yield from self._sign_offs()
@@ -112,17 +116,6 @@ class Checks:
                 message = f'{child.title} cannot be a step of "{node.id}". Move it out, onto the graph.'
                 yield _error("invalid-field", child.id, message)
 
-    def _tools(self, node: Node) -> Iterator[Problem]:
-        for name in node.marked(TOOL).values():
-            if not name:
-                yield _error("invalid-field", node.id, f"{node.title} has no function yet. Choose one.")
-            elif self.tools is not None and name not in self.tools:
-                remedy = did_you_mean(name, self.tools) or " Pass it with --tools FILE.py, or tools=[…]."
-                yield _error(
-                    "unknown-tool", node.id, f'{node.title} needs the tool "{name}", which is missing.{remedy}'
-                )
-        yield from node.tool_problems(self.tools or {})
-
     def _templates(self, node: Node) -> Iterator[Problem]:
         for field, template in node.templates().items():
             title = f'The "{field}" of {node.kind} "{node.id}"'
@@ -138,6 +131,9 @@ class Checks:
     def _name(self, node: Node, title: str, root: str, other: str | None = None) -> Iterator[Problem]:
         if root != "nodes" or other is None or (other in ("get", "items", "keys", "values")):
             return
+        (frame, position), (others_frame, others_position) = (self.places.get(id, (None, 0)) for id in (node.id, other))
+        if frame and frame is others_frame and frame.order == "sequence" and others_position < position:
+            return  # the common case, without a walk through all the frame's steps
         if other not in self.holder:
             remedy = did_you_mean(other, self.holder) or " Use the id of a node that runs before it."
             yield _error("bad-template", node.id, f"{title} reads nodes.{other}, but there is no such node.{remedy}")
@@ -150,15 +146,18 @@ class Checks:
 
     def _can_precede(self, earlier: str, node: str) -> bool:
         first, second = self.holder[earlier], self.holder[node]
+        if not self.linked.isdisjoint({first.id, second.id, earlier, node}):  # when a tool runs is the model's choice
+            return True
         return earlier in finished_before(first, node) or analysis.can_precede(self.topology, first.id, second.id)
 
     def _reach(self) -> Iterator[Problem]:
         if not self.topology.outgoing[START]:
             yield _error("no-start", None, 'Nothing is connected to "start". Draw an edge from it to the first step.')
             return
-        reachable = analysis.reachable(self.topology)
+        wired = (self.nodes[id] for id in analysis.reachable(self.topology) if id in self.nodes)
+        used = {node.id for document, node in self.document.in_use(wired) if document is self.document}
         for node in self.document.nodes:
-            if node.id not in reachable:
+            if used.isdisjoint(inner.id for inner in node.walk()):
                 message = f'{node.title} never runs: no path leads to it from "start". Connect it, or delete it.'
                 yield _warning("unreachable", node.id, message)
 

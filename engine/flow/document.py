@@ -7,7 +7,8 @@ from pydantic import Field, JsonValue, PrivateAttr
 
 import engine.nodes  # noqa: F401  (registers the kinds)
 from engine.runtime.fields import ADVANCED, FLOW, MULTILINE, ModelName, Part, Schema
-from engine.runtime.node import OUT, AnyNode, Node
+from engine.runtime.node import OUT, AnyNode, Node, Use
+from engine.runtime.shared import Budget, Skill
 
 if TYPE_CHECKING:
     from engine.graph.topology import Topology
@@ -34,6 +35,10 @@ class Document(Part):
         default=None, title="Input", description="What a run takes. Its form is drawn from this."
     )
     state: dict[str, JsonValue] = Field(default={}, description="Shared variables, at the start.")
+    skills: list[Skill] = Field(default=[], description="Know-how that agents load when they need it.")
+    budget: Annotated[Budget, ADVANCED] = Field(
+        default_factory=Budget, description="Once it is used up, the next model call fails the run."
+    )
     max_visits: Annotated[int, ADVANCED] = Field(
         default=100, gt=0, description="How often one node may run before the run fails."
     )
@@ -44,14 +49,34 @@ class Document(Part):
     tests: list[JsonValue] = []
     layout: dict[str, Annotated[list[int | float], Field(min_length=2, max_length=2)]] = {}
 
-    # Both are for a document that `validate` made, which is not changed afterwards.
+    # These are for a document that `validate` made, which is not changed afterwards.
     _outer: "Document | None" = PrivateAttr(default=None)
     _topology: Any = PrivateAttr(default=None)
+    _by_id: dict[str, Node] | None = PrivateAttr(default=None)
 
     def all_nodes(self) -> Iterator[Node]:
         """Every node, nested steps included."""
         for node in self.nodes:
             yield from node.walk()
+
+    def ids(self) -> dict[str, Node]:
+        if self._by_id is None:
+            self._by_id = {node.id: node for node in self.all_nodes()}
+        return self._by_id
+
+    def node(self, id: str) -> Node | None:
+        return self.ids().get(id)
+
+    def uses_of(self, node: Node) -> list[Use]:
+        """What the node names, with the tools of its skills."""
+        uses = node.uses()
+        return uses + [
+            Use("tools", tool) for skill in self.skills if ("skills", skill.name) in uses for tool in skill.tools
+        ]
+
+    def linked_from(self, node: Node) -> list[tuple[str, Node]]:
+        """The other nodes that it runs, each with its role."""
+        return [(role, other) for role, name in self.uses_of(node) if role in node.roles and (other := self.node(name))]
 
     def sub_flow(self, name: str) -> "Document | None":
         """One of its own, or else one of a flow round it."""
@@ -63,11 +88,15 @@ class Document(Part):
             yield from document.with_sub_flows((*keys, name))
 
     def in_use(self, nodes: Iterable[Node]) -> Iterator[tuple["Document", Node]]:
-        """These nodes and all that they run, through steps and sub-flows, each with the document that it is in."""
+        """These nodes and all that they run, as steps, by links or in sub-flows, each with its document."""
         seen, pending = set(), [(self, node) for node in nodes]
         while pending:
             document, node = pending.pop()
+            if id(node) in seen:
+                continue
+            seen.add(id(node))
             yield document, node
+            pending += [(document, other) for _, other in document.linked_from(node)]
             pending += [(document, child) for child in node.children()]
             for name in node.marked(FLOW).values():
                 if (inner := document.sub_flow(name)) and id(inner) not in seen:

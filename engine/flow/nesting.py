@@ -18,7 +18,7 @@ def problems_of(document: Document, node: Node) -> Iterator[Problem]:
             what = f'names the sub-flow "{name}", which is not in "flows".' if name else "has no sub-flow yet."
             yield Problem("error", "invalid-field", node.id, f"{node.title} {what}{remedy}")
     for holder, inner in document.in_use(node.children()) if node.races() else ():
-        if inner.asks_a_person:
+        if inner.may_ask():
             message = (
                 f'{inner.title} is in a race: "{node.id}" goes on with its first success, whatever the person says. '
                 'Move it after the race, or set "wait" to "all".'

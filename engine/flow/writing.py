@@ -1,10 +1,12 @@
 """The canonical form of a flow: fixed key order, no defaults, and a layout that diffs well."""
 
+import json
 import os
 import shutil
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
+from engine import limits
 from engine.errors import WaylineError
 from engine.flow.document import FORMAT, Document, Raw
 from engine.flow.validation import file_fields, part_in
@@ -17,7 +19,10 @@ _WIDTH = 100
 
 def export(raw: Raw) -> str:
     """Works on a flow with errors too, and drops nothing that it does not understand."""
-    return _format({"format": FORMAT, **canonical(raw)}, "") + "\n"
+    flow = {"format": FORMAT, **canonical(raw)}
+    text = _format(flow, "") + "\n"
+    is_too_large = len(text.encode(errors="replace")) > limits.FILE_BYTES  # indenting must not make a file unreadable
+    return json.dumps(flow, ensure_ascii=False, separators=(",", ":")) if is_too_large else text
 
 
 def canonical(raw: Raw) -> Raw:
@@ -59,10 +64,13 @@ def _tidy(value: Any, model: type[Part] | None) -> Any:
     tidied = {}
     for key, field in fields.items():
         if key in value:
-            item = _tidy(value[key], part_in(field.annotation))
+            item, part = value[key], part_in(field.annotation)
+            is_by_name = get_origin(field.annotation) is dict and isinstance(item, dict)
+            item = {name: _tidy(inner, part) for name, inner in item.items()} if is_by_name else _tidy(item, part)
             if field.is_required() or key == "kind" or to_json(item) != to_json(default_of(field)):
                 tidied[key] = item
-    return tidied | {key: item for key, item in value.items() if key not in fields}
+    tidied |= {key: item for key, item in value.items() if key not in fields}
+    return only if list(tidied) == [model.shorthand] and isinstance(only := tidied[model.shorthand], str) else tidied
 
 
 def _format(value: Any, indent: str) -> str:

@@ -58,10 +58,12 @@ class SignOffs:
         links = self._forward_links(node)
         if node == END or len(links) < 2 or not self._gates:
             return None
+        gates = {link: self._gates_before(link) for link in links}
+        before_all = set.intersection(*map(set, gates.values()))
         for link in links:
-            for gate in self._gates_before(link):
+            for gate in (gate for gate in gates[link] if gate not in before_all):
                 for other in links:
-                    if gate not in self._gates_before(other) and not self._exclusive(link, other):
+                    if gate not in gates[other] and not self._exclusive(link, other):
                         return gate, other
         return None
 

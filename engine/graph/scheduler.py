@@ -1,7 +1,7 @@
 """Which steps are ready? The rules are under "How a graph runs" in docs/flow-format.md."""
 
 from collections import Counter, deque
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -38,10 +38,12 @@ class Scheduler:
         self._loose: dict[str, JsonValue] = {}
         self.finish(START, ["out"], input)
 
-    def finish(self, node: str, ports: Collection[str], value: JsonValue) -> None:
+    def finish(
+        self, node: str, ports: Collection[str], value: JsonValue, parts: Mapping[str, JsonValue] | None = None
+    ) -> None:
         self._live.discard(node)
         for link in self._topology.outgoing[node]:
-            self._carry(link, value, taken=link.port in ports)
+            self._carry(link, parts.get(link.port, value) if parts else value, taken=link.port in ports)
         if not all(self._topology.is_wired(node, port) for port in ports):
             self._loose[node] = value
 

@@ -15,6 +15,7 @@ def load_litellm() -> Any:
     import litellm
 
     litellm.disable_hf_tokenizer_download = True
+    litellm.modify_params = True  # Anthropic refuses a history of tool calls unless some tool is declared
     litellm.suppress_debug_info = True
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)  # its errors reach the user on the node instead

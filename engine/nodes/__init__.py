@@ -11,10 +11,13 @@ from engine.nodes.parallel import Parallel
 from engine.nodes.loop import Loop
 from engine.nodes.map import Map
 from engine.nodes.sub_flow import SubFlow
+from engine.nodes.reflexion import Reflexion
 from engine.nodes.join import Join
 from engine.nodes.set import Set
 from engine.nodes.tool import Tool
 from engine.nodes.http import Http
+from engine.nodes.retrieve import Retrieve
+from engine.nodes.mcp import Mcp
 from engine.nodes.wait import Wait
 
 __all__ = [
@@ -25,8 +28,11 @@ __all__ = [
     "Join",
     "Loop",
     "Map",
+    "Mcp",
     "Parallel",
     "Pipeline",
+    "Reflexion",
+    "Retrieve",
     "Route",
     "Router",
     "Set",

@@ -7,9 +7,9 @@ from pydantic import Field, JsonValue
 from engine import limits
 from engine.errors import Problem, StepError
 from engine.runtime import templates
-from engine.runtime.fields import MULTILINE, SECRET, TEMPLATE, Template, Templates
+from engine.runtime.fields import ADVANCED, MULTILINE, SECRET, TEMPLATE, Template, Templates
 from engine.runtime.node import Node
-from engine.runtime.requests import Request
+from engine.runtime.outside import Request
 from engine.runtime.step import Step
 from engine.values import as_text
 
@@ -33,8 +33,13 @@ class Http(Node):
     headers: Templates = Field(default={}, description="Keep keys out of these: use a secret.")
     body: Annotated[Template, MULTILINE] = Field(default=None, description="Text is sent as it is, the rest as JSON.")
     secret: Annotated[str | None, SECRET] = Field(default=None, description="The name of a secret from Settings.")
+    sample: Annotated[Template, ADVANCED] = Field(
+        default=None, description="With this, a rehearsal sends nothing, and gives it."
+    )
 
     async def run(self, step: Step) -> JsonValue:
+        if step.execution.rehearsal and self.sample is not None:
+            return step.render(self.sample)
         parts: dict[str, Any] = step.remember("request", lambda: self._rendered(step))
         headers = {name: as_text(value) for name, value in parts["headers"].items() if value is not None}
         if self.method in ("POST", "PATCH") and "idempotency-key" not in map(str.lower, headers):
@@ -46,7 +51,7 @@ class Http(Node):
             if item is not None
         ]
         await step.commit()
-        return await step.execution.web.send(
+        return await step.execution.outside.send(
             Request(self.method, parts["url"], query, headers, parts["body"], self.secret)
         )
 

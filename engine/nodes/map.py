@@ -8,6 +8,7 @@ from engine.errors import StepError
 from engine.runtime.branches import Branches
 from engine.runtime.fields import Template
 from engine.runtime.node import Node, Steps
+from engine.runtime.signals import Suspended
 from engine.runtime.step import Step
 from engine.values import as_text, shorten, to_json
 
@@ -43,7 +44,11 @@ class Map(Node):
                 step.report("item", len(results), len(items))
 
         step.report("item", 0, len(items))
-        await Branches(step.journal, self.concurrency).run(partial(work_on, *entry) for entry in enumerate(items))
+        try:
+            await Branches(step.journal, self.concurrency).run(partial(work_on, *entry) for entry in enumerate(items))
+        except (Suspended, StepError):
+            step.report("item", len(results), len(items))  # it will stand at this count for a while
+            raise
         return [results[index] for index in range(len(items))]
 
     def _items(self, step: Step) -> list[JsonValue]:

@@ -8,19 +8,24 @@ from concurrent.futures import Future
 from functools import cache
 from typing import TypeVar
 
+from engine.errors import WaylineError
+
 T = TypeVar("T")
+_THREAD = "wayline"
 
 
 @cache
 def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="wayline", daemon=True).start()
+    threading.Thread(target=loop.run_forever, name=_THREAD, daemon=True).start()
     return loop
 
 
 def block_on(work: Callable[[], Awaitable[T]]) -> T:
     """On Ctrl-C, the work is cancelled and has tidied up before the KeyboardInterrupt goes on."""
     loop = _loop_of(os.getpid())  # a forked child has none of its parent's threads
+    if threading.current_thread().name == _THREAD:
+        raise WaylineError("An async tool must not block. Await the async twin instead, such as flow.arun().")
     started: Future[asyncio.Task[T] | None] = Future()
 
     async def run() -> T:

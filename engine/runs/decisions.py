@@ -29,12 +29,14 @@ class Decision(BaseModel):
             raise WaylineError(f"The decision {error}.") from None
         if self.decision == "reject":
             return record
-        if kind == "approval":
+        if kind in ("approval", "tool"):
             if self.decision == "answer":
                 raise WaylineError(f"{node} asks for approval, not for an answer. Approve or reject it.")
             has_value = has_value and to_json(value) != to_json(asked["value"])
             if has_value and not asked["editable"]:
                 raise WaylineError(f"{node} does not allow edits. Approve the value as it is, or reject it.")
+            if has_value and (reason := misfit(value, asked.get("schema"))):
+                raise WaylineError(f"The edited arguments do not fit the tool: {reason}.")
         elif kind == "ask" and self.decision == "approve":
             raise WaylineError(f"{node} asks a question, so there is nothing to approve. Answer it, or reject it.")
         elif self.decision == "answer" and not has_value:

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from threading import Lock
 from typing import Any, Self, TypedDict, Unpack
+
+from pydantic import PrivateAttr
 
 from engine.errors import FlowError, Problem
 from engine.flow.document import Document, Raw
@@ -15,16 +18,21 @@ from engine.runs.building import Stop
 from engine.runs.run import Location, Run, Stream
 from engine.runtime.tools import Toolbox, Tools, toolbox
 
+_opening = Lock()
+
 
 class Options(TypedDict, total=False):
     tools: Tools
     store: Location  # a path or a URL makes the run durable
+    thread: str | None
     model: str | None
     rehearse: bool
 
 
 class Flow(Document):
     """A flow: load it from a file or build it in Python, then check, run or save it."""
+
+    _threads: Any = PrivateAttr(default=None)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -76,13 +84,16 @@ class Flow(Document):
         *,
         tools: Tools = (),
         store: Location = None,
+        thread: str | None = None,
         model: str | None = None,
         rehearse: bool = False,
     ) -> Stream:
         """As `run`, but gives the events as they happen. The run begins when the first is asked for."""
         raw = self._to_raw()
         return Stream(
-            store, self._toolbox(tools), lambda runner: runner.start(raw, input, model=model, rehearse=rehearse)
+            self._own_store() if thread and store is None else store,
+            self._toolbox(tools),
+            lambda runner: runner.start(raw, input, thread=thread, model=model, rehearse=rehearse),
         )
 
     astream = stream
@@ -93,6 +104,14 @@ class Flow(Document):
         if problems:
             raise FlowError(problems)
         return cls.model_construct(**dict(document))
+
+    def _own_store(self) -> Any:
+        """Without a store, a thread lasts as long as this object."""
+        from engine.store import open_store  # SQLAlchemy is slow to import
+
+        with _opening:
+            self._threads = self._threads or open_store(None)
+        return self._threads
 
     def _to_raw(self) -> Raw:
         return self.model_dump(mode="json")

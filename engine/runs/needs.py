@@ -3,16 +3,16 @@
 import json
 
 from engine.flow.document import Document
-from engine.runtime.fields import TOOL
 from engine.runtime.node import kind_named
 from engine.runtime.tools import Toolbox
 from engine.store.tables import RunRow
 
 
 def needs_of(document: Document) -> dict[str, list[str]]:
-    nodes = [node for _, node in document.in_use(document.nodes)]
-    tools = {name for node in nodes for name in node.marked(TOOL).values()}
-    return {"tools": sorted(tools), "kinds": sorted({node.kind for node in nodes})}
+    found = list(document.in_use(document.nodes))
+    uses = [(holder, use) for holder, node in found for use in holder.uses_of(node)]
+    tools = {name for holder, (role, name) in uses if role == "function" or (role == "tools" and not holder.node(name))}
+    return {"tools": sorted(tools), "kinds": sorted({node.kind for _, node in found})}
 
 
 def lack(run: RunRow, tools: Toolbox) -> str | None:

@@ -67,6 +67,10 @@ class Result(Report):
     interrupts: list[Interrupt]
     flow: str
     rehearsal: bool
+    thread: str | None
+    tokens: int
+    cost: float  # in US dollars, for the models whose price is known
+    notices: list[str]
     started: datetime
     wakes: datetime | None  # when a paused run's earliest wait ends
     held_up: str | None  # why a running run is not being worked on
@@ -82,6 +86,10 @@ class Result(Report):
             interrupts=[Interrupt.of(row, run) for row in interrupts],
             flow=run.flow_name,
             rehearsal=run.rehearsal,
+            thread=run.thread,
+            tokens=run.tokens,
+            cost=round(run.cost, 8),
+            notices=json.loads(run.notices),
             started=datetime.fromtimestamp(run.created, UTC),
             wakes=_moment(run.wakes) if run.status == "paused" else None,
             held_up=held_up,

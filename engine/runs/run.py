@@ -40,6 +40,9 @@ class Run:
         self.state: dict[str, JsonValue] = result.state
         self.interrupts: list[Interrupt] = result.interrupts
         self.wakes: datetime | None = result.wakes
+        self.tokens: int = result.tokens
+        self.cost: float = result.cost
+        self.notices: list[str] = result.notices
         self.rehearsal: bool = result.rehearsal
 
     @classmethod

@@ -17,6 +17,7 @@ from engine.runs.needs import lack, needs_of
 from engine.runs.results import Interrupt, Result
 from engine.runs.watching import watch
 from engine.runs.workshop import Workshop
+from engine.runtime.built_in import BUILT_IN
 from engine.runtime.events import Event
 from engine.runtime.fields import MODEL, check_model_name
 from engine.runtime.node import Node
@@ -35,7 +36,7 @@ class Runner:
     """Belongs to one event loop. Its commands return at once; `watch` and `wait` follow the work."""
 
     def __init__(self, store: Store, tools: Toolbox | None = None, *, pace: float = 0) -> None:
-        self.store, self.tools = store, tools or {}
+        self.store, self.tools = store, BUILT_IN | (tools or {})
         self._workshop = Workshop(store, self.tools, pace)
 
     async def start(
@@ -43,6 +44,7 @@ class Runner:
         flow: Raw,
         input: Any,
         *,
+        thread: str | None = None,
         model: str | None = None,
         rehearse: bool = False,
         flow_id: str | None = None,
@@ -62,6 +64,7 @@ class Runner:
                 needs=needs_of(document),
                 flow_name=name_of(flow),
                 flow_id=flow_id,
+                thread=_checked_thread(thread),
                 model=model,
                 rehearsal=rehearse,
                 idempotency_key=idempotency_key,
@@ -186,6 +189,12 @@ def _checked_model(model: str | None) -> str | None:
         return check_model_name(model)
     except ValueError as error:
         raise WaylineError(f"The model {error}.") from None
+
+
+def _checked_thread(thread: str | None) -> str | None:
+    if thread is not None and not (isinstance(thread, str) and 0 < len(thread) <= 200 and thread.isprintable()):
+        raise WaylineError("A thread's id is a text of 1 to 200 printable characters.")
+    return thread
 
 
 def _fitting_input(input: Any, document: Document) -> Any:

@@ -10,29 +10,22 @@ from engine.flow.document import Document
 from engine.flow.validation import validate
 from engine.models.client import LiteLLMModels
 from engine.runs.feed import Feed
+from engine.runs.world import World, models_of
 from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.journal import Journal
-from engine.runtime.requests import Request
+from engine.runtime.rejections import heed_rejections
 from engine.runtime.scope import Scope
-from engine.runtime.signals import Rejected, Suspended
+from engine.runtime.signals import Halted, Rejected, Suspended
 from engine.runtime.step import Execution
 from engine.runtime.tools import Toolbox
 from engine.runtime.walk import Walk
-from engine.settings import Settings
 from engine.store import Store
 from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import InterruptRow, RunRow
 
-
-class GuardedWeb:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
-    async def send(self, request: Request) -> JsonValue:
-        from engine.web.client import send  # httpx is slow to import
-
-        return await send(request, self._store.secrets.find, Settings().allowed_hosts)
+_MOST_IDLE_STARTS = 8
+_KEEPS_CRASHING = "Its process keeps dying at the same step, perhaps because of it. Resume the run to try again."
 
 
 class Stretch:
@@ -53,14 +46,22 @@ class Stretch:
 
     async def run(self) -> None:
         """Raises LeaseLost or StoreError. If it is cancelled, the run is left as a crash would leave it."""
-        run, document, history, models = await asyncio.to_thread(self._load)
+        run, document, history, state, models, refusal = await asyncio.to_thread(self._load)
         self._feed.begin(run.id, history.seq)
-        journal = Journal(run.id, history, self._save, self._feed.publish)
-        beginning = {} if history.seq else {"input": json.loads(run.input), "state": document.state}
-        execution = Execution(journal, models, self._tools, GuardedWeb(self._store), run.rehearsal, self._pace)
+        journal, world = (
+            Journal(run.id, history, self._save, self._feed.publish, self._withdraw),
+            World(self._store, models),
+        )
+        self._journal = journal
+        execution = Execution(journal, models, self._tools, world, document.budget, run.rehearsal, self._pace)
+        beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": document.state | state}
         try:
             journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
-            end = await self._take_news(journal) or await self._work(execution, document)
+            if history.idle_starts > 1:
+                await journal.commit()  # so that it is counted, even if this stretch dies too
+            if history.idle_starts > _MOST_IDLE_STARTS:
+                refusal = _failed(StepError("crash", _KEEPS_CRASHING))
+            end = await self._take_news(journal) or refusal or await self._work(execution, document)
             if end["status"] in ("failed", "cancelled"):
                 journal.cancel_open_steps()
             result = {"status": None, "output": None, "error": None, **end}
@@ -71,16 +72,30 @@ class Stretch:
                 await journal.commit()
             finally:
                 self._feed.end(run.id)
+                await world.close()
 
-    def _load(self) -> tuple[RunRow, Document, History, LiteLLMModels]:
-        run = self._store.runs.get(self.lease.run)
-        document, _ = validate(json.loads(self._store.runs.document_of(run)))
-        connections = self._store.connections
-        models = LiteLLMModels(connections.all(), connections.default_model(), run.model)
-        return run, document, History(self._store.journal.read(run.id)), models
+    def _load(
+        self,
+    ) -> tuple[RunRow, Document, History, dict[str, JsonValue], LiteLLMModels, dict[str, JsonValue] | None]:
+        store = self._store
+        run = store.runs.get(self.lease.run)
+        document, _ = validate(json.loads(store.runs.document_of(run)))
+        ahead = store.threads.ahead_of(run)
+        state, memories = store.threads.legacy_for(run)
+        refusal = ahead and _failed(StepError("thread", f"{store.threads.refusal(ahead)} Then resume this run."))
+        history = History(store.journal.read(run.id), memories)
+        if asked := {id for ids in history.asked.values() for id in ids}:
+            store.interrupts.reopen(run.id, asked)
+        return run, document, history, state, models_of(store, run.model), refusal
 
     async def _save(self, batch: list[Event]) -> None:
         await asyncio.wrap_future(self._store.journal.append(self.lease, batch))
+
+    async def _withdraw(self, interrupts: list[str]) -> None:
+        await self._journal.commit()
+        await asyncio.to_thread(self._store.interrupts.withdraw, interrupts)
+        if await self._take_news(self._journal):
+            self.poke()
 
     async def _work(self, execution: Execution, document: Document) -> dict[str, JsonValue]:
         journal = execution.journal
@@ -128,7 +143,11 @@ async def _walk(execution: Execution, document: Document) -> dict[str, JsonValue
     scope, journal = Scope(document, document.model), execution.journal
     while True:
         try:
-            output = await Walk(execution, scope, journal.history.input).run()
+            try:
+                output = await Walk(execution, scope, journal.history.input).run()
+            except StepError:
+                await heed_rejections(journal)
+                raise
         except Suspended as suspension:
             if not journal.is_over(suspension):
                 return {"status": "paused", **({"until": suspension.until} if suspension.until else {})}
@@ -136,6 +155,8 @@ async def _walk(execution: Execution, document: Document) -> dict[str, JsonValue
             comment = rejection.value.get("comment") if isinstance(rejection.value, dict) else None
             message = f'Rejected at "{rejection.node}"' + (f": {comment}" if comment else ".")
             return _failed(StepError("rejected", message, rejection.node))
+        except Halted as halt:
+            return _failed(halt.error)
         except StepError as error:
             return _failed(error)
         else:

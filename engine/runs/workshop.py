@@ -11,7 +11,7 @@ from engine.runs.needs import lack
 from engine.runs.stretch import Stretch
 from engine.runtime.tools import Toolbox
 from engine.store import Store
-from engine.store.leases import LEASE_SECONDS, Lease, LeaseLost
+from engine.store.leases import LEASE_SECONDS, Lease, LeaseLost, has_live_owner
 from engine.store.tables import RunRow
 
 logger = logging.getLogger(__name__)
@@ -70,7 +70,7 @@ class Workshop:
         try:
             while True:
                 self._asked_again.discard(run)
-                if lease := lease or await asyncio.to_thread(self._store.runs.claim, run, self.is_able):
+                if lease := lease or await self._claim(run):
                     await self._run_stretch(lease)
                     lease = None
                 elif run not in self._asked_again:
@@ -85,6 +85,19 @@ class Workshop:
             if not self._tasks and self._keeper:
                 self._keeper.cancel()
                 self._keeper = None
+
+    async def _claim(self, id: str) -> Lease | None:
+        def ahead() -> RunRow | None:
+            run = self._store.runs.get(id)
+            return None if run.cancel_requested or run.status != "running" else self._store.threads.ahead_of(run)
+
+        # A run waits for the one before it in its thread. If that cannot go on, its stretch fails and says why.
+        earlier = await asyncio.to_thread(ahead)
+        if earlier and earlier.status == "running" and (has_live_owner(earlier) or self.is_able(earlier)):
+            if not has_live_owner(earlier):
+                self.carry_on(earlier.id)
+            return None
+        return await asyncio.to_thread(self._store.runs.claim, id, self.is_able)
 
     async def _run_stretch(self, lease: Lease) -> None:
         stretch = self._stretches[lease.run] = Stretch(self._store, lease, self.feed, self._tools, self._pace)

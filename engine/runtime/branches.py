@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from contextlib import nullcontext
 
 from engine.runtime.journal import Journal
-from engine.runtime.signals import Rejected, Suspended
+from engine.runtime.signals import Halted, Rejected, Suspended
 
 Work = Callable[[], Awaitable[None]]
 
@@ -58,7 +58,7 @@ class Branches:
                 self._changed.set()
                 await self._journal.until_over(suspension)
                 del self._parked[work]
-        except (Exception, Rejected) as error:
+        except (Exception, Rejected, Halted) as error:
             self._error = self._error or error
             self.stop()
         finally:

@@ -8,12 +8,13 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from itertools import count
 from typing import Any
 
 from pydantic import BaseModel, JsonValue
 
 from engine.errors import StepError
-from engine.runtime.context import Context, close, state_changes
+from engine.runtime.context import Context, close, state_delta
 from engine.runtime.step import Step
 from engine.runtime.tools import Function
 from engine.values import checked, shorten
@@ -28,20 +29,22 @@ _threads: dict[str, Future[Ending]] = {}  # by key; a thread cannot be stopped, 
 
 async def call_tool(step: Step, function: Function[..., Any], arguments: dict[str, JsonValue]) -> JsonValue:
     if not (kept := step.recorded("memo", "call")):
-        result, changes, removed = await _call(step, function, arguments)
-        if not (changes or removed):
+        for number in count(1):  # a "no" ends the step even if the function, run again, would not ask again
+            if not step.decision(str(number)):
+                break
+        result, delta = await _call(step, function, arguments)
+        if not any(delta.values()):
             return result
-        kept = step.record("memo", key="call", value=result, changes=changes, removed=removed)
-    step.write_state("call", kept["changes"], kept["removed"])
+        kept = step.record("memo", key="call", value=result, delta=delta)
+    step.apply_delta("call", kept["delta"])
     return kept["value"]
 
 
 async def _call(
     step: Step, function: Function[..., Any], arguments: dict[str, JsonValue]
-) -> tuple[JsonValue, dict[str, JsonValue], list[str]]:
+) -> tuple[JsonValue, dict[str, Any]]:
     def failure(what: str) -> StepError:
-        text = f'The tool "{function.name}" {what}'
-        return StepError("tool", text.encode(errors="replace").decode())
+        return StepError("tool", f'The tool "{function.name}" {what}')
 
     try:
         bound = function.bind(checked(arguments))  # pyright: ignore[reportArgumentType]
@@ -67,7 +70,7 @@ async def _call(
     except ValueError as error:
         raise failure(f"returned a value that {error}.") from None
     try:
-        return value, *state_changes(context)
+        return value, state_delta(context)
     except ValueError as error:
         raise failure(f"left a value that cannot be kept: {error}.") from None
 

@@ -1,7 +1,7 @@
-"""What a step may ask of a model. engine.models provides it."""
+"""What a step may ask of a model. engine.models provides it. Messages are in OpenAI's form."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from engine.errors import StepError
@@ -10,12 +10,23 @@ Message = dict[str, Any]
 
 
 @dataclass(frozen=True)
+class Question:
+    model: str | None
+    messages: list[Message]
+    params: dict[str, Any] = field(default_factory=dict)
+    tools: list[dict[str, Any]] = field(default_factory=list)  # each has name, description and parameters
+    schema: dict[str, Any] | None = None  # of the answer, for providers that can hold a model to one
+
+
+@dataclass(frozen=True)
 class Answer:
-    text: str
+    message: Message
     model: str
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
+    is_cut_off: bool = False
+    left_out: int = 0  # how many old messages did not fit the model's window
 
 
 class ModelError(StepError):
@@ -27,8 +38,15 @@ class ModelError(StepError):
 
 
 class Models(Protocol):
-    async def chat(
-        self, model: str | None, messages: list[Message], params: dict[str, Any], on_text: Callable[[str], None]
-    ) -> Answer:
+    async def chat(self, question: Question, on_text: Callable[[str], None]) -> Answer:
         """Make one call, streaming its text to `on_text`. Raises ModelError."""
         ...
+
+
+def said(role: str, text: str) -> Message:
+    return {"role": role, "content": text}
+
+
+def spoken(messages: list[Message]) -> list[Message]:
+    """What the user and the assistant said, without tool calls and reasoning."""
+    return [said(m["role"], m["content"]) for m in messages if m["role"] in ("user", "assistant") and m["content"]]

@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from engine.runtime.events import delta_between
 from engine.runtime.signals import Rejected, Suspended
 from engine.values import as_text, checked, shorten, to_json
 
@@ -28,7 +29,9 @@ class Context:
 
     def __init__(self, step: Step) -> None:
         self.key = step.key
-        self._step, self._state_before = step, dict(step.history.state)
+        # After an interrupt it sees the state that it saw before, so that it goes on with what the person was shown.
+        earlier = step.recorded("memo", "state")
+        self._step, self._state_before = step, earlier["value"] if earlier else dict(step.history.state)
         self._loop, self._loop_thread = asyncio.get_running_loop(), threading.get_ident()
         self._interrupts = 0
         self._stop: Suspended | Rejected | None = None
@@ -61,7 +64,7 @@ class Context:
         """Call `work` the first time, and from then on return what it gave. If `work` is async, await this."""
         self._refuse_if_stopped()
         if memo := self._step.recorded("memo", f"once {name}"):
-            value = copy.deepcopy(memo["value"])
+            value, self._interrupts = copy.deepcopy(memo["value"]), max(self._interrupts, memo["interrupts"])
             return asyncio.sleep(0, value) if memo.get("awaited") else value  # pyright: ignore[reportReturnType]
         result = work()
         if inspect.isawaitable(result):
@@ -73,6 +76,8 @@ class Context:
     def _ask(self, key: str, message: str, value: Any) -> Any:
         if self._is_over:
             return None
+        if "state" in vars(self):
+            self._step.remember("state", lambda: self._state_before)
         try:
             return copy.deepcopy(
                 self._step.interrupt("custom", key=key, message=message, value=value).get("value", "approve")
@@ -84,7 +89,7 @@ class Context:
     def _keep(self, name: str, result: Any, **marks: bool) -> Any:
         value = _as_json(result, f'The result of once("{name}")')
         if not self._step.journal.is_closed:
-            self._step.record("memo", key=f"once {name}", value=value, **marks)
+            self._step.record("memo", key=f"once {name}", value=value, interrupts=self._interrupts, **marks)
         return copy.deepcopy(value)
 
     async def _keep_when_done(self, name: str, pending: Awaitable[Any], awaited: bool = True) -> Any:
@@ -116,16 +121,16 @@ def close(context: Context) -> Suspended | Rejected | None:
     return context._stop
 
 
-def state_changes(context: Context) -> tuple[dict[str, Any], list[str]]:
-    """The keys that the tool set, and those that it removed."""
+def state_delta(context: Context) -> dict[str, Any]:
     if "state" not in vars(context):
-        return {}, []
+        return {}
     before, changes = context._state_before, {}
     for key, value in context.state.items():
         value = _as_json(value, f"state.{key}")
         if key not in before or to_json(before[key]) != to_json(value):
             changes[as_text(key)] = value
-    return changes, [key for key in before if key not in context.state]
+    removed = [key for key in before if key not in context.state]
+    return delta_between(before, changes) | ({"removed": removed} if removed else {})
 
 
 def _as_json(value: Any, name: str) -> Any:

@@ -1,8 +1,12 @@
 """A run's events. Those with a `seq` are stored, and together they are its journal."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from engine.values import to_json
+
 JOURNAL_VERSION = 1
+_WORTH_APPENDING = 200  # characters
 
 
 class Event(dict[str, Any]):
@@ -31,7 +35,22 @@ class Event(dict[str, Any]):
         return self.get("seq")
 
 
+def delta_between(state: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Of a long list or text that has only grown, just the new end is kept, so that a run grows linearly."""
+    appended = {}
+    for key, new in changes.items():
+        old = state.get(key)
+        if not (isinstance(old, str | list) and type(old) is type(new) and len(old) < len(new)):
+            continue
+        if len(before := to_json(old)) > _WORTH_APPENDING and to_json(new[: len(old)]) == before:
+            appended[key] = new[len(old) :]
+    replaced = {key: value for key, value in changes.items() if key not in appended}
+    return {"changes": replaced, **({"appended": appended} if appended else {})}
+
+
 def apply_delta(state: dict[str, Any], delta: Event) -> None:
     state.update(delta["changes"])
+    for key, more in delta.get("appended", {}).items():
+        state[key] = state[key] + more if type(state.get(key)) is type(more) else more
     for key in delta.get("removed", ()):
         state.pop(key, None)

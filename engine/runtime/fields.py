@@ -1,9 +1,9 @@
 """What a kind's fields are declared with. The checks, the inspector and the reference page read these marks."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 from pydantic.fields import FieldInfo
 
 from engine import limits
@@ -17,6 +17,18 @@ class Part(BaseModel):
         extra="forbid", strict=True, defer_build=True, validate_by_name=True, serialize_by_alias=True
     )
 
+    noun: ClassVar[str] = ""  # what people call one, if not its class's name
+    shorthand: ClassVar[str] = ""  # a text in its place stands for this field
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spell_out(cls, value: Any) -> Any:
+        return cls.spelled_out(value)
+
+    @classmethod
+    def spelled_out(cls, value: Any) -> Any:
+        return {cls.shorthand: value} if cls.shorthand and isinstance(value, str) else value
+
 
 @dataclass(frozen=True)
 class Mark:
@@ -29,6 +41,13 @@ SCHEMA = Mark("schema")
 TOOL = Mark("tool")
 SECRET = Mark("secret")
 FLOW = Mark("flow")
+NODE = Mark("node")
+AGENT = Mark("agent")
+CALLABLE = Mark("node or function")
+SKILL = Mark("skill")
+COLLECTION = Mark("collection")
+SERVER = Mark("server")
+HIDDEN = Mark("hidden")
 STEPS = Mark("steps")
 MODEL = Mark("model")
 PORT = Mark("port")

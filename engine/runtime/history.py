@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from pydantic import JsonValue
 
 from engine.runtime.events import Event, apply_delta
+from engine.runtime.memory import Memories, remember
 
 
 class History:
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, events: Iterable[Event] = (), memories: Memories | None = None) -> None:
         self.seq = 0
+        self.idle_starts = 0  # stretches in a row that ended, by a crash, before they had recorded anything
         self.run = ""
         self.input: JsonValue = None
         self.state: dict[str, JsonValue] = {}
@@ -20,11 +22,12 @@ class History:
         self.retried: dict[str, Event] = {}
         self.clocks: dict[str, Event] = {}
         self.open: dict[str, dict[str, Event]] = {}  # by the path of what holds them, then their own
-        self.asked: dict[str, set[str]] = defaultdict(set)  # the interrupts of each open path
+        self.asked: dict[str, dict[str, Event]] = defaultdict(dict)  # the interrupts of each open path
         self.outputs: dict[str, dict[str, JsonValue]] = {}  # by scope, then node
         self.decisions: dict[str, Event] = {}  # by interrupt
         self.keyed: dict[tuple[str, str, str], Event] = {}  # by type, path and key
-        self.model_calls: dict[tuple[str, str], list[Event]] = defaultdict(list)  # by `within` and node
+        self.memories = memories or {}
+        self.tokens, self.cost = 0, 0.0
         for event in events:
             self.apply(event)
 
@@ -33,6 +36,7 @@ class History:
 
     def apply(self, event: Event) -> None:
         self.seq = event["seq"]
+        self.idle_starts = self.idle_starts + 1 if event["type"] == "workflow_start" else 0
         if "key" in event:
             self.keyed[event.type, event.path, event["key"]] = event
         match event["type"]:
@@ -45,11 +49,14 @@ class History:
             case "state_delta":
                 apply_delta(self.state, event)
             case "interrupt":
-                self.asked[event.path].add(event["id"])
+                self.asked[event.path][event["id"]] = event
             case "decision":
                 self.decisions[event["id"]] = event
             case "model_call":
-                self.model_calls[event.get("within", ""), event["node"]].append(event)
+                self.tokens += sum(event["tokens"].values())
+                self.cost += event["cost"] or 0
+            case "turns":
+                remember(self.memories, event)
             case "clock":
                 self.clocks[event.path] = event
             case "retry" if event["of"] == "step":

@@ -11,12 +11,14 @@ from engine.runtime.history import History
 from engine.runtime.signals import Suspended
 
 Save = Callable[[list[Event]], Awaitable[None]]
+Withdraw = Callable[[list[str]], Awaitable[None]]  # closes interrupts, and appends any decision that came first
 Publish = Callable[[Event], None]
 
 
 class Journal:
-    def __init__(self, run: str, history: History, save: Save, publish: Publish) -> None:
+    def __init__(self, run: str, history: History, save: Save, publish: Publish, withdraw: Withdraw) -> None:
         self.run, self.history = run, history
+        self.withdraw = withdraw
         self.is_closed = False
         self.broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
         self._save, self._publish = save, publish

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, field_validator
 
@@ -16,11 +16,13 @@ from engine.runtime.fields import (
     ADVANCED,
     EXPRESSION,
     FLOW,
+    NODE,
     STEPS,
     TEMPLATE,
     TOOL,
     Mark,
     Part,
+    Schema,
     Seconds,
     Template,
     has_mark,
@@ -42,6 +44,14 @@ class Outcome:
     ports: list[str]
     value: JsonValue
     rejected_by: str | None = None
+    parts: dict[str, JsonValue] | None = None  # for a port, a value of its own in place of `value`
+
+
+class Use(NamedTuple):
+    """Something that a node names. With the role "tools" it is a node or else a function."""
+
+    role: str
+    name: str
 
 
 class Node(Part):
@@ -54,6 +64,7 @@ class Node(Part):
     chooses_port: ClassVar[bool] = False  # whether its edges must name a port
     asks_a_person: ClassVar[bool] = False
     order: ClassVar[Literal["sequence", "repeated", "side by side"]] = "sequence"  # of its steps
+    roles: ClassVar[tuple[str, ...]] = ()  # its fields that link to other nodes
     provides: ClassVar[tuple[str, ...]] = ()  # the names that it gives its steps' templates
     hides_steps: ClassVar[bool] = False  # whether its steps' outputs are out of reach once it has ended
     default_timeout: ClassVar[float | None] = None
@@ -61,7 +72,9 @@ class Node(Part):
     id: str = Field(description="Its name in edges and templates.")
     kind: str
     label: str = Field(default="", description="The title on the canvas.")
-    description: Annotated[str, ADVANCED] = Field(default="", description="A note on what it is for.")
+    description: Annotated[str, ADVANCED] = Field(
+        default="", description="What it is for. A model reads this if the node is its tool."
+    )
     input: Annotated[Template, ADVANCED] = Field(default=None, description="Replaces the incoming value.")
     output: Annotated[Template, ADVANCED] = Field(
         default=None, description="Reshapes the result, which it sees as output."
@@ -78,6 +91,9 @@ class Node(Part):
     )
     fallback: Annotated[Template, ADVANCED] = Field(
         default=None, description="The result if the step still fails. It sees the message as error."
+    )
+    parameters: Annotated[Schema, ADVANCED] = Field(
+        default=None, description="As a tool: its arguments, which become its input. Left out, it takes one text."
     )
 
     @classmethod
@@ -119,7 +135,9 @@ class Node(Part):
 
     def side_ports(self) -> list[str]:
         """The ports that are taken only if they have an edge."""
-        can_be_rejected = self.steps_field() or self.asks_a_person or self.marked(FLOW) or self.marked(TOOL)
+        can_be_rejected = (
+            self.steps_field() or self.asks_a_person or self.marked(FLOW) or self.marked(TOOL) or self.marked(NODE)
+        )
         return [port for port in ([REJECTED, FAILED] if can_be_rejected else [FAILED]) if port not in self.ports()]
 
     def approved_port(self) -> str | None:
@@ -130,6 +148,9 @@ class Node(Part):
         """Whether leaving by one port rules out the others."""
         return True
 
+    def may_ask(self) -> bool:
+        return self.asks_a_person
+
     def races(self) -> bool:
         """Whether one of its steps may be cancelled because another was quicker."""
         return False
@@ -137,6 +158,17 @@ class Node(Part):
     def problems(self, wired: set[str]) -> Iterator[Problem]:
         """The kind's own checks. `wired` holds its ports that have an edge."""
         yield from ()
+
+    def uses(self) -> list[Use]:
+        return [Use("function", name) for name in self.marked(TOOL).values()]
+
+    async def own_tools(self, step: Step) -> list[Any] | None:
+        """The tools that it stands for when an agent lists it, if it is not a tool itself."""
+        return None
+
+    def narrowed_to(self, tool: str) -> Self:
+        """The node that calls one of `own_tools`."""
+        return self
 
     def tool_problems(self, tools: Toolbox) -> Iterator[Problem]:
         """What is wrong with the way in which it calls these tools."""

@@ -13,6 +13,7 @@ from pydantic import JsonValue
 from engine import limits
 from engine.errors import StepError, StoreError
 from engine.runtime.node import FAILED, OUT, REJECTED, Outcome
+from engine.runtime.rejections import heed_rejections
 from engine.runtime.signals import Rejected
 from engine.runtime.timing import back_off, time_limit
 from engine.values import checked
@@ -30,7 +31,7 @@ async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
     if failure := step.history.failed.get(step.path):
         raise StepError(**failure["error"])
     if saved := step.recorded("state_delta", "save_as"):
-        return _end(step, Outcome(saved["ports"], saved["changes"][step.node.save_as]))
+        return _end(step, Outcome(saved["ports"], saved["changes"][step.node.save_as], parts=saved["parts"]))
     try:
         outcome, handled = await _with_fallback(step)
     except Rejected as rejection:
@@ -43,14 +44,16 @@ async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
         step.record("node_end", error=error.as_json())
         raise
     if name := step.node.save_as:
-        step.record("state_delta", key="save_as", changes={name: outcome.value}, ports=outcome.ports)
+        step.record(
+            "state_delta", key="save_as", changes={name: outcome.value}, ports=outcome.ports, parts=outcome.parts
+        )
     return _end(step, outcome, **handled)
 
 
 def skip(step: Step) -> Outcome:
     end = step.history.finished[step.path]
     step.announce("node_skip")
-    return Outcome(end.get("ports", [end["port"]]), end["output"], end.get("rejected_by"))
+    return Outcome(end.get("ports", [end["port"]]), end["output"], end.get("rejected_by"), end.get("parts"))
 
 
 async def _with_fallback(step: Step) -> tuple[Outcome, dict[str, Any]]:
@@ -77,6 +80,7 @@ async def _with_retries(step: Step) -> Outcome:
             raise  # the store's trouble is not the step's
         except Exception as error:
             failure = _as_failure(step, error)
+        await heed_rejections(step.journal, step.path)
         attempt = last["attempt"] + 1 if last else 1
         if attempt > step.node.retry:
             raise failure
@@ -93,10 +97,14 @@ async def _attempt(step: Step) -> Outcome:
     else:
         async with time_limit(step):
             result = await node.run(step)
+        if node.races():
+            await heed_rejections(step.journal, step.path)
         outcome = result if isinstance(result, Outcome) else Outcome([OUT], result)
         outcome = replace(outcome, value=_checked(step, outcome.value))
         if node.output is not None:  # if `output` fails, the work itself is not to be done again
-            step.record("memo", key="result", value={"ports": outcome.ports, "value": outcome.value})
+            step.record(
+                "memo", key="result", value={"ports": outcome.ports, "value": outcome.value, "parts": outcome.parts}
+            )
     if node.output is None:
         return outcome
     return replace(outcome, value=_checked(step, step.render(node.output, output=outcome.value)))
@@ -124,6 +132,7 @@ def _end(step: Step, outcome: Outcome, **fields: Any) -> Outcome:
     more = {
         "ports": outcome.ports[1:] and outcome.ports,
         "rejected_by": outcome.rejected_by,
+        "parts": outcome.parts,
         "scope": step.scope.keys[0],
     }
     fields |= {name: value for name, value in more.items() if value}

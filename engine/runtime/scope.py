@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from engine.graph.topology import Topology
     from engine.runtime.history import History
     from engine.runtime.node import Node
+    from engine.runtime.shared import Skill
 
 
 class Graph(Protocol):
@@ -25,6 +26,11 @@ class Graph(Protocol):
 
     @property
     def nodes(self) -> Sequence[Node]: ...
+
+    @property
+    def skills(self) -> Sequence[Skill]: ...
+
+    def node(self, id: str) -> Node | None: ...
 
     def topology(self) -> Topology: ...
 

@@ -1,8 +1,10 @@
-"""The two ways in which a step stops short without having failed."""
+"""The ways in which a step stops short that no retry, fallback or failed port may catch."""
 
 from collections.abc import Iterable, Set
 
 from pydantic import JsonValue
+
+from engine.errors import StepError
 
 
 class Suspended(BaseException):
@@ -23,3 +25,10 @@ class Rejected(BaseException):
 
     def __init__(self, node: str, value: JsonValue) -> None:
         self.node, self.value = node, value
+
+
+class Halted(BaseException):
+    """The run must fail, whatever its steps would do about a failure."""
+
+    def __init__(self, error: StepError) -> None:
+        self.error = error

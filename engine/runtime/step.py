@@ -1,22 +1,24 @@
 """One visit to one node: what a kind's `run` is handed."""
 
 import asyncio
+import copy
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import JsonValue
 
 from engine.runtime import templates
 from engine.runtime.chat import Models
-from engine.runtime.events import Event
+from engine.runtime.events import Event, delta_between
 from engine.runtime.journal import Journal
 from engine.runtime.node import Node
+from engine.runtime.outside import Outside
 from engine.runtime.perform import perform
-from engine.runtime.requests import Web
 from engine.runtime.scope import Scope
+from engine.runtime.shared import Budget
 from engine.runtime.signals import Rejected, Suspended
 from engine.runtime.tools import Toolbox
 
@@ -30,7 +32,8 @@ class Execution:
     journal: Journal
     models: Models
     tools: Toolbox
-    web: Web
+    outside: Outside
+    budget: Budget
     rehearsal: bool = False
     pace: float = 0  # seconds that a rehearsed answer takes, for someone who is watching
 
@@ -46,11 +49,28 @@ class Step:
         self.execution, self.scope, self.node, self.path, self.input = execution, scope, node, path, input
         self.journal, self.history = execution.journal, execution.journal.history
         self.arrived: Mapping[str, JsonValue] = {}  # on a graph, the incoming values by source
+        self._part = ""
 
     @property
     def key(self) -> str:
         """The same for every attempt at this step, before and after a crash, and for no other step."""
         return self._digest("")
+
+    @property
+    def place(self) -> str:
+        """Which node this is, in the whole file."""
+        return f"{self.scope.within}/{self.node.id}" if self.scope.within else self.node.id
+
+    @property
+    def attempt_began(self) -> int:
+        """The seq at which this attempt began. A pause or a crash does not begin a new one."""
+        return (self.history.retried.get(self.path) or self.history.started[self.path])["seq"]
+
+    def part(self, name: str, node: Node | None = None, scope: Scope | None = None) -> "Step":
+        """A view for one piece of this step's work, such as a tool call, whose keys are its own."""
+        part = copy.copy(self)
+        part._part, part.node, part.scope = f"{self._part}{name} ", node or self.node, scope or self.scope
+        return part
 
     def render(self, template: JsonValue, **more: JsonValue) -> JsonValue:
         """Render with the values of this moment."""
@@ -75,9 +95,12 @@ class Step:
         await self.commit()
         return self.record("memo", key=key, value=await effect())["value"]
 
-    def write_state(self, key: str, changes: Mapping[str, JsonValue], removed: Sequence[str] = ()) -> None:
-        if (changes or removed) and not self.recorded("state_delta", key):
-            self.record("state_delta", key=key, changes=changes, **({"removed": removed} if removed else {}))
+    def write_state(self, key: str, changes: Mapping[str, JsonValue]) -> None:
+        self.apply_delta(key, delta_between(self.history.state, changes))
+
+    def apply_delta(self, key: str, delta: dict[str, Any]) -> None:
+        if any(delta.values()) and not self.recorded("state_delta", key):
+            self.record("state_delta", key=key, **delta)
 
     async def sleep(self, seconds: float) -> None:
         """The time to wake is recorded, so a restart does not begin the wait anew."""
@@ -88,14 +111,20 @@ class Step:
 
     def interrupt(self, kind: str, *, key: str = "", message: str, value: JsonValue, **terms: JsonValue) -> Event:
         """Return a person's `decision` event. Until there is one this suspends the step, and a "no" ends it."""
-        id = self._digest(f"interrupt {key}")[:16]
-        if decision := self.history.decisions.get(id):
-            if decision["decision"] == "reject":
-                raise Rejected(self.node.id, {"value": value, "comment": decision["comment"]})
+        if decision := self.decision(key):
             return decision
+        id = self._interrupt_id(key)
         if id not in self.history.asked[self.path]:
             self.record("interrupt", id=id, kind=kind, message=message, value=value, **terms)
         raise Suspended({id})
+
+    def decision(self, key: str) -> Event | None:
+        """What was decided about an interrupt, if anything. Raises Rejected for a "no"."""
+        decision = self.history.decisions.get(id := self._interrupt_id(key))
+        if decision and decision["decision"] == "reject":
+            shown = self.history.asked[self.path].get(id, {}).get("value", self.input)
+            raise Rejected(self.node.id, {"value": shown, "comment": decision["comment"]})
+        return decision
 
     async def run(self, child: Node, input: JsonValue, *, scope: Scope | None = None, turn: str = "") -> JsonValue:
         """Run a nested step. Its failure or rejection becomes this step's. `turn` tells its repeats apart."""
@@ -104,6 +133,14 @@ class Step:
         if outcome.rejected_by:
             raise Rejected(outcome.rejected_by, outcome.value)
         return outcome.value
+
+    async def consult(self, node: Node, input: JsonValue) -> JsonValue:
+        """Run another node of the flow, afresh, for this part."""
+        turn = f"({self._part.strip()})"
+        own_outputs = self.scope.for_item(f"{self.path}{turn}")  # several calls of one frame can be under way
+        return await self.run(
+            node, input, scope=own_outputs if node.children() else replace(self.scope, is_fresh=True), turn=turn
+        )
 
     async def run_in_order(
         self, children: Sequence[Node], value: JsonValue, *, scope: Scope | None = None, turn: str = ""
@@ -117,23 +154,33 @@ class Step:
         if not self.recorded("progress", str(count)):
             self.record("progress", key=str(count), unit=unit, count=count, total=total)
 
+    def notify(self, key: str, message: str) -> None:
+        """Put something on the run's result that is no failure, but that its reader should know."""
+        if not self.recorded("notice", key):
+            self.record("notice", key=key, message=message)
+
     def record(self, type: str, /, **fields: Any) -> Event:
         """Add to the journal. With a `key`, `recorded` finds the event again."""
-        return self.journal.append(type, **self._place(), **fields)
+        if "key" in fields:
+            fields["key"] = self._part + fields["key"]
+        return self.journal.append(type, **self._where(), **fields)
 
     def recorded(self, type: str, key: str) -> Event | None:
-        return self.history.keyed.get((type, self.path, key))
+        return self.history.keyed.get((type, self.path, self._part + key))
 
     def announce(self, type: str, /, **fields: Any) -> None:
-        self.journal.announce(type, **self._place(), **fields)
+        self.journal.announce(type, **self._where(), **fields)
 
     async def commit(self) -> None:
         """Await this before touching the outside world."""
         await self.journal.commit()
 
-    def _place(self) -> dict[str, str]:
+    def _where(self) -> dict[str, str]:
         place = {"node": self.node.id, "path": self.path}
         return place | {"within": self.scope.within} if self.scope.within else place
 
+    def _interrupt_id(self, key: str) -> str:
+        return self._digest(f"interrupt {key}")[:16]
+
     def _digest(self, purpose: str) -> str:
-        return hashlib.sha256(f"{self.journal.run}/{self.path} {purpose}".encode()).hexdigest()[:32]
+        return hashlib.sha256(f"{self.journal.run}/{self.path} {self._part}{purpose}".encode()).hexdigest()[:32]

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import getitem
 from typing import Any
 from urllib.parse import quote
 
@@ -52,14 +55,21 @@ _environment = Environment(
     comment_end_string="#}\0",
 )
 _environment.remove_global("debug")
+_environment.remove_global("namespace")  # one that holds itself overflows the native stack, and kills the process
 _environment.add_filter("urlencode", _urlencode)
 
 _EXPRESSION = re.compile(r"\{\{[-+]?(.*?)[-+]?\}\}", re.DOTALL)
+_LONE_EXPRESSION = re.compile(rf"\A{_EXPRESSION.pattern}\Z", re.DOTALL)
 _CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
+_STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
+_TAG = re.compile(rf"\{{[{{%](?:{_STRING}|\{{[^{{}}]*+\}}|(?![}}%]\}}).)*+", re.DOTALL)
+_TOKEN = re.compile(rf"{_STRING}|\w+|\S", re.DOTALL)
+_PATH = re.compile(r"\{\{ *(\w+(?:\.[^\W\d]\w*)*) *\}\}")
+_TO_JSON = re.compile(r"\|\s*tojson(\([^()]*\))?\s*$")
 _NODE_BY_KEY = re.compile(r"""\bnodes\[\s*["'](\w+)["']\s*\]""")
 # MiniJinja lets an undefined name through inside a list or object literal. This walk finds it.
 _FIND_UNDEFINED = (
-    "{%% for v in [%s] recursive %%}{%% if v is undefined %%}?{%% elif v is mapping %%}"
+    "{%% for v in [%s] recursive %%}{%% if v is undefined %%}\0?{%% elif v is mapping %%}"
     "{{ loop(v | items) }}{%% elif v is iterable and v is not string %%}{{ loop(v) }}{%% endif %%}{%% endfor %%}"
 )
 
@@ -101,6 +111,7 @@ def holds(expression: str, names: Mapping[str, Any]) -> bool:
 def names_in(source: str) -> set[str]:
     """The dotted names that a template reads. Raises ValueError for bad syntax."""
     try:
+        _check_size(source)
         names = _environment.undeclared_variables_in_str(source, nested=True)
     except TemplateError as error:
         raise ValueError(f"{error.detail or error.message} (line {error.line})") from None
@@ -125,20 +136,40 @@ def lookup(root: str, key: str) -> str:
     return f"{root}.{key}" if key.isidentifier() else f"{root}[{to_json(key)}]"
 
 
+def _check_size(source: str) -> None:
+    """MiniJinja recurses natively along a chain of operators, so a very long one would kill the process."""
+    sizes = [len(_TOKEN.findall(tag)) for tag in _TAG.findall(source)] if len(source) > limits.TAG_TOKENS else []
+    if sizes and (max(sizes) > limits.TAG_TOKENS or sum(sizes) > limits.TEMPLATE_TOKENS):
+        raise ValueError(
+            f"it has over {limits.TAG_TOKENS:,} words and signs in one tag, or {limits.TEMPLATE_TOKENS:,} in all"
+        )
+
+
 def _render_text(source: str, names: Mapping[str, Any], printing: _Printing) -> JsonValue:
+    if (path := _PATH.fullmatch(source)) and not printing.escape:
+        with suppress(KeyError, TypeError):  # a plain name needs no engine, which would turn 1.0 into 1
+            return checked(plain(view(reduce(getitem, path[1].split("."), names), [])))
+    _check_size(source)
     misses: list[str] = []
     views = {name: view(value, misses) for name, value in names.items()}
     _printing.set(printing)
-    printed = printing.values
-    text = _environment.render_str(source, **views)
-    whole = _EXPRESSION.fullmatch(source)
-    if not whole or len(printed) != 1 or text != as_text(printed[0]):
-        return text
-    value = printed[0]
-    may_hide_undefined = misses and isinstance(value, list | dict) and "null" in text
-    if may_hide_undefined and _environment.render_str(_FIND_UNDEFINED % whole[1], **views):
-        raise TemplateError(f"`{misses[-1]}` is undefined")
-    return value
+    text, printed = _environment.render_str(source, **views), printing.values
+    if "null" in text:
+        _refuse_hidden_undefined(source, views, misses)
+    is_lone = _EXPRESSION.fullmatch(source) and len(printed) == 1 and text == as_text(printed[0])
+    return printed[0] if is_lone else text
+
+
+def _refuse_hidden_undefined(source: str, views: dict[str, Any], misses: list[str]) -> None:
+    misses += sorted(_environment.undeclared_variables_in_str(source) - views.keys() - _environment.globals.keys())
+    if misses:
+        _printing.set(_Printing(None))
+        for find in (_EXPRESSION.sub, _LONE_EXPRESSION.sub):  # the first does not parse if "}}" is in an expression
+            probe, found = find(lambda tag: _FIND_UNDEFINED % _TO_JSON.sub("", tag[1]), source), ""
+            with suppress(TemplateError):
+                found = _environment.render_str(probe, **views)
+            if "\0?" in found:
+                raise TemplateError(f"`{misses[-1]}` is undefined")
 
 
 def _explain(error: Exception) -> str:

@@ -45,6 +45,18 @@ class Function(Generic[P, R]):
     def required(self) -> list[str]:
         return [name for name, parameter in self.parameters.items() if parameter.default is parameter.empty]
 
+    @cached_property
+    def schema(self) -> dict[str, Any]:
+        """Of its arguments, for a model: from the annotations, and what the docstring says of each."""
+        from docstring_parser import parse
+
+        schema = self._arguments.model_json_schema()
+        notes = {note.arg_name: note.description for note in parse(inspect.getdoc(self.function) or "").params}
+        for name, part in schema["properties"].items():
+            kept = {key: value for key, value in part.items() if key not in ("title", "default")}
+            schema["properties"][name] = kept | ({"description": notes[name]} if notes.get(name) else {})
+        return {key: value for key, value in schema.items() if key != "title"}
+
     def bind(self, arguments: dict[str, JsonValue]) -> dict[str, Any]:
         """The arguments, as the types that the annotations ask for. A ValueError says which do not fit."""
         try:

@@ -54,7 +54,7 @@ class Walk:
     def _leave(self, node: str, outcome: Outcome) -> None:
         if outcome.rejected_by and not self._topology.is_wired(node, REJECTED):
             raise Rejected(outcome.rejected_by, outcome.value)
-        self._scheduler.finish(node, outcome.ports, outcome.value)
+        self._scheduler.finish(node, outcome.ports, outcome.value, outcome.parts)
 
     def _step_for(self, visit: Visit) -> Step:
         node, most = self._nodes[visit.node], self._scope.graph.max_visits

@@ -1,9 +1,10 @@
-"""Flows, runs and model connections, in SQLModel tables."""
+"""Flows, runs and what the operator has set up, in SQLModel tables."""
 
 from pathlib import Path
 from threading import Lock
 from weakref import WeakValueDictionary
 
+from engine.store.collections import CollectionStore
 from engine.store.connections import ConnectionStore
 from engine.store.database import Database, resolve
 from engine.store.flows import FlowStore
@@ -11,6 +12,8 @@ from engine.store.interrupts import InterruptStore
 from engine.store.journal import JournalStore
 from engine.store.runs import RunStore
 from engine.store.secrets import SecretStore
+from engine.store.servers import ServerStore
+from engine.store.threads import ThreadStore
 
 
 class Store:
@@ -24,6 +27,9 @@ class Store:
         self.interrupts = InterruptStore(database)
         self.connections = ConnectionStore(database)
         self.secrets = SecretStore(database)
+        self.servers = ServerStore(database)
+        self.threads = ThreadStore(database)
+        self.collections = CollectionStore(database)
 
 
 _open: WeakValueDictionary[Path, Store] = WeakValueDictionary()

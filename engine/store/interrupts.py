@@ -6,12 +6,12 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, func, update
+from sqlalchemy import ColumnElement, bindparam, func, update
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound
 from engine.store.database import Database
-from engine.store.tables import InterruptRow, RunRow, interrupts, runs
+from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, interrupts, runs
 from engine.values import to_json
 
 _PAST = {"approve": "approved", "reject": "rejected", "answer": "answered"}
@@ -62,6 +62,19 @@ class InterruptStore:
                 for row in rows:
                     decision = {"decision": json.loads(row.request)["on_expiry"], "comment": "Nobody decided in time."}
                     _decide(session, row, {**decision, "by": "expiry", "expired": True, "at": row.expires}, due[0])
+
+    def withdraw(self, ids: Collection[str]) -> None:
+        query = update(interrupts).where(interrupts.c.id == bindparam("chosen"), interrupts.c.status == "open")
+        with self._database.write() as session:
+            session.connection().execute(query.values(WITHDRAWN), [{"chosen": id} for id in ids])
+
+    def reopen(self, run: str, still_asked: Collection[str]) -> None:
+        """For a crash between withdrawing interrupts and the journal's saying so."""
+        query = select(InterruptRow).join(RunRow).where(RunRow.id == run, InterruptRow.status == "withdrawn")
+        with self._database.write() as session:
+            for row in session.exec(query.where(~runs.c.cancel_requested)):
+                if row.id in still_asked:
+                    row.status, row.expires = "open", json.loads(row.request).get("expires")
 
     def unapplied(self, run: str) -> list[InterruptRow]:
         query = select(InterruptRow).where(InterruptRow.run_id == run, InterruptRow.status == "decided")

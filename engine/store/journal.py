@@ -6,11 +6,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, exists, func, insert, select, update
+from sqlmodel import Session
 
 from engine.runtime.events import Event, apply_delta
 from engine.store.database import Database
 from engine.store.leases import Lease, LeaseLost
-from engine.store.tables import WITHDRAWN, events, interrupts, runs
+from engine.store.tables import WITHDRAWN, RunRow, events, interrupts, runs
+from engine.store.threads import bequeath
 from engine.values import to_json
 
 _EPOCH = select(runs.c.epoch).where(runs.c.id == bindparam("run"))
@@ -48,7 +50,7 @@ class JournalStore:
             return
         try:
             with self._database.write() as session:
-                accepted = [_write(session.connection(), lease, batch) for lease, batch, _ in group]
+                accepted = [_write(session, lease, batch) for lease, batch, _ in group]
         except Exception as error:
             for _, _, stored in group:
                 stored.set_exception(error)
@@ -60,7 +62,8 @@ class JournalStore:
                 stored.set_exception(LeaseLost())
 
 
-def _write(connection: Connection, lease: Lease, batch: list[Event]) -> bool:
+def _write(session: Session, lease: Lease, batch: list[Event]) -> bool:
+    connection = session.connection()
     if connection.scalar(_EPOCH, {"run": lease.run}) != lease.epoch:
         return False
     rows = [{"run_id": lease.run, "seq": event["seq"], "body": _body(event)} for event in batch]
@@ -69,6 +72,10 @@ def _write(connection: Connection, lease: Lease, batch: list[Event]) -> bool:
         _project(connection, event)
     if deltas := [event for event in batch if event.type == "state_delta"]:
         _update_state(connection, lease.run, deltas)
+    if any(event.type == "workflow_end" and event["status"] == "completed" for event in batch):
+        run = session.get(RunRow, lease.run, populate_existing=True)
+        if run and run.thread:
+            bequeath(session, run)
     return True
 
 
@@ -79,6 +86,16 @@ def _body(event: Event) -> str:
 def _project(connection: Connection, event: Event) -> None:
     """Keep the tables that answer "what waits?" and "how did it end?" in step with the journal."""
     match event.type:
+        case "workflow_start" if "state" in event:
+            connection.execute(update(runs).where(runs.c.id == event.run).values(state=to_json(event["state"])))
+        case "model_call":
+            spent = {
+                "tokens": runs.c.tokens + sum(event["tokens"].values()),
+                "cost": runs.c.cost + (event["cost"] or 0),
+            }
+            connection.execute(update(runs).where(runs.c.id == event.run).values(spent))
+        case "notice":
+            _add_notice(connection, event)
         case "interrupt":
             _open_interrupt(connection, event)
         case "decision":
@@ -88,6 +105,15 @@ def _project(connection: Connection, event: Event) -> None:
             connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
         case "workflow_end":
             _end_stretch(connection, event)
+
+
+def _add_notice(connection: Connection, event: Event) -> None:
+    notices = json.loads(connection.execute(select(runs.c.notices).where(runs.c.id == event.run)).scalar_one())
+    connection.execute(
+        update(runs)
+        .where(runs.c.id == event.run)
+        .values(notices=to_json(list(dict.fromkeys([*notices, event["message"]]))))
+    )
 
 
 def _update_state(connection: Connection, run: str, deltas: list[Event]) -> None:

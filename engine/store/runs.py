@@ -15,6 +15,7 @@ from engine.runtime.events import JOURNAL_VERSION
 from engine.store.database import Database
 from engine.store.leases import LEASE_SECONDS, Lease, has_live_owner
 from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, SnapshotRow, interrupts, runs
+from engine.store.threads import refusal, unfinished
 from engine.values import to_json
 
 
@@ -31,34 +32,43 @@ class RunStore:
         needs: dict[str, list[str]],
         flow_name: str,
         flow_id: str | None = None,
+        thread: str | None = None,
         model: str | None = None,
         rehearsal: bool = False,
         idempotency_key: str | None = None,
     ) -> tuple[str, Lease | None]:
-        """A new run, owned by the caller. A repeated `idempotency_key` gives the earlier run, and no lease."""
+        """A new run, owned by the caller. A repeated `idempotency_key` gives the earlier run.
+
+        There is no lease for that, nor for a run that has to wait for its turn in a thread.
+        """
         row = RunRow(
             id=secrets.token_hex(8),
             flow_id=flow_id,
             flow_name=flow_name,
             snapshot=hashlib.sha256(document.encode()).hexdigest(),
             journal_version=JOURNAL_VERSION,
+            thread=thread,
+            thread_scope=thread and (flow_id or flow_name),
             needs=to_json(needs),
             input=to_json(input),
             model=model,
             rehearsal=rehearsal,
             idempotency_key=idempotency_key,
-            created=time.time(),
+            created=0,
             status="running",
             state=to_json(state),
         )
         with self._database.write() as session:
             if earlier := _with_same_key(session, row):
                 return earlier.id, None
+            row.created, ahead = time.time(), unfinished(session, row)  # under the lock, so that this is the order
+            if ahead and ahead.status == "paused":
+                raise Conflict(refusal(session, ahead))
             if session.get(SnapshotRow, row.snapshot) is None:
                 session.add(SnapshotRow(digest=row.snapshot, document=document))
                 session.flush()
             session.add(row)
-            return row.id, _take(row)
+            return row.id, None if ahead else _take(row)
 
     def claim(self, id: str, is_able: Callable[[RunRow], bool]) -> Lease | None:
         """Take on a run that has work to do and no live owner."""
@@ -102,6 +112,8 @@ class RunStore:
             if row.status in ("completed", "cancelled"):
                 raise Conflict(f"Run {id} is {row.status}, so there is nothing to resume. Start a new run.")
             if row.status == "failed":
+                if other := unfinished(session, row):
+                    raise Conflict(refusal(session, other))
                 row.status, row.error, row.cancel_requested = "running", "null", False
             row.model = model or row.model
 
@@ -153,7 +165,7 @@ def _with_same_key(session: Session, run: RunRow) -> RunRow | None:
         return None
     query = select(RunRow).where(RunRow.flow_id == run.flow_id, RunRow.idempotency_key == run.idempotency_key)
     earlier = session.exec(query).first()
-    if earlier and (earlier.input, earlier.rehearsal) != (run.input, run.rehearsal):
+    if earlier and (earlier.input, earlier.rehearsal, earlier.thread) != (run.input, run.rehearsal, run.thread):
         raise Conflict("This Idempotency-Key was used before with another input. Use a new key for a new run.")
     return earlier
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Index, MetaData, Table, UniqueConstraint
+from sqlalchemy import DDL, Index, MetaData, Table, UniqueConstraint, event
 from sqlmodel import Field, SQLModel
 
 REVISION = "0001"
@@ -37,6 +37,7 @@ class RunRow(Row, table=True):
     __table_args__ = (
         UniqueConstraint("flow_id", "idempotency_key", name="one_run_per_key"),
         Index("runs_by_flow", "flow_id", "created"),
+        Index("runs_by_thread", "thread_scope", "thread", "created"),
     )
 
     id: str = Field(primary_key=True)
@@ -44,17 +45,22 @@ class RunRow(Row, table=True):
     flow_name: str
     snapshot: str = Field(foreign_key="snapshots.digest")
     journal_version: int
+    thread: str | None = None
+    thread_scope: str | None = None  # a thread belongs to a flow: its id, or for a file, its name
     needs: str
     input: str
     model: str | None
     rehearsal: bool
     idempotency_key: str | None
     created: float = Field(index=True)
-    # The next four repeat what the journal says, so that a result is one row away.
+    # The next seven repeat what the journal says, so that a result is one row away.
     status: str = Field(index=True)
     output: str = "null"
     error: str = "null"
     state: str = "{}"
+    tokens: int = 0
+    cost: float = 0
+    notices: str = "[]"
     wakes: float | None = Field(default=None, index=True)  # when a paused run's earliest wait ends
     cancel_requested: bool = False
     owner: str | None = None
@@ -106,6 +112,47 @@ class SecretRow(Row, table=True):
     header: str
     sealed: str
 
+
+class ServerRow(Row, table=True):
+    __tablename__: Any = "servers"
+
+    name: str = Field(primary_key=True)
+    sealed: str
+
+
+class ThreadRow(Row, table=True):
+    __tablename__: Any = "threads"
+
+    scope: str = Field(primary_key=True)
+    id: str = Field(primary_key=True)
+    state: str = "{}"
+    memories: str = "{}"
+
+
+class CollectionRow(Row, table=True):
+    __tablename__: Any = "collections"
+
+    name: str = Field(primary_key=True)
+    embedding_model: str | None = None
+
+
+class PassageRow(Row, table=True):
+    __tablename__: Any = "passages"
+
+    id: int | None = Field(default=None, primary_key=True)
+    collection: str = Field(index=True)
+    source: str
+    page: int | None
+    text: str
+    vector: bytes | None = None
+
+
+# The full-text index of `passages`, by their ids. A model cannot describe a virtual table.
+event.listen(
+    Row.metadata,
+    "after_create",
+    DDL("CREATE VIRTUAL TABLE passage_words USING fts5(words, tokenize='porter unicode61')"),
+)
 
 # The hot path writes through SQLAlchemy Core, which is several times quicker than the ORM.
 runs: Table = Row.metadata.tables["runs"]

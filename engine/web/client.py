@@ -15,7 +15,7 @@ from pydantic import JsonValue
 
 from engine import limits
 from engine.errors import StepError, WaylineError
-from engine.runtime.requests import Request
+from engine.runtime.outside import Request
 from engine.values import TOO_LARGE, shorten, to_json
 from engine.web import addresses
 from engine.web.secrets import Secret, origin_of
@@ -102,9 +102,6 @@ async def _read(response: httpx.Response) -> str:
 
 def _result(request: Request, url: httpx.URL, response: httpx.Response, text: str, secret: Secret | None) -> JsonValue:
     is_json = "json" in response.headers.get("content-type", "").lower()
-    if is_json and secret:
-        with suppress(ValueError, RecursionError):
-            text = to_json(json.loads(text))  # with escapes such as \/ undone, so that an echoed secret is found
     text = _redacted(text, secret)
     if response.status_code >= 400:
         said = f' It said: "{shorten(text, 300)}"' if text.strip() else ""
@@ -130,11 +127,13 @@ def _secret_for(name: str, saved: Callable[[str], Secret | None]) -> Secret:
 
 def _redacted(text: str, secret: Secret | None) -> str:
     """Servers like to quote what they were sent."""
-    if secret and secret.value:
-        token = secret.value.rpartition(" ")[2]
-        for form in (token, to_json(token)[1:-1], quote(token, safe="")):
-            text = text.replace(form, "[secret]")
-    return text
+    if not (secret and secret.value):
+        return text
+    forms = (
+        rf"(?:\\?{re.escape(c)}|(?i:%{ord(c):02x}|\\u{ord(c):04x}|&#x0*{ord(c):x};)|&#0*{ord(c)};)"
+        for c in secret.value.rpartition(" ")[2]
+    )
+    return re.sub("".join(forms), "[secret]", text)
 
 
 def _url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:

@@ -12,6 +12,8 @@ from pydantic import BaseModel, JsonValue
 from engine.errors import Problem
 from engine.flow.checks import check
 from engine.flow.reading import read
+from engine.flow.skill_files import skill_named, write_skill
+from engine.flow.validation import validate
 from engine.store.tables import FlowRow
 from studio.services import runner
 
@@ -84,6 +86,14 @@ def export_flow(id: str) -> Response:
     stem = "-".join(re.findall(r"\w+", row.name.lower()))[:80] or "flow"
     headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(stem)}.json", "Cache-Control": "no-store"}
     return Response(row.document, media_type="application/json", headers=headers)
+
+
+@router.get("/{id}/skills/{name}")
+def export_skill(id: str, name: str) -> Response:
+    """One of the flow's skills, as a SKILL.md."""
+    document, _ = validate(json.loads(runner().store.flows.get(id).document))
+    headers = {"Content-Disposition": "attachment; filename=SKILL.md", "Cache-Control": "no-store"}
+    return Response(write_skill(skill_named(document, name)), media_type="text/markdown", headers=headers)
 
 
 def _saved(row: FlowRow) -> SavedFlow:

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from sse_starlette import EventSourceResponse, ServerSentEvent
 
-from engine.errors import StoreError, WaylineError
+from engine.errors import StoreError
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt, Result
 from engine.values import to_json
@@ -43,11 +43,11 @@ async def start_run(
     id: str, start: Start, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
 ) -> Result:
     """A repeated Idempotency-Key gives the run that it started before."""
-    if start.thread is not None:
-        raise WaylineError('This version has no threads. Leave "thread" out.')
     flow = json.loads((await asyncio.to_thread(runner().store.flows.get, id)).document)
     key = idempotency_key or None
-    run = await runner().start(flow, start.input, rehearse=start.rehearse, flow_id=id, idempotency_key=key)
+    run = await runner().start(
+        flow, start.input, thread=start.thread, rehearse=start.rehearse, flow_id=id, idempotency_key=key
+    )
     return await _result(run, start)
 
 

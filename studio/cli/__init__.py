@@ -8,7 +8,7 @@ import typer
 
 from engine.errors import WaylineError
 from studio import __version__
-from studio.cli import flows, runs, secrets, serve
+from studio.cli import flows, runs, secrets, serve, supplies
 from studio.cli.output import REFUSED, ToolFiles, complain
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -32,13 +32,16 @@ def wayline(
 
 
 for command in (serve.studio, flows.check, runs.run, runs.approve, runs.reject, runs.answer, runs.resume, runs.cancel):
-    app.command()(command)
+    app.command(context_settings={"ignore_unknown_options": command is runs.answer})(command)  # -5 is an answer
 app.command("runs")(runs.list_runs)
 app.command()(runs.show)
 app.command("import")(flows.import_flow)
 app.command("export")(flows.export_flow)
 app.command()(flows.fmt)
 app.add_typer(secrets.app, name="secret")
+app.add_typer(supplies.collection, name="collection")
+app.add_typer(supplies.mcp, name="mcp")
+app.add_typer(supplies.skill, name="skill")
 
 
 def main() -> None:
@@ -49,4 +52,7 @@ def main() -> None:
         app()
     except WaylineError as error:
         complain(str(error))
+        sys.exit(REFUSED)
+    except UnicodeEncodeError:
+        complain("An argument is not valid UTF-8. Type it again.")
         sys.exit(REFUSED)

@@ -13,7 +13,12 @@ from engine.values import as_text, shorten, to_json
 
 REFUSED = 2
 EXIT_STATUS = {"completed": 0, "failed": 1, "cancelled": 1, "paused": 3, "running": 3}
-VERBS = {"approval": ["approve", "reject"], "ask": ["answer", "reject"], "custom": ["answer", "approve", "reject"]}
+VERBS = {
+    "approval": ["approve", "reject"],
+    "tool": ["approve", "reject"],
+    "ask": ["answer", "reject"],
+    "custom": ["answer", "approve", "reject"],
+}
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 ToolFiles = Annotated[
@@ -44,6 +49,8 @@ def report(result: Result, tool_files: list[Path] | None = None) -> None:
     tools = "".join(f" --tools {shlex.quote(str(file))}" for file in tool_files or ())
     if result.rehearsal:
         complain("This is a rehearsal: agents gave their samples, and no model was called.")
+    for notice in result.notices:
+        complain(notice)
     if result.status == "completed":
         say(as_text(result.output))
     elif result.error:

@@ -21,6 +21,13 @@ def step_line(event: Event) -> str | None:
             return f"✓ {name}{port}: {shorten(as_text(event['output']), 70)}"
         case "retry":
             return f"↻ {name}: {event['message']} Trying again in {event['delay']:.1f} s."
+        case "tool_call":
+            outcome = event.get("error") or as_text(event["result"])
+            return f"{'✗' if 'error' in event else '·'} {name} called {event['tool']}: {shorten(outcome, 70)}"
+        case "handoff":
+            return f"· {name} hands off to {event['to']}"
+        case "verdict" if not event["satisfactory"]:
+            return f"↻ {name}: {shorten(event['reason'], 70)}"
         case "interrupt":
             return f"‖ {name} waits for a person"
         case "decision":

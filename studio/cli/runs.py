@@ -30,6 +30,7 @@ def run(
     file: File,
     input: Annotated[str | None, typer.Argument(help="The input, as text; - reads standard input.")] = None,
     input_json: Annotated[str | None, typer.Option(help="The input, as JSON; - reads standard input.")] = None,
+    thread: Annotated[str | None, typer.Option(metavar="ID", help="Carry on this conversation.")] = None,
     model: Model = None,
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")
@@ -44,7 +45,7 @@ def run(
     flow = read_file(file)
     value = _text(input or "") if input_json is None else _json(_text(input_json), "--input-json")
     session = Session(json, events, tools)
-    _exit(session.drive(lambda runner: runner.start(flow, value, model=model, rehearse=rehearse)))
+    _exit(session.drive(lambda runner: runner.start(flow, value, thread=thread, model=model, rehearse=rehearse)))
 
 
 def approve(

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing, redirect_stdout
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, aclosing, contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
 from engine.errors import Conflict, StoreError, WaylineError
 from engine.runs.blocking import block_on
@@ -23,6 +24,20 @@ if TYPE_CHECKING:
     from engine.runs.runner import Runner
 
 Command = Callable[["Runner"], Awaitable[str]]
+
+
+@contextmanager
+def _stdout_kept_from_tools() -> Iterator[TextIO]:
+    """What a tool prints, or a program that it starts, goes to standard error and not into the result."""
+    out = sys.stdout
+    with ExitStack() as stack:
+        if out is sys.__stdout__:
+            out.flush()
+            out = stack.enter_context(os.fdopen(os.dup(1), "w", encoding="utf-8"))
+            stack.callback(os.dup2, out.fileno(), 1)
+            os.dup2(2, 1)
+        stack.enter_context(redirect_stdout(sys.stderr))
+        yield out
 
 
 class Session:
@@ -45,7 +60,7 @@ class Session:
     def drive(self, command: Command, run: str | None = None) -> Result:
         self._run = run
         try:
-            with redirect_stdout(sys.stderr):  # what a tool prints must not get into the result
+            with _stdout_kept_from_tools() as self._out:
                 result = self._ask_until_done(block_on(lambda: self._follow(command)))
         except (KeyboardInterrupt, StoreError):
             if self._run:

@@ -7,6 +7,7 @@ from studio.components.widgets import Form, Modal, SchemaForm, ValueEditor
 from studio.states.approval import ApprovalState
 
 request = ApprovalState.request
+is_approval = (request.type == "approval") | (request.type == "tool")
 is_question = request.type == "ask"
 
 
@@ -32,8 +33,8 @@ def approval_dialog() -> rx.Component:
             ),
             rx.el.p(request.message, class_name="question"),
             rx.el.input(type="hidden", name="id", value=request.id),
-            ValueEditor.create(rx.cond(request.type != "approval", answer), request=request),
-            callout(request.expiry, "note"),
+            ValueEditor.create(rx.cond(is_approval, rx.fragment(), answer), request=request),
+            callout(rx.cond(ApprovalState.too_late, "", request.expiry), "note"),
             callout(ApprovalState.error),
             callout(ApprovalState.too_late, "warning"),
             rx.cond(ApprovalState.too_late, actions(button("Close", on_click=ApprovalState.put_off)), decide),
@@ -41,7 +42,10 @@ def approval_dialog() -> rx.Component:
             key=request.id,
         ),
         open=request.id != "",
-        heading=rx.cond(request.type == "approval", "Approval needed", "A question for you"),
+        heading=rx.cond(
+            ApprovalState.too_late, "Already settled", rx.cond(is_approval, "Approval needed", "A question for you")
+        ),
+        is_patient=True,
         on_close=ApprovalState.put_off,
         class_name="wide",
     )

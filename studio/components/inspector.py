@@ -2,8 +2,9 @@
 
 import reflex as rx
 
+from engine import limits
 from studio.components.basics import button, callout, icon, icon_button, labelled
-from studio.components.widgets import Field, KindIcon
+from studio.components.widgets import Download, Field, FilePicker, KindIcon
 from studio.editing.form import Input, Section
 from studio.states.editor import EditorState
 from studio.states.run import RunLine, RunState
@@ -26,6 +27,7 @@ def inspector() -> rx.Component:
         rx.el.div(
             rx.foreach(shown.problems, lambda problem: callout(problem.message, problem.severity)),
             rx.foreach(shown.form.main, _section),
+            rx.cond(shown.node == "", _skill_files()),
             callout(shown.note, "note"),
             rx.cond(shown.has_update, update),
             rx.cond(shown.can_be_tried, _try_box()),
@@ -83,6 +85,19 @@ def _rows(section: Section) -> rx.Component:
     return rx.fragment(
         rx.foreach(section.rows, row), button(icon("plus"), f"Add {section.row_name}", on_click=edit("add"))
     )
+
+
+def _skill_files() -> rx.Component:
+    def download(name: str) -> rx.Component:
+        return Download.create(icon("download"), name, path=f"/api/flows/{EditorState.flow_id}/skills/{name}")
+
+    pick = FilePicker.create(
+        icon("upload"),
+        "Import a SKILL.md",
+        limit=limits.SKILL_BYTES,
+        on_pick=lambda _name, content: EditorState.import_skill(content, EditorState.version),
+    )
+    return rx.el.div(pick, rx.foreach(shown.skills, download), class_name="chips")
 
 
 def _try_box() -> rx.Component:

@@ -24,7 +24,14 @@ def shell(
             *tools,
             class_name="top-bar",
         ),
-        rx.cond(is_offline, rx.el.p("Wayline cannot be reached. Reconnecting…", class_name="offline", role="alert")),
+        rx.cond(
+            is_offline,
+            rx.el.p(
+                "Wayline cannot be reached. Reconnecting… Your edits wait in this tab, so do not reload it.",
+                class_name="offline",
+                role="alert",
+            ),
+        ),
         *content,
         Notice.create(text=ShellState.notice, is_error=ShellState.notice_is_error, on_dismiss=ShellState.tell("")),
         Pulse.create(on_beat=[event.temporal for event in (ShellState.pulse, *pulse)]),

@@ -104,6 +104,7 @@ class FilePicker(rx.Component):
     tag = "FilePicker"
 
     limit: rx.Var[int]
+    multiple: rx.Var[bool]
     on_pick: rx.EventHandler[passthrough_event_spec(str, str)]
 
 
@@ -113,6 +114,7 @@ class Modal(rx.Component):
 
     open: rx.Var[bool]
     heading: rx.Var[str]
+    is_patient: rx.Var[bool]  # it waits while someone types in the inspector
     on_close: rx.EventHandler[_nothing]
 
 
@@ -148,3 +150,18 @@ class Download(rx.Component):
     tag = "Download"
 
     path: rx.Var[str]
+
+
+class Reply(rx.Component):
+    library = f"{_UI}/Chat.jsx"
+    tag = "Reply"
+
+    exchange: rx.Var[Any]
+
+
+class Composer(rx.Component):
+    library = f"{_UI}/Chat.jsx"
+    tag = "Composer"
+
+    is_refused: rx.Var[bool]
+    on_send: rx.EventHandler[_text]

@@ -1,6 +1,7 @@
 """The finished gestures that the canvas reports. Each changes a flow in place, and may name a node to select."""
 
 import copy
+import re
 from typing import Literal
 
 from pydantic import BaseModel
@@ -12,6 +13,7 @@ from engine.flow.validation import validate
 from engine.graph.topology import END, START
 from engine.runtime.fields import FLOW
 from engine.runtime.node import FAILED, OUT, REJECTED, all_kinds
+from studio.editing.links import Attach, relink
 from studio.editing.outline import edge, edge_id, find, fresh_id, ids_in, locate, model_of, port_of, set_edges
 
 Position = tuple[int, int]
@@ -25,6 +27,7 @@ class Spot(BaseModel):
     before: str | None = None  # the step that it goes in front of
     edge: str | None = None
     wire: tuple[str, str] | None = None  # source and port
+    link: tuple[str, str] | None = None  # source and role
 
     def put(self, flow: Raw, node: Raw) -> None:
         if self.holder:
@@ -39,6 +42,8 @@ class Spot(BaseModel):
             target, split["to"] = split["to"], node["id"]
             for port in model_of(node).ports()[:1]:
                 Connect(source=node["id"], port=port, target=target).apply(flow)
+        elif self.link:
+            Attach(source=self.link[0], role=self.link[1], target=node["id"]).apply(flow)
         elif self.wire:
             Connect(source=self.wire[0], port=self.wire[1], target=node["id"]).apply(flow)
 
@@ -136,7 +141,7 @@ class Delete(BaseModel):
     edges: list[str] = []
 
     def apply(self, flow: Raw) -> None:
-        gone, used = set(self.nodes) - {START, END}, _sub_flows_used(flow)
+        gone, used, before = set(self.nodes) - {START, END}, _sub_flows_used(flow), ids_in(flow["nodes"])
         for id in gone:
             if id in ids_in(flow["nodes"]):  # it may have gone with its frame
                 node, siblings = locate(flow, id)
@@ -145,6 +150,11 @@ class Delete(BaseModel):
         edges = flow.get("edges", [])
         flow["edges"] = [e for e in edges if edge_id(e) not in self.edges and gone.isdisjoint((e["from"], e["to"]))]
         _drop_positions(flow, gone)
+        for id in before - ids_in(flow["nodes"]):
+            relink(flow, id, None)
+        for link in (re.fullmatch(r"(\w+):@(\w+):(\w+)", id) for id in self.edges):
+            if link:
+                relink(flow, link[3], None, only=(link[1], link[2]))
         for name in used - _sub_flows_used(flow):
             flow.get("flows", {}).pop(name, None)
 

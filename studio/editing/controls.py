@@ -9,12 +9,50 @@ from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 
 from engine.errors import WaylineError
-from engine.runtime.fields import EXPRESSION, FLOW, MODEL, MULTILINE, PORT, SCHEMA, SECRET, TEMPLATE, TOOL, has_mark
+from engine.runtime.fields import (
+    AGENT,
+    CALLABLE,
+    COLLECTION,
+    EXPRESSION,
+    FLOW,
+    MODEL,
+    MULTILINE,
+    NODE,
+    PORT,
+    SCHEMA,
+    SECRET,
+    SERVER,
+    TEMPLATE,
+    TOOL,
+    has_mark,
+)
 from engine.values import as_text, parse_json, to_json
 
-NAMES_SOMETHING = (TOOL, SECRET, FLOW)  # their choices come from the studio, not from the kind
+NAMES_SOMETHING = (
+    TOOL,
+    SECRET,
+    FLOW,
+    NODE,
+    AGENT,
+    CALLABLE,
+    COLLECTION,
+    SERVER,
+)  # their choices come from the studio, not from the kind
 Control = Literal[
-    "name", "text", "lines", "template", "model", "number", "switch", "choice", "json", "expression", "pairs", "schema"
+    "name",
+    "text",
+    "lines",
+    "template",
+    "model",
+    "number",
+    "switch",
+    "choice",
+    "json",
+    "expression",
+    "pairs",
+    "schema",
+    "names",
+    "cell",
 ]
 
 
@@ -24,6 +62,10 @@ def control_for(field: FieldInfo, value: JsonValue) -> Control:
         return "schema"
     if get_origin(field.annotation) is dict and isinstance(value, dict | None):
         return "pairs"
+    if get_origin(field.annotation) is list:
+        return "names" if value is None or (isinstance(value, list) and all(map(_is_name, value))) else "json"
+    if list[str] in types and int in types:
+        return "cell"
     if has_mark(field, EXPRESSION):
         return "expression"
     if has_mark(field, TEMPLATE):
@@ -49,6 +91,10 @@ def choices_of(field: FieldInfo) -> list[str]:
 def to_text(control: Control, value: JsonValue) -> str:
     if value is None:
         return ""
+    if control == "names" and isinstance(value, list):
+        return ", ".join(map(str, value))
+    if control == "cell":
+        return _to_cell(value)
     if control == "pairs" and isinstance(value, dict):
         return to_json([[key, _to_cell(item)] for key, item in value.items()])
     return json.dumps(value, indent=2, ensure_ascii=False) if control in ("json", "schema") else as_text(value)
@@ -62,12 +108,20 @@ def from_text(control: Control, text: str) -> JsonValue:
         return None
     if control in ("name", "model", "expression"):
         return text.strip()
+    if control == "names":
+        return list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+    if control == "cell":
+        return _from_cell(text)
     if control == "pairs":
         return _from_pairs(json.loads(text))
     try:
         return parse_json(text)
     except ValueError as error:
         raise WaylineError("Enter a number, such as 2 or 0.5." if control == "number" else f"This {error}.") from None
+
+
+def _is_name(value: JsonValue) -> bool:
+    return isinstance(value, str) and "," not in value
 
 
 def _from_pairs(rows: list[list[str]]) -> JsonValue:

@@ -1,9 +1,9 @@
 """What the inspector does to a flow: set a field, or add, move or remove a row of a list."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from itertools import count
-from typing import Any, Literal
+from typing import Any, Literal, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -34,10 +34,24 @@ class Entry(BaseModel):
 
     def _field(self, model: type[Part] | None) -> FieldInfo | None:
         field = None
-        for key in (key for key in self.path if isinstance(key, str)):
-            field = file_fields(model).get(key) if model else None
+        for key in self.path[::2] if len(self.path) == 3 else self.path:  # the middle of three is a row
+            field = file_fields(model).get(str(key)) if model else None
             model = part_in(field.annotation) if field else None
         return field
+
+    def _holder(self, subject: Raw, model: type[Part]) -> Any:
+        """The object that has the last key of the path."""
+        if len(self.path) == 1:
+            return subject
+        top = subject.setdefault(str(self.path[0]), {})
+        if len(self.path) == 2:
+            return top
+        row, part = self.path[1], part_in(file_fields(model)[str(self.path[0])].annotation)
+        try:
+            top[row] = (part or Part).spelled_out(top[row])
+        except LookupError:
+            raise WaylineError("That row has been removed.") from None
+        return top[row]
 
     @contextmanager
     def _edges_following_ports(self, flow: Raw, renamed_to: str | None = None) -> Iterator[None]:
@@ -62,12 +76,16 @@ class SetField(Entry):
             rename_node(flow, self.node, self.text.strip())
             return self.text.strip()
         subject, model = self._subject(flow)
+        if self.control == "name" and len(self.path) == 2:  # the name of a row
+            rows, old = map(str, self.path)
+            subject[rows] = _rename_row(subject[rows], old, self.text.strip())
+            return None
         field, value = self._field(model), from_text(self.control, self.text)
         if value is None and field and field.is_required():
             value = ""
         known = _faults(subject, model)
         with self._edges_following_ports(flow, str(value) if value and field and has_mark(field, PORT) else None):
-            holder = _dig(subject, self.path[:-1])
+            holder = self._holder(subject, model)
             if value is None:
                 holder.pop(self.path[-1], None)
             else:
@@ -83,24 +101,24 @@ class EditRows(Entry):
 
     def apply(self, flow: Raw) -> None:
         subject, model = self._subject(flow)
-        rows = _dig(subject, self.path[:-1]).setdefault(self.path[-1], [])
         field = self._field(model)
+        by_name = field is not None and get_origin(field.annotation) is dict
+        found = subject.get(str(self.path[0]), {} if by_name else [])
+        rows = list(found.items() if by_name else found)
         with self._edges_following_ports(flow):
             if self.action == "add" and field and (part := part_in(field.annotation)):
-                rows.append(_new_row(part, rows))
+                rows.append((_fresh_name(part, found), {}) if by_name else _new_row(part, rows))
             elif self.action == "remove":
                 del rows[self.index : self.index + 1]
             elif self.action == "up" and 0 < self.index < len(rows):
                 rows.insert(self.index - 1, rows.pop(self.index))
+            subject[str(self.path[0])] = dict(rows) if by_name else rows
 
 
-def _dig(holder: Any, path: Path) -> Any:
-    try:
-        for key in path:
-            holder = holder[key] if isinstance(key, int) else holder.setdefault(key, {})
-    except IndexError:
-        raise WaylineError("That row has been removed.") from None
-    return holder
+def _rename_row(rows: Raw, old: str, new: str) -> Raw:
+    if not new or (new != old and new in rows):
+        raise WaylineError("Give it a name that no other has.")
+    return {new if name == old else name: row for name, row in rows.items()}
 
 
 def _faults(subject: Raw, model: type[Part]) -> set[str]:
@@ -112,8 +130,11 @@ def _new_row(part: type[Part], rows: list[Raw]) -> Raw:
     row: Raw = {}
     for key, field in file_fields(part).items():
         if has_mark(field, PORT):
-            taken = {str(other.get(key)) for other in rows}
-            row[key] = next(name for n in count(len(rows) + 1) if (name := f"{part.__name__.lower()}_{n}") not in taken)
+            row[key] = _fresh_name(part, [other.get(key) for other in rows])
         elif field.is_required():
             row[key] = ""
     return row
+
+
+def _fresh_name(part: type[Part], taken: Collection[Any]) -> str:
+    return next(name for n in count(len(taken) + 1) if (name := f"{part.__name__.lower()}_{n}") not in taken)

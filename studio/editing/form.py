@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, get_origin
 
 from pydantic import JsonValue
 from pydantic.fields import FieldInfo
 
 from engine.flow.document import Raw
 from engine.flow.validation import file_fields, part_in
-from engine.runtime.fields import ADVANCED, MULTILINE, STEPS, TEMPLATE, Mark, Part, default_of, has_mark
+from engine.runtime.fields import ADVANCED, HIDDEN, MULTILINE, STEPS, TEMPLATE, Mark, Part, default_of, has_mark
 from engine.runtime.node import Node
 from studio.editing.controls import choices_of, control_for, to_text
 from studio.editing.entries import Path
@@ -16,7 +17,7 @@ from studio.editing.entries import Path
 _DRAWN_ELSEWHERE = {"format", "kind", "nodes", "edges", "flows", "layout", "notes", "tests"}
 
 Preview = Callable[[str, JsonValue], str]
-Offers = Mapping[Mark, Sequence[str]]  # the tools, secrets and flows that a field with such a mark can name
+Offers = Mapping[Mark, Sequence[str]]  # what a field with such a mark can name
 
 
 @dataclass
@@ -54,56 +55,66 @@ class Form:
 
 
 def form_for(model: type[Part], raw: Raw, preview: Preview, offers: Offers) -> Form:
-    form, fields = Form(), file_fields(model)
-    for name, info in fields.items():
+    form = Form()
+    for name, info in file_fields(model).items():
         is_barred = name == "fallback" and name not in raw and issubclass(model, Node) and model.chooses_port
         if name not in _DRAWN_ELSEWHERE and not has_mark(info, STEPS) and not is_barred:
             is_advanced = has_mark(info, ADVANCED)
-            section = _section(name, info, raw.get(name), preview)
-            for mark in (mark for mark in offers if has_mark(info, mark)):
-                section.inputs[0].choices += offers[mark]
-            (form.advanced if is_advanced else form.main).append(section)
+            (form.advanced if is_advanced else form.main).append(_section(name, info, raw.get(name), preview, offers))
             form.uses_advanced |= is_advanced and name in raw
     form.main += [Section(str(stray.path[0]), [stray]) for stray in _strays([], model, raw)]
     return form
 
 
-def _section(name: str, info: FieldInfo, value: JsonValue, preview: Preview) -> Section:
+def _section(name: str, info: FieldInfo, value: JsonValue, preview: Preview, offers: Offers) -> Section:
     part, section = part_in(info.annotation), Section(name, title=_label(name, info), help=info.description or "")
     if part and info.annotation is part and isinstance(value, dict | None):
-        section.inputs = _inputs([name], part, value or {})
-    elif part and isinstance(value, list | None) and all(isinstance(row, dict) for row in value or []):
-        rows = [row for row in value or [] if isinstance(row, dict)]
-        section.rows = [_inputs([name, index], part, row) for index, row in enumerate(rows)]
-        section.row_name = part.__name__.lower()
+        section.inputs = _inputs([name], part, value or {}, offers)
+    elif part and (rows := _rows(part, get_origin(info.annotation), value)) is not None:
+        section.row_name = part.noun or part.__name__.lower()
+        for key, row in rows.items():
+            naming = [Input([name, key], "Name", "", "name", key)] if isinstance(key, str) else []
+            section.rows.append(naming + _inputs([name, key], part, row, offers))
     else:
-        only = _input([name], info, value)
+        only = _input([name], info, value, offers)
         only.preview = preview(name, value) if only.is_template and only.control != "pairs" else ""
         return Section(name, [only])
     return section
 
 
-def _inputs(path: Path, part: type[Part], raw: Raw) -> list[Input]:
-    known = [_input([*path, name], info, raw.get(name)) for name, info in file_fields(part).items()]
-    return [*known, *_strays(path, part, raw)]
+def _rows(part: type[Part], holder: Any, value: JsonValue) -> dict[str | int, Raw] | None:
+    """By position or by name. None if the value is not of the right shape, and has to be mended as JSON."""
+    if value is not None and type(value) is not holder:
+        return None
+    found = value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else [])
+    rows = {key: part.spelled_out(row) for key, row in found}
+    return rows if all(isinstance(row, dict) for row in rows.values()) else None
 
 
-def _input(path: Path, info: FieldInfo, value: JsonValue) -> Input:
+def _inputs(path: Path, part: type[Part], raw: Raw, offers: Offers) -> list[Input]:
+    fields = {name: info for name, info in file_fields(part).items() if not has_mark(info, HIDDEN)}
+    return [
+        *(_input([*path, name], info, raw.get(name), offers) for name, info in fields.items()),
+        *_strays(path, part, raw),
+    ]
+
+
+def _input(path: Path, info: FieldInfo, value: JsonValue, offers: Offers) -> Input:
     control = "name" if path == ["id"] else control_for(info, value)
     default = "" if info.is_required() or default_of(info) in ({}, []) else to_text(control, default_of(info))
-    always_shows_a_value = control in ("choice", "switch")
+    offered = [name for mark, names in offers.items() if has_mark(info, mark) for name in names]
+    is_free_template = control in ("template", "json") and has_mark(info, TEMPLATE) and info.annotation is not str
     return Input(
         path,
         _label(str(path[-1]), info),
         info.description or "",
         control,
-        default if value is None and always_shows_a_value else to_text(control, value),
+        default if value is None and control in ("choice", "switch") else to_text(control, value),
         placeholder=default,
-        choices=([""] if control == "choice" and not default else []) + choices_of(info),
+        choices=([""] if control == "choice" and not default else []) + choices_of(info) + offered,
         is_template=has_mark(info, TEMPLATE),
         is_tall=has_mark(info, MULTILINE),
-        takes_json=control == "schema"
-        or (control in ("template", "json") and has_mark(info, TEMPLATE) and info.annotation is not str),
+        takes_json=control == "schema" or is_free_template,
     )
 
 

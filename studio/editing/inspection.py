@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from engine.errors import Problem, StepError
 from engine.flow.document import Document
 from engine.nodes import Router, SubFlow, Tool
+from engine.runtime.built_in import BUILT_IN
 from engine.runtime.history import History
 from engine.runtime.node import Node, kind_named
 from engine.runtime.step import template_names
@@ -33,14 +34,19 @@ class Inspection:
     names: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     note: str = ""
+    skills: list[str] = field(default_factory=list)
     can_be_tried: bool = False
     has_update: bool = False  # whether its sub-flow differs from the saved flow of that name
 
 
 def inspect(flow: OpenFlow, node: Node | None, last: History | None, supplies: Supplies) -> Inspection:
     if node is None:
-        form = form_for(Document, flow.raw(), lambda name, value: "", {})
-        return Inspection(title="Sub-flow" if flow.level.trail else "Flow", form=form)
+        form = form_for(Document, flow.raw(), lambda name, value: "", supplies.offers())
+        return Inspection(
+            title="Sub-flow" if flow.level.trail else "Flow",
+            form=form,
+            skills=[skill.name for skill in flow.document.skills if skill.name],
+        )
     model, reach = kind_named(node.kind), Reach(flow.level, node, last)
     return Inspection(
         node=node.id,
@@ -48,11 +54,11 @@ def inspect(flow: OpenFlow, node: Node | None, last: History | None, supplies: S
         title=kind_title(model or Node, node.kind),
         icon=node.icon,
         about=about(model) if model else "This version does not know this kind.",
-        form=form_for(model or Node, find(flow.raw(), node.id), reach.preview, supplies.offers()),
+        form=form_for(model or Node, find(flow.raw(), node.id), reach.preview, supplies.offers(node.id)),
         names=reach.names(),
         problems=[problem for problem in flow.level.locate(flow.problems) if problem.node == node.id],
         note=_note(node, supplies),
-        can_be_tried=isinstance(node, Router),
+        can_be_tried=isinstance(node, Router) and not node.calls_model(),
         has_update=isinstance(node, SubFlow)
         and supplies.saved(node.flow) not in (None, flow.raw().get("flows", {}).get(node.flow)),
     )
@@ -63,7 +69,7 @@ def _note(node: Node, supplies: Supplies) -> str:
         return ""
     if function := supplies.tools.get(node.tool):
         return f"{function.name}({', '.join(map(str, function.parameters.values()))}) {function.description}"
-    return "" if supplies.tools else _NO_TOOLS
+    return "" if supplies.tools.keys() - BUILT_IN.keys() else _NO_TOOLS
 
 
 def try_text(document: Document, node: Node | None, text: str) -> str:

@@ -11,6 +11,7 @@ from engine.graph.topology import END, START
 from engine.runtime.fields import FLOW
 from engine.runtime.node import OUT, Node
 from engine.values import shorten
+from studio.editing.links import link_id
 from studio.editing.outline import edge, edge_id
 
 Picture = dict[str, Any]
@@ -23,7 +24,9 @@ def picture_of(document: Document, problems: Sequence[Problem] = (), within: str
     topology = document.topology()
     cards = {START: _terminal(START, [OUT])}
     for node in document.nodes:
-        cards.setdefault(node.id, _card(node, found))  # of two with one id, the second shows once the first is renamed
+        cards.setdefault(
+            node.id, _card(document, node, found)
+        )  # of two with one id, the second shows once the first is renamed
     cards[END] = _terminal(END, [])
     for link in topology.links:  # an edge from a port that does not exist is drawn too, so that it can be deleted
         card = cards[link.source]
@@ -32,8 +35,29 @@ def picture_of(document: Document, problems: Sequence[Problem] = (), within: str
     return {
         "within": within,
         "nodes": [{**card, "position": document.layout.get(id)} for id, card in cards.items()],
-        "edges": [{"id": edge_id(edge(*k)), **k._asdict(), "back": topology.is_back(k)} for k in topology.links],
+        "edges": [{"id": edge_id(edge(*k)), **k._asdict(), "back": topology.is_back(k)} for k in topology.links]
+        + _links(document),
     }
+
+
+def _links(document: Document) -> list[Picture]:
+    """A step in a frame has no handles of its own, so its links leave from the frame, and end at one."""
+    holder = {inner.id: node.id for node in document.nodes for inner in node.walk()}
+    links: dict[str, Picture] = {}
+    for node in document.all_nodes():
+        for role, other in document.linked_from(node):
+            ends = {"source": holder[node.id], "port": f"{role}@{node.id}", "target": holder[other.id]}
+            is_back = any(
+                (link["source"], link["target"]) == (ends["target"], ends["source"]) for link in links.values()
+            )
+            id = link_id(node.id, role, other.id)
+            links[id] = {
+                "id": id,
+                **ends,
+                "back": is_back,
+                "link": {"source": node.id, "role": role, "target": other.id},
+            }
+    return list(links.values())
 
 
 def kind_title(model: type[Node], kind: str) -> str:
@@ -48,7 +72,7 @@ def _terminal(id: str, ports: list[str]) -> Picture:
     return {"id": id, "kind": id, "title": id.capitalize(), "ports": ports, "sidePorts": [], "isTerminal": True}
 
 
-def _card(node: Node, found: dict[str | None, list[Problem]]) -> Picture:
+def _card(document: Document, node: Node, found: dict[str | None, list[Problem]]) -> Picture:
     return {
         "id": node.id,
         "kind": node.kind,
@@ -59,8 +83,12 @@ def _card(node: Node, found: dict[str | None, list[Problem]]) -> Picture:
         "ports": [] if isinstance(node, Unreadable) else node.ports(),
         "sidePorts": node.side_ports(),
         "nestable": node.nestable,
+        "roles": list(node.roles),
+        "equipment": [
+            name for role, name in node.uses() if node.roles and role != "function" and name and not document.node(name)
+        ],
         "opens": any(node.marked(FLOW).values()),
         "order": node.order,
-        "steps": [_card(child, found) for child in node.children()] if node.steps_field() else None,
+        "steps": [_card(document, child, found) for child in node.children()] if node.steps_field() else None,
         "problems": [{"severity": problem.severity, "message": problem.message} for problem in found[node.id]],
     }

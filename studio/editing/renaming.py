@@ -4,10 +4,11 @@ from pydantic import ValidationError
 
 from engine.errors import WaylineError
 from engine.flow.document import Raw
-from engine.flow.validation import file_fields
-from engine.runtime.fields import EXPRESSION, TEMPLATE, has_mark
+from engine.flow.validation import file_fields, part_in
+from engine.runtime.fields import EXPRESSION, TEMPLATE, Part, has_mark
 from engine.runtime.node import Node, kind_named
 from engine.runtime.templates import with_key_renamed
+from studio.editing.links import relink
 from studio.editing.outline import find, ids_in, walk
 
 
@@ -18,6 +19,7 @@ def rename_node(flow: Raw, old: str, new: str) -> None:
     find(flow, old)["id"] = new
     if old in ids_in(flow["nodes"]):  # it had a twin, which keeps what named the two of them
         return
+    relink(flow, old, new)
     edges = flow.get("edges", [])
     for edge in edges:
         edge.update({end: new for end in ("from", "to") if edge[end] == old})
@@ -50,15 +52,20 @@ def _rename_in_input(node: Raw, old: str, new: str) -> None:
 
 
 def _rename_in_templates(node: Raw, root: str, old: str, new: str) -> None:
-    def in_expression(source: str) -> str:
-        return str(with_key_renamed(f"{{%{source}%}}", root, old, new))[2:-2]
+    _rename_in(node, kind_named(node["kind"]) or Node, root, old, new)
 
-    for name, field in file_fields(kind_named(node["kind"]) or Node).items():
-        if name in node and has_mark(field, TEMPLATE):
-            node[name] = with_key_renamed(node[name], root, old, new)
-        elif isinstance(node.get(name), str) and has_mark(field, EXPRESSION):
-            node[name] = in_expression(node[name])
-    for route in routes if isinstance(routes := node.get("routes"), list) else ():
-        match route:
-            case {"match": "expression", "value": str(source)}:
-                route["value"] = in_expression(source)
+
+def _rename_in(raw: Raw, model: type[Part], root: str, old: str, new: str) -> None:
+    for name, field in file_fields(model).items():
+        value, part = raw.get(name), part_in(field.annotation)
+        is_expression = has_mark(field, EXPRESSION) or (
+            name == "value" and "expression" in (raw.get("match"), raw.get("rule"))
+        )
+        if name in raw and has_mark(field, TEMPLATE):
+            raw[name] = with_key_renamed(value, root, old, new)
+        elif isinstance(value, str) and is_expression:
+            raw[name] = str(with_key_renamed(f"{{%{value}%}}", root, old, new))[2:-2]
+        elif part and part is not Node and isinstance(value, list | dict):
+            for row in value.values() if isinstance(value, dict) else value:
+                if isinstance(row, dict):
+                    _rename_in(row, part, root, old, new)

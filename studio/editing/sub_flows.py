@@ -1,15 +1,17 @@
 """Making sub-flows: from a saved flow, or from a selection."""
 
+from contextlib import suppress
 from itertools import count
 from typing import Literal, NoReturn
 
 from pydantic import BaseModel
 
 from engine.errors import WaylineError
-from engine.flow.document import Raw
+from engine.flow.document import Document, Raw
 from engine.flow.validation import validate
 from engine.graph.topology import END, START, Link
 from engine.runtime.node import FAILED, OUT, REJECTED, Node
+from engine.runtime.templates import names_in, strings_in
 from studio.editing.changes import Arrange, Delete
 from studio.editing.outline import edge, find, fresh_id, port_of, set_edges
 
@@ -36,6 +38,7 @@ class Group(BaseModel):
 
     def apply(self, flow: Raw) -> str:
         document, _ = validate(flow)
+        _check_references(document, set(self.nodes))
         chosen = {node.id: node for node in document.nodes if node.id in self.nodes}
         links = document.topology().links
         entries = [k for k in links if k.source not in chosen and k.target in chosen]
@@ -51,7 +54,11 @@ class Group(BaseModel):
         inner_links = [k._replace(source=START, port=OUT) for k in entries] + [
             k if k.target in chosen else k._replace(target=END) for k in leaving if k not in rejections
         ]
-        inner = {"nodes": [find(flow, node) for node in chosen], "layout": _with_terminals(corners)}
+        inner: Raw = {"nodes": [find(flow, node) for node in chosen], "layout": _with_terminals(corners)}
+        used = {
+            use.name for node in chosen.values() for step in node.walk() for use in step.uses() if use.role == "skills"
+        }
+        inner["skills"] = [skill.model_dump() for skill in document.skills if skill.name in used]
         set_edges(inner, [edge(*link) for link in inner_links])
         flow.setdefault("flows", {})[name] = inner
 
@@ -67,6 +74,18 @@ class Group(BaseModel):
         left, top = min(corners.values())
         Arrange(positions={id: (round(left), round(top))}).apply(flow)
         return id
+
+
+def _check_references(document: Document, chosen: set[str]) -> None:
+    """A sub-flow has its own `nodes`, tools and skills."""
+    inside = {inner.id for node in document.nodes if node.id in chosen for inner in node.walk()}
+    for node in document.all_nodes():
+        named = [other.id for _, other in document.linked_from(node)]
+        for source in strings_in(list(node.templates().values())):
+            with suppress(ValueError):
+                named += [name.split(".")[1] for name in names_in(source) if name.startswith("nodes.")]
+        if other := next((id for id in named if document.node(id) and (id in inside) != (node.id in inside)), None):
+            raise WaylineError(f'"{node.id}" uses "{other}", and a sub-flow sees only its own nodes. Select both.')
 
 
 def _check_entries(chosen: dict[str, Node], entries: list[Link], leaving: list[Link]) -> None:

@@ -1,25 +1,39 @@
-"""What a flow can be built from in this studio: kinds, tools, secrets and saved flows."""
+"""What a flow can be built from in this studio: kinds, tools, saved flows, and what Settings holds."""
 
 import json
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter
 
 from engine.flow.document import Raw
+from engine.flow.skill_files import read_skill, with_skill
 from engine.flow.writing import canonical
-from engine.runtime.fields import FLOW, SECRET, TOOL
+from engine.nodes import Agent
+from engine.runs import retrieval
+from engine.runtime.fields import AGENT, CALLABLE, COLLECTION, FLOW, NODE, SECRET, SERVER, SKILL, TOOL
 from engine.runtime.node import all_kinds
 from engine.runtime.tools import Function, Toolbox
+from engine.servers import settings
 from engine.store import Store
 from studio.editing.changes import Add, Arrange, Connect, Delete, Move
 from studio.editing.entries import SetField
 from studio.editing.form import Offers
+from studio.editing.links import Attach
 from studio.editing.open_flow import Edit, OpenFlow
 from studio.editing.outline import find
 from studio.editing.picture import about, kind_title
 from studio.editing.sub_flows import CopyIn, Group
 
-_CHANGES = TypeAdapter(Annotated[Add | Move | Arrange | Connect | Delete | Group, Field(discriminator="op")])
+_CHANGES = TypeAdapter(Annotated[Add | Move | Arrange | Connect | Delete | Group | Attach, Field(discriminator="op")])
+
+
+@dataclass
+class AddSkill:
+    skill: Raw
+
+    def apply(self, flow: Raw) -> None:
+        with_skill(flow, self.skill)
 
 
 class Supplies:
@@ -37,13 +51,29 @@ class Supplies:
 
         return [
             *(item(kind, kind_title(model, kind), about(model)) for kind, model in kinds.items()),
-            *(item("tool", name, function.description, "Your tools") for name, function in self.tools.items()),
+            *(item("tool", name, function.description, "Tools") for name, function in self.tools.items()),
             *(item("flow", name, "Copy this flow in, as one step.", "Saved flows") for name in self._saved_names()),
         ]
 
-    def offers(self) -> Offers:
-        secrets = [secret.name for secret in self._store.secrets.all()]
-        return {TOOL: list(self.tools), SECRET: secrets, FLOW: [*self._flow.document.flows, *self._saved_names()]}
+    def offers(self, without: str = "") -> Offers:
+        """`without` is the node that is being edited."""
+        store, document = self._store, self._flow.document
+        nodes = {node.id: node for node in document.all_nodes() if node.id != without}
+        return {
+            TOOL: list(self.tools),
+            SECRET: [secret.name for secret in store.secrets.all()],
+            FLOW: [*document.flows, *self._saved_names()],
+            NODE: list(nodes),
+            AGENT: [id for id, node in nodes.items() if isinstance(node, Agent)],
+            CALLABLE: [*nodes, *self.tools],
+            SKILL: [skill.name for skill in document.skills],
+            COLLECTION: [*(collection.name for collection in store.collections.all()), retrieval.SAMPLE],
+            SERVER: [*(server.name for server in store.servers.all()), settings.SAMPLE],
+        }
+
+    def skill(self, file: bytes) -> Edit:
+        """The edit that imports a SKILL.md."""
+        return AddSkill(read_skill(file, [*self._flow.document.ids(), *self.tools]))
 
     def change(self, reported: dict[str, Any]) -> Edit:
         """The edit for a gesture on the canvas."""

@@ -3,11 +3,13 @@ import reflex as rx
 from engine.errors import Problem
 from studio.components.approval import approval_dialog
 from studio.components.basics import button, icon, icon_button
+from studio.components.chat import chat
 from studio.components.inspector import inspector
 from studio.components.launch import launch_dialog
 from studio.components.shell import breadcrumb, is_offline, missing, shell
 from studio.components.widgets import Canvas, Download, Popover, RunPanel
 from studio.states.approval import ApprovalState
+from studio.states.chat import ChatState
 from studio.states.editor import EditorState
 from studio.states.launch import LaunchState
 from studio.states.run import RunState
@@ -25,7 +27,7 @@ def editor() -> rx.Component:
         approval_dialog(),
         place=[rx.cond(is_ready, _place())],
         tools=[rx.cond(is_ready, _tools())],
-        pulse=[EditorState.pulse, RunState.pulse],
+        pulse=[EditorState.pulse, RunState.pulse, ChatState.pulse],
     )
 
 
@@ -57,6 +59,7 @@ def _problems() -> rx.Component:
 def _tools() -> rx.Component:
     return rx.fragment(
         Download.create(icon("download"), "Export", path=f"/api/flows/{EditorState.flow_id}/export"),
+        button(icon("messages-square"), "Chat", on_click=ChatState.toggle, aria_pressed=ChatState.open != ""),
         button(icon("play"), "Run", look="primary", on_click=LaunchState.open),
     )
 
@@ -92,9 +95,11 @@ def _workspace() -> rx.Component:
         within=f"{EditorState.picture['within']}",
         selected=EditorState.selected,
         on_select=EditorState.reveal,
-        on_milestone=[RunState.pulse, EditorState.refresh_previews],
+        on_milestone=[RunState.pulse, EditorState.refresh_previews, ChatState.pulse],
         on_review=ApprovalState.open,
         on_stop=RunState.stop,
         on_resume=RunState.resume,
     )
-    return rx.el.main(canvas, inspector(), rx.cond(RunState.run_id, panel), class_name="workspace")
+    return rx.el.main(
+        canvas, rx.cond(ChatState.open, chat(), inspector()), rx.cond(RunState.run_id, panel), class_name="workspace"
+    )

@@ -33,6 +33,7 @@ def _entry(request: Request) -> rx.Component:
         ),
     )
     symbol = KindIcon.create(
-        icon=rx.cond(request.type == "approval", "user-check", "message-circle-question"), kind="approval"
+        icon=rx.cond((request.type == "approval") | (request.type == "tool"), "user-check", "message-circle-question"),
+        kind="approval",
     )
     return rx.el.li(rx.el.a(symbol, text, icon("chevron-right"), href=f"/inbox/{request.id}"), key=request.id)

@@ -1,9 +1,9 @@
 import reflex as rx
 
+from studio.components import supplies
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.shell import shell
 from studio.components.widgets import Form, KindIcon
-from studio.states.secrets import SecretsState
 from studio.states.settings import Connected, SettingsState
 
 provider = SettingsState.provider
@@ -21,14 +21,9 @@ def settings() -> rx.Component:
             class_name="stack",
         ),
         rx.el.section(rx.el.h2("Connect a model"), _form(), class_name="panel stack"),
-        rx.el.section(
-            rx.el.h2("Secrets"),
-            rx.el.p("An HTTP node names a secret, so no key is ever in a flow's file.", class_name="muted"),
-            rx.cond(SecretsState.saved, rx.el.ul(rx.foreach(SecretsState.saved, _secret), class_name="list")),
-            rx.el.div(_secret_form(), class_name="panel"),
-            class_name="stack apart",
-            aria_label="Secrets",
-        ),
+        supplies.collections(),
+        supplies.servers(),
+        supplies.secrets(),
         class_name="page narrow",
     )
     return shell(content)
@@ -74,30 +69,4 @@ def _form() -> rx.Component:
             submit("Test and save", "connect", "primary", "plug", disabled=SettingsState.is_testing),
         ),
         on_send=SettingsState.connect,
-    )
-
-
-def _secret(secret: tuple[str, str]) -> rx.Component:
-    return rx.el.li(
-        rx.el.div(
-            KindIcon.create(icon="globe", kind="http"),
-            rx.el.div(rx.el.strong(secret[0]), rx.el.small(secret[1])),
-            icon_button("trash-2", f"Remove {secret[0]}", on_click=SecretsState.remove(secret[0])),
-        )
-    )
-
-
-def _secret_form() -> rx.Component:
-    return Form.create(
-        rx.el.div(
-            labelled("Name", rx.el.input(name="name", placeholder="crm")),
-            labelled("Value", rx.el.input(name="value", type="password", auto_complete="off")),
-            labelled("Hosts", rx.el.input(name="hosts", placeholder="api.example.com"), "It is sent to no other."),
-            labelled("Header", rx.el.input(name="header", placeholder="Authorization"), "There, as a bearer token."),
-            class_name="two-columns",
-            key=SecretsState.form_key,
-        ),
-        callout(SecretsState.error),
-        actions(submit("Save secret", "save")),
-        on_send=SecretsState.save,
     )

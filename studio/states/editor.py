@@ -1,5 +1,6 @@
 """The editor: one open flow, what is selected in it, and the edits that come from the canvas and the inspector."""
 
+import base64
 from asyncio import to_thread
 from collections.abc import Callable
 from functools import lru_cache
@@ -76,9 +77,11 @@ class EditorState(rx.State):
         return ShellState.tell(CHANGED_ELSEWHERE)
 
     @rx.event
-    async def select(self, id: str) -> None:
+    async def select(self, id: str) -> Then:
+        dropped = " ".join(self.refusals.values()) if id != self.selected else ""
         self._select(id)
         await self._inspect(await self._opened())
+        return ShellState.tell(f"What you typed last was not saved. {dropped}", True) if dropped else None
 
     @rx.event
     async def reveal(self, id: str | None) -> None:
@@ -131,6 +134,10 @@ class EditorState(rx.State):
                 flow.edit(CopyIn(node=node, name=name, saved=saved), seen)
 
         await self._rewrite(update)
+
+    @rx.event
+    async def import_skill(self, content: str, seen: int) -> None:
+        await self._rewrite(lambda flow: flow.edit(_supplies(flow).skill(base64.b64decode(content)), seen))
 
     @rx.event
     async def undo(self, seen: int) -> None:

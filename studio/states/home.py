@@ -4,6 +4,7 @@ import base64
 import json
 from asyncio import to_thread
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import reflex as rx
@@ -64,7 +65,7 @@ class HomeState(rx.State):
     @rx.event
     async def import_file(self, name: str, content: str) -> Then:
         try:
-            return await _create_and_open(await to_thread(read, base64.b64decode(content)))
+            return await _create_and_open({"name": Path(name).stem} | await to_thread(read, base64.b64decode(content)))
         except FlowError as error:
             self.import_error = f"“{name}” was not imported. {error}"
             return None

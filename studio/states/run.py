@@ -9,6 +9,7 @@ import reflex as rx
 from engine.errors import NotFound
 from engine.flow.validation import validate
 from engine.runs.results import Result
+from engine.store.tables import RunRow
 from engine.values import as_text, shorten
 from studio.editing.levels import Crumb, descend
 from studio.editing.picture import Picture, picture_of
@@ -18,6 +19,7 @@ from studio.states.shell import Then, id_in_address, trail_in_address
 from studio.states.wording import ago
 
 _RECENT = 8
+_CHANGED = "The flow has changed since this run began. Resume carries on with the old version; Run uses the new."
 
 
 @dataclass
@@ -77,6 +79,8 @@ class RunState(rx.State):
             return ApprovalState.offer("")
         run = await to_thread(runner().store.runs.get, self.run_id)
         self.seq, self.held_up = await runner().last_seq(run.id), runner().held_up(run) or ""
+        if run.status == "failed" and self._flow_id and await to_thread(_has_changed_since, run):
+            self.held_up = _CHANGED
         if run.status != self._status and self._flow_id:
             self._status = run.status
             await self._list_recent()
@@ -84,6 +88,17 @@ class RunState(rx.State):
 
     async def _list_recent(self) -> None:
         self.recent = [RunLine.of(result) for result in await runner().results(_RECENT, self._flow_id)]
+
+
+def _has_changed_since(run: RunRow) -> bool:
+    store = runner().store
+    if json.loads(run.error)["type"] == "rejected" or not (run.flow_id and store.flows.version_of(run.flow_id)):
+        return False
+    then, now = (
+        json.loads(text) | {"layout": None}
+        for text in (store.runs.document_of(run), store.flows.get(run.flow_id).document)
+    )
+    return then != now
 
 
 class RunPageState(rx.State):

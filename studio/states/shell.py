@@ -21,6 +21,14 @@ class ShellState(rx.State):
     notice: str = ""
     notice_is_error: bool = False
 
+    _page: str = ""
+
+    @rx.event
+    def arrive(self) -> None:
+        page = "/inbox" if self.router.url.path.startswith("/inbox") else self.router.url.path
+        if page != self._page:
+            self.notice, self._page = "", page
+
     @rx.event
     async def pulse(self) -> None:
         self.waiting = await to_thread(runner().store.interrupts.count_waiting)

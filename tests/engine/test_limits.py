@@ -2,8 +2,10 @@ from functools import reduce
 
 import pytest
 
-from engine import FlowError, limits
-from tests.support.flows import flow, frame, node, pipeline, raw, started, text
+from engine import Context, FlowError, WaylineError, limits
+from engine.flow.reading import read
+from engine.flow.writing import export
+from tests.support.flows import call, flow, frame, node, pipeline, raw, started, text
 
 
 def nested(depth):
@@ -24,8 +26,9 @@ def test_nesting_works_up_to_its_limit():
             "nested more",
         ),
         ([text(f"t{n}") for n in range(limits.NODES + 1)], {}, "more than 20,000 nodes"),
+        ([text("t", "{{ '}}' " + "+1" * 30_000 + " }}")], {}, "in one tag"),
     ],
-    ids=["steps", "sub-flows", "nodes"],
+    ids=["steps", "sub-flows", "nodes", "template"],
 )
 def test_a_flow_past_a_limit_is_refused(nodes, flows, words):
     with pytest.raises(FlowError, match=words):
@@ -47,3 +50,28 @@ def test_a_run_that_takes_too_many_steps_fails(monkeypatch):
 )
 def test_a_value_past_its_limit_fails_its_step(template):
     assert "larger than 5 MB" in flow([text("t", template)]).run("x" * 1_000_000).error.message
+
+
+@pytest.mark.parametrize(
+    ("schema", "words"),
+    [({"pattern": "^(a+)+$"}, "does not match"), ({"$ref": "#/required", "required": ["a"]}, "cannot be applied")],
+)
+def test_a_hostile_schema_is_answered_in_words(schema, words):
+    with pytest.raises(WaylineError, match=words):
+        flow([text("t")], input_schema=schema).run("a" * 99 + "!")
+
+
+def test_a_file_within_the_limit_stays_so_when_exported():
+    document = raw([text("t", [[[[[[[0]]]]]]] * 40_000)])
+    assert read(export(document))["nodes"] == document["nodes"]
+
+
+def test_state_that_grows_costs_the_journal_only_what_is_new():
+    def log(text, ctx: Context):
+        ctx.state["log"].append(text)
+        return text
+
+    steps = [call("t", "log"), node("set", "s", values={"all": "{{ state.all }}{{ input }}"})]
+    run = flow([frame("loop", "l", *steps, max_rounds=200)], state={"log": [], "all": ""}).run("x" * 100, tools=[log])
+    assert run.state == {"log": ["x" * 100] * 200, "all": "x" * 20_000}
+    assert len(str(run.events())) < 200 * 4000

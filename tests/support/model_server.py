@@ -8,6 +8,10 @@ from collections import deque
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.wires import INPUT_TOKENS, WIRES, anthropic_fault, openai_fault
+
+__all__ = ["INPUT_TOKENS", "ModelServer", "Reply"]
+
 
 @dataclass
 class Reply:
@@ -16,6 +20,13 @@ class Reply:
     headers: dict = field(default_factory=dict)
     hold: threading.Event | None = None  # the stream stops after its first word until this is set
     breaks_off: bool = False
+    calls: list = field(default_factory=list)  # each is (name, arguments); a text as arguments is sent as it is
+    is_cut_off: bool = False
+    thinking: str = ""
+
+    @property
+    def encoded_calls(self):
+        return [(name, given if isinstance(given, str) else json.dumps(given)) for name, given in self.calls]
 
 
 @dataclass
@@ -31,6 +42,19 @@ class Request:
     @property
     def question(self):
         return self.body["messages"][-1]["content"]
+
+    @property
+    def tools(self):
+        return {tool["function"]["name"]: tool["function"] for tool in self.body.get("tools", [])}
+
+    @property
+    def text(self):
+        return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def fault(self):
+        """What a real provider would refuse this for."""
+        return (anthropic_fault if self.path.endswith("/messages") else openai_fault)(self.body)
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -60,8 +84,10 @@ class ModelServer(ThreadingHTTPServer):
 
     def reply_to(self, request):
         self.requests.append(request)
+        if request.fault:
+            return Reply(request.fault, status=400)
         reply = self._script.popleft() if self._script else self.answer(request)
-        return Reply(reply) if isinstance(reply, str) else reply
+        return Reply(reply) if isinstance(reply, str) else Reply(calls=reply) if isinstance(reply, list) else reply
 
     @property
     def environment(self):
@@ -72,6 +98,9 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         wire = next((wire for ending, wire in WIRES.items() if self.path.endswith(ending)), None)
+        if self.path.endswith("/embeddings"):
+            self._embed(body["input"])
+            return
         if wire is None:
             self.send_error(404)
             return
@@ -86,9 +115,19 @@ class Handler(BaseHTTPRequestHandler):
         else:
             self.wfile.write(json.dumps({"error": {"message": reply.text, "type": "scripted"}}).encode())
 
+    def _embed(self, texts):
+        data = [
+            {"object": "embedding", "index": n, "embedding": self.server.embed(text)} for n, text in enumerate(texts)
+        ]
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        usage = {"prompt_tokens": 1, "total_tokens": 1}
+        self.wfile.write(json.dumps({"object": "list", "model": "scripted", "data": data, "usage": usage}).encode())
+
     def _stream(self, wire, reply):
         words = re.findall(r"\S+\s*|\s+", reply.text)
-        opening, pieces, closing = wire(words)
+        opening, pieces, closing = wire(words, reply)
         self.wfile.write("".join([opening, *pieces[:1]]).encode())
         while reply.hold and not reply.hold.wait(0.01):
             if select.select([self.connection], [], [], 0)[0]:
@@ -99,44 +138,3 @@ class Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-INPUT_TOKENS = 11
-
-
-def openai(words):
-    def chunk(choices, **more):
-        body = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": choices}
-        return f"data: {json.dumps(body | more)}\n\n"
-
-    def choice(delta, finish=None):
-        return chunk([{"index": 0, "delta": delta, "finish_reason": finish}])
-
-    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": len(words), "total_tokens": INPUT_TOKENS + len(words)}
-    closing = choice({}, "stop") + chunk([], usage=usage) + "data: [DONE]\n\n"
-    return choice({"role": "assistant"}), [choice({"content": word}) for word in words], closing
-
-
-def anthropic(words):
-    def event(type, **fields):
-        return f"event: {type}\ndata: {json.dumps({'type': type, **fields})}\n\n"
-
-    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
-    message = {"id": "m1", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
-    opening = event("message_start", message=message)
-    opening += event("content_block_start", index=0, content_block={"type": "text", "text": ""})
-    closing = event("content_block_stop", index=0)
-    closing += event("message_delta", delta={"stop_reason": "end_turn"}, usage={"output_tokens": len(words)})
-    pieces = [event("content_block_delta", index=0, delta={"type": "text_delta", "text": word}) for word in words]
-    return opening, pieces, closing + event("message_stop")
-
-
-def ollama(words):
-    def line(text, **fields):
-        return json.dumps({"model": "scripted", "message": {"role": "assistant", "content": text}, **fields}) + "\n"
-
-    closing = line("", done=True, done_reason="stop", prompt_eval_count=INPUT_TOKENS, eval_count=len(words))
-    return "", [line(word, done=False) for word in words], closing
-
-
-WIRES = {"/chat/completions": openai, "/v1/messages": anthropic, "/api/chat": ollama}

@@ -1,7 +1,8 @@
 import { ChevronRight, RotateCw, TriangleAlert } from "lucide-react";
 import { KindIcon } from "../KindIcon.jsx";
+import { pendingTools } from "../run/agents.js";
 import { canResume, currentStep, placeOf, statusOf } from "../run/fold.js";
-import { clock, joined, stepFigures } from "../run/format.js";
+import { clock, joined, stepFigures, verbFor } from "../run/format.js";
 import { StatusIcon } from "../run/StatusIcon.jsx";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
@@ -17,6 +18,7 @@ export function Card({ card, holder, children }) {
   const visits = useRunPart((run) => run.paths.get(place)?.length ?? 0);
   const status = useRunPart((run) => {
     const current = currentStep(run, place);
+    if (current && (current.active ?? card.id) !== card.id && !current.error) return "done"; // it has handed off
     if (current) return statusOf(run, current);
     return isPassedOver(run, holder) ? "skipped" : undefined;
   });
@@ -43,6 +45,7 @@ export function Card({ card, holder, children }) {
         <StatusIcon status={status} />
       </header>
       <Body card={card} step={step} />
+      <Activity card={card} step={step} />
       {step?.progress && <Progress {...step.progress} />}
       {card.opens && (
         <button type="button" className="button small card-action nodrag" onClick={() => open(card.id)}>
@@ -68,6 +71,9 @@ function ProblemBadge({ problems }) {
 
 function Body({ card, step }) {
   const { review } = useCanvas();
+  if (step?.active && step.active !== card.id && !step.error) {
+    return <p className="card-text answer">{`${step.active} has the conversation`}</p>;
+  }
   if (step?.status === "waiting") {
     return (
       <button
@@ -75,7 +81,7 @@ function Body({ card, step }) {
         className="button small card-action review nodrag"
         onClick={() => review(step.interrupt.id)}
       >
-        {step.interrupt.kind === "approval" ? "Review" : "Answer"}
+        {verbFor(step.interrupt)}
       </button>
     );
   }
@@ -95,6 +101,39 @@ function Body({ card, step }) {
     return <p className="card-text answer">{step.output.slice(0, STREAM_TAIL)}</p>;
   }
   return card.steps && !card.summary ? null : <p className="card-text">{card.summary}</p>;
+}
+
+/** The functions and skills that it has, which of its tools it is calling, and how its answers were judged. */
+function Activity({ card, step }) {
+  const pending = step && (step.active ?? card.id) === card.id ? pendingTools(step) : [];
+  const called = (name) => step?.log.some((event) => event.tool === name || event.arguments?.name === name);
+  const verdicts = step?.log.filter((event) => event.type === "verdict").slice(-6) ?? [];
+  const chips = [...new Set([...card.equipment, ...pending])];
+  if (!(chips.length || verdicts.length || step?.stage || step?.notice)) return null;
+  return (
+    <div className="chips">
+      {step?.stage && (
+        <span className="status" data-status="running">
+          {step.stage}
+        </span>
+      )}
+      {chips.map((name) => (
+        <span
+          key={name}
+          className="status"
+          data-status={pending.includes(name) ? "running" : called(name) ? "done" : "idle"}
+        >
+          {name}
+        </span>
+      ))}
+      {verdicts.map(({ seq, satisfactory, reason }) => (
+        <span key={seq} className="status" data-status={satisfactory ? "done" : "waiting"} title={reason}>
+          {satisfactory ? "✓ passed" : "↻ sent back"}
+        </span>
+      ))}
+      {step?.notice && <small className="warning">{step.notice}</small>}
+    </div>
+  );
 }
 
 function Progress({ unit, count, total }) {

@@ -7,10 +7,10 @@ import { useCanvas } from "./context.js";
 import { useMark } from "./marks.js";
 import { laneFor, routeOf } from "./routes.js";
 
-function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
+function Wire({ id, source, target, sourceHandleId: port, selected, data: link, ...ends }) {
   const { marks, within, isEditable, edit } = useCanvas();
   const isLanding = useMark(marks, ({ spot }) => spot?.edge === id);
-  const times = useRunPart((run) => timesTaken(run, within, source, port));
+  const times = useRunPart((run) => (link ? timesUsed(run, within, link) : timesTaken(run, within, source, port)));
   const isFeeding = useRunPart(
     (run) => run.status === "running" && currentStep(run, placeOf(within, target))?.status === "running",
   );
@@ -20,7 +20,14 @@ function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
   const [path, middleX, middleY] = routeOf(ends, lane);
   const state = times ? (isFeeding ? "flowing" : "taken") : "idle";
   return (
-    <g className="wire" data-wire={id} data-state={state} data-landing={isLanding} data-port={port}>
+    <g
+      className="wire"
+      data-wire={id}
+      data-state={state}
+      data-landing={isLanding}
+      data-port={port}
+      data-link={Boolean(link)}
+    >
       <BaseEdge path={path} interactionWidth={28} />
       <path className="arrow" d={`M${ends.targetX - 6} ${ends.targetY - 4.5} l7 4.5 l-7 4.5 z`} />
       {times > 0 && <path key={times} className="spark" d={path} pathLength={1} />}
@@ -39,6 +46,11 @@ function Wire({ id, source, target, sourceHandleId: port, selected, ...ends }) {
       )}
     </g>
   );
+}
+
+function timesUsed(run, within, { source, role, target }) {
+  if (role === "handoffs") return timesTaken(run, within, source, `handoffs:${target}`);
+  return run.paths.get(placeOf(within, target))?.length ?? 0;
 }
 
 export const edgeTypes = { wire: memo(Wire) };

@@ -5,11 +5,13 @@ import { timesTaken } from "../run/fold.js";
 import { useRunPart } from "../run/store.js";
 import { Card } from "./Card.jsx";
 import { useCanvas } from "./context.js";
+import { linkAt } from "./links.js";
 
 function CardNode({ id, data: card }) {
   const { isEditable } = useCanvas();
-  const rows = [...card.ports, ...card.sidePorts.filter((port) => card.wired.includes(port))];
-  const spare = card.sidePorts.filter((port) => !rows.includes(port));
+  const optional = [...card.roles.map((role) => `${role}@${id}`), ...card.sidePorts];
+  const rows = [...new Set([...card.ports, ...optional.filter((port) => card.wired.includes(port)), ...card.wired])];
+  const spare = optional.filter((port) => !rows.includes(port));
   useHandleUpdates(id, rows.join(" "));
   return (
     <Card card={card} holder={id}>
@@ -47,11 +49,12 @@ function Ports({ node, ports, className }) {
 }
 
 function Port({ node, port }) {
+  const link = linkAt(port);
   const { within } = useCanvas();
   const isTaken = useRunPart((run) => timesTaken(run, within, node, port) > 0);
   return (
-    <li data-port={port} data-taken={isTaken}>
-      <span>{port}</span>
+    <li data-port={port} data-taken={isTaken} data-link={Boolean(link)}>
+      <span>{link ? (link.source === node ? link.role : `${link.source}: ${link.role}`) : port}</span>
       <Outlet node={node} port={port} />
     </li>
   );

@@ -1,6 +1,7 @@
 import { useReactFlow } from "@xyflow/react";
 import { useRef, useState } from "react";
 import { useStable } from "../hooks.js";
+import { linkAt } from "./links.js";
 
 const CARD = { width: 224, height: 100 };
 const GRIP = { x: CARD.width / 2, y: 26 }; // where the pointer holds a card that is dropped
@@ -25,9 +26,11 @@ export function useGestures({ picture, marks, edit, surface }) {
   };
   const isValidConnection = ({ source, sourceHandle, target }) =>
     target !== "start" &&
+    !(linkAt(sourceHandle) && ["end", source].includes(target)) &&
     (source !== target || sourceHandle !== "out") &&
     !picture.edges.some((edge) => edge.source === source && edge.port === sourceHandle && edge.target === target);
-  const onConnect = ({ source, sourceHandle, target }) => edit({ op: "connect", source, port: sourceHandle, target });
+  const onConnect = ({ source, sourceHandle: port, target }) =>
+    edit(linkAt(port) ? { op: "attach", ...linkAt(port), target } : { op: "connect", source, port, target });
 
   const flowProps = {
     isValidConnection: useStable(isValidConnection),
@@ -40,8 +43,10 @@ export function useGestures({ picture, marks, edit, surface }) {
       const wire = { source: fromHandle.nodeId, sourceHandle: fromHandle.id, target };
       if (target && target !== wire.source && isValidConnection(wire)) onConnect(wire);
       if (target || !under?.closest(".react-flow__pane")) return;
+      const link = linkAt(wire.sourceHandle);
+      const from = link ? { link: [link.source, link.role] } : { wire: [wire.source, wire.sourceHandle] };
       const position = cornerAt({ clientX, clientY }, { x: 0, y: CARD.height / 2 });
-      setLooseWire({ at: { x: clientX, y: clientY }, spot: { position, wire: [wire.source, wire.sourceHandle] } });
+      setLooseWire({ at: { x: clientX, y: clientY }, spot: { position, ...from } });
     }),
     onNodeDrag: useStable((event, node, nodes) => {
       marks.set({ spot: nodes.length === 1 ? spotFor(pointerOf(event), node.data) : null });
@@ -52,6 +57,7 @@ export function useGestures({ picture, marks, edit, surface }) {
       if (spot) land(node.data, { ...spot, position: corner(node) });
       else edit({ op: "arrange", positions: Object.fromEntries(nodes.map((moved) => [moved.id, corner(moved)])) });
     }),
+    onDragEnter: (event) => dragged.current && event.preventDefault(),
     onDragOver: (event) => {
       if (!dragged.current) return;
       event.preventDefault();
@@ -97,7 +103,8 @@ function spotUnder({ clientX, clientY }, item, { takesEdge }) {
   const own = item.id && `[data-card="${CSS.escape(item.id)}"]`;
   const under = document.elementsFromPoint(clientX, clientY).filter((element) => !own || !element.closest(own));
   const frame = under.find((element) => element.matches(".frame"));
-  if (frame && item.nestable) {
+  // A kind from the palette that cannot be a step is let through, so that the server says why not.
+  if (frame && (item.nestable || !item.id)) {
     const isBelow = (step) => {
       const { top, height } = step.getBoundingClientRect();
       return clientY < top + height / 2;
@@ -105,7 +112,7 @@ function spotUnder({ clientX, clientY }, item, { takesEdge }) {
     const next = [...frame.querySelectorAll(":scope > .steps > [data-step]")].find(isBelow);
     return { holder: frame.dataset.card, before: next?.dataset.step };
   }
-  const wire = takesEdge && under.map((element) => element.closest("[data-wire]")).find(Boolean);
+  const wire = takesEdge && under.map((element) => element.closest("[data-wire][data-link=false]")).find(Boolean);
   return wire ? { edge: wire.dataset.wire } : null;
 }
 

@@ -26,7 +26,8 @@ export function usePicture(picture, onLaidOut) {
 
   const edges = useMemo(
     () =>
-      picture.edges.map(({ id, source, port, target }) => ({
+      picture.edges.map(({ id, source, port, target, link }) => ({
+        data: link,
         id,
         source,
         target,

@@ -5,7 +5,13 @@ import { SchemaInput } from "./SchemaInput.jsx";
 import { TemplateInput } from "./TemplateInput.jsx";
 
 const TYPING_PAUSE_MS = 200;
-const OWN_NAMES = { output: ["output"], fallback: ["error"], until: ["output", "round"] };
+const OWN_NAMES = {
+  output: ["output"],
+  fallback: ["error"],
+  evaluation_template: ["query", "answer"],
+  sample: ["results", "revision"],
+  until: ["output", "round"],
+};
 
 /** One control of the inspector. It holds the text while someone types, and saves when they pause. */
 export function Field({ input, node, names, models, refusals, onCommit }) {
@@ -19,7 +25,8 @@ export function Field({ input, node, names, models, refusals, onCommit }) {
   const props = {
     id,
     value: draft.text,
-    placeholder: input.placeholder || (input.path.length > 2 ? input.label : ""),
+    placeholder:
+      input.placeholder || (input.path.length > 1 && (input.path.length > 2 || control === "name") ? input.label : ""),
     "aria-invalid": Boolean(refusal),
     "aria-describedby": `${id}-help`,
     onBlur: draft.save,
@@ -81,6 +88,8 @@ function Control({ control, input, names, models, draft, props }) {
     );
   }
   switch (control) {
+    case "names":
+      return <NamesInput props={props} choices={input.choices} draft={draft} />;
     case "schema":
       return <SchemaInput id={props.id} text={draft.text} draft={draft} />;
     case "switch":
@@ -97,7 +106,7 @@ function Control({ control, input, names, models, draft, props }) {
         <select {...props} onChange={({ target }) => draft.choose(target.value)}>
           {[...new Set([...input.choices, draft.text])].map((choice) => (
             <option key={choice} value={choice}>
-              {choice}
+              {choice || "Choose…"}
             </option>
           ))}
         </select>
@@ -128,6 +137,33 @@ function Control({ control, input, names, models, draft, props }) {
     default:
       return <input {...props} inputMode={control === "number" ? "decimal" : undefined} onChange={typed} />;
   }
+}
+
+/** Names with commas between. Those that are known can be switched on and off. */
+function NamesInput({ props, choices, draft }) {
+  const chosen = draft.text
+    .split(",")
+    .map((name) => name.trim())
+    .filter(Boolean);
+  const toggle = (name) => (chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name]);
+  return (
+    <>
+      <input {...props} spellCheck={false} onChange={({ target }) => draft.type(target.value)} />
+      <div className="chips">
+        {choices.map((name) => (
+          <button
+            key={name}
+            type="button"
+            className="tag"
+            aria-pressed={chosen.includes(name)}
+            onClick={() => draft.choose(toggle(name).join(", "))}
+          >
+            {name}
+          </button>
+        ))}
+      </div>
+    </>
+  );
 }
 
 function useDraft(saved, commit) {

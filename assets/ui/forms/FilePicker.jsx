@@ -1,14 +1,14 @@
 import { useRef } from "react";
 
 /** Hands over a file's bytes, in base64, so that the server decides its encoding. */
-export function FilePicker({ limit, onPick, children }) {
+export function FilePicker({ limit, multiple, onPick, children }) {
   const input = useRef(null);
   const read = ({ target }) => {
-    const [file] = target.files;
-    if (!file) return;
-    const reader = new FileReader();
-    reader.addEventListener("load", () => onPick(file.name, reader.result.split(",")[1] ?? ""));
-    reader.readAsDataURL(file.slice(0, limit + 1)); // one byte too many is enough to be refused
+    for (const file of target.files) {
+      const reader = new FileReader();
+      reader.addEventListener("load", () => onPick(file.name, reader.result.split(",")[1] ?? ""));
+      reader.readAsDataURL(file.slice(0, limit + 1)); // one byte too many is enough to be refused
+    }
     target.value = "";
   };
   return (
@@ -16,7 +16,7 @@ export function FilePicker({ limit, onPick, children }) {
       <button type="button" className="button" onClick={() => input.current.click()}>
         {children}
       </button>
-      <input ref={input} type="file" hidden onChange={read} />
+      <input ref={input} type="file" multiple={multiple} hidden onChange={read} />
     </>
   );
 }

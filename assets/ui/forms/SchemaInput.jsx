@@ -28,8 +28,13 @@ function Shape({ id, label, schema, onSchema, children }) {
   const shape = shapeOf(schema);
   const retype = ({ target }) =>
     onSchema({ ...SHAPES[target.value][1], ...(schema.description && { description: schema.description }) });
-  const setChoices = (text) =>
-    onSchema({ ...schema, enum: [...new Set(text.split(",").map((part) => part.trim()))].filter(Boolean) });
+  const setChoices = (text) => {
+    const areNumbers = schema.enum.length > 0 && schema.enum.every((choice) => typeof choice === "number");
+    const fresh = (word) => (areNumbers && Number.isFinite(Number(word)) ? Number(word) : word);
+    const typed = (word) => schema.enum.find((choice) => String(choice) === word) ?? fresh(word);
+    const words = new Set(text.split(",").map((word) => word.trim()));
+    onSchema({ ...schema, enum: [...words].filter(Boolean).map(typed) });
+  };
   return (
     <div className="shape">
       <div className="shape-line">

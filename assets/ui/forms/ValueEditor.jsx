@@ -9,7 +9,7 @@ export function ValueEditor({ request, children }) {
   const [comment, setComment] = useKeptDraft(`comment ${request.id}`);
   const [showsSource, setShowsSource] = useState(edit !== null);
   const text = edit ?? original;
-  const repeatsMessage = request.type !== "approval" && [request.message, ""].includes(original);
+  const repeatsMessage = !["approval", "tool"].includes(request.type) && [request.message, ""].includes(original);
   return (
     <>
       <div className="value-editor" data-type={request.type} hidden={repeatsMessage}>

@@ -1,8 +1,9 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { Value } from "../Value.jsx";
-import { clock, joined, stepFigures } from "./format.js";
+import { clock, joined, stepFigures, usage } from "./format.js";
 
 const PAST = { approve: "Approved", reject: "Rejected", answer: "Answered" };
+const ENTRIES = { model_call: Messages, tool_call: ToolCall, handoff: Handoff, verdict: Verdict };
 const NO_OUTPUT = { paused: "The run waits.", cancelled: "The run was stopped." };
 
 export function RunDetail({ run }) {
@@ -47,9 +48,12 @@ export function StepDetail({ run, step, onChoose }) {
           {step.status === "waiting" && <p className="muted">Waiting for a person: {step.interrupt.message}</p>}
         </Side>
       </div>
-      {step.calls.map((call) => (
-        <Messages key={call.seq} call={call} />
-      ))}
+      {[...step.calls, ...step.log]
+        .sort((one, other) => one.seq - other.seq)
+        .map((event) => {
+          const Entry = ENTRIES[event.type];
+          return <Entry key={event.seq} call={event} />;
+        })}
     </div>
   );
 }
@@ -117,24 +121,66 @@ function Messages({ call }) {
   const { instructions, remembered, messages, tokens } = call;
   const rows = [
     ...(instructions ? [{ role: "system", content: instructions }] : []),
-    ...(remembered ? [{ role: "memory", content: `${remembered} messages from its earlier visits` }] : []),
+    ...(remembered ? [{ role: "memory", content: `${remembered} messages from before` }] : []),
     ...messages,
   ];
   return (
     <details>
       <summary>
-        Messages {tokens.input > 0 && <small>{`${tokens.input} tokens in, ${tokens.output} out`}</small>}
+        Messages{" "}
+        <small>
+          {joined([
+            call.node,
+            call.stage,
+            tokens.input > 0 && `${tokens.input} tokens in, ${tokens.output} out`,
+            ...usage(0, call.cost),
+          ])}
+        </small>
       </summary>
       <dl className="entries">
-        {[...rows.entries()].map(([position, { role, content }]) => (
+        {[...rows.entries()].map(([position, { role, content, tool_calls: calls = [] }]) => (
           <div key={position}>
             <dt>{role}</dt>
             <dd>
-              <Value value={content} />
+              {(content || !calls.length) && <Value value={content} />}
+              {calls.length > 0 && (
+                <Value value={calls.map((made) => `${made.function.name}(${made.function.arguments})`).join("\n")} />
+              )}
             </dd>
           </div>
         ))}
       </dl>
     </details>
+  );
+}
+
+function ToolCall({ call }) {
+  return (
+    <details>
+      <summary>
+        Called {call.tool} {call.error && <small className="error">failed</small>}
+      </summary>
+      <div className="sides">
+        <Side title="Arguments">
+          <Value value={call.arguments} />
+        </Side>
+        <Side title="Result">
+          {call.error ? <p className="callout error">{call.error}</p> : <Value value={call.result} />}
+        </Side>
+      </div>
+    </details>
+  );
+}
+
+function Handoff({ call }) {
+  return <p className="callout">{`${call.node} handed off to ${call.to} (history: ${call.history})`}</p>;
+}
+
+function Verdict({ call: { key, satisfactory, reason, suggestions } }) {
+  const round = /^round \d+/.exec(key)?.[0].replace("r", "R");
+  return (
+    <p className={satisfactory ? "callout success" : "callout warning"}>
+      {[round && `${round}:`, satisfactory ? "Passed." : "Sent back.", reason, suggestions].filter(Boolean).join(" ")}
+    </p>
   );
 }

@@ -2,7 +2,7 @@ import { ChevronDown, ChevronUp, RotateCw, Square, UserCheck } from "lucide-reac
 import { useState } from "react";
 import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
 import { canResume, currentStep, placeOf, statusOf, waitingSteps, workedSeconds } from "./fold.js";
-import { duration, joined, stepFigures, turnOf, usage } from "./format.js";
+import { duration, joined, stepFigures, turnOf, usage, verbFor } from "./format.js";
 import { StatusIcon } from "./StatusIcon.jsx";
 import { useRunFeed, useWholeRun } from "./store.js";
 
@@ -42,13 +42,11 @@ export function RunPanel({
           {run.status ?? "starting"}
         </output>
         {run.rehearsal && <span className="tag">Rehearsal</span>}
-        <small>
-          {joined([`Run ${runId.slice(0, 6)}`, duration(workedSeconds(run)), ...usage(run.tokens, run.cost)])}
-        </small>
+        <small>{joined([`Run ${runId}`, duration(workedSeconds(run)), ...usage(run.tokens, run.cost)])}</small>
         {waiting && (
           <Action
             icon={UserCheck}
-            label={waiting.interrupt.kind === "approval" ? "Review" : "Answer"}
+            label={verbFor(waiting.interrupt)}
             isMain
             onClick={() => onReview(waiting.interrupt.id)}
           />
@@ -71,6 +69,11 @@ export function RunPanel({
           {heldUp}
         </p>
       )}
+      {run.notices.slice(-2).map((notice) => (
+        <p key={notice} className="callout warning">
+          {notice}
+        </p>
+      ))}
       {!isFolded && (
         <div className="run-body">
           <Timeline run={run} current={step} onChoose={choose} />

@@ -12,6 +12,8 @@ export function emptyRun(id = "") {
     steps: new Map(), // by path, in the order in which they began
     live: new Set(), // the paths that are running or waiting
     paths: new Map(), // by place
+    handedTo: new Map(), // the path of the step that each place last took over
+    notices: [],
     taken: new Map(), // how often each place was left by each port
   };
 }
@@ -57,8 +59,8 @@ function begin(run, { path, node, within = "", kind, input, time }) {
   if (!run.paths.has(place)) run.paths.set(place, []);
   if (!run.steps.has(path)) run.paths.get(place).push(path);
   if (kind === "flow") take(run, placeOf(place, "start"), "out");
-  const { calls = [], decision, progress, until } = run.steps.get(path) ?? {};
-  const kept = { calls, decision, progress, until };
+  const { calls = [], log = [], active, decision, progress, until } = run.steps.get(path) ?? {};
+  const kept = { calls, log, active, decision, progress, until, interrupts: [] };
   run.steps.set(path, { path, node, within, place, kind, input, ...kept, began: time, status: "running", text: "" });
   run.live.add(path);
 }
@@ -66,11 +68,23 @@ function begin(run, { path, node, within = "", kind, input, time }) {
 function change(run, step, event) {
   switch (event.type) {
     case "model_delta":
-      return { text: event.whole ? event.text : step.text + event.text, retry: null };
+      if (event.node !== step.node) run.handedTo.set(placeOf(step.within, event.node), step.path);
+      return { text: event.whole ? event.text : step.text + event.text, retry: null, active: event.node };
     case "model_call":
       run.tokens += event.tokens.input + event.tokens.output;
       run.cost += event.cost ?? 0;
-      return { calls: [...step.calls, event] };
+      if (event.node !== step.node) run.handedTo.set(placeOf(step.within, event.node), step.path);
+      return { calls: [...step.calls, event], active: event.node, stage: event.stage, text: "" };
+    case "handoff":
+      run.handedTo.set(placeOf(step.within, event.to), step.path);
+      take(run, placeOf(step.within, event.node), `handoffs:${event.to}`);
+      return { active: event.to, log: [...step.log, event] };
+    case "tool_call":
+    case "verdict":
+      return { log: [...step.log, event] };
+    case "notice":
+      run.notices = [...new Set([...run.notices, event.message])];
+      return { notice: event.message };
     case "retry":
       return { text: "", retry: event };
     case "progress":
@@ -78,9 +92,9 @@ function change(run, step, event) {
     case "memo":
       return event.key === "until" ? { until: event.value } : {};
     case "interrupt":
-      return { status: "waiting", interrupt: event, retry: null };
+      return { ...waitingFor([...step.interrupts, event]), retry: null };
     case "decision":
-      return { status: "running", decision: event };
+      return { ...waitingFor(step.interrupts.filter(({ id }) => id !== event.id)), decision: event };
     case "node_end": {
       const { port, ports = port ? [port] : [], output, error, time } = event;
       run.live.delete(step.path);
@@ -93,6 +107,12 @@ function change(run, step, event) {
   }
 }
 
+const waitingFor = (interrupts) => ({
+  interrupts,
+  interrupt: interrupts[0],
+  status: interrupts.length ? "waiting" : "running",
+});
+
 function outcome({ error, port, rejected_by: rejectedBy }) {
   if (error?.type === "cancelled") return "stopped";
   if (error) return port === "out" ? "mended" : "failed";
@@ -104,7 +124,7 @@ export const timesTaken = (run, within, node, port) => run.taken.get(`${placeOf(
 /** The visit that a node's card shows: one that waits for a person, or runs, or failed the run; or else the latest. */
 export function currentStep(run, place) {
   const paths = run.paths.get(place);
-  if (!paths) return undefined;
+  if (!paths) return run.steps.get(run.handedTo.get(place));
   const latest = run.steps.get(paths.at(-1));
   if (paths.length === 1) return latest;
   const candidates = (run.status === "failed" ? paths : [...run.live]).map((path) => run.steps.get(path));

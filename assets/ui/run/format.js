@@ -27,3 +27,5 @@ export function turnOf({ path }) {
   const [, item, visit] = /\[(\d+)\]$|#(\d+)$/.exec(path) ?? [];
   return { item: item && Number(item), label: item ? `[${item}]` : visit > 1 ? `#${visit}` : "" };
 }
+
+export const verbFor = ({ kind }) => (["approval", "tool"].includes(kind) ? "Review" : "Answer");

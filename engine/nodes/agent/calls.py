@@ -1,39 +1,130 @@
-"""Getting one answer: from a model, with retries, or from the agent's sample in a rehearsal."""
+"""The tool calls of one turn. Whatever the model sent, each call gets one answer, and the history stays valid."""
 
-import asyncio
-import re
-from typing import Any
+from __future__ import annotations
 
-from engine.runtime.chat import Answer, Message, ModelError
+import hashlib
+import time
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pydantic import JsonValue
+
+from engine.errors import StepError
+from engine.nodes.agent.toolset import Offer, tool_name
+from engine.runtime.branches import Branches
+from engine.runtime.chat import Message
+from engine.runtime.schemas import misfit
+from engine.runtime.signals import Rejected
 from engine.runtime.step import Step
-from engine.runtime.timing import back_off
+from engine.values import as_text, parse_json, shorten, to_json
 
-TRIES = 3
+if TYPE_CHECKING:
+    from engine.nodes.agent.node import Agent
 
 
-async def ask_model(step: Step, model: str | None, messages: list[Message], params: dict[str, Any]) -> Answer:
-    attempt = 1
-    while True:
-        await step.commit()
+@dataclass
+class Call:
+    entry: dict[str, Any]  # in the assistant's message
+    arguments: dict[str, Any] = field(default_factory=dict)
+    result: JsonValue = None
+    error: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.entry["function"]["name"]
+
+    def as_message(self) -> Message:
+        self.entry["function"]["arguments"] = to_json(self.arguments)  # what was really called, after any edit
+        text = f"Error: {self.error}" if self.error else as_text(self.result) or "(no output)"
+        return {"role": "tool", "tool_call_id": self.entry["id"], "content": text}
+
+
+def read_calls(reply: Message, seed: str, before: list[Message]) -> tuple[Message, list[Call]]:
+    """The reply in a form that any provider takes back, and its calls."""
+    taken = {entry["id"] for message in before for entry in message.get("tool_calls", ())}
+    calls = []
+    for index, entry in enumerate(reply.get("tool_calls", ())):
+        id = entry.get("id")
+        if not id or id in taken:
+            id = hashlib.sha256(f"{seed} {index}".encode()).hexdigest()[:9]  # the only form that Mistral takes
+        taken.add(id)
+        call = Call({**entry, "id": id, "function": {"name": tool_name(entry["function"]["name"])}})
         try:
-            return await step.execution.models.chat(
-                model, messages, params, on_text=lambda text: step.announce("model_delta", text=text)
-            )
-        except ModelError as error:
-            if not error.passing:
-                raise
-            if attempt == TRIES:
-                raise ModelError(f"{error.message} It was tried {TRIES} times.") from None
-            delay = back_off(attempt, at_least=error.retry_after)
-            step.record("retry", of="call", attempt=attempt, delay=delay, message=error.message)
-        await asyncio.sleep(delay)
-        attempt += 1
+            call.arguments = _arguments(entry["function"]["arguments"])
+        except ValueError as error:
+            call.error = f"The arguments must be one JSON object, and what was sent {error}."
+        calls.append(call)
+    if calls:
+        return {
+            **reply,
+            "content": (reply["content"] or "").strip() or None,
+            "tool_calls": [c.entry for c in calls],
+        }, calls
+    return {**reply, "content": reply["content"] if (reply["content"] or "").strip() else "(no answer)"}, []
 
 
-async def rehearse(step: Step, sample: str) -> Answer:
-    pace = step.execution.pace
-    pieces = re.findall(r"\S+\s*|\s+", sample) if pace and len(sample) < 5000 else [sample]
-    for piece in pieces:
-        step.announce("model_delta", text=piece)
-        await asyncio.sleep(pace / len(pieces))
-    return Answer(sample, model="rehearsal")
+def _arguments(text: str) -> dict[str, Any]:
+    value = parse_json(text) if text.strip() else None
+    if not isinstance(value, dict | None):
+        raise ValueError(f"is {shorten(text, 60)}")
+    return value or {}
+
+
+async def answer_calls(
+    step: Step, agent: Agent, calls: list[Call], offers: dict[str, Offer], so_far: list[Message]
+) -> None:
+    """Handoffs go last, so that the other calls are made by the agent that asked for them."""
+    scope = step.scope.with_names(caller={"id": agent.id, "messages": [*so_far]})
+
+    def answer(index: int) -> Any:
+        return _answer(step.part(f"call {index + 1}", scope=scope), calls[index], offers)
+
+    handoffs = [index for index, call in enumerate(calls) if call.name in offers and offers[call.name].handoff]
+    others = [index for index in range(len(calls)) if index not in handoffs]
+    await Branches(step.journal, agent.concurrency).run(partial(answer, index) for index in others)
+    is_settled = any(calls[index].error is None and offers[calls[index].name].returns_direct for index in others)
+    for index in handoffs:
+        calls[index].error = "Not transferred, because another call of this turn came first." if is_settled else None
+        is_settled = True
+        await answer(index)
+
+
+async def _answer(step: Step, call: Call, offers: dict[str, Offer]) -> None:
+    if not (done := step.recorded("tool_call", "result")):
+        began, outcome = time.monotonic(), {}
+        try:
+            offer = _offer_for(call, offers)
+            outcome = {"result": await offer.call(step, _approved(step, offer, call))}
+        except StepError as error:
+            outcome = {"error": error.message}
+        except Rejected as rejection:
+            comment = rejection.value.get("comment") if isinstance(rejection.value, dict) else None
+            outcome = {
+                "error": "A person rejected this, so it was not done." + (f" They said: {comment}" if comment else "")
+            }
+        seconds = round(time.monotonic() - began, 3)
+        done = step.record(
+            "tool_call", key="result", tool=call.name, arguments=call.arguments, **outcome, seconds=seconds
+        )
+    call.arguments, call.result, call.error = done["arguments"], done.get("result"), done.get("error")
+
+
+def _offer_for(call: Call, offers: dict[str, Offer]) -> Offer:
+    if not (offer := offers.get(call.name)):
+        raise StepError("tool", f'There is no tool "{call.name}". The tools are: {", ".join(offers) or "none"}.')
+    if call.error:
+        raise StepError("tool", call.error)
+    if (offer.needs_approval or not offer.checks_itself) and (reason := misfit(call.arguments, offer.parameters)):
+        raise StepError("tool", f'The arguments do not fit "{call.name}": {reason}.')
+    return offer
+
+
+def _approved(step: Step, offer: Offer, call: Call) -> dict[str, Any]:
+    if offer.needs_approval:
+        message = f'May {step.node.label or step.node.id} call "{call.name}" with these arguments?'
+        terms: dict[str, Any] = {"editable": True, "tool": call.name, "schema": {"type": "object", **offer.parameters}}
+        call.arguments = step.interrupt("tool", message=message, value=call.arguments, **terms).get(
+            "value", call.arguments
+        )
+    return call.arguments

@@ -1,67 +1,87 @@
-import time
+from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from engine.nodes.agent.calls import ask_model, rehearse
+from engine.errors import Problem
+from engine.nodes.agent.conversation import Conversation
 from engine.nodes.agent.params import Params
-from engine.runtime.chat import Answer, Message
-from engine.runtime.events import Event
-from engine.runtime.fields import ADVANCED, MULTILINE, ModelName, Template
-from engine.runtime.node import Node
+from engine.nodes.agent.parts import Check, Handoff, SampleCall, Stage, ToolUse
+from engine.nodes.agent.review import fault_of
+from engine.runtime.fields import ADVANCED, MULTILINE, SKILL, ModelName, Schema, Template
+from engine.runtime.node import Node, Use
 from engine.runtime.step import Step
+from engine.runtime.templates import as_template
 from engine.values import as_text
 
 
 class Agent(Node):
-    """Ask a language model, and pass on its answer."""
+    """Ask a language model, which may call tools.
+
+    The step's input is the user's message, and the model's last answer is its result. The patterns page shows what the
+    fields are for.
+    """
 
     icon: ClassVar[str] = "sparkles"
+    roles: ClassVar[tuple[str, ...]] = ("tools", "handoffs")
 
     kind: Literal["agent"] = "agent"
-    instructions: Annotated[Template, MULTILINE] = Field(
-        default="", description="The system message. The step's input is the user message."
-    )
+    instructions: Annotated[Template, MULTILINE] = Field(default="", description="The system message.")
     model: ModelName = Field(default=None, description="Overrides the flow's model.")
+    tools: list[ToolUse] = Field(default=[], description="What it may call: any node, or a Python function.")
+    handoffs: list[Handoff] = Field(default=[], description="The agents that it may pass the conversation to.")
+    checks: list[Check] = Field(default=[], description="An answer that fails one goes back to the model.")
+    output_schema: Schema = Field(default=None, title="Answer", description="With this, the result is checked JSON.")
     sample: Annotated[Template, MULTILINE] = Field(
-        default=None, title="Sample answer", description="What it answers in a rehearsal, which calls no model."
+        default=None, title="Sample answer", description="Its answer in a rehearsal. It sees results, and revision."
     )
-    memory: Annotated[bool, ADVANCED] = Field(default=True, description="It sees its own earlier turns in this run.")
+    sample_calls: Annotated[list[SampleCall], ADVANCED] = Field(default=[], description="What it calls in a rehearsal.")
+    stages: Annotated[dict[str, Stage], ADVANCED] = Field(
+        default={}, description="Before each call, state chooses one. At first, it is the first."
+    )
+    stage_key: Annotated[str, ADVANCED] = Field(
+        default="current_step", description="The variable that names the stage."
+    )
+    skills: Annotated[list[str], SKILL, ADVANCED] = Field(default=[], description="The flow's skills that it may load.")
+    memory: Annotated[bool, ADVANCED] = Field(default=True, description="It sees its earlier turns, in a thread too.")
+    max_turns: Annotated[int, ADVANCED] = Field(default=10, gt=0, description="Model calls in one step.")
+    max_revisions: Annotated[int, ADVANCED] = Field(default=3, ge=0, description="How often an answer is sent back.")
+    max_handoffs: Annotated[int, ADVANCED] = Field(
+        default=4, ge=0, description="In one step. Then whoever has it answers."
+    )
+    concurrency: Annotated[int, ADVANCED] = Field(default=8, gt=0, description="Tool calls that run at once.")
     params: Annotated[Params, ADVANCED] = Field(default_factory=Params, description="Temperature and the like.")
 
     async def run(self, step: Step) -> JsonValue:
-        call = step.recorded("model_call", "turn 1") or await self._call(step, "turn 1")
-        return call["messages"][-1]["content"]
+        return await Conversation(step, self).hold()
 
-    async def _call(self, step: Step, key: str) -> Event:
-        instructions = as_text(step.render_once("instructions", self.instructions))
-        system = [{"role": "system", "content": instructions}] if instructions else []
-        remembers = self.memory and not step.scope.is_fresh
-        earlier = step.history.model_calls[step.scope.within, self.id] if remembers else []
-        remembered = [message for call in earlier for message in call["messages"]]
-        question = {"role": "user", "content": as_text(step.input)}
-        began = time.monotonic()
-        answer = await self._answer(step, [*system, *remembered, question])
-        return step.record(
-            "model_call",
-            key=key,
-            model=answer.model,
-            instructions=instructions,
-            remembered=len(remembered),
-            messages=[question, {"role": "assistant", "content": answer.text}],  # only what this call added
-            tokens={"input": answer.input_tokens, "output": answer.output_tokens},
-            cost=answer.cost,
-            seconds=round(time.monotonic() - began, 3),
-        )
+    def uses(self) -> list[Use]:
+        return [
+            *(Use("tools", tool.use) for tool in self._every_tool()),
+            *(Use("handoffs", handoff.to) for handoff in self.handoffs),
+            *(Use("skills", name) for name in self.skills),
+            *(Use("function", str(check.value)) for check in self.checks if check.rule == "tool"),
+        ]
 
-    async def _answer(self, step: Step, messages: list[Message]) -> Answer:
-        if not step.execution.rehearsal:
-            return await ask_model(
-                step, self.model or step.scope.model, messages, self.params.model_dump(exclude_none=True)
-            )
-        if self.sample is None:
-            return await rehearse(step, f'(A rehearsed answer from "{self.id}", which has no sample.)')
-        return await rehearse(step, as_text(step.render(self.sample)))
+    def templates(self) -> dict[str, JsonValue]:
+        rules = [str(check.value) for check in self.checks if check.rule == "expression"]
+        return {
+            **super().templates(),
+            "stages": [[stage.instructions, stage.sample] for stage in self.stages.values()],
+            "checks": [as_template(source) for source in (*rules, *(c.when for c in self.checks)) if source],
+            "sample_calls": [[call.args, call.when and as_template(call.when)] for call in self.sample_calls],
+        }
+
+    def problems(self, wired: set[str]) -> Iterator[Problem]:
+        for number, check in enumerate(self.checks, 1):
+            if fault := fault_of(check):
+                yield Problem("error", "invalid-field", self.id, f"Check {number} of {self.title} {fault}.")
+
+    def may_ask(self) -> bool:
+        return any(tool.approval for tool in self._every_tool())
+
+    def _every_tool(self) -> list[ToolUse]:
+        return [*self.tools, *(tool for stage in self.stages.values() for tool in stage.tools)]
 
     def summary(self) -> str:
         return as_text(self.instructions)

@@ -27,9 +27,17 @@ def kind(name, required=None, **optional):
     return shuffled({"id": ids, "kind": st.just(name), **(required or {})}, **common, **optional)
 
 
+uses = ids | shuffled({"use": ids}, approval=st.booleans())
 routes = shuffled({"name": ids, "value": words}, match=st.sampled_from(["exact", "contains", "prefix"]))
 nodes = st.recursive(
-    kind("agent", instructions=values, memory=st.booleans(), params=shuffled({}, temperature=st.sampled_from([0, 1.0])))
+    kind(
+        "agent",
+        instructions=values,
+        memory=st.booleans(),
+        tools=st.lists(uses, max_size=2),
+        stages=st.dictionaries(ids, shuffled({}, tools=st.lists(uses, max_size=2))),
+        params=shuffled({}, temperature=st.sampled_from([0, 1.0])),
+    )
     | kind("router", routes=st.lists(routes, max_size=3), default=ids, ignore_case=st.booleans())
     | kind("approval", message=words, editable=st.booleans())
     | kind("ask", schema=st.just({"type": "string"}), timeout=st.sampled_from([1, 0.5]))

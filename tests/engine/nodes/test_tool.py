@@ -48,6 +48,10 @@ def refuses(text):
     raise WaylineError("no")
 
 
+async def blocks(text):
+    return flow([]).run()
+
+
 def returns_a_set(text):
     return {1}
 
@@ -77,6 +81,7 @@ async def hangs_and_will_not_stop(text):
         (exits, "SystemExit"),
         (cancels, "CancelledError"),
         (refuses, "WaylineError: no"),
+        (blocks, "flow.arun()"),
         (returns_a_set, "not JSON"),
         (returns_nan, "not JSON"),
         (spoils_state, "state.file is not JSON"),

@@ -101,3 +101,23 @@ def test_a_timer_holds_no_task_and_fires_in_the_next_process(timer, database, mo
 def test_a_small_form_of_the_crash_trial():
     done = subprocess.run([sys.executable, ROOT / "benchmarks/crashes.py", "5"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_a_run_that_kills_each_process_that_takes_it_on_ends_as_a_failure(bench):
+    async def scene():
+        store = open_store(None)
+        first = Runner(store, toolbox(bench.tools))
+        run = await first.start(raw([call("h", "hold")]), "x")
+        for life in range(20):
+            runner = Runner(store, first.tools) if life else first
+            waiting = asyncio.create_task(runner.wait(run))
+            while not (waiting.done() or bench.gates):  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+            if waiting.done():
+                return waiting.result()
+            waiting.cancel()
+            await runner.close()
+            bench.gates.clear()
+        return None
+
+    assert asyncio.run(scene()).error.type == "crash"

@@ -16,9 +16,10 @@ from engine.store import Store
 from engine.store.database import Database
 from engine.store.leases import Lease
 from engine.store.tables import RunRow, SnapshotRow
-from tests.support.flows import approval, call, frame, node, raw, router
+from tests.support.flows import agent, approval, call, frame, node, raw, router
 
 SEEDS = range(12)
+CALLS = [{"tool": tool, "args": {"value": "x"}} for tool in ("effect", "broken", "careful")]
 
 
 class Maker:
@@ -68,6 +69,9 @@ class Maker:
             call(id, "flaky", retry=1),
             call(id, "broken", fallback="mended"),
             call(id, "careful"),
+            agent(
+                id, tools=[{"use": "effect", "approval": True}, "careful", "broken"], sample_calls=CALLS, sample="done"
+            ),
             approval(id),
             node("ask", id),
             node("wait", id, seconds=0),
@@ -109,7 +113,7 @@ async def finish(runner, run):
     while (result := await runner.wait(run)).status == "paused":
         asked = result.interrupts[0]
         await runner.decide(
-            asked.id, Decision(decision="approve" if asked.type == "approval" else "answer", value=asked.node)
+            asked.id, Decision(decision="answer" if asked.type == "ask" else "approve", value={"value": asked.node})
         )
     return result
 
@@ -136,7 +140,7 @@ def finished_in(events):
 async def cut_everywhere(document):
     world, store = World(), Store(Database(None))
     runner = Runner(store, world.tools)
-    whole = await finish(runner, await runner.start(document, "x"))
+    whole = await finish(runner, await runner.start(document, "x", rehearse=True))
     events = store.journal.read(whole.run)
     assert whole.status == "completed", whole.error
     for cut in range(1, len(events)):

@@ -64,6 +64,21 @@ def test_an_input_that_cannot_run_is_refused(input, words):
         flow([text("t")], input_schema={"type": "string"}).run(input)
 
 
+SHOWS = {
+    "tools": {"weather", "calculate"},
+    "supervisor": {"calendar", "book", "mail", "interrupt"},
+    "stages": {"record_warranty", "state_delta"},
+    "handoffs": {"handoff"},
+    "skills": {"read_skill", "fiscal_year"},
+    "routing": {"poem"},
+    "specialists": {"legal"},
+    "checks": {"verdict"},
+    "reflexion": {"verdict"},
+    "maths": {"verdict", "calculate"},
+    "mcp": {"today", "days_between"},
+}
+
+
 @pytest.mark.parametrize("name", examples())
 def test_every_example_can_be_rehearsed_to_its_end(name):
     example = Flow.load(FOLDER / f"{name}.json")
@@ -73,6 +88,8 @@ def test_every_example_can_be_rehearsed_to_its_end(name):
         run = run.answer({"decision": "Drop it"}) if asked.type == "ask" else run.approve(asked.id)
     assert run.status == "completed"
     assert run.output
+    assert [event["error"] for event in run.events() if event.get("error")] == []
+    assert SHOWS.get(name, set()) <= {event.get("tool") or event.get("port") or event.type for event in run.events()}
 
 
 def test_importing_the_library_loads_no_heavy_dependency():

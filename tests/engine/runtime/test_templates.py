@@ -12,6 +12,8 @@ def rendered(template, input):
     ("template", "input", "output"),
     [
         ("{{ input }}", {"b": [1, None], "a": 2.5}, {"b": [1, None], "a": 2.5}),
+        ("{{ input.a }}", {"a": 1.0}, 1.0),
+        ("{{ [input.a, nope | default(none)] }}", {"a": None}, [None, None]),
         ("{{ input }}", "12", "12"),
         ("= {{ input }}", {"a": ["é", True]}, '= {"a": ["é", true]}'),
         ("{{ input }}{{ input }}", 1, "11"),
@@ -33,6 +35,11 @@ def test_rendering(template, input, output):
     [
         ("{{ input.nmae }}", "nmae"),
         ("{{ [input.nmae] }}", "nmae"),
+        ('{{ {"to": inptu} }}', "inptu"),
+        ('{{ {"a": {"b": input.nmae}} }}', "nmae"),
+        ("x{{ [input.nmae] }}", "nmae"),
+        ("{{ input.nmae | tojson }}", "nmae"),
+        ("{% set n = namespace() %}{% set n.a = n %}{{ n }}", "namespace"),
         ("{{ input.clear() }}", "clear"),
         ("{{ input.list.append(1) }}", "append"),
         ("{{ input.__class__ }}", "__class__"),

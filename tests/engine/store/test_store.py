@@ -16,7 +16,10 @@ from tests.support.flows import raw, text
 
 def test_the_migrations_make_the_tables_that_the_models_describe(database):
     with open_store(database).database.read() as session:
-        context = MigrationContext.configure(session.connection(), opts={"version_table": VERSION_TABLE})
+        context = MigrationContext.configure(
+            session.connection(),
+            opts={"version_table": VERSION_TABLE, "include_name": lambda name, *_: "passage_words" not in str(name)},
+        )
         assert (compare_metadata(context, Row.metadata), context.get_current_revision()) == ([], REVISION)
 
 

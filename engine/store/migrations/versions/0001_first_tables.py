@@ -1,4 +1,4 @@
-"""Flows, runs with their journals, model connections and secrets."""
+"""The first tables."""
 
 from typing import Any
 
@@ -31,6 +31,8 @@ def upgrade() -> None:
         column("flow_name"),
         column("snapshot", sa.String, sa.ForeignKey("snapshots.digest")),
         column("journal_version", sa.Integer),
+        column("thread", nullable=True),
+        column("thread_scope", nullable=True),
         column("needs"),
         column("input"),
         column("model", nullable=True),
@@ -41,12 +43,16 @@ def upgrade() -> None:
         column("output"),
         column("error"),
         column("state"),
+        column("tokens", sa.Integer),
+        column("cost", sa.Float),
+        column("notices"),
         column("wakes", sa.Float, nullable=True, index=True),
         column("cancel_requested", sa.Boolean),
         column("owner", nullable=True),
         column("epoch", sa.Integer),
         column("lease_until", sa.Float),
         sa.UniqueConstraint("flow_id", "idempotency_key", name="one_run_per_key"),
+        sa.Index("runs_by_thread", "thread_scope", "thread", "created"),
         sa.Index("runs_by_flow", "flow_id", "created"),
     )
     op.create_table(
@@ -78,3 +84,22 @@ def upgrade() -> None:
         column("chosen", sa.Float),
     )
     op.create_table("secrets", column("name", primary_key=True), column("origins"), column("header"), column("sealed"))
+    op.create_table("servers", column("name", primary_key=True), column("sealed"))
+    op.create_table(
+        "threads",
+        column("scope", primary_key=True),
+        column("id", primary_key=True),
+        column("state"),
+        column("memories"),
+    )
+    op.create_table("collections", column("name", primary_key=True), column("embedding_model", nullable=True))
+    op.create_table(
+        "passages",
+        column("id", sa.Integer, primary_key=True),
+        column("collection", index=True),
+        column("source"),
+        column("page", sa.Integer, nullable=True),
+        column("text"),
+        column("vector", sa.LargeBinary, nullable=True),
+    )
+    op.execute("CREATE VIRTUAL TABLE passage_words USING fts5(words, tokenize='porter unicode61')")

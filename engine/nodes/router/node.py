@@ -1,47 +1,36 @@
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from itertools import islice
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice, takewhile
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
 from engine.errors import Problem, StepError
+from engine.nodes.router import intent
 from engine.runtime import templates
-from engine.runtime.fields import PORT, Part, Template
+from engine.runtime.fields import ADVANCED, PORT, ModelName, Part, Template
 from engine.runtime.node import Node, Outcome
+from engine.runtime.reading import pattern
 from engine.runtime.step import Step
 from engine.values import as_text, shorten
 
 _BY_BREADTH = ["exact", "prefix", "contains"]
 
 
-@lru_cache(maxsize=512)
-def _compiled(pattern: str, ignore_case: bool) -> Any:
-    """RE2 takes linear time, whatever the pattern. Raises ValueError for one that it cannot read."""
-    import re2
-
-    options = re2.Options()
-    options.case_sensitive, options.log_errors = not ignore_case, False
-    try:
-        return re2.compile(pattern, options)
-    except re2.error as error:
-        cause = error.args[0]
-        raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
-
-
 class Route(Part):
     name: Annotated[str, PORT] = Field(min_length=1, description="The port that a match leaves by.")
-    match: Literal["exact", "contains", "prefix", "regex", "expression"] = Field(
+    match: Literal["exact", "contains", "prefix", "regex", "expression", "intent"] = Field(
         default="exact", description="How the text is compared."
     )
-    value: str | int | float | bool = Field(description="What to look for, or an expression that must hold.")
+    value: str | int | float | bool = Field(
+        description="What to look for, an expression that must hold, or for an intent, a description."
+    )
 
     def matches(self, text: str, ignore_case: bool, names: Mapping[str, Any]) -> bool:
         wanted = as_text(self.value)
         if self.match == "expression":
             return templates.holds(wanted, names)
         if self.match == "regex":
-            return _compiled(wanted, ignore_case).search(text) is not None
+            return pattern(wanted, ignore_case).search(text) is not None
         if ignore_case:
             text, wanted = text.casefold(), wanted.casefold()
         return {"exact": text.__eq__, "contains": text.__contains__, "prefix": text.startswith}[self.match](wanted)
@@ -49,7 +38,7 @@ class Route(Part):
     def shadows(self, later: "Route", ignore_case: bool) -> bool:
         """Whether this route takes every text that `later` would."""
         if self.match not in _BY_BREADTH or later.match not in _BY_BREADTH:
-            return (self.match, self.value) == (later.match, later.value)
+            return self.match != "intent" and (self.match, self.value) == (later.match, later.value)
         is_broader = _BY_BREADTH.index(self.match) >= _BY_BREADTH.index(later.match)
         return is_broader and self.matches(as_text(later.value), ignore_case, {})
 
@@ -80,14 +69,37 @@ class Router(Node):
     on: Template = Field(default=None, title="Look at", description="The text to match, if not the input.")
     select: Literal["first", "all"] = Field(default="first", description="Take the first match, or every one at once.")
     ignore_case: bool = Field(default=False, description="Treat upper and lower case alike.")
+    split: Annotated[bool, ADVANCED] = Field(
+        default=False, description="Each intent route gets its own part of the question."
+    )
+    history: Annotated[bool, ADVANCED] = Field(
+        default=False, description="The model sees the thread's latest messages."
+    )
+    model: Annotated[ModelName, ADVANCED] = Field(default=None, description="For intent routes; overrides the flow's.")
+    sample: Annotated[Template, ADVANCED] = Field(default=None, description="The model's choice, in a rehearsal.")
 
     async def run(self, step: Step) -> Outcome:
-        text = as_text(step.input if self.on is None else step.render(self.on))
-        return Outcome(self.choose(text, step.names()), step.input)
+        text = as_text(step.input if self.on is None else step.render_once("on", self.on)).strip()
+        rules_first = takewhile(lambda route: route.match != "intent", self.routes) if self.select == "first" else []
+        needs_model = self.calls_model() and not any(
+            r.matches(text, self.ignore_case, step.names()) for r in rules_first
+        )
+        chosen = await intent.choose(step, self, text) if needs_model else {}
+        intended = list(chosen)[:1] if self.select == "first" else list(chosen)
+        parts: dict[str, JsonValue] = {name: part for name, part in chosen.items() if part and self.split}
+        return Outcome(self.choose(text, step.names(), intended), step.input, parts=parts or None)
 
-    def choose(self, text: str, names: Mapping[str, Any]) -> list[str]:
+    def calls_model(self) -> bool:
+        return any(route.match == "intent" for route in self.routes)
+
+    def choose(self, text: str, names: Mapping[str, Any], intended: Collection[str] = ()) -> list[str]:
+        """`intended` holds the intent routes that the model chose."""
         text = text.strip()
-        matching = (route.name for route in self.routes if route.matches(text, self.ignore_case, names))
+        matching = (
+            route.name
+            for route in self.routes
+            if (route.name in intended if route.match == "intent" else route.matches(text, self.ignore_case, names))
+        )
         ports = list(dict.fromkeys(matching if self.select == "all" else islice(matching, 1)))
         if not ports and self.default is None:
             tried = ", ".join(map(str, self.routes)) or "nothing"
@@ -122,7 +134,7 @@ class Router(Node):
         for index, route in enumerate(self.routes):
             try:
                 if route.match == "regex":
-                    _compiled(as_text(route.value), self.ignore_case)
+                    pattern(as_text(route.value), self.ignore_case)
             except ValueError as error:
                 message = f"{self.title} cannot read the pattern of {route}: {error}. Patterns use RE2's syntax."
                 yield Problem("error", "invalid-field", self.id, message)

@@ -1,0 +1,5 @@
+/** A link to a tool, a handoff, a worker or a critic leaves by a port called role@node. */
+export function linkAt(port) {
+  const [, role, source] = /^(tools|handoffs|worker|critic)@(.+)$/.exec(port) ?? [];
+  return role ? { role, source } : null;
+}

@@ -1,0 +1,57 @@
+"""The checks on what agents and reflexions name: tools, handoffs, skills, workers and critics."""
+
+from collections.abc import Iterator
+
+import networkx as nx
+
+from engine.errors import Problem, did_you_mean
+from engine.flow.document import Document
+from engine.runtime.fields import TOOL
+from engine.runtime.node import Node
+from engine.runtime.tools import Toolbox
+
+
+def problems_of(document: Document, node: Node, tools: Toolbox | None) -> Iterator[Problem]:
+    def error(code: str, message: str) -> Problem:
+        return Problem("error", code, node.id, f"{node.title} {message}")
+
+    skills = [skill.name for skill in document.skills]
+    for role, name in document.uses_of(node):
+        target, others = document.node(name), document.ids()
+        if not name:
+            yield error(
+                "invalid-field", f"has an empty entry for {'its function' if node.marked(TOOL) else role}. Choose one."
+            )
+        elif role == "skills":
+            if name not in skills:
+                yield error(
+                    "invalid-field", f'names the skill "{name}", which this flow lacks.{did_you_mean(name, skills)}'
+                )
+        elif role == "function" or (role == "tools" and target is None):
+            if tools is not None and name not in tools:
+                remedy = did_you_mean(name, [*tools, *others]) or " Pass it with --tools FILE.py, or tools=[…]."
+                yield error("unknown-tool", f'needs the tool "{name}", which is missing.{remedy}')
+        elif target is None:
+            yield error(
+                "unknown-node", f'names "{name}" as {role}, but there is no such node.{did_you_mean(name, others)}'
+            )
+        elif role == "handoffs" and target.kind != node.kind:
+            yield error(
+                "invalid-field", f'can hand off only to an agent, and "{name}" is none. Make it a tool instead.'
+            )
+    if node.parameters is not None and node.parameters.get("type", "object") != "object":
+        yield error("invalid-field", 'has "parameters" that are not an object. A tool\'s arguments have names.')
+
+
+def recursion(document: Document) -> Iterator[Problem]:
+    """Agents may hand off to each other for ever, since each takes the other's place. A call waits for its result."""
+    graph, calls = nx.DiGraph(), []
+    for node in document.all_nodes():
+        inner = [("steps", child) for child in node.children()] + document.linked_from(node)
+        graph.add_edges_from((node.id, other.id) for _, other in inner)
+        calls += [(node, other) for role, other in inner if role not in ("handoffs", "steps")]
+    group = {id: n for n, ids in enumerate(nx.strongly_connected_components(graph) if calls else ()) for id in ids}
+    for node, other in calls:
+        if group[node.id] == group[other.id]:
+            message = f'{node.title} calls "{other.id}", which leads back to it. Remove one of the links.'
+            yield Problem("error", "recursion", node.id, message)

@@ -1,0 +1,1 @@
+"""Turning documents into passages, and text into search terms."""

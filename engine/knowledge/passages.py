@@ -1,0 +1,86 @@
+"""From a text, Markdown or PDF file to passages of about a paragraph or three."""
+
+import io
+import logging
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from engine import limits
+from engine.errors import WaylineError
+from engine.values import decode
+
+LENGTH = 900
+_BREAKS = [r"(?<=\n\n)", r"(?<=[.!?]\s)|(?<=[。！？\n])", r"(?<=\s)", ""]  # the best place to cut comes first
+
+
+class Passage(NamedTuple):
+    text: str
+    page: int | None
+
+
+def passages_of(name: str, data: bytes) -> list[Passage]:
+    if len(data) > limits.DOCUMENT_BYTES:
+        raise WaylineError(
+            f"{name} is larger than {limits.DOCUMENT_BYTES // limits.MEGABYTE} MB, which is the limit. Split it."
+        )
+    pages = (
+        _pdf_pages(name, data)
+        if b"%PDF-" in data[:1024] and name.lower().endswith(".pdf")
+        else [(None, _text(name, data))]
+    )
+    found = [Passage(text, page) for page, whole in pages for text in _cut(whole)]
+    if not found:
+        raise WaylineError(f"{name} has no text. If it is a scan, run it through text recognition first.")
+    return found
+
+
+def _text(name: str, data: bytes) -> str:
+    try:
+        text = decode(data)
+    except ValueError:
+        text = _in_legacy_encoding(data)
+    if "\0" in text or name.lower().endswith(".pdf"):
+        raise WaylineError(f"{name} is not a text, Markdown or PDF file. Save it as one.")
+    return text
+
+
+def _in_legacy_encoding(data: bytes) -> str:
+    """Chinese text is mostly bytes above 127, and Western text has only a few."""
+    is_chinese = sum(byte > 127 for byte in data[:4000]) > len(data[:4000]) * 0.3
+    return data.decode("gb18030" if is_chinese else "cp1252", "replace")
+
+
+def _pdf_pages(name: str, data: bytes) -> list[tuple[int | None, str]]:
+    from pypdf import PdfReader
+
+    logging.getLogger("pypdf").setLevel(logging.ERROR)
+    try:
+        texts = [page.extract_text() for page in PdfReader(io.BytesIO(data)).pages]
+    except Exception as error:  # a damaged file can raise nearly anything
+        raise WaylineError(f"{name} cannot be read as a PDF ({error}). Save it again, without a password.") from None
+    return [(number, text.encode(errors="replace").decode()) for number, text in enumerate(texts, 1)]
+
+
+def _cut(text: str) -> Iterator[str]:
+    """A Markdown heading begins a new passage, and is repeated in each passage of its section."""
+    for section in re.split(r"^(?=#{1,6} )", re.sub(r"\r\n?", "\n", text), flags=re.MULTILINE):
+        heading, _, body = (
+            section.partition("\n") if re.match(r"#{1,6} .{0,200}$", section, re.MULTILINE) else ("", "", section)
+        )
+        for piece in _pieces(body, 0):
+            if piece.strip():
+                yield f"{heading.lstrip('# ')}\n{piece.strip()}".strip()
+
+
+def _pieces(text: str, level: int) -> Iterator[str]:
+    current = ""
+    for part in re.split(_BREAKS[level], text):
+        if len(current) + len(part) > LENGTH:
+            yield current
+            current = ""
+        if len(part) > LENGTH:
+            yield from _pieces(part, level + 1)
+        else:
+            current += part
+    yield current

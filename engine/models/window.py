@@ -1,0 +1,30 @@
+"""Fitting a long conversation into a model's window. A tool call and its answers stay or go together."""
+
+from engine.runtime.chat import Message
+from engine.values import to_json
+
+
+def size_of(value: object) -> int:
+    """Tokens, on the high side: English has about four bytes to one, and Chinese three or more."""
+    return len(to_json(value).encode(errors="replace")) // 3
+
+
+def trimmed(messages: list[Message], tokens: int) -> list[Message]:
+    """Old exchanges go first, and then the old tool calls of the last. The system message and last question stay."""
+    system = [message for message in messages if message["role"] == "system"]
+    exchanges = _split([message for message in messages if message["role"] != "system"], at="user")
+    question, *turns = _split(exchanges.pop(), at="assistant")
+    excess = size_of(messages) - tokens
+    for groups, at_least in ((exchanges, 0), (turns, 1)):
+        while excess > 0 and len(groups) > at_least:
+            excess -= size_of(groups.pop(0))
+    return [*system, *(message for group in (*exchanges, question, *turns) for message in group)]
+
+
+def _split(messages: list[Message], at: str) -> list[list[Message]]:
+    groups: list[list[Message]] = []
+    for message in messages:
+        if not groups or message["role"] == at:
+            groups.append([])
+        groups[-1].append(message)
+    return groups

@@ -1,0 +1,99 @@
+"""Whether an answer may go on: it must fit the output schema, and pass the checks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
+
+from engine.nodes.agent.parts import Check, phrases
+from engine.runtime import templates
+from engine.runtime.calling import call_tool
+from engine.runtime.reading import json_in, pattern
+from engine.runtime.schemas import misfit
+from engine.runtime.step import Step
+from engine.values import as_text
+
+if TYPE_CHECKING:
+    from engine.nodes.agent.node import Agent
+
+
+async def review(step: Step, agent: Agent, text: str) -> tuple[JsonValue, str | None]:
+    """The answer's value, and the feedback for the model if it does not pass."""
+    value, faults = text, []
+    if step.execution.rehearsal and agent.sample is None and not agent.stages:
+        return (sample_of(agent.output_schema) if agent.output_schema else text), None
+    if agent.output_schema is not None:
+        value, faults = _parsed(text, agent.output_schema)
+    elif not agent.checks:
+        return text, None
+    if not (verdict := step.recorded("verdict", "checks")):
+        for number, check in enumerate([] if faults else agent.checks):
+            if not check.when or templates.holds(check.when, step.names() | {"query": step.input}):
+                fault = await _fault(step.part(f"check {number}"), check, text, value)
+                faults += [check.feedback or fault] if fault else []
+        verdict = step.record("verdict", key="checks", satisfactory=not faults, reason=" ".join(faults))
+    return value, None if verdict["satisfactory"] else verdict["reason"]
+
+
+def _parsed(text: str, schema: dict[str, JsonValue]) -> tuple[JsonValue, list[str]]:
+    try:
+        value = json_in(text)
+    except ValueError:
+        return text, [] if misfit(text.strip(), schema) is None else ["It is not valid JSON."]
+    reason = misfit(value, schema)
+    return value, [f"It does not fit the schema: {reason}."] if reason else []
+
+
+async def _fault(step: Step, check: Check, text: str, value: JsonValue) -> str | None:
+    wanted = check.value
+    match check.rule:
+        case "min_length" if len(text) < int(str(wanted)):
+            return f"It must be at least {wanted} characters long."
+        case "max_length" if len(text) > int(str(wanted)):
+            return f"It must be at most {wanted} characters long."
+        case "contains" if absent := [phrase for phrase in phrases(wanted) if phrase.casefold() not in text.casefold()]:
+            return f"It must contain: {', '.join(absent)}."
+        case "excludes" if found := [phrase for phrase in phrases(wanted) if phrase.casefold() in text.casefold()]:
+            return f"It must not contain: {', '.join(found)}."
+        case "regex" if not pattern(str(wanted)).search(text):
+            return f"It must match the pattern {wanted}"
+        case "expression":
+            names = step.names() | {"output": value, "answer": value, "query": step.input}
+            return None if templates.holds(str(wanted), names) else f"This must hold for it: {wanted}"
+        case "tool":
+            function = step.execution.tools[str(wanted)]
+            arguments = dict(zip(function.parameters, [value, step.input], strict=False))
+            found = await step.once("feedback", lambda: call_tool(step, function, arguments))
+            return None if found is None or found is True else as_text(found or "It did not pass a check.")
+    return None
+
+
+def fault_of(check: Check) -> str | None:
+    """What is wrong with the check itself."""
+    if check.rule.endswith("_length"):
+        return None if str(check.value).isdecimal() else "needs a whole number as its value"
+    if not all(phrases(check.value)) or (isinstance(check.value, list) and check.rule not in ("contains", "excludes")):
+        return "needs a text as its value"
+    try:
+        if check.rule == "regex":
+            pattern(str(check.value))
+    except ValueError as error:
+        return f"has a pattern that RE2 cannot read: {error}"
+    return None
+
+
+def sample_of(schema: JsonValue) -> JsonValue:
+    """A stand-in of the right shape, for rehearsing an agent that has no sample."""
+    match schema:
+        case {"enum": [first, *_]} | {"examples": [first, *_]} | {"default": first}:
+            return first
+        case {"properties": dict(properties)}:
+            return {name: sample_of(part) for name, part in properties.items()}
+        case {"type": "array", "items": items}:
+            return [sample_of(items)]
+        case {"type": str(type)}:
+            return {"string": "sample", "number": 0, "integer": 0, "boolean": False, "array": [], "object": {}}.get(
+                type
+            )
+    return None

@@ -1,0 +1,52 @@
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field, JsonValue
+
+from engine import limits
+from engine.errors import StepError
+from engine.runtime.fields import SERVER
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+
+
+class Mcp(Node):
+    """Give an agent the tools of an MCP server.
+
+    As a step of its own, with one name in `tools`, it calls that tool with its input as the arguments. Otherwise it
+    lists the tools.
+    """
+
+    caption: ClassVar[str] = "MCP"
+    icon: ClassVar[str] = "plug"
+    starter: ClassVar[dict[str, JsonValue]] = {"server": "sample-clock"}
+    default_timeout: ClassVar[float | None] = limits.TOOL_SECONDS
+
+    kind: Literal["mcp"] = "mcp"
+    server: Annotated[str, SERVER] = Field(description="A server from Settings.")
+    tools: list[str] = Field(default=[], description="The tools to offer. Left empty, all are.")
+
+    async def run(self, step: Step) -> JsonValue:
+        if len(self.tools) != 1:
+            return await self.own_tools(step)
+        if not isinstance(step.input, dict):
+            raise StepError("mcp", f'{self.title} needs an object of arguments for "{self.tools[0]}". Set its "input".')
+        await step.commit()
+        return await step.execution.outside.call_server(self.server, self.tools[0], step.input)
+
+    async def own_tools(self, step: Step) -> list[Any]:
+        async def listed() -> list[Any]:
+            tools = await step.execution.outside.server_tools(self.server)
+            names = [tool["name"] for tool in tools]
+            if absent := ", ".join(name for name in self.tools if name not in names):
+                raise StepError(
+                    "mcp", f'The server "{self.server}" has no tool {absent}. It has: {", ".join(names)}.', self.id
+                )
+            return [tool for tool in tools if not self.tools or tool["name"] in self.tools]
+
+        return await step.once(f"tools of {self.id}", listed)
+
+    def narrowed_to(self, tool: str) -> Self:
+        return self.model_copy(update={"tools": [tool]})
+
+    def summary(self) -> str:
+        return f"{self.server}: {', '.join(self.tools) or 'all tools'}"

@@ -1,0 +1,3 @@
+from engine.nodes.reflexion.node import Reflexion
+
+__all__ = ["Reflexion"]

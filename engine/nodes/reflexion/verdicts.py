@@ -1,0 +1,84 @@
+"""Reading a critic's verdict, from JSON or from English or Chinese words. What cannot be read is not a pass."""
+
+import re
+from contextlib import suppress
+from typing import TypedDict
+
+from pydantic import JsonValue
+
+from engine.runtime.reading import json_in
+from engine.values import as_text
+
+_LABELS = {
+    "verdict": "evaluation|verdict|result|assessment|satisfactory|评估结果|评价结果|评估|评价|结论|结果",
+    "reason": "reasons?|reasoning|理由|原因",
+    "suggestions": "(?:improvement )?suggestions?|feedback|改进建议|修改建议|建议",
+}
+_ANY_LABEL = re.compile(
+    r"(?:^|(?<=[.。;；,，]))[ \t#>*\d.-]{0,8}(?:"
+    + "|".join(f"(?P<{name}>{words})" for name, words in _LABELS.items())
+    + r")\**[ ]?[:：]\**",
+    re.IGNORECASE | re.MULTILINE,
+)
+_GOOD = "satisfactory|满意|合格|通过"
+_YES = re.compile(rf"{_GOOD}|^\W*(yes|true|pass(ed)?|是)\W*$", re.IGNORECASE)
+_DOUBT = (
+    r"\b(?:not|no|never|hardly|barely|almost|nearly|partly|partially|than|from|if|once|until|would|could|be)\b|n['’]t\b"
+)
+_NO = re.compile(
+    rf"(?:un|dis|non-?)satisf|(?:{_DOUBT})[^.\n]{{0,40}}satisfactory"
+    rf"|satisfactory\W{{0,4}}(?:no|false)\b|satisfactory ?\?"
+    r"|[不未没难无否欠][^，。\n]{0,6}(?:满意|合格|通过)|^\W*(?:no|false|fail(?:ed)?|否)\W*$",
+    re.IGNORECASE,
+)
+_LONGEST = 20_000
+
+
+class Verdict(TypedDict):
+    satisfactory: bool
+    reason: str
+    suggestions: str
+
+
+def read_verdict(answer: JsonValue) -> Verdict:
+    with suppress(ValueError):
+        answer = found if isinstance(answer, str) and _is_verdict(found := json_in(answer)) else answer
+    if isinstance(answer, dict) and _is_verdict(answer):
+        parts = {key.lower(): value for key, value in answer.items()}
+        return Verdict(
+            satisfactory=_passes(as_text(parts["satisfactory"])),
+            reason=_words(parts.get("reason")),
+            suggestions=_words(parts.get("suggestions")),
+        )
+    text = as_text(answer)[:_LONGEST].strip()
+    labels = list(_ANY_LABEL.finditer(text))
+    ends = [label.start() for label in labels[1:]] + [len(text)]
+    sections = {
+        str(label.lastgroup): text[label.end() : end].strip()
+        for label, end in reversed(list(zip(labels, ends, strict=False)))
+    }
+    judged = (
+        sections["verdict"].partition("\n")[0]
+        if "verdict" in sections
+        else text[: labels[0].start()]
+        if labels
+        else text
+    )
+    is_readable = not text.startswith(("{", "```"))  # broken JSON names the key "satisfactory" whatever it means
+    return Verdict(
+        satisfactory=is_readable and _passes(judged),
+        reason=sections.get("reason", "" if labels else text),
+        suggestions=sections.get("suggestions", ""),
+    )
+
+
+def _is_verdict(value: JsonValue) -> bool:
+    return isinstance(value, dict) and "satisfactory" in map(str.lower, value)
+
+
+def _passes(words: str) -> bool:
+    return bool(_YES.search(words)) and not _NO.search(words)
+
+
+def _words(value: JsonValue) -> str:
+    return "\n".join(map(as_text, value)) if isinstance(value, list) else as_text(value or "")

@@ -1,0 +1,29 @@
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from engine.runtime.fields import COLLECTION
+from engine.runtime.node import Node
+from engine.runtime.step import Step
+from engine.values import as_text
+
+
+class Retrieve(Node):
+    """Find the passages of your documents that fit the input.
+
+    The result is a list, best first. Each passage has `text` and `source`, and from a PDF also `page`.
+    """
+
+    icon: ClassVar[str] = "book-open-text"
+    starter: ClassVar[dict[str, JsonValue]] = {"collection": "sample-handbook"}
+
+    kind: Literal["retrieve"] = "retrieve"
+    collection: Annotated[str, COLLECTION] = Field(description="A collection from Settings.")
+    top_k: int = Field(default=4, gt=0, le=100, title="Passages", description="How many to give at most.")
+
+    async def run(self, step: Step) -> JsonValue:
+        await step.commit()
+        return await step.execution.outside.search(self.collection, as_text(step.input), self.top_k)
+
+    def summary(self) -> str:
+        return f"From {self.collection}"

@@ -1,0 +1,102 @@
+"""Having a model choose among routes, by their descriptions, in one call."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from engine.runtime.asking import ask
+from engine.runtime.chat import Question, said
+from engine.runtime.memory import CHAT, recall
+from engine.runtime.reading import json_in
+from engine.runtime.step import Step
+from engine.values import as_text, shorten, to_json
+
+if TYPE_CHECKING:
+    from engine.nodes.router.node import Router
+
+NONE = "none"
+_RECENT_MESSAGES = 10
+Choices = dict[str, str | None]  # each chosen route, with its own part of the question if the model gave one
+
+
+async def choose(step: Step, router: Router, text: str) -> Choices:
+    described: dict[str, str] = {}
+    for route in router.routes:
+        if route.match == "intent":
+            described[route.name] = f"{described.get(route.name, '')} {as_text(route.value)}".strip()
+    if not (call := step.recorded("model_call", "intent")):
+        instructions, schema = _task(router, described)
+        recent = recall(step.history.memories, CHAT)["messages"][-_RECENT_MESSAGES:] if router.history else []
+        if recent:
+            instructions += "\n\nThe conversation so far:\n" + "\n".join(
+                f"{m['role']}: {shorten(m['content'], 500)}" for m in recent
+            )
+        question = Question(
+            router.model or step.scope.model, [said("system", instructions), said("user", text)], schema=schema
+        )
+        call = await ask(
+            step,
+            "intent",
+            question,
+            lambda: said("assistant", _sample(step, router, described, text)),
+            1,
+            instructions=instructions,
+        )
+    return read_choices(call["messages"][-1]["content"] or "", list(described))
+
+
+def _task(router: Router, described: dict[str, str]) -> tuple[str, dict[str, Any]]:
+    def object_of(**properties: Any) -> dict[str, Any]:
+        return {"type": "object", "properties": properties, "required": list(properties)}
+
+    lines = [
+        "Route the user's message. Do not answer it. The routes are:",
+        *(f"- {n}: {d}" for n, d in described.items()),
+    ]
+    names = {"type": "string", "enum": [*described]}
+    if router.select == "first" and not router.split:
+        way_out = (
+            f' If none fits, the name is "{NONE}".' if router.default or len(described) < len(router.routes) else ""
+        )
+        lines.append(f'Answer with JSON alone: {{"route": NAME}}.{way_out}')
+        return "\n".join(lines), object_of(route={**names, "enum": [*described, *([NONE] if way_out else [])]})
+    item = object_of(route=names, **({"question": {"type": "string"}} if router.split else {}))
+    shape = '{"route": NAME, "question": THE PART OF THE MESSAGE THAT IS FOR IT}' if router.split else '{"route": NAME}'
+    many = "every route that is needed" if router.select == "all" else "the one route that fits best"
+    lines.append(f'Answer with JSON alone, listing {many}: {{"routes": [{shape}]}}.')
+    return "\n".join(lines), object_of(routes={"type": "array", "items": item, "maxItems": len(described)})
+
+
+def read_choices(answer: str, names: list[str]) -> Choices:
+    """From the JSON that was asked for, or from the nearest that a model manages, down to a name in a sentence."""
+    known = {name.casefold(): name for name in names}
+    with suppress(ValueError):
+        found: Any = json_in(answer)
+        found = found.get("routes", found) if isinstance(found, dict) else found
+        choices: Choices = {}
+        for item in found if isinstance(found, list) else [found]:
+            item = item if isinstance(item, dict) else {"route": item}
+            if name := known.get(as_text(item.get("route", item.get("name"))).strip().casefold()):
+                part = item.get("question")
+                choices[name] = (
+                    " ".join(filter(None, [choices.get(name), part if isinstance(part, str) else None])) or None
+                )
+        if choices or NONE in answer.casefold():
+            return choices
+    mentions = {
+        name: re.search(rf"(?<![a-z0-9_]){re.escape(key)}(?![a-z0-9_])", answer.casefold())
+        for key, name in known.items()
+    }
+    return dict.fromkeys(name for _, name in sorted((found.start(), name) for name, found in mentions.items() if found))
+
+
+def _sample(step: Step, router: Router, described: dict[str, str], text: str) -> str:
+    """Without a sample, a rehearsal goes by the words that the text and a description share."""
+    if router.sample is not None:
+        return as_text(step.render(router.sample))
+    words = {word[:5] for word in re.findall(r"\w{4,}", text.casefold())}
+    shared = {name: sum(word in f"{name} {about}".casefold() for word in words) for name, about in described.items()}
+    best = [name for name in sorted(shared, key=lambda name: -shared[name]) if shared[name]]
+    return to_json({"routes": best or ([] if router.default else list(described)[:1])})

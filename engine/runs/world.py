@@ -1,0 +1,38 @@
+"""The outside world, as one stretch of a run reaches it."""
+
+from typing import Any
+
+from pydantic import JsonValue
+
+from engine.models.client import LiteLLMModels
+from engine.runs import retrieval
+from engine.runtime.outside import Request
+from engine.servers.sessions import Sessions
+from engine.settings import Settings
+from engine.store import Store
+
+
+def models_of(store: Store, override: str | None = None) -> LiteLLMModels:
+    return LiteLLMModels(store.connections.all(), store.connections.default_model(), override)
+
+
+class World:
+    def __init__(self, store: Store, models: LiteLLMModels) -> None:
+        self._store, self._models, self._sessions = store, models, Sessions(store.servers.find)
+
+    async def send(self, request: Request) -> JsonValue:
+        from engine.web.client import send  # httpx is slow to import
+
+        return await send(request, self._store.secrets.find, Settings().allowed_hosts)
+
+    async def search(self, collection: str, query: str, count: int) -> JsonValue:
+        return await retrieval.search(self._store, self._models, collection, query, count)
+
+    async def server_tools(self, server: str) -> list[Any]:
+        return await self._sessions.tools(server)
+
+    async def call_server(self, server: str, tool: str, arguments: dict[str, Any]) -> JsonValue:
+        return await self._sessions.call(server, tool, arguments)
+
+    async def close(self) -> None:
+        await self._sessions.close()

@@ -1,0 +1,74 @@
+"""One model call as a step makes it: within the budget, tried again on a passing fault, and recorded."""
+
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from typing import Any
+
+from engine.errors import StepError
+from engine.runtime.chat import Answer, Message, ModelError, Question
+from engine.runtime.events import Event
+from engine.runtime.signals import Halted
+from engine.runtime.step import Step
+from engine.runtime.timing import back_off
+
+TRIES = 3
+
+
+async def ask(step: Step, key: str, question: Question, sample: Callable[[], Message], new: int, **more: Any) -> Event:
+    """The `model_call` event. It holds only the question's `new` last messages, and the reply."""
+    began = time.monotonic()
+    answer = await (_rehearse(step, sample()) if step.execution.rehearsal else _call(step, question))
+    if answer.is_cut_off:
+        step.notify(f"{key} cut off", f"The answer of {step.node.title} was cut off at its length limit.")
+    return step.record(
+        "model_call",
+        key=key,
+        model=answer.model,
+        **more,
+        remembered=sum(message["role"] != "system" for message in question.messages) - new - answer.left_out,
+        messages=[*question.messages[len(question.messages) - new :], answer.message],
+        tokens={"input": answer.input_tokens, "output": answer.output_tokens},
+        cost=answer.cost,
+        seconds=round(time.monotonic() - began, 3),
+    )
+
+
+async def _call(step: Step, question: Question) -> Answer:
+    attempt = 1
+    while True:
+        _keep_to_budget(step)
+        await step.commit()
+        try:
+            return await step.execution.models.chat(question, lambda text: step.announce("model_delta", text=text))
+        except ModelError as error:
+            if not error.passing:
+                raise
+            if attempt == TRIES:
+                raise ModelError(f"{error.message} It was tried {TRIES} times.") from None
+            delay = back_off(attempt, at_least=error.retry_after)
+            step.record("retry", of="call", attempt=attempt, delay=delay, message=error.message)
+        await asyncio.sleep(delay)
+        attempt += 1
+
+
+def _keep_to_budget(step: Step) -> None:
+    budget, history = step.execution.budget, step.history
+    if budget.tokens is not None and history.tokens >= budget.tokens:
+        spent = f"{history.tokens:,} tokens, and its budget is {budget.tokens:,}"
+    elif budget.cost is not None and history.cost >= budget.cost:
+        spent = f"${history.cost:g}, and its budget is ${budget.cost:g}"
+    else:
+        return
+    raise Halted(StepError("budget", f"The run has used {spent}. Raise the budget, and start anew.", step.node.id))
+
+
+async def _rehearse(step: Step, sample: Message) -> Answer:
+    text, pace = sample["content"] or "", step.execution.pace
+    pieces = (re.findall(r"\S+\s*|\s+", text) if pace and len(text) < 5000 else []) or [text]
+    for piece in pieces:
+        if piece:
+            step.announce("model_delta", text=piece)
+        await asyncio.sleep(pace / len(pieces))
+    return Answer(sample, model="rehearsal")

@@ -1,0 +1,127 @@
+"""Collections of documents, as passages with a full-text index, and vectors if there is an embedding model."""
+
+import re
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import delete, func, text, update
+from sqlmodel import Session, col, select
+
+from engine.errors import NotFound, WaylineError
+from engine.knowledge.passages import passages_of
+from engine.knowledge.terms import any_word_of, spaced
+from engine.runtime.fields import check_model_name
+from engine.store.database import Database
+from engine.store.tables import CollectionRow, PassageRow
+
+_MATCHING = text(
+    "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid "
+    "WHERE passage_words MATCH :words AND collection = :collection ORDER BY rank LIMIT :count"
+)
+
+
+@dataclass
+class Collection:
+    name: str
+    embedding_model: str
+    documents: list[tuple[str, int]]  # each source, with its number of passages
+
+
+class CollectionStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, collection: str, source: str, data: bytes) -> int:
+        """A document replaces any of the same name. Returns the number of its passages."""
+        if not re.fullmatch(r"[\w-][\w -]{0,99}", collection):
+            raise WaylineError("Give the collection a name of letters, digits, spaces, - and _.")
+        rows = [
+            PassageRow(collection=collection, source=source, page=page, text=text)
+            for text, page in passages_of(source, data)
+        ]
+        with self._database.write() as session:
+            session.add(session.get(CollectionRow, collection) or CollectionRow(name=collection))
+            _forget(session, collection, source)
+            session.add_all(rows)
+            session.flush()
+            words = [{"id": row.id, "words": spaced(row.text)} for row in rows]
+            session.connection().execute(text("INSERT INTO passage_words (rowid, words) VALUES (:id, :words)"), words)
+        return len(rows)
+
+    def remove(self, collection: str, source: str | None = None) -> None:
+        """One document, or the whole collection."""
+        with self._database.write() as session:
+            row = _get(session, collection)
+            if not _forget(session, collection, source) and source:
+                raise NotFound(f'The collection "{collection}" has no document "{source}".')
+            if source is None:
+                session.delete(row)
+
+    def set_model(self, collection: str, model: str | None) -> None:
+        try:
+            check_model_name(model)
+        except ValueError as error:
+            raise WaylineError(f"The embedding model {error}.") from None
+        with self._database.write() as session:
+            if (row := _get(session, collection)).embedding_model != model:
+                row.embedding_model = model
+                session.exec(update(PassageRow).where(col(PassageRow.collection) == collection).values(vector=None))
+
+    def model_of(self, collection: str) -> str | None:
+        with self._database.read() as session:
+            return _get(session, collection).embedding_model
+
+    def all(self) -> list[Collection]:
+        sizes = select(PassageRow.collection, PassageRow.source, func.count()).group_by(
+            PassageRow.collection, PassageRow.source
+        )
+        with self._database.read() as session:
+            rows, found = (
+                session.exec(select(CollectionRow).order_by(CollectionRow.name)).all(),
+                session.exec(sizes).all(),
+            )
+        return [Collection(r.name, r.embedding_model or "", [(s, n) for c, s, n in found if c == r.name]) for r in rows]
+
+    def matching(self, collection: str, query: str, count: int) -> list[int]:
+        """The ids of the passages that share words with the query, best first."""
+        with self._database.read() as session:
+            words = any_word_of(query)
+            terms = {"words": words, "collection": collection, "count": count}
+            return list(session.connection().scalars(_MATCHING, terms)) if words else []
+
+    def passages(self, ids: Sequence[int]) -> list[PassageRow]:
+        with self._database.read() as session:
+            return [row for id in ids if (row := session.get(PassageRow, id))]
+
+    def without_vectors(self, collection: str, count: int) -> list[PassageRow]:
+        query = select(PassageRow).where(PassageRow.collection == collection, col(PassageRow.vector).is_(None))
+        with self._database.read() as session:
+            return list(session.exec(query.limit(count)))
+
+    def set_vectors(self, rows: Sequence[PassageRow], vectors: Sequence[Sequence[float]]) -> None:
+        with self._database.write() as session:
+            for row, vector in zip(rows, vectors, strict=True):
+                same = update(PassageRow).where(col(PassageRow.id) == row.id, col(PassageRow.text) == row.text)
+                session.exec(same.values(vector=array("f", vector).tobytes()))
+
+    def vectors(self, collection: str) -> dict[int, Sequence[float]]:
+        with self._database.read() as session:
+            rows = session.exec(select(PassageRow.id, PassageRow.vector).where(PassageRow.collection == collection))
+            return {id: array("f", vector) for id, vector in rows if id and vector}
+
+
+def _get(session: Session, collection: str) -> CollectionRow:
+    if row := session.get(CollectionRow, collection):
+        return row
+    raise NotFound(
+        f'There is no collection "{collection}". Add documents to it in Settings, or with `wayline collection add`.'
+    )
+
+
+def _forget(session: Session, collection: str, source: str | None) -> int:
+    chosen = [col(PassageRow.collection) == collection, *([col(PassageRow.source) == source] if source else [])]
+    if ids := [{"id": id} for id in session.exec(select(PassageRow.id).where(*chosen))]:
+        session.connection().execute(text("DELETE FROM passage_words WHERE rowid = :id"), ids)
+        session.exec(delete(PassageRow).where(*chosen))
+    return len(ids)

@@ -1,0 +1,75 @@
+"""Threads: what one completed run leaves for the next, and whose turn it is."""
+
+import json
+
+from pydantic import JsonValue
+from sqlmodel import Session, col, select
+
+from engine.runtime.chat import said
+from engine.runtime.events import Event
+from engine.runtime.memory import CHAT, Memories, remember
+from engine.store.database import Database
+from engine.store.tables import EventRow, InterruptRow, RunRow, ThreadRow
+from engine.values import as_text, to_json
+
+
+class ThreadStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def legacy_for(self, run: RunRow) -> tuple[dict[str, JsonValue], Memories]:
+        """The state and the memories that the run begins with."""
+        with self._database.read() as session:
+            row = run.thread and session.get(ThreadRow, (run.thread_scope, run.thread))
+        return (json.loads(row.state), json.loads(row.memories)) if row else ({}, {})
+
+    def ahead_of(self, run: RunRow) -> RunRow | None:
+        with self._database.read() as session:
+            return unfinished(session, run, before=run.created)
+
+    def refusal(self, blocker: RunRow) -> str:
+        with self._database.read() as session:
+            return refusal(session, blocker)
+
+    def runs(self, flow_id: str, thread: str, limit: int) -> list[RunRow]:
+        """The latest, oldest first."""
+        query = select(RunRow).where(RunRow.thread_scope == flow_id, RunRow.thread == thread)
+        with self._database.read() as session:
+            return list(session.exec(query.order_by(col(RunRow.created).desc()).limit(limit)))[::-1]
+
+    def latest(self, flow_id: str, prefix: str) -> str | None:
+        query = select(RunRow.thread).where(RunRow.thread_scope == flow_id, col(RunRow.thread).startswith(prefix))
+        with self._database.read() as session:
+            return session.exec(query.order_by(col(RunRow.created).desc()).limit(1)).first()
+
+
+def unfinished(session: Session, run: RunRow, before: float = float("inf")) -> RunRow | None:
+    """The first other run of its thread that has not ended."""
+    if run.thread is None:
+        return None
+    same = [RunRow.thread_scope == run.thread_scope, RunRow.thread == run.thread, RunRow.id != run.id]
+    query = select(RunRow).where(*same, col(RunRow.status).in_(["running", "paused"]), RunRow.created < before)
+    return session.exec(query.order_by(col(RunRow.created)).limit(1)).first()
+
+
+def refusal(session: Session, blocker: RunRow) -> str:
+    query = select(InterruptRow).where(InterruptRow.run_id == blocker.id, InterruptRow.status == "open")
+    if asked := session.exec(query.order_by(col(InterruptRow.seq))).first():
+        node = json.loads(asked.request)["node"]
+        return f'The thread "{blocker.thread}" waits for a person at "{node}". Decide interrupt {asked.id} first.'
+    return f'The thread "{blocker.thread}" has a run that is {blocker.status}: {blocker.id}. Let it end, or cancel it.'
+
+
+def bequeath(session: Session, run: RunRow) -> None:
+    """In the commit that completes the run."""
+    row = session.get(ThreadRow, (run.thread_scope, run.thread)) or ThreadRow(
+        scope=str(run.thread_scope), id=str(run.thread)
+    )
+    memories: Memories = json.loads(row.memories)
+    query = select(EventRow.body).where(EventRow.run_id == run.id, col(EventRow.body).startswith('{"type": "turns"'))
+    for body in session.exec(query.order_by(col(EventRow.seq))):
+        remember(memories, Event(json.loads(body)))
+    chat = [said("user", as_text(json.loads(run.input))), said("assistant", as_text(json.loads(run.output)))]
+    remember(memories, Event(place=CHAT, messages=chat))
+    row.state, row.memories = run.state, to_json(memories)
+    session.add(row)

@@ -1,0 +1,72 @@
+"""The dashed links, from an agent to its tools and handoffs, and from a reflexion to its worker and critic."""
+
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from engine.errors import WaylineError
+from engine.flow.document import Raw
+from studio.editing.outline import find, model_of, walk
+
+_NAME_IN = {"tools": "use", "handoffs": "to"}  # where an entry that is an object has the name
+
+
+def link_id(source: str, role: str, target: str) -> str:
+    return f"{source}:@{role}:{target}"
+
+
+class Attach(BaseModel):
+    op: Literal["attach"] = "attach"
+    source: str
+    role: str
+    target: str
+
+    def apply(self, flow: Raw) -> None:
+        node, target = find(flow, self.source), find(flow, self.target)
+        if self.role not in model_of(node).roles or (self.role == "handoffs" and target["kind"] != node["kind"]):
+            raise WaylineError("A handoff leads to another agent. Any other node can be a tool.")
+        if self.role not in _NAME_IN:
+            node[self.role] = self.target
+        elif (self.role, self.target) not in model_of(node).uses():
+            node.setdefault(self.role, []).append(self.target)
+
+
+def relink(flow: Raw, old: str, new: str | None, only: tuple[str, str] | None = None) -> None:
+    """Whatever names the node `old` names `new` instead, or nothing. `only` limits this to one node's one role."""
+    for source, role, holder in _holders(flow):
+        if only in (None, (source, role)):
+            if role in _NAME_IN:
+                holder[role] = [_renamed(e, role, old, new) for e in holder[role] if new or _name(e, role) != old]
+            elif holder[role] == old:
+                holder[role] = new or ""
+    for node, _ in walk(flow.get("nodes", [])) if new else ():
+        for call in _objects(node.get("sample_calls")):
+            names = {old: new, f"transfer_to_{old}": f"transfer_to_{new}"}
+            call["tool"] = names.get(str(call.get("tool")), call.get("tool"))
+
+
+def _holders(flow: Raw) -> Iterator[tuple[str, str, Raw]]:
+    skills = _objects(flow.get("skills"))
+    for node, _ in walk(flow.get("nodes", [])):
+        model = model_of({**node, "steps": []} if "steps" in node else node)
+        own_skills = [skill for skill in skills if ("skills", skill.get("name")) in model.uses()]
+        for holder in (node, *_objects(node.get("stages")), *own_skills):
+            for role in model.roles:
+                if isinstance(holder.get(role), list if role in _NAME_IN else str):
+                    yield node["id"], role, holder
+
+
+def _objects(items: Any) -> list[Raw]:
+    items = list(items.values()) if isinstance(items, dict) else items if isinstance(items, list) else []
+    return [item for item in items if isinstance(item, dict)]
+
+
+def _name(entry: Any, role: str) -> Any:
+    return entry.get(_NAME_IN[role]) if isinstance(entry, dict) else entry
+
+
+def _renamed(entry: Any, role: str, old: str, new: str | None) -> Any:
+    if _name(entry, role) != old:
+        return entry
+    return {**entry, _NAME_IN[role]: new} if isinstance(entry, dict) else new

@@ -1,0 +1,102 @@
+import threading
+
+from playwright.sync_api import expect
+
+from tests.support.editor import Editor
+from tests.support.flows import agent, raw
+from tests.support.model_server import Reply
+
+
+def test_a_supervisor_with_a_gated_tool_is_drawn_and_watched(open_flow, page, model):
+    editor = open_flow(raw([], "start>end", layout={"start": [0, 0], "end": [800, 0]}))
+    editor.add("Agent", editor.edge("start", "out", "end"), becomes="agent")
+    editor.add("Agent", editor.at(0.8, 0.75), becomes="agent_2")
+    editor.rename("agent_2", "clerk")
+    editor.button("Add tool").click()
+    tool = editor.inspector.get_by_role("group", name="tool 1")
+    tool.get_by_label("Use").select_option("shout")
+    tool.get_by_label("Approval").check()
+    editor.select("agent")
+    editor.drag(editor.outlet("agent", "tools@agent"), editor.title("clerk"))
+    expect(editor.edge("agent", "@tools", "clerk")).to_have_attribute("data-link", "true")
+
+    model.script([("clerk", {"input": "Shout it."})], [("shout", {"text": "pay 900"})])
+    model.answer = lambda request: f"Done: {request.question}"
+    editor.run("Pay the bill")
+    expect(editor.dialog).to_contain_text('May clerk call "shout"')
+    expect(editor.node("clerk")).to_have_attribute("data-status", "waiting")
+    expect(editor.node("agent").get_by_text("clerk", exact=True)).to_have_attribute("data-status", "running")
+    editor.button("Edit").click()
+    editor.dialog.get_by_label("Value").fill('{"text": "pay 90"}')
+    editor.button("Approve").click()
+    expect(editor.output()).to_contain_text("Done: Done: PAY 90")
+
+
+def test_a_handoff_chat_goes_on_over_a_restart(studio, open_flow, page, model, complaints):
+    rest = threading.Event()
+    model.script([("transfer_to_support", {})], Reply("Reboot it", hold=rest), "Send it in")
+    nodes = [agent("sales", handoffs=["support"]), agent("support", instructions="Support.", handoffs=["sales"])]
+    editor, chat = open_flow(raw(nodes, "start>sales>end")), page.get_by_role("complementary", name="Chat")
+
+    def say(text):
+        chat.get_by_label("Message").fill(text)
+        page.keyboard.press("Enter")
+
+    editor.button("Chat").click()
+    say("It is broken")
+    expect(editor.node("support")).to_have_attribute("data-status", "running")
+    expect(editor.node("sales")).to_contain_text("support has the conversation")
+    expect(chat).to_contain_text("Reboot")
+    rest.set()
+    expect(editor.status).to_have_text("completed")
+    studio.restart()
+    page.reload()
+    expect(chat).to_contain_text("Reboot it")
+    say("Still dead")
+    expect(chat).to_contain_text("Send it in")
+    assert (model.requests[-1].system, "Reboot it" in model.requests[-1].text) == ("Support.", True)
+    complaints[:] = [complaint for complaint in complaints if "WebSocket connection" not in complaint]
+
+
+def upload(editor, button, name, content):
+    with editor.page.expect_file_chooser() as chooser:
+        editor.button(button).click()
+    chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content.encode()})
+
+
+def test_an_uploaded_document_is_searched(studio, open_flow, page):
+    page.goto(f"{studio.url}/settings")
+    expect(page.get_by_label("Provider").get_by_role("option").first).to_be_attached()
+    upload(Editor(page), "Add documents", "条款.md", "电池的保修期是两年。")
+    expect(page.get_by_role("region", name="Collections")).to_contain_text("1 passage")
+    editor = open_flow(raw([], "start>end", layout={"start": [0, 0], "end": [800, 0]}))
+    editor.add("Retrieve", editor.edge("start", "out", "end"), becomes="retrieve")
+    editor.field("Collection").select_option("documents")
+    editor.run("保修多久")
+    expect(editor.output()).to_contain_text("条款.md")
+
+
+def test_a_skill_is_imported_given_to_an_agent_and_exported(studio, open_flow, page):
+    editor, file = open_flow(raw([agent("a")])), "---\nname: sales\ndescription: Orders\n---\n\nTABLE orders\n"
+    upload(editor, "Import a SKILL.md", "SKILL.md", file)
+    with page.expect_download() as download:
+        editor.inspector.get_by_role("link", name="sales").click()
+    assert download.value.path().read_text() == file
+    editor.select("a")
+    editor.inspector.get_by_text("Advanced").click()
+    editor.inspector.get_by_role("button", name="sales").click()
+    expect(editor.node("a")).to_contain_text("sales")
+
+
+def test_each_rounds_verdict_shows_and_so_does_running_out(open_flow, model):
+    model.answer = lambda request: "Evaluation: Unsatisfactory\nReason: too thin" if request.system else "A draft"
+    nodes = [
+        {"id": "r", "kind": "reflexion", "worker": "w", "critic": "c", "max_rounds": 2},
+        agent("w"),
+        agent("c", instructions="Judge."),
+    ]
+    editor = open_flow(raw(nodes, "start>r>end"))
+    editor.run("x")
+    expect(editor.panel).to_contain_text("ran out of rounds")
+    editor.select("r")
+    expect(editor.panel.get_by_text("Sent back. too thin")).to_have_count(2)

@@ -1,0 +1,117 @@
+"""How each provider streams a reply, and what it refuses."""
+
+import json
+import re
+
+INPUT_TOKENS = 11
+
+
+def openai(words, reply):
+    def chunk(choices, **more):
+        body = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": choices}
+        return f"data: {json.dumps(body | more)}\n\n"
+
+    def choice(delta, finish=None):
+        return chunk([{"index": 0, "delta": delta, "finish_reason": finish}])
+
+    usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": len(words), "total_tokens": INPUT_TOKENS + len(words)}
+    closing = ""
+    for index, (name, arguments) in enumerate(reply.encoded_calls):  # as some do, it gives every call the same id
+        first = {
+            "index": index,
+            "id": "call_1",
+            "type": "function",
+            "function": {"name": name, "arguments": arguments[:3]},
+        }
+        closing += choice({"tool_calls": [first]})
+        closing += choice({"tool_calls": [{"index": index, "function": {"arguments": arguments[3:]}}]})
+    closing += (
+        choice({}, "length" if reply.is_cut_off else "tool_calls" if reply.calls else "stop")
+        + chunk([], usage=usage)
+        + "data: [DONE]\n\n"
+    )
+    return choice({"role": "assistant"}), [choice({"content": word}) for word in words], closing
+
+
+def anthropic(words, reply):
+    def event(type, **fields):
+        return f"event: {type}\ndata: {json.dumps({'type': type, **fields})}\n\n"
+
+    usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
+    message = {"id": "m1", "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage}
+    opening = event("message_start", message=message)
+
+    def block(index, start, *deltas):
+        middle = [event("content_block_delta", index=index, delta=delta) for delta in deltas]
+        return [
+            event("content_block_start", index=index, content_block=start),
+            *middle,
+            event("content_block_stop", index=index),
+        ]
+
+    if reply.thinking:
+        deltas = (
+            {"type": "thinking_delta", "thinking": reply.thinking},
+            {"type": "signature_delta", "signature": "signed"},
+        )
+        opening += "".join(block(0, {"type": "thinking", "thinking": ""}, *deltas))
+    start, *pieces, closing = block(
+        1, {"type": "text", "text": ""}, *({"type": "text_delta", "text": word} for word in words)
+    )
+    opening += start
+    for index, (name, arguments) in enumerate(reply.encoded_calls, 2):
+        use = {"type": "tool_use", "id": f"toolu_{index}", "name": name, "input": {}}
+        closing += "".join(block(index, use, {"type": "input_json_delta", "partial_json": arguments}))
+    reason = "max_tokens" if reply.is_cut_off else "tool_use" if reply.calls else "end_turn"
+    closing += event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": len(words)})
+    return opening, pieces, closing + event("message_stop")
+
+
+def ollama(words, reply):
+    def line(text, **fields):
+        return json.dumps({"model": "scripted", "message": {"role": "assistant", "content": text}, **fields}) + "\n"
+
+    closing = line("", done=True, done_reason="stop", prompt_eval_count=INPUT_TOKENS, eval_count=len(words))
+    return "", [line(word, done=False) for word in words], closing
+
+
+WIRES = {"/chat/completions": openai, "/v1/messages": anthropic, "/api/chat": ollama}
+
+
+def openai_fault(body):
+    waiting, seen = [], set()
+    for message in body["messages"]:
+        if message["role"] == "tool":
+            if message.get("tool_call_id") not in waiting:
+                return "a tool message answers no open call"
+            waiting.remove(message["tool_call_id"])
+            continue
+        if waiting or (message["role"] == "assistant" and not (message.get("content") or message.get("tool_calls"))):
+            return "a call has no answer, or an assistant's message is empty"
+        for call in message.get("tool_calls") or []:
+            name, arguments = call["function"]["name"], call["function"]["arguments"]
+            if call["id"] in seen or not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII) or not arguments.startswith("{"):
+                return "a call has a repeated id, a bad name, or arguments that are no object"
+            json.loads(arguments)
+            seen.add(call["id"])
+            waiting.append(call["id"])
+    return "a call has no answer" if waiting else None
+
+
+def anthropic_fault(body):
+    waiting, seen = [], []
+    for message in body["messages"]:
+        blocks = (
+            message["content"]
+            if isinstance(message["content"], list)
+            else [{"type": "text", "text": message["content"]}]
+        )
+        if [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"] != waiting:
+            return "each tool_use needs its tool_result in the next message"
+        if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            return "a message or a text block is empty"
+        waiting = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        seen += waiting
+    if len(set(seen)) < len(seen) or (seen and not body.get("tools")):
+        return "tool_use ids must be unique, and tools must be declared"
+    return None
