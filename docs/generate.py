@@ -1,6 +1,7 @@
 """Writes the node reference from the kinds' models, and takes the screenshots from the real studio."""
 
 import inspect
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from pydantic.fields import FieldInfo
 
 import engine.nodes
+from engine.examples import examples
 from engine.flow.validation import file_fields, part_in
 from engine.runtime.fields import EXPRESSION, STEPS, TEMPLATE, Part, default_of, has_mark
 from engine.runtime.node import KINDS, Node
@@ -65,7 +67,7 @@ def row(name: str, field: FieldInfo) -> str:
 
 def screenshots() -> None:
     sys.path.append(str(DOCS.parent))
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
     from tests.support.chromium import launch
     from tests.support.editor import Editor
@@ -84,6 +86,24 @@ def screenshots() -> None:
         editor.button("Decide later").click()
         editor.select("bug_reply")
         page.screenshot(path=DOCS / "images/studio.png")
+        for name in re.findall(r"images/(\w+)\.png", (DOCS / "patterns.md").read_text(encoding="utf-8")):
+            example = examples()[name]
+            id = studio.add(example)
+            run = studio.run(id, example["input_schema"]["examples"][0], rehearse=True)
+            page.goto(f"{studio.url}/runs/{run['run']}")
+            if run["interrupts"]:
+                editor.button("Decide later").click()
+            expect(editor.ready().status).to_have_text(run["status"])
+            editor.button("Steps and details").click()
+            editor.button("Fit View").click()
+            page.wait_for_timeout(300)
+            boxes = [box for node in page.locator(".react-flow__node, .wire").all() if (box := node.bounding_box())]
+            left, top = (min(box[side] for box in boxes) - 24 for side in ("x", "y"))
+            width = max(box["x"] + box["width"] for box in boxes) + 24 - left
+            height = max(box["y"] + box["height"] for box in boxes) + 24 - top
+            page.screenshot(
+                path=DOCS / f"images/{name}.png", clip={"x": left, "y": top, "width": width, "height": height}
+            )
 
 
 if __name__ == "__main__":

@@ -83,7 +83,8 @@ def _rows(section: Section) -> rx.Component:
         )
 
     return rx.fragment(
-        rx.foreach(section.rows, row), button(icon("plus"), f"Add {section.row_name}", on_click=edit("add"))
+        rx.foreach(section.rows, row),
+        button(icon("plus"), f"Add {section.row_name}", look="small", on_click=edit("add")),
     )
 
 

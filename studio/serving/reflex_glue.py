@@ -1,6 +1,7 @@
 """Everything that rests on Reflex's inner workings. Reflex is pinned for this; the packaging tests cover it."""
 
 import contextlib
+import logging
 import os
 from pathlib import Path
 from typing import Any, cast
@@ -59,6 +60,7 @@ def make_config() -> rx.Config:
 def load_built_app(site: Path) -> Starlette:
     """The back end of pages that are built already."""
     os.environ.update({_SKIP_COMPILE: "true", "REFLEX_ENV_MODE": "prod", "REFLEX_WEB_WORKDIR": str(site / "web")})
+    logging.getLogger("reflex.app").setLevel(logging.ERROR)  # it warns whenever a tab closes in mid-request
     with contextlib.chdir(site):  # Reflex runs whatever rxconfig.py it finds in the working directory
         from studio.app import app
 

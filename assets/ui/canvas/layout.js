@@ -2,10 +2,10 @@ import dagre from "@dagrejs/dagre";
 
 /** The top-left corner of each node, left to right along the edges. A node has `id`, `width`, `height`, `ports`. */
 export function layOut(nodes, edges) {
-  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 36, edgesep: 60, ranksep: 64 });
+  const graph = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 60, edgesep: 60, ranksep: 64 });
   for (const { id, width, height } of nodes) graph.setNode(key(id), { width, height });
   const ports = new Map(nodes.map((node) => [node.id, node.ports]));
-  const rank = (edge) => ports.get(edge.source).indexOf(edge.port);
+  const rank = (edge) => (edge.link ? Number.MAX_SAFE_INTEGER : ports.get(edge.source).indexOf(edge.port));
   const forward = edges.filter((edge) => !edge.back && ports.has(edge.source) && ports.has(edge.target));
   // With its own ordering off, dagre stacks targets as their edges were added, so they can follow the ports.
   for (const edge of forward.toSorted((one, other) => rank(one) - rank(other))) {

@@ -9,7 +9,10 @@ from engine.knowledge.passages import LENGTH, passages_of
 from engine.store import open_store
 from tests.support.flows import flow, node
 
-NOTES = "# Returns\n\nBicycles are returned within a month.\n\n# 保修\n\n电池的保修期是两年。\n\n# Post\n\nParcels take a week."
+NOTES = (
+    "# Returns\n\nBicycles are returned within a month.\n\n"
+    "# 保修\n\n电池的保修期是两年。\n\n# Post\n\nParcels take a week."
+)
 
 
 def pdf_of(*pages):

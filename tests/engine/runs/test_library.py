@@ -66,7 +66,7 @@ def test_an_input_that_cannot_run_is_refused(input, words):
 
 SHOWS = {
     "tools": {"weather", "calculate"},
-    "supervisor": {"calendar", "book", "mail", "interrupt"},
+    "supervisor": {"calendar", "book", "mail", "send", "decision"},
     "stages": {"record_warranty", "state_delta"},
     "handoffs": {"handoff"},
     "skills": {"read_skill", "fiscal_year"},

@@ -16,7 +16,7 @@ COUNT = node("set", "count", values={"n": "{{ state.n + 1 }}"})
 
 
 def said_in(request):
-    return [message["content"] for message in request.body["messages"] if message["role"] != "system"]
+    return [message.get("content") for message in request.body["messages"] if message["role"] != "system"]
 
 
 def test_a_thread_keeps_the_turns_and_state_of_its_completed_runs_alone(model):

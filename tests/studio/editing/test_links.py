@@ -39,9 +39,9 @@ def test_stages_and_tools_are_edited_as_rows(opened):
 def test_every_example_is_shown_whole_and_survives_its_form(opened, name):
     tab = opened(examples()[name])
     before = tab.row.document
-    for shown in (None, *tab.document.all_nodes()):
-        form = inspect(tab, shown, None, tab.supplies).form
+    for id in ("", *tab.document.ids()):
+        form = inspect(tab, tab.document.node(id), None, tab.supplies).form
         for section in form.main + form.advanced:
             for input in (input for inputs in (section.inputs, *section.rows) for input in inputs if input.text):
-                tab.do(field(shown.id if shown else "", *input.path, text=input.text, control=input.control))
+                tab.do(field(id, *input.path, text=input.text, control=input.control))
     assert tab.row.document == before

@@ -1,0 +1,42 @@
+"""What a release has stored opens whole in every later one. Add a file for each new revision or journal version."""
+
+import sqlite3
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from engine import Flow, Run
+from engine.runtime.events import JOURNAL_VERSION
+from engine.store import open_store
+from engine.store.tables import REVISION
+
+STORED = Path(__file__).with_name("stored")
+ENDINGS = {
+    "Supervisor": "The review is booked for Tuesday at 10:00. The team has been told.",
+    "Expense claims": "Paid 48 for Train\nPaid 320 for Hotel\nPaid 1400 for Laptop\nTotal paid: 1768",
+}
+
+
+def test_the_current_versions_have_a_file():
+    assert (STORED / f"revision-{REVISION}-journal-{JOURNAL_VERSION}.sql").exists()
+
+
+@pytest.mark.parametrize("dump", sorted(STORED.glob("*.sql")), ids=lambda dump: dump.stem)
+def test_paused_runs_and_threads_carry_on(dump, database, monkeypatch):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(dump.read_text(encoding="utf-8"))
+    store, endings = open_store(database), {}
+    since = time.time() - store.runs.recent(1)[0][0].created
+    monkeypatch.setattr(time, "time", lambda now=time.time: now() - since)  # or its approvals would have expired
+    for row in (row for row, waiting in store.runs.recent(9) if waiting):
+        run, before = Run.load(row.id, store=database), store.journal.last_seq(row.id)
+        finished = {event.path for event in run.events() if "port" in event}
+        while run.interrupts:
+            run = run.approve(run.interrupts[0].id)
+        assert finished.isdisjoint(event.path for event in run.events()[before:])
+        endings[row.flow_name] = run.output
+    assert endings == ENDINGS
+    chat = Flow.from_json(store.flows.find("Sales and support").document)
+    assert chat.run("And now?", thread="t", store=database, rehearse=True).state == {"active_agent": "support"}
