@@ -21,6 +21,7 @@ from studio.editing.levels import Level
 
 _PREVIEW_LENGTH = 600
 _KEYS_OFFERED = 30
+_KNOWN_ONLY_IN_A_RUN = {"output", "error", "item", "index", "round", "caller", "query", "answer", "results", "revision"}
 
 
 class Reach:
@@ -55,12 +56,11 @@ class Reach:
         if not incoming or not any(templates.strings_in(template)):
             return ""
         values = self._values(combine(incoming) if field == "input" else self._input())
-        known_only_then = {"output", "error", *(name for frame in self._frames for name in frame.provides)}
         try:
             read = {
                 name.partition(".")[0] for text in templates.strings_in(template) for name in templates.names_in(text)
             }
-            text = "" if read & known_only_then else as_text(templates.render(template, values))
+            text = "" if read & _KNOWN_ONLY_IN_A_RUN else as_text(templates.render(template, values))
         except ValueError:
             return ""  # the checks report its syntax
         except StepError as error:
