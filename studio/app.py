@@ -27,10 +27,10 @@ from studio.states.settings import SettingsState
 from studio.states.shell import ShellState, report
 from studio.states.supplies import CollectionsState, ServersState
 
+STYLES = ("theme", "controls", "pages", "inspector", "forms", "canvas", "cards", "wires", "run", "chat")
+
 app = rx.App(
-    stylesheets=[
-        f"/styles/{name}.css" for name in ("theme", "controls", "pages", "inspector", "canvas", "run", "chat")
-    ],
+    stylesheets=[f"/styles/{name}.css" for name in STYLES],
     head_components=[rx.el.link(rel="icon", href="/logo.svg", type="image/svg+xml")],
     html_lang="en",
     toaster=None,

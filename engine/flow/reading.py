@@ -9,6 +9,7 @@ from engine.errors import FlowError, Problem
 from engine.flow.document import FORMAT, Raw
 from engine.values import decode, parse_json
 
+UNTITLED = "Untitled flow"
 _ASK_FOR_OURS = "Choose a file that was exported from Wayline."
 
 
@@ -65,7 +66,7 @@ def _check_flow(raw: Raw, within: str) -> Iterator[object]:
 
 def name_of(raw: Raw) -> str:
     name = raw.get("name")
-    return name.strip() if isinstance(name, str) and name.strip() else "Untitled flow"
+    return name.strip() if isinstance(name, str) and name.strip() else UNTITLED
 
 
 def _check_objects(holder: Raw, key: str, within: str, texts: tuple[str, str]) -> Iterator[tuple[Raw, str]]:

@@ -37,16 +37,16 @@ class LiteLLMModels:
             raise ModelError(NO_MODEL)
         async with self._calling(model) as (litellm, credentials):
             request = {**question.params, **credentials, "model": model, **_extras(question, model)}
-            window = _known(litellm, model).get("max_input_tokens")
-            messages = question.messages
+            messages, window = question.messages, _known(litellm, model).get("max_input_tokens")
             if window:
-                messages = trimmed(messages, window - size_of(question.tools) - min(window // 4, _ROOM_TO_ANSWER))
+                room = window - size_of(question.tools) - min(window // 4, _ROOM_TO_ANSWER)
+                messages = trimmed(messages, room, question.current)
             while True:
                 try:
                     answer = await _stream(litellm, {**request, "messages": copy.deepcopy(messages)}, on_text)
                     return replace(answer, left_out=len(question.messages) - len(messages))
                 except litellm.ContextWindowExceededError:  # a window that LiteLLM does not know shows only so
-                    if (fewer := trimmed(messages, size_of(messages) // 2)) == messages:
+                    if (fewer := trimmed(question.messages, size_of(messages) // 2, question.current)) == messages:
                         raise
                     messages = fewer
                 except (litellm.BadRequestError, litellm.UnprocessableEntityError):

@@ -9,11 +9,11 @@ def size_of(value: object) -> int:
     return len(to_json(value).encode(errors="replace")) // 3
 
 
-def trimmed(messages: list[Message], tokens: int) -> list[Message]:
-    """Old exchanges go first, and then the old tool calls of the last. The system message and last question stay."""
+def trimmed(messages: list[Message], tokens: int, current: int) -> list[Message]:
+    """Old exchanges go first, then the old turns of the `current` messages. The system message and question stay."""
     system = [message for message in messages if message["role"] == "system"]
-    exchanges = _split([message for message in messages if message["role"] != "system"], at="user")
-    question, *turns = _split(exchanges.pop(), at="assistant")
+    exchanges = _split(messages[len(system) : -current], at="user")
+    question, *turns = _split(messages[-current:], at="assistant")
     excess = size_of(messages) - tokens
     for groups, at_least in ((exchanges, 0), (turns, 1)):
         while excess > 0 and len(groups) > at_least:

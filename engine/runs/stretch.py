@@ -24,6 +24,8 @@ from engine.store import Store
 from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import InterruptRow, RunRow
 
+End = dict[str, JsonValue]  # what `workflow_end` says
+
 _MOST_IDLE_STARTS = 8
 _KEEPS_CRASHING = "Its process keeps dying at the same step, perhaps because of it. Resume the run to try again."
 
@@ -46,22 +48,18 @@ class Stretch:
 
     async def run(self) -> None:
         """Raises LeaseLost or StoreError. If it is cancelled, the run is left as a crash would leave it."""
-        run, document, history, state, models, refusal = await asyncio.to_thread(self._load)
+        run, document, history, state, models = await asyncio.to_thread(self._load)
+        refusal = await asyncio.to_thread(self._refusal, run, history)
         self._feed.begin(run.id, history.seq)
-        journal, world = (
-            Journal(run.id, history, self._save, self._feed.publish, self._withdraw),
-            World(self._store, models),
-        )
-        self._journal = journal
+        journal = self._journal = Journal(run.id, history, self._save, self._feed.publish, self._withdraw)
+        world = World(self._store, models)
         execution = Execution(journal, models, self._tools, world, document.budget, run.rehearsal, self._pace)
         beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": document.state | state}
         try:
             journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
             if history.idle_starts > 1:
                 await journal.commit()  # so that it is counted, even if this stretch dies too
-            if history.idle_starts > _MOST_IDLE_STARTS:
-                refusal = _failed(StepError("crash", _KEEPS_CRASHING))
-            end = await self._take_news(journal) or refusal or await self._work(execution, document)
+            end = await self._take_news() or refusal or await self._work(execution, document)
             if end["status"] in ("failed", "cancelled"):
                 journal.cancel_open_steps()
             result = {"status": None, "output": None, "error": None, **end}
@@ -74,19 +72,20 @@ class Stretch:
                 self._feed.end(run.id)
                 await world.close()
 
-    def _load(
-        self,
-    ) -> tuple[RunRow, Document, History, dict[str, JsonValue], LiteLLMModels, dict[str, JsonValue] | None]:
+    def _load(self) -> tuple[RunRow, Document, History, dict[str, JsonValue], LiteLLMModels]:
         store = self._store
         run = store.runs.get(self.lease.run)
         document, _ = validate(json.loads(store.runs.document_of(run)))
-        ahead = store.threads.ahead_of(run)
         state, memories = store.threads.legacy_for(run)
-        refusal = ahead and _failed(StepError("thread", f"{store.threads.refusal(ahead)} Then resume this run."))
         history = History(store.journal.read(run.id), memories)
         if asked := {id for ids in history.asked.values() for id in ids}:
             store.interrupts.reopen(run.id, asked)
-        return run, document, history, state, models_of(store, run.model), refusal
+        return run, document, history, state, models_of(store, run.model)
+
+    def _refusal(self, run: RunRow, history: History) -> End | None:
+        if ahead := self._store.threads.ahead_of(run):
+            return _failed(StepError("thread", f"{self._store.threads.refusal(ahead)} Then resume this run."))
+        return _failed(StepError("crash", _KEEPS_CRASHING)) if history.idle_starts >= _MOST_IDLE_STARTS else None
 
     async def _save(self, batch: list[Event]) -> None:
         await asyncio.wrap_future(self._store.journal.append(self.lease, batch))
@@ -94,13 +93,13 @@ class Stretch:
     async def _withdraw(self, interrupts: list[str]) -> None:
         await self._journal.commit()
         await asyncio.to_thread(self._store.interrupts.withdraw, interrupts)
-        if await self._take_news(self._journal):
+        if await self._take_news():
             self.poke()
 
-    async def _work(self, execution: Execution, document: Document) -> dict[str, JsonValue]:
+    async def _work(self, execution: Execution, document: Document) -> End:
         journal = execution.journal
         walking = asyncio.create_task(_walk(execution, document))
-        listening = asyncio.create_task(self._listen(journal))
+        listening = asyncio.create_task(self._listen())
         try:
             await asyncio.wait([walking, listening, journal.broken], return_when=asyncio.FIRST_COMPLETED)
             if journal.broken.done():
@@ -111,21 +110,21 @@ class Stretch:
             listening.cancel()
             await asyncio.gather(walking, listening, return_exceptions=True)
 
-    async def _listen(self, journal: Journal) -> dict[str, JsonValue]:
+    async def _listen(self) -> End:
         while True:
             await self._news.wait()
-            if end := await self._take_news(journal):
+            if end := await self._take_news():
                 return end
 
-    async def _take_news(self, journal: Journal) -> dict[str, JsonValue] | None:
+    async def _take_news(self) -> End | None:
         """Copy new decisions into the journal. Returns how the run ends, if it is to stop."""
         self._news.clear()
         cancel_requested, decided = await asyncio.to_thread(self._read_news)
         for row in decided:
-            if row.id not in journal.history.decisions:
+            if row.id not in self._journal.history.decisions:
                 asked = json.loads(row.request)
                 place = {name: asked[name] for name in ("node", "path", "within", "id") if name in asked}
-                journal.append("decision", **place, **json.loads(row.decision or "{}"))
+                self._journal.append("decision", **place, **json.loads(row.decision or "{}"))
         if cancel_requested:
             return {"status": "cancelled"}
         if self._interrupted:
@@ -139,7 +138,7 @@ class Stretch:
         return run.cancel_requested, self._store.interrupts.unapplied(run.id)
 
 
-async def _walk(execution: Execution, document: Document) -> dict[str, JsonValue]:
+async def _walk(execution: Execution, document: Document) -> End:
     scope, journal = Scope(document, document.model), execution.journal
     while True:
         try:
@@ -163,5 +162,5 @@ async def _walk(execution: Execution, document: Document) -> dict[str, JsonValue
             return {"status": "completed", "output": output}
 
 
-def _failed(error: StepError) -> dict[str, JsonValue]:
+def _failed(error: StepError) -> End:
     return {"status": "failed", "error": {**error.as_json()}}

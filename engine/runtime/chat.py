@@ -16,6 +16,7 @@ class Question:
     params: dict[str, Any] = field(default_factory=dict)
     tools: list[dict[str, Any]] = field(default_factory=list)  # each has name, description and parameters
     schema: dict[str, Any] | None = None  # of the answer, for providers that can hold a model to one
+    current: int = 1  # how many of the last messages belong to this step; the first of them is never left out
 
 
 @dataclass(frozen=True)

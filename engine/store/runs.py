@@ -11,11 +11,12 @@ from sqlalchemy import update
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound, StoreError
+from engine.flow.reading import UNTITLED
 from engine.runtime.events import JOURNAL_VERSION
 from engine.store.database import Database
 from engine.store.leases import LEASE_SECONDS, Lease, has_live_owner
 from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, SnapshotRow, interrupts, runs
-from engine.store.threads import refusal, unfinished
+from engine.store.threads import refusal, scope_of, unfinished
 from engine.values import to_json
 
 
@@ -48,7 +49,6 @@ class RunStore:
             snapshot=hashlib.sha256(document.encode()).hexdigest(),
             journal_version=JOURNAL_VERSION,
             thread=thread,
-            thread_scope=thread and (flow_id or flow_name),
             needs=to_json(needs),
             input=to_json(input),
             model=model,
@@ -58,6 +58,7 @@ class RunStore:
             status="running",
             state=to_json(state),
         )
+        row.thread_scope = thread and scope_of(row, flow_has_name=flow_name != UNTITLED)
         with self._database.write() as session:
             if earlier := _with_same_key(session, row):
                 return earlier.id, None

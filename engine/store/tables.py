@@ -46,7 +46,7 @@ class RunRow(Row, table=True):
     snapshot: str = Field(foreign_key="snapshots.digest")
     journal_version: int
     thread: str | None = None
-    thread_scope: str | None = None  # a thread belongs to a flow: its id, or for a file, its name
+    thread_scope: str | None = None  # which flow the thread belongs to
     needs: str
     input: str
     model: str | None

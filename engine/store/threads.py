@@ -1,6 +1,8 @@
 """Threads: what one completed run leaves for the next, and whose turn it is."""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
 from pydantic import JsonValue
 from sqlmodel import Session, col, select
@@ -33,12 +35,12 @@ class ThreadStore:
 
     def runs(self, flow_id: str, thread: str, limit: int) -> list[RunRow]:
         """The latest, oldest first."""
-        query = select(RunRow).where(RunRow.thread_scope == flow_id, RunRow.thread == thread)
+        query = select(RunRow).where(RunRow.flow_id == flow_id, RunRow.thread == thread)
         with self._database.read() as session:
             return list(session.exec(query.order_by(col(RunRow.created).desc()).limit(limit)))[::-1]
 
     def latest(self, flow_id: str, prefix: str) -> str | None:
-        query = select(RunRow.thread).where(RunRow.thread_scope == flow_id, col(RunRow.thread).startswith(prefix))
+        query = select(RunRow.thread).where(RunRow.flow_id == flow_id, col(RunRow.thread).startswith(prefix))
         with self._database.read() as session:
             return session.exec(query.order_by(col(RunRow.created).desc()).limit(1)).first()
 
@@ -66,10 +68,28 @@ def bequeath(session: Session, run: RunRow) -> None:
         scope=str(run.thread_scope), id=str(run.thread)
     )
     memories: Memories = json.loads(row.memories)
-    query = select(EventRow.body).where(EventRow.run_id == run.id, col(EventRow.body).startswith('{"type": "turns"'))
-    for body in session.exec(query.order_by(col(EventRow.seq))):
-        remember(memories, Event(json.loads(body)))
+    for turns in _events(session, run, "turns", having="messages"):
+        remember(memories, turns)
     chat = [said("user", as_text(json.loads(run.input))), said("assistant", as_text(json.loads(run.output)))]
     remember(memories, Event(place=CHAT, messages=chat))
-    row.state, row.memories = run.state, to_json(memories)
+    began_with = next(_events(session, run, "workflow_start", having="state"))["state"]
+    state = _merged(json.loads(row.state), began_with, json.loads(run.state))
+    row.state, row.memories = to_json(state), to_json(memories)
     session.add(row)
+
+
+def scope_of(run: RunRow, flow_has_name: bool) -> str:
+    """Whose thread it is. What a rehearsal made up must never reach a real conversation."""
+    flow = run.flow_id or (run.flow_name if flow_has_name else run.snapshot)
+    return f"{flow}\nrehearsal" if run.rehearsal else flow
+
+
+def _merged(current: dict[str, Any], began_with: dict[str, Any], ended_with: dict[str, Any]) -> dict[str, Any]:
+    """A failed run can be resumed after later ones have completed. What they have changed meanwhile stands."""
+    return ended_with | {key: value for key, value in current.items() if (key, value) not in began_with.items()}
+
+
+def _events(session: Session, run: RunRow, type: str, having: str) -> Iterator[Event]:
+    is_of_type = col(EventRow.body).startswith(to_json({"type": type}).removesuffix("}"))
+    query = select(EventRow.body).where(EventRow.run_id == run.id, is_of_type).order_by(col(EventRow.seq))
+    return (event for body in session.exec(query).all() if having in (event := Event(json.loads(body))))

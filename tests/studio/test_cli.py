@@ -98,6 +98,25 @@ def test_a_secret_is_set_listed_and_removed_and_never_shown(wayline):
     assert [wayline("secret", "remove", "crm").status for _ in range(2)] == [0, 2]
 
 
+def test_collections_servers_and_skills_are_kept_from_the_command_line(wayline, file, tmp_path):
+    skill = "---\nname: sales\ndescription: Orders\n---\n\nTABLE orders\n"
+    (tmp_path / "SKILL.md").write_text(skill)
+    document = file(raw([node("retrieve", "r", collection="notes")]))
+    wayline("collection", "add", "notes", str(tmp_path / "SKILL.md"))
+    assert wayline("run", document, "orders", "--json").json["output"][0]["source"] == "SKILL.md"
+    wayline("collection", "remove", "notes")
+    assert "no collection" in wayline("run", document, "orders").err
+    wayline("skill", "import", document, str(tmp_path))
+    assert wayline("skill", "export", document, "sales").out == skill
+    wayline("mcp", "add", "files", "--env", "KEY=1", "--", "bin/serve", "--key", "k")
+    assert wayline("mcp", "list").out == "files  serve\n"
+
+
+def test_a_thread_goes_on_from_one_command_to_the_next(wayline, file):
+    document = file(raw([node("set", "s", values={"n": "{{ state.n + 1 }}"})], state={"n": 0}))
+    assert [wayline("run", document, "--thread", "t", "--json").json["state"]["n"] for _ in range(2)] == [1, 2]
+
+
 def test_cancel(wayline, file):
     run = wayline("run", file(GATE), "--json").json["run"]
     assert wayline("cancel", run, "--json").json["status"] == "cancelled"

@@ -11,15 +11,16 @@ from pydantic import JsonValue
 from engine.errors import StepError
 from engine.nodes.agent import rehearsal
 from engine.nodes.agent.calls import Call, answer_calls, read_calls
+from engine.nodes.agent.instructions import current_stage, instructions_for
 from engine.nodes.agent.parts import Handoff, Stage
 from engine.nodes.agent.review import review
-from engine.nodes.agent.toolset import Offer, offers_of, skills_note
+from engine.nodes.agent.toolset import Offer, offers_of
 from engine.runtime.asking import ask
 from engine.runtime.chat import Message, Question, said, spoken
 from engine.runtime.events import Event
-from engine.runtime.memory import recall
+from engine.runtime.memory import handed_over, recall, visible
 from engine.runtime.step import Step
-from engine.values import as_text, shorten, to_json
+from engine.values import as_text, shorten
 
 if TYPE_CHECKING:
     from engine.nodes.agent.node import Agent
@@ -39,10 +40,9 @@ class Conversation:
         self.active = self._agent(start["active"] if home.handoffs else None) or home
         self.skills: list[str] = list(start["skills"])
         self.results: list[JsonValue] = []  # of this step's tool calls
-        self._earlier = memory["messages"] if home.memory else []
-        self._messages = [said("user", as_text(step.input))]
-        self._sent = self._handoffs = self._revisions = 0  # `_sent` counts the messages that are on record
-        self._is_replaced = False
+        self._earlier, self._messages = memory["messages"], [said("user", as_text(step.input))]
+        self._unsent = 1  # how many of the messages no recorded call holds yet
+        self._handoffs = self._revisions = 0
 
     async def hold(self) -> JsonValue:
         if self._home.handoffs:
@@ -59,10 +59,10 @@ class Conversation:
             turns += is_fresh
             reply, calls = read_calls(call["messages"][-1], step.key, [*self._earlier, *self._messages])
             self._messages.append(reply)
-            self._sent = len(self._messages)
+            self._unsent = len(calls) or 1  # their answers, or feedback
             if calls:
                 if direct := await self._act(step, calls, offers):
-                    return self._finish(direct.result, [said("assistant", as_text(direct.result) or "(nothing)")])
+                    return self._finish(direct.result, said("assistant", as_text(direct.result) or "(nothing)"))
                 continue
             value, feedback = await review(step, self.active, call["messages"][-1]["content"] or "")
             if feedback is None:
@@ -78,54 +78,30 @@ class Conversation:
 
     async def _ask(self, step: Step, played: set[tuple[str, int]]) -> tuple[Event, dict[str, Offer]]:
         agent, call = self.active, step.recorded("model_call", "call")
-        stage_name = call.get("stage") if call else self._stage_name()
+        stage_name = call.get("stage") if call else current_stage(step, agent)
         stage = agent.stages.get(stage_name or "", Stage())
         offers = await offers_of(self._step, agent, stage, self.skills, self._handoffs < self._home.max_handoffs)
         if call is None:
-            instructions = self._instructions(stage)
+            instructions = instructions_for(self._step, agent, stage)
             system = [said("system", instructions)] if instructions else []
             question = Question(
                 agent.model or step.scope.model,
-                [*system, *self._earlier, *self._messages],
+                [*system, *self._seen()],
                 agent.params.model_dump(exclude_none=True),
                 [offer.for_model() for offer in offers.values()],
                 agent.output_schema,
+                current=len(visible(self._messages)),
             )
             names = {"results": self.results, "revision": self._revisions}
             sample = partial(rehearsal.reply, step, agent, stage, offers, played, names)
-            about = {
-                "instructions": instructions,
-                "tools": list(offers),
-                **({"stage": stage_name} if stage_name else {}),
-            }
-            call = await ask(step, "call", question, sample, len(self._messages) - self._sent, **about)
+            about = {"instructions": instructions, "tools": list(offers), "stage": stage_name}
+            call = await ask(step, "call", question, sample, self._unsent, **about)
         played.update(rehearsal.played_in(agent, call["messages"][-1]) if step.execution.rehearsal else ())
         return call, offers
 
-    def _stage_name(self) -> str | None:
-        chosen = self._step.history.state.get(self.active.stage_key)
-        return (
-            chosen if isinstance(chosen, str) and chosen in self.active.stages else next(iter(self.active.stages), None)
-        )
-
-    def _instructions(self, stage: Stage) -> str:
-        agent, step = self.active, self._step
-        own = (
-            step.render(agent.instructions)
-            if agent.stages
-            else step.render_once(f"instructions {agent.id}", agent.instructions)
-        )
-        shape = (
-            f"Answer with JSON alone. It must fit this schema: {to_json(agent.output_schema)}"
-            if agent.output_schema
-            else ""
-        )
-        parts = [as_text(own), as_text(step.render(stage.instructions)), skills_note(step, agent), shape]
-        return "\n\n".join(filter(None, parts))
-
     async def _act(self, step: Step, calls: list[Call], offers: dict[str, Offer]) -> Call | None:
         """Answer every call. Returns the one whose result is the agent's own, if there is one."""
-        await answer_calls(step, self.active, calls, offers, spoken([*self._earlier, *self._messages]))
+        await answer_calls(step, self.active, calls, offers, spoken(self._seen()))
         self._messages += [call.as_message() for call in calls]
         done = [(call, offers[call.name]) for call in calls if call.error is None]
         self.results += [call.result for call, _ in done]
@@ -140,18 +116,18 @@ class Conversation:
         return next((call for call, offer in done if offer.returns_direct), None)
 
     async def _hand_over(self, step: Step, handoff: Handoff) -> None:
-        if handoff.history != "full":
-            latest = as_text(self._step.input)
-            if handoff.history == "summary":
-                latest = f"Summary of the conversation so far: {await self._summary(step)}\n\nLatest message: {latest}"
-            self._earlier, self._messages, self._sent, self._is_replaced = [], [said("user", latest)], 0, True
+        opening = None if handoff.history == "full" else as_text(self._step.input)
+        if handoff.history == "summary":
+            opening = f"Summary of the conversation so far: {await self._summary(step)}\n\nLatest message: {opening}"
+        self._messages.append(handed_over(opening))
+        self._unsent = self._unsent if opening is None else 1
         if not step.recorded("handoff", "handoff"):
             step.record("handoff", key="handoff", to=handoff.to, history=handoff.history)
         step.write_state("active", {"active_agent": handoff.to})
         self.active, self._handoffs = self._agent(handoff.to) or self._home, self._handoffs + 1
 
     async def _summary(self, step: Step) -> str:
-        lines = "\n".join(f"{m['role']}: {m['content']}" for m in (*self._earlier, *self._messages) if m["content"])
+        lines = "\n".join(f"{m['role']}: {m['content']}" for m in self._seen() if m["content"])
         question = Question(self.active.model or step.scope.model, [said("system", _SUMMARISE), said("user", lines)])
         sample = partial(said, "assistant", shorten(lines, 400))
         call = step.recorded("model_call", "summary") or await ask(
@@ -159,18 +135,15 @@ class Conversation:
         )
         return call["messages"][-1]["content"] or lines
 
-    def _finish(self, result: JsonValue, closing: list[Message] | None = None) -> JsonValue:
+    def _finish(self, result: JsonValue, *closing: Message) -> JsonValue:
         home, step = self._home, self._step
         if self._keeps and (home.memory or home.handoffs) and not step.recorded("turns", "turns"):
-            kept = (
-                {"messages": [*self._messages, *(closing or [])], "skills": self.skills}
-                if home.memory
-                else {"messages": []}
-            )
-            step.record(
-                "turns", key="turns", place=step.place, active=self.active.id, replaces=self._is_replaced, **kept
-            )
+            kept = {"messages": [*self._messages, *closing], "skills": self.skills, "active": self.active.id}
+            step.record("turns", key="turns", place=step.place, **kept)
         return result
+
+    def _seen(self) -> list[Message]:
+        return visible([*(self._earlier if self.active.memory else []), *self._messages])
 
     def _agent(self, id: str | None) -> Agent | None:
         node = self._step.scope.graph.node(id or "")

@@ -47,7 +47,7 @@ class Agent(Node):
     max_turns: Annotated[int, ADVANCED] = Field(default=10, gt=0, description="Model calls in one step.")
     max_revisions: Annotated[int, ADVANCED] = Field(default=3, ge=0, description="How often an answer is sent back.")
     max_handoffs: Annotated[int, ADVANCED] = Field(
-        default=4, ge=0, description="In one step. Then whoever has it answers."
+        default=8, ge=0, description="In one step. Then whoever has it answers."
     )
     concurrency: Annotated[int, ADVANCED] = Field(default=8, gt=0, description="Tool calls that run at once.")
     params: Annotated[Params, ADVANCED] = Field(default_factory=Params, description="Temperature and the like.")

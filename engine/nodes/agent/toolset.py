@@ -69,13 +69,6 @@ async def offers_of(step: Step, agent: Agent, stage: Stage, loaded: list[str], m
     return offers | {offer.name: offer for offer in own}
 
 
-def skills_note(step: Step, agent: Agent) -> str:
-    lines = [f"- {skill.name}: {skill.description}" for skill in step.scope.graph.skills if skill.name in agent.skills]
-    return (
-        "\n".join(["When one of these skills fits the task, first load it with read_skill.", *lines]) if lines else ""
-    )
-
-
 async def _offers_for(step: Step, name: str) -> list[Offer]:
     node = step.scope.graph.node(name)
     if node is None:

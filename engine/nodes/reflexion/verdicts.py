@@ -20,14 +20,19 @@ _ANY_LABEL = re.compile(
     + r")\**[ ]?[:：]\**",
     re.IGNORECASE | re.MULTILINE,
 )
-_GOOD = "satisfactory|满意|合格|通过"
-_YES = re.compile(rf"{_GOOD}|^\W*(yes|true|pass(ed)?|是)\W*$", re.IGNORECASE)
+# A yes has one of a few known forms, and is cancelled by any sign of doubt.
+_YES = re.compile(
+    r"^\W*(?:yes|true|pass(?:ed)?|是)\W*$"
+    r"|(?:^|[.!\n]|\b(?:is|are|was|looks|seems)\b)[^\w-]*(?:(?:fully|entirely|very|quite|now) )?satisfactory\b(?!\")"
+    r"|(?:满意|合格|通过)的?(?:[^\w“]|$)",
+    re.IGNORECASE,
+)
 _DOUBT = (
     r"\b(?:not|no|never|hardly|barely|almost|nearly|partly|partially|than|from|if|once|until|would|could|be)\b|n['’]t\b"
 )
 _NO = re.compile(
-    rf"(?:un|dis|non-?)satisf|(?:{_DOUBT})[^.\n]{{0,40}}satisfactory"
-    rf"|satisfactory\W{{0,4}}(?:no|false)\b|satisfactory ?\?"
+    rf"(?:un|dis|non)-?satisf|(?:{_DOUBT})[^.\n]{{0,40}}satisfactory"
+    rf"|satisfactory[ :*=-]{{1,4}}(?:no|false)\b|satisfactory ?\?"
     r"|[不未没难无否欠][^，。\n]{0,6}(?:满意|合格|通过)|^\W*(?:no|false|fail(?:ed)?|否)\W*$",
     re.IGNORECASE,
 )
@@ -64,9 +69,8 @@ def read_verdict(answer: JsonValue) -> Verdict:
         if labels
         else text
     )
-    is_readable = not text.startswith(("{", "```"))  # broken JSON names the key "satisfactory" whatever it means
     return Verdict(
-        satisfactory=is_readable and _passes(judged),
+        satisfactory=_passes(judged),
         reason=sections.get("reason", "" if labels else text),
         suggestions=sections.get("suggestions", ""),
     )

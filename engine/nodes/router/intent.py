@@ -26,7 +26,9 @@ async def choose(step: Step, router: Router, text: str) -> Choices:
     for route in router.routes:
         if route.match == "intent":
             described[route.name] = f"{described.get(route.name, '')} {as_text(route.value)}".strip()
-    if not (call := step.recorded("model_call", "intent")):
+    # Without a default, an earlier attempt may have failed on its answer. So each attempt asks for itself.
+    key = "intent" if router.default else f"intent {step.attempt_began}"
+    if not (call := step.recorded("model_call", key)):
         instructions, schema = _task(router, described)
         recent = recall(step.history.memories, CHAT)["messages"][-_RECENT_MESSAGES:] if router.history else []
         if recent:
@@ -38,7 +40,7 @@ async def choose(step: Step, router: Router, text: str) -> Choices:
         )
         call = await ask(
             step,
-            "intent",
+            key,
             question,
             lambda: said("assistant", _sample(step, router, described, text)),
             1,
@@ -83,7 +85,7 @@ def read_choices(answer: str, names: list[str]) -> Choices:
                 choices[name] = (
                     " ".join(filter(None, [choices.get(name), part if isinstance(part, str) else None])) or None
                 )
-        if choices or NONE in answer.casefold():
+        if choices or NONE in answer.casefold() or re.search(r'"routes?"\s*:', answer):
             return choices
     mentions = {
         name: re.search(rf"(?<![a-z0-9_]){re.escape(key)}(?![a-z0-9_])", answer.casefold())

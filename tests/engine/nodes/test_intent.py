@@ -41,8 +41,14 @@ def test_it_sees_the_thread_only_if_asked_to(model, history):
         ('```json\n{"routes": ["Poem"]}\n```', ["poem"]),
         ("I pick poem, not code.", ["poem", "code"]),
         ("encode", []),
+        ('{"route": null, "why": "no code"}', []),
         ("[1, {}]", []),
     ],
 )
 def test_a_choice_is_read_however_it_is_put(answer, chosen):
     assert list(read_choices(answer, ["code", "poem"])) == chosen
+
+
+def test_with_no_default_a_retry_asks_again(model):
+    model.script("dunno", "poem")
+    assert flow([node("router", "r", routes=ROUTES[1:], retry=1)], "start>r.poem>end").run("sea").output == "sea"

@@ -14,6 +14,7 @@ PASSES = [
     "The answer is satisfactory.",
     "评估结果：满意\n理由：没有错误",
     "合格",
+    "Satisfactory. No changes needed.",
 ]
 FAILS = [
     {"satisfactory": "false"},
@@ -27,6 +28,12 @@ FAILS = [
     "评估结果：不满意",
     "不太令人满意",
     "未通过",
+    "可以通过增加日期来改进",
+    "I cannot call this satisfactory.",
+    'Here is my verdict: {"reason": "wrong sum", "satisfactory":',
+    "Un-satisfactory",
+    "This is below satisfactory.",
+    "Fix the sum to make it satisfactory.",
     "Nice weather today.",
     "",
 ]

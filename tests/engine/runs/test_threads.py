@@ -85,7 +85,7 @@ def test_a_handoff_passes_on_the_history_that_it_says_and_the_thread_keeps_the_a
 def test_ping_pong_ends_with_an_answer(model):
     model.answer = lambda request: [(name, {}) for name in request.tools] or "I will take it."
     run = flow([agent("a", handoffs=["b"]), agent("b", handoffs=["a"])], "start>a>end").run("x")
-    assert (run.output, len(model.requests)) == ("I will take it.", 5)
+    assert (run.output, len(model.requests)) == ("I will take it.", 9)
 
 
 def test_a_loaded_skill_keeps_its_tools_for_the_next_turn(model, bench):
@@ -114,6 +114,37 @@ def test_trimming_to_any_size_splits_no_call_from_its_answer():
             {"role": "assistant", "tool_calls": [entry]},
             {"role": "tool", "tool_call_id": str(n), "content": "r"},
         ]
-    kept = [trimmed(messages, tokens) for tokens in range(size_of(messages) + 1)]
+    kept = [trimmed(messages, tokens, 7) for tokens in range(size_of(messages) + 1)]
     assert {openai_fault({"messages": some}) for some in kept} == {None}
     assert (kept[0], kept[-1]) == ([messages[0], messages[-7], *messages[-2:]], messages)
+
+
+def test_trimming_keeps_the_question_when_an_answer_was_sent_back(model):
+    model.script("earlier " * 99, "no", Reply("This model's maximum context length is 100 tokens.", 400), "long enough")
+    chat = flow([agent("a", checks=[{"rule": "min_length", "value": 5}])])
+    assert [chat.run(text, thread="t").status for text in "AB"] == ["completed"] * 2
+    assert said_in(model.requests[-1])[:2] == ["B", "no"]
+
+
+def test_an_agent_that_gets_the_conversation_back_has_not_forgotten_it(model):
+    model.script("Hello Ann", [("transfer_to_b", {})], [("transfer_to_a", {})], "You are Ann")
+    chat = flow([agent("a", handoffs=[{"to": "b", "history": "last"}]), agent("b", handoffs=["a"])], "start>a>end")
+    assert [chat.run(text, thread="t").output for text in ("I am Ann", "Who am I?")][-1] == "You are Ann"
+    assert ["I am Ann" in request.text for request in model.requests[2:]] == [False, True]
+
+
+def test_an_old_run_that_is_resumed_does_not_undo_what_later_ones_did(model):
+    model.script(Reply("no", 401))
+    model.answer = lambda request: "fine"
+    chat = flow([COUNT, agent("a")], state={"n": 0})
+    failed, *_ = (chat.run(text, thread="t") for text in "ABC")
+    assert (failed.resume().status, chat.run("D", thread="t").state) == ("completed", {"n": 3})
+
+
+def test_neither_a_rehearsal_nor_another_unnamed_flow_shares_a_thread(model, database):
+    model.answer = lambda request: "fine"
+    one, other = (flow([agent("a", instructions=words)]) for words in ("One.", "Other."))
+    one.run("secret", thread="t", store=database)
+    other.run("made up", thread="t", store=database, rehearse=True)
+    other.run("hello", thread="t", store=database)
+    assert said_in(model.requests[-1]) == ["hello"]

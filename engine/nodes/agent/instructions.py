@@ -1,0 +1,30 @@
+"""An agent's system message: its own instructions, its stage's, its skills, and the shape of its answer."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from engine.nodes.agent.parts import Stage
+from engine.runtime.step import Step
+from engine.values import as_text, to_json
+
+if TYPE_CHECKING:
+    from engine.nodes.agent.node import Agent
+
+
+def current_stage(step: Step, agent: Agent) -> str | None:
+    chosen = step.history.state.get(agent.stage_key)
+    return chosen if isinstance(chosen, str) and chosen in agent.stages else next(iter(agent.stages), None)
+
+
+def instructions_for(step: Step, agent: Agent, stage: Stage) -> str:
+    """With stages, they are rendered anew for each call."""
+    if agent.stages:
+        parts = [step.render(agent.instructions), step.render(stage.instructions)]
+    else:
+        parts = [step.render_once(f"instructions {agent.id}", agent.instructions)]
+    if skills := [f"- {s.name}: {s.description}" for s in step.scope.graph.skills if s.name in agent.skills]:
+        parts.append("\n".join(["When one of these skills fits the task, first load it with read_skill.", *skills]))
+    if agent.output_schema:
+        parts.append(f"Answer with JSON alone. It must fit this schema: {to_json(agent.output_schema)}")
+    return "\n\n".join(filter(None, map(as_text, parts)))
