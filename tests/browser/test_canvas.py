@@ -2,6 +2,7 @@ from playwright.sync_api import expect
 
 from tests.support.editor import Editor, point
 from tests.support.flows import agent, approval, pipeline, raw, router, text
+from tests.support.processes import eventually
 
 
 def steps_of(editor, frame):
@@ -78,6 +79,24 @@ def test_a_move_and_half_typed_text_survive_a_reload(studio, open_flow, page):
     page.reload()
     expect(editor.node("a")).to_contain_text("Be brief.")
     assert studio.saved(editor.flow_id)["layout"]["a"][1] > 100
+
+
+def test_text_whose_save_never_arrived_is_sent_again_after_a_reload(open_flow, page):
+    def lose_the_first_save(socket):
+        server = socket.connect_to_server()
+        socket.on_message(
+            lambda message: lost.append(message) if "set_field" in message and not lost else server.send(message)
+        )
+
+    lost = []
+    page.route_web_socket("**/_event/**", lose_the_first_save)
+    editor = open_flow(raw([agent("a")]))
+    editor.select("a")
+    editor.field("Instructions").fill("Be brief.")
+    editor.field("Instructions").blur()
+    eventually(lambda: page.title() and lost)
+    page.reload()
+    expect(editor.node("a")).to_contain_text("Be brief.")
 
 
 def test_a_second_tab_is_told_of_a_change_and_shows_it(open_flow, page):

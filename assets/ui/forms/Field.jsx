@@ -1,10 +1,9 @@
-import { useEffect, useId, useRef, useState } from "react";
-import { useStable } from "../hooks.js";
+import { useId, useState } from "react";
+import { useFieldDraft } from "./drafts.js";
 import { PairsInput } from "./PairsInput.jsx";
 import { SchemaInput } from "./SchemaInput.jsx";
 import { TemplateInput } from "./TemplateInput.jsx";
 
-const TYPING_PAUSE_MS = 200;
 const OWN_NAMES = {
   output: ["output"],
   fallback: ["error"],
@@ -20,7 +19,9 @@ export function Field({ input, node, names, models, refusals, onCommit }) {
   const [chosen, setChosen] = useState(null);
   const control = chosen ?? input.control;
   const plain = input.is_template ? "template" : input.control;
-  const draft = useDraft(input.text, (text) => onCommit({ node, path: input.path, control, text }));
+  const draft = useFieldDraft(`${node} ${input.path}`, input.text, (text) =>
+    onCommit({ node, path: input.path, control, text }),
+  );
   const refusal = refusals[input.path.join(".")];
   const props = {
     id,
@@ -164,42 +165,4 @@ function NamesInput({ props, choices, draft }) {
       </div>
     </>
   );
-}
-
-function useDraft(saved, commit) {
-  const [text, setText] = useState(saved);
-  const unsaved = useRef(null);
-  const timer = useRef(0);
-  const isTouched = useRef(false);
-  const save = useStable(() => {
-    clearTimeout(timer.current);
-    if (unsaved.current !== null) commit(unsaved.current);
-    unsaved.current = null;
-  });
-  useEffect(() => {
-    // Once someone has typed here, what comes back from the server is only an echo, and a late one.
-    if (!isTouched.current) setText(saved);
-  }, [saved]);
-  useEffect(() => {
-    window.addEventListener("beforeunload", save, { capture: true }); // before Reflex closes its socket
-    return () => {
-      window.removeEventListener("beforeunload", save, { capture: true });
-      save();
-    };
-  }, [save]);
-  const hold = (next) => {
-    isTouched.current = true;
-    unsaved.current = next;
-    setText(next);
-  };
-  const type = (next) => {
-    hold(next);
-    clearTimeout(timer.current);
-    timer.current = setTimeout(save, TYPING_PAUSE_MS);
-  };
-  const choose = (next) => {
-    hold(next);
-    save();
-  };
-  return { text, hold, type, choose, save };
 }
