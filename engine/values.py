@@ -1,7 +1,7 @@
 """Every value in a run is JSON. These functions check, parse and print one."""
 
 import json
-from typing import Any
+from typing import Any, NoReturn
 
 from pydantic import JsonValue
 
@@ -50,7 +50,7 @@ def checked(value: object) -> JsonValue:
 def parse_json(text: str) -> JsonValue:
     """Read JSON that a person wrote. A ValueError's message completes "The file …"."""
     try:
-        return checked(json.loads(text, object_pairs_hook=_without_repeats))
+        return checked(json.loads(text, object_pairs_hook=_without_repeats, parse_constant=_no_constant))
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
     except json.JSONDecodeError as error:
@@ -80,6 +80,10 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f'has the key "{key}" twice in one object, so one of the two would be lost')
         found[key] = value
     return found
+
+
+def _no_constant(name: str) -> NoReturn:
+    raise ValueError(f"holds {name}, which is not JSON")
 
 
 def _check_depth(value: JsonValue) -> None:

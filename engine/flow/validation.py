@@ -11,7 +11,7 @@ from engine.errors import Problem, did_you_mean
 from engine.flow.document import Document, Edge, Raw
 from engine.runtime.fields import Part
 from engine.runtime.node import KINDS, Node, kind_named
-from engine.values import as_text, shorten
+from engine.values import shorten, to_json
 
 P = TypeVar("P", bound=Part)
 _EXPECTED = {
@@ -138,4 +138,4 @@ def _describe(error: ErrorDetails, place: tuple[str | int, ...], holder: type[Pa
             return f'has an empty "{name}". Fill it in.'
         case kind:
             rule = f"must be {_EXPECTED[kind]}" if kind in _EXPECTED else error["msg"].split(" ", 1)[1]
-            return f'has a bad "{name}" ({shorten(as_text(error["input"]), 40)}): it {rule}.'
+            return f'has a bad "{name}" ({shorten(to_json(error["input"]), 40)}): it {rule}.'

@@ -4,7 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+
+from filelock import FileLock
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -16,7 +19,9 @@ _PACKAGE_MANAGERS = {
 
 
 def launch(playwright):
-    return playwright.chromium.launch(executable_path=_find(playwright) or _install(playwright), args=_QUIET)
+    with FileLock(Path(tempfile.gettempdir()) / "wayline-browser.lock"):  # the tests run in two processes
+        executable = _find(playwright) or _install(playwright)
+    return playwright.chromium.launch(executable_path=executable, args=_QUIET)
 
 
 def _find(playwright):

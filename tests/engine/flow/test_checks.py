@@ -17,7 +17,7 @@ def use(name):
     ("code", "where", "words", "document"),
     [
         ("invalid-field", "a", 'Did you mean "instructions"? A newer', raw([agent("a", instrucions="x")])),
-        ("invalid-field", "a", "true or false", raw([agent("a", memory="yes")])),
+        ("invalid-field", "a", '("yes"): it must be true or false', raw([agent("a", memory="yes")])),
         ("invalid-field", "a", 'needs the field "template"', raw([node("template", "a")])),
         ("invalid-field", "a-b", "letters, digits and _", raw([text("a-b")])),
         ("invalid-field", "r", "cannot be a step", raw([pipeline("p", router("r", x="x"))])),

@@ -22,7 +22,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end
         (FILE[:60], "cut off: the JSON stops unfinished at line 6"),
         ('{"nodes": [],\n "edges": [,]}', "line 2, column 12"),
         ('{"nodes": [], "nodes": []}', '"nodes" twice'),
-        ('{"nodes": [], "state": {"x": NaN}}', "not JSON"),
+        ('{"nodes": [], "state": {"x": NaN}}', "holds NaN"),
         (b'{"nodes": [], "name": "\xe9t\xe9"}', "must be saved as UTF-8"),
         ("[1, 2]", "not a flow"),
         ('{"format": 2, "nodes": []}', "needs a newer version"),
