@@ -46,6 +46,9 @@ class Scope:
     names: Mapping[str, JsonValue] = field(default_factory=dict)
     is_fresh: bool = False  # whether agents forget their earlier visits
 
+    def place_of(self, node: str) -> str:
+        return f"{self.within}/{node}" if self.within else node
+
     def with_names(self, **names: JsonValue) -> Scope:
         return replace(self, names={**self.names, **names})
 
@@ -53,8 +56,7 @@ class Scope:
         return replace(self, keys=(key, *self.keys), names={**self.names, **names}, is_fresh=True)
 
     def for_flow(self, graph: Graph, node: str, key: str) -> Scope:
-        within = f"{self.within}/{node}" if self.within else node
-        return replace(self, graph=graph, model=graph.model or self.model, within=within, keys=(key,))
+        return replace(self, graph=graph, model=graph.model or self.model, within=self.place_of(node), keys=(key,))
 
     def outputs(self, history: History) -> Mapping[str, JsonValue]:
         return ChainMap(*(history.outputs.get(key, {}) for key in self.keys))

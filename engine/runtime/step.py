@@ -59,7 +59,7 @@ class Step:
     @property
     def place(self) -> str:
         """Which node this is, in the whole file."""
-        return f"{self.scope.within}/{self.node.id}" if self.scope.within else self.node.id
+        return self.scope.place_of(self.node.id)
 
     @property
     def attempt_began(self) -> int:

@@ -1,5 +1,6 @@
 """Saved flows. Each is kept as its canonical file."""
 
+import json
 import secrets
 import time
 
@@ -43,6 +44,9 @@ class FlowStore:
     def get(self, id: str) -> FlowRow:
         with self._database.read() as session:
             return _get(session, id)
+
+    def raw(self, id: str) -> Raw:
+        return json.loads(self.get(id).document)
 
     def version_of(self, id: str) -> int | None:
         with self._database.read() as session:

@@ -91,7 +91,7 @@ def export_flow(id: str) -> Response:
 @router.get("/{id}/skills/{name}")
 def export_skill(id: str, name: str) -> Response:
     """One of the flow's skills, as a SKILL.md."""
-    document, _ = validate(json.loads(runner().store.flows.get(id).document))
+    document, _ = validate(runner().store.flows.raw(id))
     headers = {"Content-Disposition": "attachment; filename=SKILL.md", "Cache-Control": "no-store"}
     return Response(write_skill(skill_named(document, name)), media_type="text/markdown", headers=headers)
 

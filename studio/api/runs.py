@@ -1,7 +1,6 @@
 """Routes on runs and on what they wait for."""
 
 import asyncio
-import json
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
 from typing import Annotated
@@ -43,7 +42,7 @@ async def start_run(
     id: str, start: Start, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
 ) -> Result:
     """A repeated Idempotency-Key gives the run that it started before."""
-    flow = json.loads((await asyncio.to_thread(runner().store.flows.get, id)).document)
+    flow = await asyncio.to_thread(runner().store.flows.raw, id)
     key = idempotency_key or None
     run = await runner().start(
         flow, start.input, thread=start.thread, rehearse=start.rehearse, flow_id=id, idempotency_key=key

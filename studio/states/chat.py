@@ -64,7 +64,7 @@ class ChatState(rx.State):
     @rx.event
     async def send(self, text: str) -> Then:
         await self._refresh()
-        flow = json.loads((await to_thread(runner().store.flows.get, self._flow_id)).document)
+        flow = await to_thread(runner().store.flows.raw, self._flow_id)
         try:
             await runner().start(flow, text, thread=self._thread, rehearse=self.rehearses, flow_id=self._flow_id)
             self.error = ""
@@ -93,6 +93,4 @@ class ChatState(rx.State):
 
 def _lacks_model(flow_id: str) -> bool:
     flows = runner().store.flows
-    return bool(flows.version_of(flow_id)) and runner().lacks_model(
-        validate(json.loads(flows.get(flow_id).document))[0]
-    )
+    return bool(flows.version_of(flow_id)) and runner().lacks_model(validate(flows.raw(flow_id))[0])

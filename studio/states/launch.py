@@ -36,7 +36,7 @@ class LaunchState(rx.State):
     @rx.event
     async def open(self) -> None:
         flow_id = id_in_address(self)
-        document, problems = await to_thread(check, await _saved(flow_id), runner().tools)
+        document, problems = await to_thread(check, await to_thread(runner().store.flows.raw, flow_id), runner().tools)
         self.input_schema, self.input = (
             to_json(document.input_schema),
             await to_thread(_last_or_sample_input, flow_id, document),
@@ -57,16 +57,14 @@ class LaunchState(rx.State):
         flow_id, rehearse = id_in_address(self), form["action"] == "rehearse"
         try:
             input = read_json(form["input"])
-            run = await runner().start(await _saved(flow_id), input, rehearse=rehearse, flow_id=flow_id)
+            run = await runner().start(
+                await to_thread(runner().store.flows.raw, flow_id), input, rehearse=rehearse, flow_id=flow_id
+            )
         except WaylineError as refusal:
             self.error = str(refusal)
             return None
         self.is_open = False
         return RunState.show(run)
-
-
-async def _saved(flow_id: str) -> dict[str, Any]:
-    return json.loads((await to_thread(runner().store.flows.get, flow_id)).document)
 
 
 def _last_or_sample_input(flow_id: str, document: Document) -> str:
