@@ -1,6 +1,6 @@
 """Wayline's library. What `__all__` names is public and stays compatible; the rest of this package is not."""
 
-from engine.errors import Conflict, FlowError, NotFound, Problem, StepError, StoreError, WaylineError
+from engine.errors import Conflict, FlowError, Forbidden, NotFound, Problem, StepError, StoreError, WaylineError
 from engine.flow.document import Edge
 from engine.nodes import (
     Agent,
@@ -43,6 +43,7 @@ __all__ = [
     "Event",
     "Flow",
     "FlowError",
+    "Forbidden",
     "Http",
     "Interrupt",
     "Join",

@@ -45,6 +45,18 @@ class Conflict(WaylineError):
     """Someone else was first: the interrupt is decided, the flow has changed, or the run has moved on."""
 
 
+class Forbidden(WaylineError):
+    """This account may not do that."""
+
+
+class TooMany(WaylineError):
+    """A limit on rate has been reached."""
+
+    def __init__(self, message: str, retry_after: float) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
 class StoreError(WaylineError):
     """The database cannot be opened or written."""
 

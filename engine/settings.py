@@ -14,6 +14,9 @@ class Settings(BaseSettings):
     db: str | None = None
     model: str | None = None
     allow_hosts: str = ""
+    url: str | None = None  # where people reach the studio
+    rate_limit: str = "6000/minute"
+    api_token: str | None = None
 
     @property
     def allowed_hosts(self) -> list[str]:

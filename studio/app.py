@@ -16,6 +16,7 @@ from studio.services import background_work
 from studio.serving.guard import Guard
 from studio.serving.reflex_glue import drop_overlays
 from studio.states.approval import ApprovalState
+from studio.states.channels import ChannelsState
 from studio.states.chat import ChatState
 from studio.states.editor import EditorState
 from studio.states.home import HomeState
@@ -26,8 +27,9 @@ from studio.states.secrets import SecretsState
 from studio.states.settings import SettingsState
 from studio.states.shell import ShellState, report
 from studio.states.supplies import CollectionsState, ServersState
+from studio.states.ways_in import WaysInState
 
-STYLES = ("theme", "controls", "pages", "inspector", "forms", "canvas", "cards", "wires", "run", "chat")
+STYLES = ("theme", "controls", "pages", "inspector", "forms", "canvas", "cards", "wires", "run", "chat", "ways")
 
 app = rx.App(
     stylesheets=[f"/styles/{name}.css" for name in STYLES],
@@ -42,7 +44,7 @@ app.register_lifespan_task(background_work)
 
 for route, page, title, *loads in [
     ("/", home, "Flows", HomeState.load),
-    ("/flows/[item]", editor, EditorState.name, EditorState.load, ChatState.pulse),
+    ("/flows/[item]", editor, EditorState.name, EditorState.load, ChatState.pulse, WaysInState.arrive),
     ("/runs/[item]", run, f"Run of {RunPageState.name}", RunPageState.load),
     ("/inbox", inbox, "Inbox", InboxState.load),
     ("/inbox/[item]", inbox, "Inbox", InboxState.load),
@@ -54,6 +56,7 @@ for route, page, title, *loads in [
         SecretsState.load,
         CollectionsState.load,
         ServersState.load,
+        ChannelsState.load,
     ),
 ]:
     on_load = [ShellState.arrive, ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]

@@ -37,6 +37,7 @@ def runner() -> Runner:
 @asynccontextmanager
 async def background_work() -> AsyncIterator[None]:
     """While a server is up, it takes over the runs that a crash cut off."""
+    from engine.duties import attend
     from engine.models.loading import load_litellm
 
     # LiteLLM is warmed once the first page has had the processor to itself.
@@ -44,9 +45,11 @@ async def background_work() -> AsyncIterator[None]:
     warming.daemon = True
     warming.start()
     sweeping = asyncio.create_task(runner().sweep_forever())
+    attending = asyncio.create_task(attend(runner()))
     try:
         yield
     finally:
         warming.cancel()
         sweeping.cancel()
+        attending.cancel()
         await runner().close()

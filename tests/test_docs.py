@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 from engine import Flow
 from engine.examples import FOLDER
@@ -74,9 +75,9 @@ def test_the_node_reference_is_current():
 def test_every_route_and_command_is_in_the_manual():
     paths = create_api().openapi()["paths"]
     routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
-    assert set(re.findall(r"^\| `([A-Z]+ /\S+)`", (ROOT / "docs/http-api.md").read_text(), re.MULTILINE)) == routes
-    commands = {command.name or command.callback.__name__ for command in app.registered_commands}
-    assert commands <= set(re.findall(r"`wayline (\w+)", (ROOT / "docs/command-line.md").read_text()))
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert set(re.findall(r"^\| `([A-Z]+ /\S+)`", manual, re.MULTILINE)) == routes
+    assert set(get_command(app).commands) <= set(re.findall(r"`wayline ([\w-]+)", manual))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -26,13 +26,20 @@ class Approval(Node):
     editable: bool = Field(default=True, description="The approver may change the value before it goes on.")
     expires_after: Seconds | None = Field(default=None, description="Seconds until it is decided without anyone.")
     on_expiry: Literal["reject", "approve"] = Field(default="reject", description="What is decided then.")
+    approvers: list[str] = Field(default=[], description="The accounts that may decide. Left empty, all may.")
+    not_own: bool = Field(
+        default=False, title="Not one's own run", description="Whoever started the run may not decide."
+    )
 
     async def run(self, step: Step) -> Outcome:
         message = as_text(step.render_once("message", self.message))
         expiry = (
             {"expires": time.time() + self.expires_after, "on_expiry": self.on_expiry} if self.expires_after else {}
         )
-        decision = step.interrupt("approval", message=message, value=step.input, editable=self.editable, **expiry)
+        who = self.model_dump(include={"approvers", "not_own"}, exclude_defaults=True)
+        decision = step.interrupt(
+            "approval", message=message, value=step.input, editable=self.editable, **expiry, **who
+        )
         return Outcome([APPROVED], decision.get("value", step.input))
 
     def summary(self) -> str:

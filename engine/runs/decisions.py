@@ -1,13 +1,15 @@
 """A person's answer to an interrupt, and whether it fits what was asked."""
 
-import getpass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-from engine.errors import WaylineError
+from engine.errors import Forbidden, WaylineError
 from engine.runtime.schemas import misfit
 from engine.values import checked, to_json
+
+if TYPE_CHECKING:
+    from engine.store import Store
 
 
 class Decision(BaseModel):
@@ -46,9 +48,24 @@ class Decision(BaseModel):
         return {**record, "value": value} if has_value else record
 
 
-def local_user() -> str:
-    """Without accounts, whoever decides is the person who runs this process."""
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):
-        return "someone"
+def check_authority(store: "Store", asked: dict[str, Any], run: str) -> None:
+    """Without accounts there is one person, and nobody to tell them apart from."""
+    from engine.store.audit import acting  # SQLAlchemy is slow to import
+
+    if not (asked.get("approvers") or asked.get("not_own")) or not store.accounts.exist():
+        return
+    if (name := acting.get()) is None:
+        raise Forbidden(
+            f'"{asked["node"]}" says who may decide it. Use the studio, or set WAYLINE_API_TOKEN to your token.'
+        )
+    if reason := why_barred(asked, name, store.runs.get(run).started_by):
+        raise Forbidden(reason)
+
+
+def why_barred(asked: dict[str, Any], name: str, started_by: str | None) -> str | None:
+    approvers = asked.get("approvers") or []
+    if approvers and name not in map(str.casefold, approvers):
+        return f"Only {' or '.join(approvers)} may decide this. Send them its link."
+    if asked.get("not_own") and name == started_by:
+        return "You started this run, so someone else must decide. Send them its link."
+    return None

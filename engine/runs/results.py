@@ -36,6 +36,8 @@ class Interrupt(Report):
     answer_schema: dict[str, JsonValue] | None
     expires: datetime | None
     on_expiry: Literal["reject", "approve"] | None
+    approvers: list[str]
+    not_own: bool
     run: str
     flow: str
     rehearsal: bool
@@ -50,6 +52,8 @@ class Interrupt(Report):
             answer_schema=asked.get("schema"),
             expires=_moment(asked.get("expires")),
             on_expiry=asked.get("on_expiry"),
+            approvers=asked.get("approvers", []),
+            not_own=asked.get("not_own", False),
             type=asked["kind"],
             run=run.id,
             flow=run.flow_name,
@@ -73,6 +77,9 @@ class Result(Report):
     notices: list[str]
     started: datetime
     wakes: datetime | None  # when a paused run's earliest wait ends
+    origin: str | None  # how it was started, if not by hand
+    started_by: str | None
+    forked_from: str | None
     held_up: str | None  # why a running run is not being worked on
 
     @classmethod
@@ -92,6 +99,9 @@ class Result(Report):
             notices=json.loads(run.notices),
             started=datetime.fromtimestamp(run.created, UTC),
             wakes=_moment(run.wakes) if run.status == "paused" else None,
+            origin=run.origin,
+            started_by=run.started_by,
+            forked_from=run.forked_from,
             held_up=held_up,
         )
 

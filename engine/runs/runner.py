@@ -12,7 +12,7 @@ from engine.flow.document import Document, Raw
 from engine.flow.reading import name_of
 from engine.flow.writing import export
 from engine.models.client import NO_MODEL
-from engine.runs.decisions import Decision, local_user
+from engine.runs.decisions import Decision, check_authority
 from engine.runs.needs import lack, needs_of
 from engine.runs.results import Interrupt, Result
 from engine.runs.watching import watch
@@ -20,12 +20,15 @@ from engine.runs.workshop import Workshop
 from engine.runtime.built_in import BUILT_IN
 from engine.runtime.events import Event
 from engine.runtime.fields import MODEL, check_model_name
+from engine.runtime.history import History
 from engine.runtime.node import Node
 from engine.runtime.schemas import misfit
 from engine.runtime.tools import Toolbox
 from engine.store import Store
+from engine.store.audit import actor
 from engine.store.interrupts import why_closed
 from engine.store.leases import Lease, has_live_owner
+from engine.store.runs import BY_HAND, Origin
 from engine.store.tables import InterruptRow, RunRow
 from engine.values import checked
 
@@ -49,18 +52,19 @@ class Runner:
         rehearse: bool = False,
         flow_id: str | None = None,
         idempotency_key: str | None = None,
+        origin: Origin = BY_HAND,
     ) -> str:
         """Returns the run's id. A flow or an input that cannot run is refused before anything is stored."""
 
         def create() -> tuple[str, Lease | None]:
             document = runnable(flow, self.tools)
-            value = _fitting_input(input, document)
+            value = input if origin.journal else fitting_input(input, document)
             if not (_checked_model(model) or rehearse) and self.lacks_model(document):
                 raise WaylineError(NO_MODEL)
             return self.store.runs.create(
                 export(flow),
                 value,
-                state=document.state,
+                state=History(origin.journal).state if origin.journal else document.state,
                 needs=needs_of(document),
                 flow_name=name_of(flow),
                 flow_id=flow_id,
@@ -68,6 +72,7 @@ class Runner:
                 model=model,
                 rehearsal=rehearse,
                 idempotency_key=idempotency_key,
+                origin=origin,
             )
 
         run, lease = await asyncio.to_thread(create)
@@ -86,7 +91,9 @@ class Runner:
                 raise Conflict(why_closed(row))
             if not even_if_unable:
                 self._refuse_if_unable(row.run_id)
-            self.store.interrupts.decide(row, decision.as_record(json.loads(row.request), by=local_user()))
+            asked = json.loads(row.request)
+            check_authority(self.store, asked, row.run_id)
+            self.store.interrupts.decide(row, decision.as_record(asked, by=actor()))
             return row.run_id
 
         run = await asyncio.to_thread(record)
@@ -197,7 +204,7 @@ def _checked_thread(thread: str | None) -> str | None:
     return thread
 
 
-def _fitting_input(input: Any, document: Document) -> Any:
+def fitting_input(input: Any, document: Document) -> Any:
     try:
         value = checked(input)
     except ValueError as error:

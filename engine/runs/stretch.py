@@ -10,21 +10,17 @@ from engine.flow.document import Document
 from engine.flow.validation import validate
 from engine.models.client import LiteLLMModels
 from engine.runs.feed import Feed
+from engine.runs.tracing import traced
 from engine.runs.world import World, models_of
+from engine.runtime.ending import End, failed, walk_to_end
 from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.journal import Journal
-from engine.runtime.rejections import heed_rejections
-from engine.runtime.scope import Scope
-from engine.runtime.signals import Halted, Rejected, Suspended
 from engine.runtime.step import Execution
 from engine.runtime.tools import Toolbox
-from engine.runtime.walk import Walk
 from engine.store import Store
 from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import InterruptRow, RunRow
-
-End = dict[str, JsonValue]  # what `workflow_end` says
 
 _MOST_IDLE_STARTS = 8
 _KEEPS_CRASHING = "Its process keeps dying at the same step, perhaps because of it. Resume the run to try again."
@@ -51,7 +47,7 @@ class Stretch:
         run, document, history, state, models = await asyncio.to_thread(self._load)
         refusal = await asyncio.to_thread(self._refusal, run, history)
         self._feed.begin(run.id, history.seq)
-        journal = self._journal = Journal(run.id, history, self._save, self._feed.publish, self._withdraw)
+        journal = self._journal = Journal(run.id, history, self._save, traced(self._feed.publish, run), self._withdraw)
         world = World(self._store, models)
         execution = Execution(journal, models, self._tools, world, document.budget, run.rehearsal, self._pace)
         beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": document.state | state}
@@ -84,8 +80,8 @@ class Stretch:
 
     def _refusal(self, run: RunRow, history: History) -> End | None:
         if ahead := self._store.threads.ahead_of(run):
-            return _failed(StepError("thread", f"{self._store.threads.refusal(ahead)} Then resume this run."))
-        return _failed(StepError("crash", _KEEPS_CRASHING)) if history.idle_starts >= _MOST_IDLE_STARTS else None
+            return failed(StepError("thread", f"{self._store.threads.refusal(ahead)} Then resume this run."))
+        return failed(StepError("crash", _KEEPS_CRASHING)) if history.idle_starts >= _MOST_IDLE_STARTS else None
 
     async def _save(self, batch: list[Event]) -> None:
         await asyncio.wrap_future(self._store.journal.append(self.lease, batch))
@@ -98,7 +94,7 @@ class Stretch:
 
     async def _work(self, execution: Execution, document: Document) -> End:
         journal = execution.journal
-        walking = asyncio.create_task(_walk(execution, document))
+        walking = asyncio.create_task(walk_to_end(execution, document))
         listening = asyncio.create_task(self._listen())
         try:
             await asyncio.wait([walking, listening, journal.broken], return_when=asyncio.FIRST_COMPLETED)
@@ -128,7 +124,7 @@ class Stretch:
         if cancel_requested:
             return {"status": "cancelled"}
         if self._interrupted:
-            return _failed(StepError("interrupted", "The run was interrupted. Resume it to carry on."))
+            return failed(StepError("interrupted", "The run was interrupted. Resume it to carry on."))
         return None
 
     def _read_news(self) -> tuple[bool, list[InterruptRow]]:
@@ -136,31 +132,3 @@ class Stretch:
         if run.epoch != self.lease.epoch:
             raise LeaseLost
         return run.cancel_requested, self._store.interrupts.unapplied(run.id)
-
-
-async def _walk(execution: Execution, document: Document) -> End:
-    scope, journal = Scope(document, document.model), execution.journal
-    while True:
-        try:
-            try:
-                output = await Walk(execution, scope, journal.history.input).run()
-            except StepError:
-                await heed_rejections(journal)
-                raise
-        except Suspended as suspension:
-            if not journal.is_over(suspension):
-                return {"status": "paused", **({"until": suspension.until} if suspension.until else {})}
-        except Rejected as rejection:
-            comment = rejection.value.get("comment") if isinstance(rejection.value, dict) else None
-            message = f'Rejected at "{rejection.node}"' + (f": {comment}" if comment else ".")
-            return _failed(StepError("rejected", message, rejection.node))
-        except Halted as halt:
-            return _failed(halt.error)
-        except StepError as error:
-            return _failed(error)
-        else:
-            return {"status": "completed", "output": output}
-
-
-def _failed(error: StepError) -> End:
-    return {"status": "failed", "error": {**error.as_json()}}

@@ -28,6 +28,7 @@ async def ask(step: Step, key: str, question: Question, sample: Callable[[], Mes
         model=answer.model,
         **more,
         remembered=sum(message["role"] != "system" for message in question.messages) - new - answer.left_out,
+        **({"left_out": answer.left_out, "current": question.current} if answer.left_out else {}),
         messages=[*question.messages[len(question.messages) - new :], answer.message],
         tokens={"input": answer.input_tokens, "output": answer.output_tokens},
         cost=answer.cost,

@@ -32,7 +32,10 @@ async def call_tool(step: Step, function: Function[..., Any], arguments: dict[st
         for number in count(1):  # a "no" ends the step even if the function, run again, would not ask again
             if not step.decision(str(number)):
                 break
-        result, delta = await _call(step, function, arguments)
+        stand_in = step.execution.stand_in
+        result, delta = await (
+            stand_in.call(step, function.name, arguments) if stand_in else _call(step, function, arguments)
+        )
         if not any(delta.values()):
             return result
         kept = step.record("memo", key="call", value=result, delta=delta)

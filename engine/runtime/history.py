@@ -15,6 +15,7 @@ class History:
         self.idle_starts = 0  # stretches in a row that ended, by a crash, before they had recorded anything
         self.run = ""
         self.input: JsonValue = None
+        self.names: dict[str, JsonValue] = {}  # for a node that is tried alone: those that its frames gave it
         self.state: dict[str, JsonValue] = {}
         self.started: dict[str, Event] = {}  # by path, as are the next four
         self.finished: dict[str, Event] = {}
@@ -42,6 +43,7 @@ class History:
         match event["type"]:
             case "workflow_start" if "input" in event:
                 self.run, self.input, self.state = event.run, event["input"], dict(event["state"])
+                self.names, self.outputs[""] = event.get("names", {}), dict(event.get("outputs", {}))
             case "node_start":
                 self.started[event.path] = self.open.setdefault(_holder(event.path), {})[event.path] = event
             case "node_end":

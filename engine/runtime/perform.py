@@ -96,7 +96,8 @@ async def _attempt(step: Step) -> Outcome:
         outcome = Outcome(**kept["value"])
     else:
         async with time_limit(step):
-            result = await node.run(step)
+            stand_in = step.execution.stand_in
+            result = await (stand_in.run(step) if stand_in else node.run(step))
         if node.races():
             await heed_rejections(step.journal, step.path)
         outcome = result if isinstance(result, Outcome) else Outcome([OUT], result)
@@ -114,6 +115,8 @@ def _begin(step: Step) -> None:
     earlier = step.history.started.get(step.path)
     if earlier and not earlier.get("unrendered"):
         step.input = earlier["input"]
+        for number, terms in enumerate(earlier.get("sign_offs", ())):  # a fork's edit, of what had been approved
+            step.interrupt("approval", key=f"edit {number}", value=step.input, editable=False, **terms)
         if step.history.is_open(step.path):
             return
     elif step.node.input is not None:

@@ -20,6 +20,7 @@ from engine.runtime.perform import perform
 from engine.runtime.scope import Scope
 from engine.runtime.shared import Budget
 from engine.runtime.signals import Rejected, Suspended
+from engine.runtime.stand_in import StandIn
 from engine.runtime.tools import Toolbox
 
 LONGEST_AWAKE_WAIT = 60  # seconds; for anything longer, the run pauses
@@ -36,6 +37,7 @@ class Execution:
     budget: Budget
     rehearsal: bool = False
     pace: float = 0  # seconds that a rehearsed answer takes, for someone who is watching
+    stand_in: StandIn | None = None
 
 
 def template_names(run: str, run_input: JsonValue, input: JsonValue, nodes: Any, state: Any) -> dict[str, Any]:
@@ -60,6 +62,10 @@ class Step:
     def place(self) -> str:
         """Which node this is, in the whole file."""
         return self.scope.place_of(self.node.id)
+
+    @property
+    def part_name(self) -> str:
+        return self._part.strip()
 
     @property
     def attempt_began(self) -> int:
@@ -136,7 +142,7 @@ class Step:
 
     async def consult(self, node: Node, input: JsonValue) -> JsonValue:
         """Run another node of the flow, afresh, for this part."""
-        turn = f"({self._part.strip()})"
+        turn = f"({self.part_name})"
         own_outputs = self.scope.for_item(f"{self.path}{turn}")  # several calls of one frame can be under way
         return await self.run(
             node, input, scope=own_outputs if node.children() else replace(self.scope, is_fresh=True), turn=turn

@@ -4,16 +4,24 @@ from pathlib import Path
 from threading import Lock
 from weakref import WeakValueDictionary
 
+from engine.store.accounts import AccountStore
+from engine.store.audit import AuditStore
+from engine.store.batches import BatchStore
+from engine.store.channels import ChannelStore
 from engine.store.collections import CollectionStore
 from engine.store.connections import ConnectionStore
 from engine.store.database import Database, resolve
+from engine.store.deliveries import DeliveryStore
 from engine.store.flows import FlowStore
 from engine.store.interrupts import InterruptStore
 from engine.store.journal import JournalStore
+from engine.store.lists import Lists
 from engine.store.runs import RunStore
 from engine.store.secrets import SecretStore
 from engine.store.servers import ServerStore
 from engine.store.threads import ThreadStore
+from engine.store.triggers import TriggerStore
+from engine.store.versions import VersionStore
 
 
 class Store:
@@ -22,6 +30,9 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.flows = FlowStore(database)
+        self.versions = VersionStore(database)
+        self.batches = BatchStore(database)
+        self.lists = Lists(database)
         self.runs = RunStore(database)
         self.journal = JournalStore(database)
         self.interrupts = InterruptStore(database)
@@ -29,6 +40,11 @@ class Store:
         self.secrets = SecretStore(database)
         self.servers = ServerStore(database)
         self.threads = ThreadStore(database)
+        self.accounts = AccountStore(database)
+        self.audit = AuditStore(database)
+        self.triggers = TriggerStore(database)
+        self.channels = ChannelStore(database)
+        self.deliveries = DeliveryStore(database)
         self.collections = CollectionStore(database)
 
 

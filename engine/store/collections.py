@@ -12,6 +12,7 @@ from engine.errors import NotFound, WaylineError
 from engine.knowledge.passages import passages_of
 from engine.knowledge.terms import any_word_of, spaced
 from engine.runtime.fields import check_model_name
+from engine.store.audit import note
 from engine.store.database import Database
 from engine.store.tables import CollectionRow, PassageRow
 
@@ -43,6 +44,7 @@ class CollectionStore:
         with self._database.write() as session:
             session.add(session.get(CollectionRow, collection) or CollectionRow(name=collection))
             _forget(session, collection, source)
+            note(session, "added to the collection", collection, source)
             session.add_all(rows)
             session.flush()
             words = [{"id": row.id, "words": spaced(row.text)} for row in rows]
@@ -55,6 +57,7 @@ class CollectionStore:
             row = _get(session, collection)
             if not _forget(session, collection, source) and source:
                 raise NotFound(f'The collection "{collection}" has no document "{source}".')
+            note(session, "removed from the collection", collection, source or "everything")
             if source is None:
                 session.delete(row)
 
@@ -66,6 +69,7 @@ class CollectionStore:
         with self._database.write() as session:
             if (row := _get(session, collection)).embedding_model != model:
                 row.embedding_model = model
+                note(session, "set the embedding model of", collection, model or "none")
                 session.exec(update(PassageRow).where(col(PassageRow.collection) == collection).values(vector=None))
 
     def model_of(self, collection: str) -> str | None:

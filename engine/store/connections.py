@@ -7,6 +7,7 @@ from sqlmodel import col, select
 from engine.models.providers import Connection
 from engine.settings import Settings
 from engine.store import vault
+from engine.store.audit import note
 from engine.store.database import Database
 from engine.store.tables import ConnectionRow
 
@@ -26,16 +27,19 @@ class ConnectionStore:
         )
         with self._database.write() as session:
             session.merge(row)
+            note(session, "connected the model", row.model)
 
     def make_default(self, model: str) -> None:
         with self._database.write() as session:
             if row := session.get(ConnectionRow, model):
                 row.chosen = time.time()
+                note(session, "chose the default model", model)
 
     def delete(self, model: str) -> None:
         with self._database.write() as session:
             if row := session.get(ConnectionRow, model):
                 session.delete(row)
+                note(session, "removed the model", model)
 
     def all(self) -> list[Connection]:
         """The default first."""

@@ -4,14 +4,18 @@ import json
 import secrets
 import time
 
-from sqlmodel import Session, col, select
+from sqlalchemy import delete
+from sqlmodel import col, select
 
 from engine.errors import Conflict, NotFound, WaylineError, did_you_mean
 from engine.flow.document import Raw
 from engine.flow.reading import name_of, read
 from engine.flow.writing import export
+from engine.store.audit import note
 from engine.store.database import Database
-from engine.store.tables import FlowRow
+from engine.store.tables import FlowRow, VersionRow
+from engine.store.team_tables import TriggerRow
+from engine.store.versions import get_flow, keep, keep_if_due
 
 
 class FlowStore:
@@ -27,23 +31,24 @@ class FlowStore:
             session.add(row)
         return row
 
-    def save(self, id: str, raw: Raw, version: int) -> FlowRow:
+    def save(self, id: str, raw: Raw, version: int, *, keep_old: bool = False) -> FlowRow:
         """`version` is the one that the change was made to. A later one is never overwritten."""
         document = _storable(raw)
         with self._database.write() as session:
-            row = _get(session, id)
+            row = get_flow(session, id)
             if row.version != version:
                 raise Conflict(
                     f'"{row.name}" was changed elsewhere: it is at version {row.version}, not {version}. '
                     "Load it again, and repeat the change."
                 )
             if document != row.document:
+                (keep if keep_old else keep_if_due)(session, row)
                 row.name, row.document, row.version, row.updated = name_of(raw), document, version + 1, time.time()
         return row
 
     def get(self, id: str) -> FlowRow:
         with self._database.read() as session:
-            return _get(session, id)
+            return get_flow(session, id)
 
     def raw(self, id: str) -> Raw:
         return json.loads(self.get(id).document)
@@ -81,14 +86,10 @@ class FlowStore:
     def delete(self, id: str) -> None:
         """Its runs stay, and those that wait can still be decided."""
         with self._database.write() as session:
-            session.delete(_get(session, id))
-
-
-def _get(session: Session, id: str) -> FlowRow:
-    row = session.get(FlowRow, id)
-    if row is None:
-        raise NotFound(f'There is no flow with the id "{id}". It may have been deleted.')
-    return row
+            session.delete(row := get_flow(session, id))
+            session.exec(delete(VersionRow).where(col(VersionRow.flow_id) == id))
+            session.exec(delete(TriggerRow).where(col(TriggerRow.flow_id) == id))
+            note(session, "deleted the flow", row.name, id)
 
 
 def _storable(raw: Raw) -> str:

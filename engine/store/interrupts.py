@@ -10,9 +10,10 @@ from sqlalchemy import ColumnElement, bindparam, func, update
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound
+from engine.store.audit import note
 from engine.store.database import Database
 from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, interrupts, runs
-from engine.values import to_json
+from engine.values import shorten, to_json
 
 _PAST = {"approve": "approved", "reject": "rejected", "answer": "answered"}
 
@@ -86,10 +87,18 @@ def _decide(session: Session, interrupt: InterruptRow, decision: dict[str, Any],
     """The run wakes in the same commit, so a crash right after this cannot strand the decision."""
     still_open = update(interrupts).where(interrupts.c.id == interrupt.id, interrupts.c.status == "open", provided)
     paused = update(runs).where(runs.c.id == interrupt.run_id, runs.c.status == "paused")
-    won = session.connection().execute(still_open.values(status="decided", decision=to_json(decision), expires=None))
+    decided = {"status": "decided", "decision": to_json(decision), "decided": decision["at"], "expires": None}
+    won = session.connection().execute(still_open.values(decided))
     if won.rowcount:
         session.connection().execute(paused.values(status="running"))
+        subject = f"{json.loads(interrupt.request)['node']} in run {interrupt.run_id}"
+        note(session, past_tense(decision), subject, shorten(decision["comment"], 500), who=decision["by"])
     return bool(won.rowcount)
+
+
+def past_tense(decision: dict[str, Any]) -> str:
+    is_edit = decision["decision"] == "approve" and "value" in decision
+    return "approved with an edit" if is_edit else _PAST[decision["decision"]]
 
 
 def why_closed(interrupt: InterruptRow) -> str:

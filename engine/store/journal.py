@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -10,6 +11,7 @@ from sqlmodel import Session
 
 from engine.runtime.events import Event, apply_delta
 from engine.store.database import Database
+from engine.store.deliveries import enqueue
 from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import WITHDRAWN, RunRow, events, interrupts, runs
 from engine.store.threads import bequeath
@@ -66,8 +68,7 @@ def _write(session: Session, lease: Lease, batch: list[Event]) -> bool:
     connection = session.connection()
     if connection.scalar(_EPOCH, {"run": lease.run}) != lease.epoch:
         return False
-    rows = [{"run_id": lease.run, "seq": event["seq"], "body": _body(event)} for event in batch]
-    connection.execute(_INSERT, rows)
+    insert_events(connection, lease.run, batch)
     for event in batch:
         _project(connection, event)
     if deltas := [event for event in batch if event.type == "state_delta"]:
@@ -77,6 +78,10 @@ def _write(session: Session, lease: Lease, batch: list[Event]) -> bool:
         if run and run.thread:
             bequeath(session, run)
     return True
+
+
+def insert_events(connection: Connection, run: str, batch: Sequence[Event]) -> None:
+    connection.execute(_INSERT, [{"run_id": run, "seq": event["seq"], "body": _body(event)} for event in batch])
 
 
 def _body(event: Event) -> str:
@@ -98,6 +103,7 @@ def _project(connection: Connection, event: Event) -> None:
             _add_notice(connection, event)
         case "interrupt":
             _open_interrupt(connection, event)
+            enqueue(connection, event)
         case "decision":
             connection.execute(update(interrupts).where(interrupts.c.id == event["id"]).values(status="applied"))
         case "node_end" if "error" in event:
@@ -105,6 +111,8 @@ def _project(connection: Connection, event: Event) -> None:
             connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
         case "workflow_end":
             _end_stretch(connection, event)
+            if event["status"] == "failed":
+                enqueue(connection, event)
 
 
 def _add_notice(connection: Connection, event: Event) -> None:

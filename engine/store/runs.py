@@ -4,7 +4,8 @@ import hashlib
 import json
 import secrets
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 
 from pydantic import JsonValue
 from sqlalchemy import update
@@ -12,12 +13,28 @@ from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound, StoreError
 from engine.flow.reading import UNTITLED
-from engine.runtime.events import JOURNAL_VERSION
+from engine.runtime.events import JOURNAL_VERSION, Event
+from engine.store.audit import acting
 from engine.store.database import Database
+from engine.store.journal import insert_events
 from engine.store.leases import LEASE_SECONDS, Lease, has_live_owner
 from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, SnapshotRow, interrupts, runs
 from engine.store.threads import refusal, scope_of, unfinished
 from engine.values import to_json
+
+
+@dataclass(frozen=True)
+class Origin:
+    """How a run came about, if not by hand: fork, trial, table, webhook, schedule, openai or mcp."""
+
+    kind: str | None = None
+    run: str | None = None  # of a fork or a trial, with the `journal` that it takes over
+    journal: Sequence[Event] = ()
+    batch: str | None = None
+    row: int | None = None
+
+
+BY_HAND = Origin()
 
 
 class RunStore:
@@ -37,8 +54,9 @@ class RunStore:
         model: str | None = None,
         rehearsal: bool = False,
         idempotency_key: str | None = None,
+        origin: Origin = BY_HAND,
     ) -> tuple[str, Lease | None]:
-        """A new run, owned by the caller. A repeated `idempotency_key` gives the earlier run.
+        """A new run, owned by the caller. A repeated `idempotency_key` or row of a batch gives the earlier run.
 
         There is no lease for that, nor for a run that has to wait for its turn in a thread.
         """
@@ -55,6 +73,11 @@ class RunStore:
             rehearsal=rehearsal,
             idempotency_key=idempotency_key,
             created=0,
+            origin=origin.kind,
+            started_by=acting.get(),
+            forked_from=origin.run,
+            batch_id=origin.batch,
+            batch_row=origin.row,
             status="running",
             state=to_json(state),
         )
@@ -69,6 +92,9 @@ class RunStore:
                 session.add(SnapshotRow(digest=row.snapshot, document=document))
                 session.flush()
             session.add(row)
+            if origin.journal:
+                session.flush()
+                insert_events(session.connection(), row.id, origin.journal)
             return row.id, None if ahead else _take(row)
 
     def claim(self, id: str, is_able: Callable[[RunRow], bool]) -> Lease | None:
@@ -162,6 +188,9 @@ def _open_interrupts(session: Session, run: str) -> list[InterruptRow]:
 
 
 def _with_same_key(session: Session, run: RunRow) -> RunRow | None:
+    if run.batch_id:
+        same_row = select(RunRow).where(RunRow.batch_id == run.batch_id, RunRow.batch_row == run.batch_row)
+        return session.exec(same_row).first()
     if run.idempotency_key is None:
         return None
     query = select(RunRow).where(RunRow.flow_id == run.flow_id, RunRow.idempotency_key == run.idempotency_key)

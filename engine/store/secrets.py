@@ -5,6 +5,7 @@ from sqlmodel import select
 from engine.errors import NotFound
 from engine.settings import Settings
 from engine.store import vault
+from engine.store.audit import note
 from engine.store.database import Database
 from engine.store.tables import SecretRow
 from engine.web.secrets import Secret
@@ -20,6 +21,7 @@ class SecretStore:
             session.merge(
                 SecretRow(name=secret.name, origins=" ".join(secret.origins), header=secret.header, sealed=sealed)
             )
+            note(session, "saved the secret", secret.name, " ".join(secret.origins))
 
     def find(self, name: str) -> Secret | None:
         return next((secret for secret in self.all() if secret.name == name), None)
@@ -35,3 +37,4 @@ class SecretStore:
             if not (row := session.get(SecretRow, name)):
                 raise NotFound(f'There is no secret "{name}". `wayline secret list` shows those that there are.')
             session.delete(row)
+            note(session, "removed the secret", name)

@@ -9,6 +9,7 @@ from engine.errors import NotFound
 from engine.servers.settings import Server
 from engine.settings import Settings
 from engine.store import vault
+from engine.store.audit import note
 from engine.store.database import Database
 from engine.store.tables import ServerRow
 
@@ -21,6 +22,7 @@ class ServerStore:
         row = ServerRow(name=server.name, sealed=vault.seal(json.dumps(asdict(server)), Settings().key_file))
         with self._database.write() as session:
             session.merge(row)
+            note(session, "saved the MCP server", server.name)
 
     def find(self, name: str) -> Server | None:
         return next((server for server in self.all() if server.name == name), None)
@@ -36,3 +38,4 @@ class ServerStore:
             if not (row := session.get(ServerRow, name)):
                 raise NotFound(f'There is no MCP server "{name}". `wayline mcp list` shows those that there are.')
             session.delete(row)
+            note(session, "removed the MCP server", name)

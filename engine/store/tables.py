@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import DDL, Index, MetaData, Table, UniqueConstraint, event
 from sqlmodel import Field, SQLModel
 
-REVISION = "0001"
+REVISION = "0002"
 
 
 class Row(SQLModel):
@@ -19,8 +19,22 @@ class FlowRow(Row, table=True):
     name: str
     document: str
     version: int
+    published: int | None = None  # the version that outside callers get
     created: float
     updated: float
+
+
+class VersionRow(Row, table=True):
+    """A flow as it once was."""
+
+    __tablename__: Any = "versions"
+
+    flow_id: str = Field(primary_key=True)
+    version: int = Field(primary_key=True)
+    document: str
+    saved: float
+    published: float | None = None  # when it last was, and by whom
+    published_by: str | None = None
 
 
 class SnapshotRow(Row, table=True):
@@ -38,6 +52,8 @@ class RunRow(Row, table=True):
         UniqueConstraint("flow_id", "idempotency_key", name="one_run_per_key"),
         Index("runs_by_flow", "flow_id", "created"),
         Index("runs_by_thread", "thread_scope", "thread", "created"),
+        Index("runs_by_status", "status", "created"),
+        Index("one_run_per_row", "batch_id", "batch_row", unique=True),
     )
 
     id: str = Field(primary_key=True)
@@ -53,8 +69,14 @@ class RunRow(Row, table=True):
     rehearsal: bool
     idempotency_key: str | None
     created: float = Field(index=True)
+
+    origin: str | None = None  # see Origin, in runs.py
+    started_by: str | None = None
+    forked_from: str | None = None
+    batch_id: str | None = None
+    batch_row: int | None = None
     # The next seven repeat what the journal says, so that a result is one row away.
-    status: str = Field(index=True)
+    status: str
     output: str = "null"
     error: str = "null"
     state: str = "{}"
@@ -90,8 +112,31 @@ class InterruptRow(Row, table=True):
     request: str
     status: str
     decision: str | None = None
+    decided: float | None = Field(default=None, index=True)
     expires: float | None = Field(default=None, index=True)  # only while it is open
     created: float
+
+
+class BatchRow(Row, table=True):
+    """A flow and a table. Each row's run is made when its turn comes."""
+
+    __tablename__: Any = "batches"
+
+    id: str = Field(primary_key=True)
+    flow_id: str | None = Field(index=True)
+    flow_name: str
+    document: str
+    source: str  # the file's name
+    sheet: str  # its columns and rows
+    inputs: str
+    size: int
+    concurrency: int
+    model: str | None
+    rehearsal: bool
+    started_by: str | None
+    created: float
+    status: str = Field(index=True)  # running, stopped, or done once every row's run has ended or paused
+    held_until: float = 0  # by whoever starts its rows
 
 
 class ConnectionRow(Row, table=True):

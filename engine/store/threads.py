@@ -25,6 +25,16 @@ class ThreadStore:
             row = run.thread and session.get(ThreadRow, (run.thread_scope, run.thread))
         return (json.loads(row.state), json.loads(row.memories)) if row else ({}, {})
 
+    def memories_before(self, run: RunRow) -> Memories:
+        """What a past run's agents remembered as it began."""
+        same = [RunRow.thread_scope == run.thread_scope, RunRow.thread == run.thread, RunRow.created < run.created]
+        query = select(RunRow).where(*same, RunRow.status == "completed").order_by(col(RunRow.created))
+        memories: Memories = {}
+        with self._database.read() as session:
+            for earlier in session.exec(query).all() if run.thread else ():
+                _learn_from(session, earlier, memories)
+        return memories
+
     def ahead_of(self, run: RunRow) -> RunRow | None:
         with self._database.read() as session:
             return unfinished(session, run, before=run.created)
@@ -68,14 +78,18 @@ def bequeath(session: Session, run: RunRow) -> None:
         scope=str(run.thread_scope), id=str(run.thread)
     )
     memories: Memories = json.loads(row.memories)
-    for turns in _events(session, run, "turns", having="messages"):
-        remember(memories, turns)
-    chat = [said("user", as_text(json.loads(run.input))), said("assistant", as_text(json.loads(run.output)))]
-    remember(memories, Event(place=CHAT, messages=chat))
+    _learn_from(session, run, memories)
     began_with = next(_events(session, run, "workflow_start", having="state"))["state"]
     state = _merged(json.loads(row.state), began_with, json.loads(run.state))
     row.state, row.memories = to_json(state), to_json(memories)
     session.add(row)
+
+
+def _learn_from(session: Session, run: RunRow, memories: Memories) -> None:
+    for turns in _events(session, run, "turns", having="messages"):
+        remember(memories, turns)
+    chat = [said("user", as_text(json.loads(run.input))), said("assistant", as_text(json.loads(run.output)))]
+    remember(memories, Event(place=CHAT, messages=chat))
 
 
 def scope_of(run: RunRow, flow_has_name: bool) -> str:

@@ -3,7 +3,8 @@
 from fastapi import FastAPI
 
 from studio import __version__
-from studio.api import errors, flows, runs
+from studio.api import errors, flows, runs, ways_in
+from studio.api.rules import ANYONE
 
 
 def create_api() -> FastAPI:
@@ -15,9 +16,10 @@ def create_api() -> FastAPI:
         redoc_url=None,
         responses={"4XX": {"model": errors.Refusal}},
     )
-    api.get("/api/health")(health)
+    api.get("/api/health", dependencies=[ANYONE])(health)
     api.include_router(flows.router, prefix="/api")
     api.include_router(runs.router, prefix="/api")
+    api.include_router(ways_in.router)
     errors.install(api)
     return api
 

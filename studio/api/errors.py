@@ -7,9 +7,10 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 
-from engine.errors import Conflict, FlowError, NotFound, Problem, StoreError, WaylineError
+from engine.errors import Conflict, FlowError, Forbidden, NotFound, Problem, StoreError, TooMany, WaylineError
+from studio.access import SignedOut
 
-_STATUS = {NotFound: 404, Conflict: 409, StoreError: 503}
+_STATUS = {SignedOut: 401, Forbidden: 403, TooMany: 429, NotFound: 404, Conflict: 409, StoreError: 503}
 
 
 class Refusal(BaseModel):
@@ -22,9 +23,18 @@ def install(api: FastAPI) -> None:
     api.exception_handler(RequestValidationError)(_malformed)
 
 
+def status_of(error: WaylineError) -> int:
+    return _STATUS.get(type(error), 422)
+
+
 async def _refused(_request: Request, error: WaylineError) -> Response:
     problems = error.problems if isinstance(error, FlowError) else []
-    return _refusal(_STATUS.get(type(error), 422), str(error), problems)
+    response = _refusal(status_of(error), str(error), problems)
+    if isinstance(error, TooMany):
+        response.headers["Retry-After"] = str(round(error.retry_after))
+    if isinstance(error, SignedOut):
+        response.headers["WWW-Authenticate"] = "Bearer"
+    return response
 
 
 async def _malformed(_request: Request, error: RequestValidationError) -> Response:

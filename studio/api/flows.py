@@ -15,9 +15,10 @@ from engine.flow.reading import read
 from engine.flow.skill_files import skill_named, write_skill
 from engine.flow.validation import validate
 from engine.store.tables import FlowRow
+from studio.api.rules import EDITOR
 from studio.services import runner
 
-router = APIRouter(prefix="/flows", tags=["flows"])
+router = APIRouter(prefix="/flows", tags=["flows"], dependencies=[EDITOR])
 
 _TAKES_A_FILE = {"requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}}
 

@@ -13,6 +13,7 @@ from engine.errors import StoreError
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt, Result
 from engine.values import to_json
+from studio.api.rules import APPROVER, EDITOR
 from studio.services import runner
 
 router = APIRouter(tags=["runs"])
@@ -37,7 +38,7 @@ class Decide(Decision, Waiting):
     model_config = ConfigDict(defer_build=False)  # FastAPI warns about a body that is built late
 
 
-@router.post("/flows/{id}/runs")
+@router.post("/flows/{id}/runs", dependencies=[EDITOR])
 async def start_run(
     id: str, start: Start, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
 ) -> Result:
@@ -50,29 +51,29 @@ async def start_run(
     return await _result(run, start)
 
 
-@router.get("/runs")
+@router.get("/runs", dependencies=[EDITOR])
 async def list_runs(flow: str | None = None, limit: Limit = 100) -> list[Result]:
     """Newest first."""
     return await runner().results(limit, flow)
 
 
-@router.get("/runs/{id}")
+@router.get("/runs/{id}", dependencies=[APPROVER])
 async def get_run(id: str) -> Result:
     return await runner().result(id)
 
 
-@router.post("/runs/{id}/cancel")
+@router.post("/runs/{id}/cancel", dependencies=[EDITOR])
 async def cancel_run(id: str) -> Result:
     """Answers once the run has stopped."""
     return await runner().wait(await runner().cancel(id))
 
 
-@router.post("/runs/{id}/resume")
+@router.post("/runs/{id}/resume", dependencies=[EDITOR])
 async def resume_run(id: str, options: Waiting | None = None) -> Result:
     return await _result(await runner().resume(id), options)
 
 
-@router.get("/runs/{id}/events", response_class=EventSourceResponse)
+@router.get("/runs/{id}/events", dependencies=[APPROVER], response_class=EventSourceResponse)
 async def run_events(
     id: str,
     after: Annotated[int, Query(ge=0, le=_SEQ_LIMIT, description="Begin after this seq.")] = 0,
@@ -91,13 +92,13 @@ async def run_events(
     return EventSourceResponse(events(), sep="\n")
 
 
-@router.get("/interrupts")
+@router.get("/interrupts", dependencies=[APPROVER])
 async def list_interrupts(limit: Limit = 1000) -> list[Interrupt]:
     """What waits for a person, oldest first."""
     return await runner().waiting(limit)
 
 
-@router.post("/interrupts/{id}")
+@router.post("/interrupts/{id}", dependencies=[APPROVER])
 async def decide(id: str, decision: Decide) -> Result:
     """The first decision wins. Any later one gets 409."""
     return await _result(await runner().decide(id, decision, even_if_unable=True), decision)

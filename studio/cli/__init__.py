@@ -8,7 +8,7 @@ import typer
 
 from engine.errors import WaylineError
 from studio import __version__
-from studio.cli import flows, runs, secrets, serve, supplies
+from studio.cli import flows, integrations, operations, runs, secrets, serve, supplies
 from studio.cli.output import REFUSED, ToolFiles, complain
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -38,6 +38,8 @@ app.command()(runs.show)
 app.command("import")(flows.import_flow)
 app.command("export")(flows.export_flow)
 app.command()(flows.fmt)
+app.add_typer(operations.app)
+app.add_typer(integrations.app)
 app.add_typer(secrets.app, name="secret")
 app.add_typer(supplies.collection, name="collection")
 app.add_typer(supplies.mcp, name="mcp")

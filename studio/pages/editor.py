@@ -7,6 +7,7 @@ from studio.components.chat import chat
 from studio.components.inspector import inspector
 from studio.components.launch import launch_dialog
 from studio.components.shell import breadcrumb, is_offline, missing, shell
+from studio.components.ways_in import ways_in_dialog
 from studio.components.widgets import Canvas, Download, Popover, RunPanel
 from studio.states.approval import ApprovalState
 from studio.states.chat import ChatState
@@ -14,6 +15,7 @@ from studio.states.editor import EditorState
 from studio.states.launch import LaunchState
 from studio.states.run import RunState
 from studio.states.shell import ShellState
+from studio.states.ways_in import WaysInState
 
 # Until its load has run, the state may still hold the flow that was open before.
 is_ready = ~EditorState.is_missing & (EditorState.router.url.path.split("/")[2] == EditorState.flow_id)
@@ -25,6 +27,7 @@ def editor() -> rx.Component:
         rx.cond(is_ready, _workspace(), gone),
         launch_dialog(),
         approval_dialog(),
+        ways_in_dialog(),
         place=[rx.cond(is_ready, _place())],
         tools=[rx.cond(is_ready, _tools())],
         pulse=[EditorState.pulse, RunState.pulse, ChatState.pulse],
@@ -59,6 +62,7 @@ def _problems() -> rx.Component:
 def _tools() -> rx.Component:
     return rx.fragment(
         Download.create(icon("download"), "Export", path=f"/api/flows/{EditorState.flow_id}/export"),
+        button(icon("plug"), "Use", aria_label="Use this flow", on_click=WaysInState.open),
         button(icon("messages-square"), "Chat", on_click=ChatState.toggle, aria_pressed=ChatState.open != ""),
         button(icon("play"), "Run", look="primary", on_click=LaunchState.open),
     )

@@ -21,7 +21,7 @@ from studio.serving import site
 from studio.serving.guard import Guard, is_loopback
 from studio.serving.pages import Pages
 
-_BACK_END = ("/api/", "/_event")
+_BACK_END = ("/api/", "/v1/", "/mcp", "/_event")
 
 
 def serve(host: str, port: int, *, open_browser: bool) -> None:

@@ -1,0 +1,41 @@
+"""Runs a whole flow until it ends or pauses, and says which."""
+
+from pydantic import JsonValue
+
+from engine.errors import StepError
+from engine.runtime.rejections import heed_rejections
+from engine.runtime.scope import Graph, Scope
+from engine.runtime.signals import Halted, Rejected, Suspended
+from engine.runtime.step import Execution
+from engine.runtime.walk import Walk
+
+End = dict[str, JsonValue]  # what `workflow_end` says
+
+
+async def walk_to_end(execution: Execution, graph: Graph) -> End:
+    journal = execution.journal
+    scope = Scope(graph, graph.model, names=journal.history.names)
+    while True:
+        try:
+            try:
+                output = await Walk(execution, scope, journal.history.input).run()
+            except StepError:
+                await heed_rejections(journal)
+                raise
+        except Suspended as suspension:
+            if not journal.is_over(suspension):
+                return {"status": "paused", **({"until": suspension.until} if suspension.until else {})}
+        except Rejected as rejection:
+            comment = rejection.value.get("comment") if isinstance(rejection.value, dict) else None
+            message = f'Rejected at "{rejection.node}"' + (f": {comment}" if comment else ".")
+            return failed(StepError("rejected", message, rejection.node))
+        except Halted as halt:
+            return failed(halt.error)
+        except StepError as error:
+            return failed(error)
+        else:
+            return {"status": "completed", "output": output}
+
+
+def failed(error: StepError) -> End:
+    return {"status": "failed", "error": {**error.as_json()}}

@@ -1,0 +1,205 @@
+"""Accounts, their passwords, and the tokens that stand for them."""
+
+import hashlib
+import re
+import secrets
+import time
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
+
+from sqlalchemy import delete, func
+from sqlmodel import Session, col, select
+
+from engine.errors import Conflict, Forbidden, NotFound, TooMany, WaylineError
+from engine.store.audit import note
+from engine.store.database import Database
+from engine.store.team_tables import LoginRow, TokenRow, UserRow
+
+if TYPE_CHECKING:
+    from pwdlib import PasswordHash
+
+ROLES = ("approver", "editor", "admin")  # each may do all that those before it may
+PASSWORD_LENGTHS = range(10, 1001)
+SESSION_SECONDS = 14 * 24 * 3600
+LOGIN_WINDOW = 15 * 60
+TRIES_FROM_ONE_ADDRESS = 5  # at one name
+TRIES_IN_ALL = 50  # at one name, or from one address
+
+
+@dataclass(frozen=True)
+class Account:
+    name: str
+    role: str
+
+    def may_act_as(self, role: str) -> bool:
+        return ROLES.index(self.role) >= ROLES.index(role)
+
+
+class AccountStore:
+    def __init__(self, database: Database) -> None:
+        self._database, self._exist = database, False
+
+    def exist(self) -> bool:
+        """Once true, always true: the last admin cannot be removed."""
+        if not self._exist:
+            with self._database.read() as session:
+                self._exist = session.exec(select(UserRow.name).limit(1)).first() is not None
+        return self._exist
+
+    def all(self) -> list[Account]:
+        with self._database.read() as session:
+            return [Account(row.name, row.role) for row in session.exec(select(UserRow).order_by(UserRow.name))]
+
+    def add(self, name: str, password: str, role: str) -> Account:
+        name = _folded(name)
+        if not re.fullmatch(r"\w[\w.@+-]{0,99}", name) or name == "expiry":
+            raise WaylineError("Give the account a name of letters, digits and . @ + - _, such as a mail address.")
+        row = UserRow(name=name, role=_role(role), password_hash=_hash(password), created=time.time())
+        with self._database.write() as session:
+            if session.get(UserRow, name):
+                raise Conflict(f'There is an account "{name}" already. Choose another name.')
+            session.add(row)
+            _keep_an_admin(session, "The first account must be an admin.")
+            note(session, "added the account", name, role)
+        return Account(name, role)
+
+    def set_role(self, name: str, role: str) -> None:
+        with self._database.write() as session:
+            row = _user(session, name)
+            row.role = _role(role)
+            _keep_an_admin(session)
+            note(session, "changed the role of", row.name, role)
+
+    def set_password(self, name: str, password: str) -> None:
+        """Signs the account out of every browser. Its API tokens stay."""
+        hashed = _hash(password)
+        with self._database.write() as session:
+            row = _user(session, name)
+            row.password_hash = hashed
+            session.exec(delete(TokenRow).where(col(TokenRow.holder) == row.name, col(TokenRow.label).is_(None)))
+            note(session, "changed the password of", row.name)
+
+    def remove(self, name: str) -> None:
+        with self._database.write() as session:
+            session.delete(row := _user(session, name))
+            session.exec(delete(TokenRow).where(col(TokenRow.holder) == row.name))
+            _keep_an_admin(session)
+            note(session, "removed the account", row.name)
+
+    def sign_in(self, name: str, password: str, address: str) -> str:
+        """Returns a session's token. The attempt is counted first, so that many at once cannot pass the limit."""
+        name = _folded(name)
+        attempt = LoginRow(name=_digest(name), address=address, time=time.time())  # a password may be typed as a name
+        same_name, same_address = col(LoginRow.name) == attempt.name, col(LoginRow.address) == address
+        with self._database.write() as session:
+            session.exec(delete(LoginRow).where(col(LoginRow.time) < attempt.time - LOGIN_WINDOW))
+            session.exec(delete(TokenRow).where(col(TokenRow.expires) < attempt.time))
+            limits = [
+                (same_name & same_address, TRIES_FROM_ONE_ADDRESS),
+                (same_name, TRIES_IN_ALL),
+                (same_address, TRIES_IN_ALL),
+            ]
+            if any(session.exec(select(func.count()).where(these)).one() >= most for these, most in limits):
+                raise TooMany(
+                    f"There have been too many attempts. Try again in {LOGIN_WINDOW // 60} minutes.", LOGIN_WINDOW
+                )
+            session.add(attempt)
+            user = session.get(UserRow, name) if name.isprintable() else None
+        # An unknown name takes as long as a known one.
+        fits = _hasher().verify(_bytes(password), user.password_hash if user else _decoy())
+        if not (user and fits):
+            raise Forbidden("That name and password do not match. Check both, or ask an admin for a new password.")
+        with self._database.write() as session:
+            if _user(session, name).password_hash != user.password_hash:
+                raise Forbidden("The password has just been changed. Sign in with the new one.")
+            session.exec(delete(LoginRow).where(same_name, same_address))
+            note(session, "signed in", name, address, who=name)
+            return _issue(session, name, None, attempt.time + SESSION_SECONDS)
+
+    def sign_out(self, token: str) -> None:
+        with self._database.write() as session:
+            session.exec(delete(TokenRow).where(col(TokenRow.digest) == _digest(token), col(TokenRow.label).is_(None)))
+
+    def holder_of(self, token: str) -> Account | None:
+        is_valid = col(TokenRow.expires).is_(None) | (col(TokenRow.expires) > time.time())
+        query = select(UserRow.name, UserRow.role).join(TokenRow, col(TokenRow.holder) == UserRow.name)
+        with self._database.read() as session:
+            found = session.exec(query.where(TokenRow.digest == _digest(token), is_valid)).first()
+        return Account(*found) if found else None
+
+    def add_token(self, name: str, label: str) -> str:
+        """An API token, which acts as the account. It cannot be shown again."""
+        if not (0 < len(label := label.strip()) <= 100 and label.isprintable()):
+            raise WaylineError("Say what the token is for, in 1 to 100 characters.")
+        with self._database.write() as session:
+            name = _user(session, name).name
+            note(session, "made a token for", name, label)
+            return _issue(session, name, label, None)
+
+    def tokens(self, name: str | None = None) -> list[TokenRow]:
+        query = select(TokenRow).where(col(TokenRow.label).is_not(None)).order_by(col(TokenRow.created))
+        with self._database.read() as session:
+            return list(session.exec(query.where(TokenRow.holder == name) if name else query))
+
+    def revoke(self, id: str, only_of: str | None = None) -> None:
+        with self._database.write() as session:
+            row = session.get(TokenRow, id)
+            if row is None or only_of not in (None, row.holder):
+                raise NotFound(f'There is no token "{id}". `wayline token list` shows those that there are.')
+            session.delete(row)
+            note(session, "revoked a token of", row.holder, row.label or "")
+
+
+def _issue(session: Session, name: str, label: str | None, expires: float | None) -> str:
+    token = f"wl_{secrets.token_urlsafe(32)}"
+    times = {"created": time.time(), "expires": expires}
+    session.add(TokenRow(id=secrets.token_hex(6), digest=_digest(token), holder=name, label=label, **times))
+    return token
+
+
+def _user(session: Session, name: str) -> UserRow:
+    if row := session.get(UserRow, _folded(name)):
+        return row
+    raise NotFound(f'There is no account "{name}". `wayline user list` shows those that there are.')
+
+
+def _keep_an_admin(session: Session, refusal: str = "That would leave no admin. Make another one first.") -> None:
+    if session.exec(select(UserRow.name).where(UserRow.role == "admin")).first() is None:
+        raise Conflict(refusal)
+
+
+def _role(role: str) -> str:
+    if role not in ROLES:
+        raise WaylineError(f'There is no role "{role}". Choose one of: {", ".join(ROLES)}.')
+    return role
+
+
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
+def _bytes(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(_bytes(token)).hexdigest()
+
+
+def _hash(password: str) -> str:
+    if len(password) not in PASSWORD_LENGTHS:
+        raise WaylineError(f"A password needs {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]:,} characters.")
+    return _hasher().hash(_bytes(password))
+
+
+@cache
+def _hasher() -> "PasswordHash":
+    from pwdlib import PasswordHash
+
+    return PasswordHash.recommended()  # Argon2id
+
+
+@cache
+def _decoy() -> str:
+    return _hasher().hash(secrets.token_hex())

@@ -1,0 +1,35 @@
+"""Who did what, and when. An entry is written in the commit of what it tells of, and never changed."""
+
+import getpass
+import time
+from contextvars import ContextVar
+
+from sqlmodel import Session, col, select
+
+from engine.store.database import Database
+from engine.store.team_tables import AuditRow
+
+acting: ContextVar[str | None] = ContextVar("acting", default=None)  # the account whose request this is
+
+
+def actor() -> str:
+    """Without accounts, whoever acts is the person who runs this process."""
+    try:
+        return acting.get() or getpass.getuser()
+    except (KeyError, OSError):
+        return "someone"
+
+
+def note(session: Session, action: str, subject: str, detail: str = "", *, who: str | None = None) -> None:
+    session.add(AuditRow(time=time.time(), who=who or actor(), action=action, subject=subject, detail=detail))
+
+
+class AuditStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(self, limit: int, before: int | None = None) -> list[AuditRow]:
+        """Newest first. `before` is an entry's id."""
+        query = select(AuditRow).order_by(col(AuditRow.id).desc()).limit(limit)
+        with self._database.read() as session:
+            return list(session.exec(query if before is None else query.where(col(AuditRow.id) < before)))

@@ -1,0 +1,75 @@
+"""A flow's runs over a table."""
+
+import json
+import time
+from collections.abc import Collection
+
+from sqlalchemy import update
+from sqlalchemy.orm import defer
+from sqlmodel import col, select
+
+from engine.errors import NotFound
+from engine.runtime.events import Event
+from engine.store.database import Database
+from engine.store.tables import BatchRow, EventRow, RunRow
+
+HOLD_SECONDS = 6
+_LIGHT = [defer(column) for column in (BatchRow.document, BatchRow.sheet, BatchRow.inputs)]  # pyright: ignore[reportArgumentType]
+
+
+class BatchStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, batch: BatchRow) -> None:
+        with self._database.write() as session:
+            session.add(batch)
+
+    def find(self, id: str, *, whole: bool = False) -> BatchRow | None:
+        """Its flow and its table are loaded only with `whole`."""
+        with self._database.read() as session:
+            return session.get(BatchRow, id, options=[] if whole else _LIGHT)
+
+    def get(self, id: str, *, whole: bool = False) -> BatchRow:
+        if row := self.find(id, whole=whole):
+            return row
+        raise NotFound(f'There is no table run with the id "{id}". Check the link.')
+
+    def recent(self, flow_id: str, limit: int) -> list[BatchRow]:
+        query = select(BatchRow).where(BatchRow.flow_id == flow_id).order_by(col(BatchRow.created).desc())
+        with self._database.read() as session:
+            return list(session.exec(query.options(*_LIGHT).limit(limit)))
+
+    def set_status(self, id: str, status: str) -> None:
+        with self._database.write() as session:
+            session.exec(update(BatchRow).where(col(BatchRow.id) == id).values(status=status))
+
+    def hold(self, id: str) -> bool:
+        """Say that its rows are being seen to. False once it has been stopped."""
+        running = update(BatchRow).where(col(BatchRow.id) == id, col(BatchRow.status) == "running")
+        with self._database.write() as session:
+            return bool(session.exec(running.values(held_until=time.time() + HOLD_SECONDS)).rowcount)
+
+    def abandoned(self) -> list[str]:
+        query = select(BatchRow.id).where(BatchRow.status == "running", BatchRow.held_until < time.time())
+        with self._database.read() as session:
+            return list(session.exec(query))
+
+    def statuses(self, id: str) -> dict[int, tuple[str, str]]:
+        """The id and the status of each row's run."""
+        query = select(RunRow.batch_row, RunRow.id, RunRow.status).where(RunRow.batch_id == id)
+        with self._database.read() as session:
+            return {row or 0: (run, status) for row, run, status in session.exec(query)}
+
+    def runs(self, id: str, rows: Collection[int] | None = None) -> dict[int, RunRow]:
+        query = select(RunRow).where(RunRow.batch_id == id)
+        with self._database.read() as session:
+            found = session.exec(query if rows is None else query.where(col(RunRow.batch_row).in_(rows)))
+            return {run.batch_row or 0: run for run in found}
+
+    def step_ends(self, run: str) -> list[Event]:
+        query = select(EventRow.body).where(
+            EventRow.run_id == run, col(EventRow.body).startswith('{"type": "node_end"')
+        )
+        with self._database.read() as session:
+            return [Event(json.loads(body)) for body in session.exec(query)]

@@ -1,0 +1,5 @@
+"""Commands on the ways in and out."""
+
+import typer
+
+app = typer.Typer()

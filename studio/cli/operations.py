@@ -1,0 +1,5 @@
+"""Commands for whoever keeps an installation running."""
+
+import typer
+
+app = typer.Typer()
