@@ -32,6 +32,7 @@ from engine.runtime.fields import Template as Templated
 from engine.runtime.node import Node
 from engine.runtime.step import Step
 from engine.runtime.tools import tool
+from engine.workbench.testing import SavedTest, saved_tests
 
 __all__ = [
     "Agent",
@@ -60,6 +61,7 @@ __all__ = [
     "Route",
     "Router",
     "Run",
+    "SavedTest",
     "Set",
     "Step",
     "StepError",
@@ -70,5 +72,6 @@ __all__ = [
     "Tool",
     "Wait",
     "WaylineError",
+    "saved_tests",
     "tool",
 ]

@@ -8,10 +8,13 @@ from reflex.config import get_config
 from studio.api import create_api
 from studio.components.shell import missing, shell
 from studio.pages.editor import editor
+from studio.pages.history import history
 from studio.pages.home import home
 from studio.pages.inbox import inbox
 from studio.pages.run import run
 from studio.pages.settings import settings
+from studio.pages.table import table
+from studio.pages.team import account, audit, sign_in
 from studio.services import background_work
 from studio.serving.guard import Guard
 from studio.serving.reflex_glue import drop_overlays
@@ -19,6 +22,8 @@ from studio.states.approval import ApprovalState
 from studio.states.channels import ChannelsState
 from studio.states.chat import ChatState
 from studio.states.editor import EditorState
+from studio.states.gate import SIGN_IN, Gate
+from studio.states.history import HistoryState
 from studio.states.home import HomeState
 from studio.states.inbox import InboxState
 from studio.states.launch import LaunchState
@@ -27,9 +32,26 @@ from studio.states.secrets import SecretsState
 from studio.states.settings import SettingsState
 from studio.states.shell import ShellState, report
 from studio.states.supplies import CollectionsState, ServersState
+from studio.states.tables import TableLaunchState, TableState
+from studio.states.team import AuditState, PeopleState, ProfileState
+from studio.states.versions import VersionsState
 from studio.states.ways_in import WaysInState
 
-STYLES = ("theme", "controls", "pages", "inspector", "forms", "canvas", "cards", "wires", "run", "chat", "ways")
+STYLES = (
+    "theme",
+    "controls",
+    "pages",
+    "inspector",
+    "forms",
+    "canvas",
+    "cards",
+    "wires",
+    "run",
+    "chat",
+    "ways",
+    "lists",
+    "commands",
+)
 
 app = rx.App(
     stylesheets=[f"/styles/{name}.css" for name in STYLES],
@@ -40,11 +62,26 @@ app = rx.App(
     api_transformer=[create_api(), partial(Guard, page_port=get_config().frontend_port)],
 )
 drop_overlays(app)
+app.add_middleware(Gate())
 app.register_lifespan_task(background_work)
 
 for route, page, title, *loads in [
     ("/", home, "Flows", HomeState.load),
-    ("/flows/[item]", editor, EditorState.name, EditorState.load, ChatState.pulse, WaysInState.arrive),
+    (
+        "/flows/[item]",
+        editor,
+        EditorState.name,
+        EditorState.load,
+        LaunchState.arrive,
+        TableLaunchState.close,
+        ChatState.pulse,
+        VersionsState.pulse,
+        WaysInState.arrive,
+    ),
+    ("/runs", history, "Runs", HistoryState.load),
+    ("/tables/[item]", table, f"{TableState.name} over a table", TableState.load),
+    ("/account", account, "My account", ProfileState.load),
+    ("/audit", audit, "Audit log", AuditState.load),
     ("/runs/[item]", run, f"Run of {RunPageState.name}", RunPageState.load),
     ("/inbox", inbox, "Inbox", InboxState.load),
     ("/inbox/[item]", inbox, "Inbox", InboxState.load),
@@ -57,8 +94,10 @@ for route, page, title, *loads in [
         CollectionsState.load,
         ServersState.load,
         ChannelsState.load,
+        PeopleState.load,
     ),
 ]:
-    on_load = [ShellState.arrive, ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]
-    app.add_page(page, route, title=f"{title} · Wayline", image="", on_load=on_load)
+    on_load = [ShellState.arrive, ApprovalState.arrive, *loads, ShellState.pulse]
+    app.add_page(page, route, title=f"{ShellState.badge}{title} · Wayline", image="", on_load=on_load)
+app.add_page(sign_in, SIGN_IN, title="Sign in · Wayline", image="")
 app.add_page(shell(missing("page", "Check the link.")), "404", title="Not found · Wayline", image="")

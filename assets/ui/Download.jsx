@@ -1,8 +1,8 @@
 import { apiUrl } from "./api.js";
 
-export function Download({ path, children }) {
+export function Download({ path, className = "", children, ...props }) {
   return (
-    <a className="button" href={apiUrl(path)} download>
+    <a {...props} className={`button ${className}`} href={apiUrl(path)} download>
       {children}
     </a>
   );

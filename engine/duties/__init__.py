@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from engine.duties import notifications, schedules
 from engine.errors import StoreError
 from engine.runs.runner import Runner
+from engine.workbench import batches
 
 logger = logging.getLogger(__name__)
 
@@ -15,7 +16,7 @@ ROUND_SECONDS = 1
 
 async def attend(runner: Runner) -> None:
     """Until it is cancelled. A slow duty holds up no other."""
-    duties = (schedules.start_due, notifications.send_due)
+    duties = (schedules.start_due, notifications.send_due, batches.carry_on_abandoned)
     await asyncio.gather(*(_repeat(duty, runner) for duty in duties))
 
 

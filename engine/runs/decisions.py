@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from engine.errors import Forbidden, WaylineError
 from engine.runtime.schemas import misfit
+from engine.settings import Settings
 from engine.values import checked, to_json
 
 if TYPE_CHECKING:
@@ -54,12 +55,24 @@ def check_authority(store: "Store", asked: dict[str, Any], run: str) -> None:
 
     if not (asked.get("approvers") or asked.get("not_own")) or not store.accounts.exist():
         return
-    if (name := acting.get()) is None:
+    if (name := acting.get() or act_by_token(store)) is None:
         raise Forbidden(
             f'"{asked["node"]}" says who may decide it. Use the studio, or set WAYLINE_API_TOKEN to your token.'
         )
     if reason := why_barred(asked, name, store.runs.get(run).started_by):
         raise Forbidden(reason)
+
+
+def act_by_token(store: "Store") -> str | None:
+    """From here on, act as the account of WAYLINE_API_TOKEN, if that is set."""
+    from engine.store.audit import acting
+
+    if not (token := Settings().api_token):
+        return None
+    if not (account := store.accounts.holder_of(token)):
+        raise Forbidden("WAYLINE_API_TOKEN is not a valid token. Make a new one, or unset it.")
+    acting.set(account.name)
+    return account.name
 
 
 def why_barred(asked: dict[str, Any], name: str, started_by: str | None) -> str | None:

@@ -87,8 +87,8 @@ class AccountStore:
             _keep_an_admin(session)
             note(session, "removed the account", row.name)
 
-    def sign_in(self, name: str, password: str, address: str) -> str:
-        """Returns a session's token. The attempt is counted first, so that many at once cannot pass the limit."""
+    def check_password(self, name: str, password: str, address: str) -> str:
+        """Returns its hash. The attempt is counted first, so that many at once cannot pass the limit."""
         name = _folded(name)
         attempt = LoginRow(name=_digest(name), address=address, time=time.time())  # a password may be typed as a name
         same_name, same_address = col(LoginRow.name) == attempt.name, col(LoginRow.address) == address
@@ -111,11 +111,17 @@ class AccountStore:
         if not (user and fits):
             raise Forbidden("That name and password do not match. Check both, or ask an admin for a new password.")
         with self._database.write() as session:
-            if _user(session, name).password_hash != user.password_hash:
-                raise Forbidden("The password has just been changed. Sign in with the new one.")
             session.exec(delete(LoginRow).where(same_name, same_address))
-            note(session, "signed in", name, address, who=name)
-            return _issue(session, name, None, attempt.time + SESSION_SECONDS)
+        return user.password_hash
+
+    def sign_in(self, name: str, password: str, address: str) -> str:
+        """Returns a session's token."""
+        hashed = self.check_password(name, password, address)
+        with self._database.write() as session:
+            if (user := _user(session, name)).password_hash != hashed:
+                raise Forbidden("The password has just been changed. Sign in with the new one.")
+            note(session, "signed in", f"from {address}", who=user.name)
+            return _issue(session, user.name, None, time.time() + SESSION_SECONDS)
 
     def sign_out(self, token: str) -> None:
         with self._database.write() as session:

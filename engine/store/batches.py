@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Collection
 
-from sqlalchemy import update
+from sqlalchemy import func, update
 from sqlalchemy.orm import defer
 from sqlmodel import col, select
 
@@ -44,11 +44,16 @@ class BatchStore:
         with self._database.write() as session:
             session.exec(update(BatchRow).where(col(BatchRow.id) == id).values(status=status))
 
-    def hold(self, id: str) -> bool:
-        """Say that its rows are being seen to. False once it has been stopped."""
+    def finish(self, id: str) -> None:
         running = update(BatchRow).where(col(BatchRow.id) == id, col(BatchRow.status) == "running")
         with self._database.write() as session:
-            return bool(session.exec(running.values(held_until=time.time() + HOLD_SECONDS)).rowcount)
+            started = session.exec(select(func.count()).where(RunRow.batch_id == id)).one()
+            session.exec(running.where(col(BatchRow.size) == started).values(status="done"))
+
+    def hold(self, id: str) -> None:
+        """Say that its rows are being seen to."""
+        with self._database.write() as session:
+            session.exec(update(BatchRow).where(col(BatchRow.id) == id).values(held_until=time.time() + HOLD_SECONDS))
 
     def abandoned(self) -> list[str]:
         query = select(BatchRow.id).where(BatchRow.status == "running", BatchRow.held_until < time.time())

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
 from sqlmodel import col
 
 from engine.store.database import Database
-from engine.store.tables import InterruptRow, RunRow, interrupts, runs
+from engine.store.tables import FlowRow, InterruptRow, RunRow, interrupts, runs
 from engine.values import to_json
 
 _EXCERPT = 400
@@ -20,13 +20,21 @@ class Filter:
     """What is left empty lets everything through."""
 
     flow: str = ""
-    status: str = ""  # of a run
+    status: str = ""  # a run's, or a decision's: approve, reject or answer
     text: str = ""
 
 
 class Lists:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def flows(self) -> list[tuple[str, str]]:
+        """Each one's id and name."""
+        with self._database.read() as session:
+            return [
+                (id, name)
+                for id, name in session.execute(select(col(FlowRow.id), col(FlowRow.name)).order_by(FlowRow.name))
+            ]
 
     def runs(self, filter: Filter, limit: int, after: str = "") -> Sequence[Row[Any]]:
         """Newest first, from behind the run `after`. Of input, output and error there is only the beginning."""
@@ -51,6 +59,11 @@ class Lists:
         chosen = [
             interrupts.c.decided.is_not(None) if decided else interrupts.c.status == "open",
             *([runs.c.flow_id == filter.flow] if filter.flow else []),
+            *(
+                [interrupts.c.decision.startswith(to_json({"decision": filter.status})[:-1], autoescape=True)]
+                if filter.status
+                else []
+            ),
             *_holding(filter.text, interrupts.c.request, interrupts.c.decision),
         ]
         order = [interrupts.c.decided.desc()] if decided else [interrupts.c.created, interrupts.c.seq]

@@ -7,7 +7,7 @@ from sqlalchemy import delete
 from sqlalchemy.orm import defer
 from sqlmodel import Session, col, select
 
-from engine.errors import Conflict, NotFound
+from engine.errors import Conflict, FlowError, NotFound
 from engine.flow.document import Raw
 from engine.store.audit import actor, note
 from engine.store.database import Database
@@ -41,11 +41,15 @@ class VersionStore:
             return _get(session, get_flow(session, flow_id), version).document
 
     def publish(self, flow_id: str, version: int | None) -> None:
-        """None withdraws it."""
+        """None withdraws it. A version with errors is refused."""
+        from engine.flow.checks import check  # networkx is slow to import
+
         with self._database.write() as session:
             flow = get_flow(session, flow_id)
             if version is not None:
                 row = session.merge(_get(session, flow, version))
+                if errors := [found for found in check(json.loads(row.document))[1] if found.severity == "error"]:
+                    raise FlowError(errors)
                 row.published, row.published_by = time.time(), actor()
             flow.published = version
             note(session, "published" if version else "unpublished", flow.name, f"version {version}" if version else "")
@@ -56,6 +60,12 @@ class VersionStore:
             if flow.published is None:
                 raise Conflict(f'"{flow.name}" is not published. Publish a version of it in the studio.')
             return json.loads(_get(session, flow, flow.published).document)
+
+    def served(self, id: str) -> Raw:
+        """The published version, or else the draft."""
+        with self._database.read() as session:
+            flow = get_flow(session, id)
+            return json.loads(_get(session, flow, flow.published or flow.version).document)
 
     def all_published(self) -> list[VersionRow]:
         is_current = (col(FlowRow.id) == VersionRow.flow_id) & (col(FlowRow.published) == VersionRow.version)

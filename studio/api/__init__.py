@@ -2,8 +2,9 @@
 
 from fastapi import FastAPI
 
+from engine.flow.schema import flow_schema
 from studio import __version__
-from studio.api import errors, flows, runs, ways_in
+from studio.api import errors, flows, runs, tables, team, ways_in
 from studio.api.rules import ANYONE
 
 
@@ -17,8 +18,9 @@ def create_api() -> FastAPI:
         responses={"4XX": {"model": errors.Refusal}},
     )
     api.get("/api/health", dependencies=[ANYONE])(health)
-    api.include_router(flows.router, prefix="/api")
-    api.include_router(runs.router, prefix="/api")
+    api.get("/api/flow.schema.json", dependencies=[ANYONE])(flow_schema)
+    for routes in (flows, runs, tables, team):
+        api.include_router(routes.router, prefix="/api")
     api.include_router(ways_in.router)
     errors.install(api)
     return api

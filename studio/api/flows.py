@@ -1,38 +1,44 @@
 """Routes on saved flows."""
 
 import json
-import re
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
-from urllib.parse import quote
 
-from fastapi import APIRouter, Depends, Request, Response
-from pydantic import BaseModel, JsonValue
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field, JsonValue
 
 from engine.errors import Problem
 from engine.flow.checks import check
 from engine.flow.reading import read
 from engine.flow.skill_files import skill_named, write_skill
 from engine.flow.validation import validate
+from engine.flow.writing import export
 from engine.store.tables import FlowRow
+from engine.workbench.exports import Form, in_form
+from studio.api.files import Upload, download, takes
 from studio.api.rules import EDITOR
+from studio.editing.clipboard import excerpt
+from studio.editing.levels import descend
 from studio.services import runner
 
 router = APIRouter(prefix="/flows", tags=["flows"], dependencies=[EDITOR])
 
-_TAKES_A_FILE = {"requestBody": {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}}
+_ENDINGS = {"json": "json", "python": "py", "mermaid": "mmd"}
+
+Version = Annotated[int, Field(ge=1, lt=2**31)]
 
 
 class FlowEntry(BaseModel):
     id: str
     name: str
     version: int
+    published: int | None
     updated: datetime
 
     @classmethod
     def of(cls, row: FlowRow, **more: Any) -> Self:
         updated = datetime.fromtimestamp(row.updated, UTC)
-        return cls(id=row.id, name=row.name, version=row.version, updated=updated, **more)
+        return cls(id=row.id, name=row.name, version=row.version, published=row.published, updated=updated, **more)
 
 
 class SavedFlow(FlowEntry):
@@ -47,8 +53,20 @@ class Revision(BaseModel):
     flow: dict[str, JsonValue]
 
 
-async def _file(request: Request) -> bytes:
-    return await request.body()
+class Publication(BaseModel):
+    version: Version | None = Field(description="Null withdraws it.")
+
+
+class PastVersion(BaseModel):
+    version: int
+    saved: datetime
+    published: datetime | None
+    published_by: str | None
+
+
+class Selection(BaseModel):
+    nodes: list[str]
+    within: str = Field(default="", description="The ids of the `flow` nodes that lead to a sub-flow, joined by /.")
 
 
 @router.get("")
@@ -57,8 +75,8 @@ def list_flows() -> list[FlowEntry]:
     return [FlowEntry.of(row) for row in runner().store.flows.all()]
 
 
-@router.post("", status_code=201, openapi_extra=_TAKES_A_FILE)
-def import_flow(file: Annotated[bytes, Depends(_file)]) -> SavedFlow:
+@router.post("", status_code=201, openapi_extra=takes("application/json", {"type": "object"}))
+def import_flow(file: Upload) -> SavedFlow:
     """The body is a flow file. One with problems is saved too, and cannot run until they are mended."""
     return _saved(runner().store.flows.create(read(file)))
 
@@ -81,12 +99,36 @@ def delete_flow(id: str) -> None:
 
 
 @router.get("/{id}/export")
-def export_flow(id: str) -> Response:
-    """The canonical file."""
+def export_flow(
+    id: str,
+    version: Annotated[int | None, Query(ge=1, lt=2**31)] = None,
+    form: Annotated[Form, Query(alias="as")] = "json",
+) -> Response:
+    """The canonical file, of the draft or of an earlier version."""
     row = runner().store.flows.get(id)
-    stem = "-".join(re.findall(r"\w+", row.name.lower()))[:80] or "flow"
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(stem)}.json", "Cache-Control": "no-store"}
-    return Response(row.document, media_type="application/json", headers=headers)
+    document = runner().store.versions.document(id, version) if version else row.document
+    # A program called triage.py could hide a module of that name.
+    return download(in_form(document, form), f"run {row.name}" if form == "python" else row.name, _ENDINGS[form])
+
+
+@router.post("/{id}/excerpt")
+def excerpt_of_flow(id: str, selection: Selection) -> Response:
+    """Some of its nodes and notes, as a flow file of their own."""
+    whole = runner().store.flows.raw(id)
+    part = descend(validate(whole)[0], selection.within).part_of(whole)
+    return Response(export(excerpt(part, selection.nodes)), media_type="application/json")
+
+
+@router.get("/{id}/versions")
+def list_versions(id: str) -> list[PastVersion]:
+    """Newest first, beginning with the draft."""
+    return [PastVersion.model_validate(row, from_attributes=True) for row in runner().store.versions.of(id)]
+
+
+@router.put("/{id}/published")
+def publish_flow(id: str, publication: Publication) -> FlowEntry:
+    runner().store.versions.publish(id, publication.version)
+    return FlowEntry.of(runner().store.flows.get(id))
 
 
 @router.get("/{id}/skills/{name}")

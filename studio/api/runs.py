@@ -11,8 +11,12 @@ from sse_starlette import EventSourceResponse, ServerSentEvent
 
 from engine.errors import StoreError
 from engine.runs.decisions import Decision
-from engine.runs.results import Interrupt, Result
+from engine.runs.results import Interrupt, Result, Status
+from engine.store.lists import Filter
 from engine.values import to_json
+from engine.workbench import forks
+from engine.workbench.past import Past
+from engine.workbench.transcripts import messages_sent
 from studio.api.rules import APPROVER, EDITOR
 from studio.services import runner
 
@@ -32,6 +36,14 @@ class Start(Waiting):
     input: JsonValue = ""
     thread: str | None = None
     rehearse: bool = Field(default=False, description="Agents give their samples; no model is called.")
+    draft: bool = Field(default=False, description="Run the draft, even if a version is published.")
+
+
+class Fork(Waiting):
+    step: str = Field(description="A step's path, or a node's id for its first visit.")
+    input: JsonValue = Field(default=None, description="Another input for that step. Leave it out to keep its own.")
+    draft: bool = Field(default=False, description="Use the flow's draft, not the version that the run pinned.")
+    alone: bool = Field(default=False, description="Run that node and nothing else.")
 
 
 class Decide(Decision, Waiting):
@@ -43,7 +55,8 @@ async def start_run(
     id: str, start: Start, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
 ) -> Result:
     """A repeated Idempotency-Key gives the run that it started before."""
-    flow = await asyncio.to_thread(runner().store.flows.raw, id)
+    store = runner().store
+    flow = await asyncio.to_thread(store.flows.raw if start.draft else store.versions.served, id)
     key = idempotency_key or None
     run = await runner().start(
         flow, start.input, thread=start.thread, rehearse=start.rehearse, flow_id=id, idempotency_key=key
@@ -52,9 +65,16 @@ async def start_run(
 
 
 @router.get("/runs", dependencies=[EDITOR])
-async def list_runs(flow: str | None = None, limit: Limit = 100) -> list[Result]:
+async def list_runs(
+    flow: str = "",
+    status: Status | None = None,
+    text: Annotated[str, Query(description="In the input, the output or the error.")] = "",
+    after: Annotated[str, Query(description="The last run of the page before.")] = "",
+    limit: Limit = 100,
+) -> list[Result]:
     """Newest first."""
-    return await runner().results(limit, flow)
+    listed = await asyncio.to_thread(runner().store.lists.runs, Filter(flow, status or "", text), limit, after)
+    return [await runner().result(run.id) for run in listed]
 
 
 @router.get("/runs/{id}", dependencies=[APPROVER])
@@ -71,6 +91,22 @@ async def cancel_run(id: str) -> Result:
 @router.post("/runs/{id}/resume", dependencies=[EDITOR])
 async def resume_run(id: str, options: Waiting | None = None) -> Result:
     return await _result(await runner().resume(id), options)
+
+
+@router.post("/runs/{id}/fork", dependencies=[EDITOR])
+async def fork_run(id: str, fork: Fork) -> Result:
+    """A new run, from one of this one's steps."""
+    store, edit = runner().store, fork.model_dump(include={"input"}, exclude_unset=True)
+    flow = await asyncio.to_thread(lambda: store.flows.raw(store.runs.get(id).flow_id or "")) if fork.draft else None
+    return await _result(
+        await (forks.try_alone if fork.alone else forks.fork)(runner(), id, fork.step, flow, **edit), fork
+    )
+
+
+@router.get("/runs/{id}/messages/{seq}", dependencies=[EDITOR])
+def get_messages(id: str, seq: int) -> list[dict[str, JsonValue]]:
+    """All that the model was sent in the `model_call` event with this seq."""
+    return messages_sent(Past(runner().store, id), seq)
 
 
 @router.get("/runs/{id}/events", dependencies=[APPROVER], response_class=EventSourceResponse)

@@ -7,9 +7,12 @@ from typing import Annotated
 import typer
 
 from engine.errors import WaylineError
+from engine.runs.decisions import act_by_token
+from engine.settings import Settings
 from studio import __version__
-from studio.cli import flows, integrations, operations, runs, secrets, serve, supplies
+from studio.cli import flows, integrations, operations, runs, secrets, serve, supplies, team
 from studio.cli.output import REFUSED, ToolFiles, complain
+from studio.services import open_configured_store
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -29,6 +32,8 @@ def wayline(
         raise typer.Exit
     if context.invoked_subcommand is None:
         serve.studio(port, host, no_browser, tools)
+    elif context.invoked_subcommand not in ("studio", "worker") and Settings().api_token:
+        act_by_token(open_configured_store())
 
 
 for command in (serve.studio, flows.check, runs.run, runs.approve, runs.reject, runs.answer, runs.resume, runs.cancel):
@@ -37,7 +42,10 @@ app.command("runs")(runs.list_runs)
 app.command()(runs.show)
 app.command("import")(flows.import_flow)
 app.command("export")(flows.export_flow)
-app.command()(flows.fmt)
+for command in (flows.fmt, flows.test, flows.publish, flows.schema, runs.fork, team.audit):
+    app.command()(command)
+app.add_typer(team.user, name="user")
+app.add_typer(team.token, name="token")
 app.add_typer(operations.app)
 app.add_typer(integrations.app)
 app.add_typer(secrets.app, name="secret")

@@ -3,11 +3,12 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from textwrap import indent
+from typing import Annotated, Literal
 
 import typer
 
-from engine.errors import FlowError
+from engine.errors import FlowError, WaylineError
 from engine.flow.reading import read_file
 from engine.flow.writing import export, write_file
 from studio.cli.output import REFUSED, Json, ToolFiles, complain, print_json, say
@@ -52,13 +53,60 @@ def import_flow(file: File, json: Json = False) -> None:
 def export_flow(
     name: Annotated[str, typer.Argument(help="A saved flow's name or id.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write to this file.")] = None,
+    form: Annotated[Literal["json", "python", "mermaid"], typer.Option("--as", help="The form to give it.")] = "json",
 ) -> None:
     """Print one of the studio's flows as a file."""
-    document = open_configured_store().flows.find(name).document
+    from engine.workbench.exports import in_form
+
+    document = in_form(open_configured_store().flows.find(name).document, form)
     if output:
         write_file(output, document)
     else:
         sys.stdout.buffer.write(document.encode())
+
+
+def publish(
+    name: Annotated[str, typer.Argument(help="A saved flow's name or id.")],
+    version: Annotated[
+        int | None, typer.Option(min=1, max=2**31 - 1, help="An earlier version, not the draft.")
+    ] = None,
+) -> None:
+    """Make a version the one that outside callers get."""
+    store = open_configured_store()
+    flow = store.flows.find(name)
+    store.versions.publish(flow.id, version or flow.version)
+    complain(f'Published version {version or flow.version} of "{flow.name}".')
+
+
+def test(
+    file: File,
+    live: Annotated[bool, typer.Option("--live", help="Ask the real models, and compare only the path.")] = False,
+    model: Annotated[str | None, typer.Option(help="With --live: a LiteLLM model name, for every agent.")] = None,
+    tools: ToolFiles = None,
+    json: Json = False,
+) -> None:
+    """Replay a flow file's saved tests. No tool is called, and without --live no model."""
+    from engine.runs.blocking import block_on
+    from engine.workbench.testing import configured_models, saved_tests
+
+    if model and not live:
+        raise WaylineError("A replay calls no model. Add --live, or leave --model out.")
+    models = configured_models(model) if live else None
+    found = [(saved.name, block_on(lambda saved=saved: saved.departure(models))) for saved in saved_tests(file)]
+    failed = sum(departure is not None for _, departure in found)
+    if json:
+        print_json({"tests": [{"name": name, "passed": not why, "departure": why} for name, why in found]})
+    else:
+        say("\n".join(f"✗ {name}\n{indent(why, '  ')}" if why else f"✓ {name}" for name, why in found))
+        say(f"{len(found) - failed} passed, {failed} failed.")
+    raise typer.Exit(1 if failed else 0)
+
+
+def schema() -> None:
+    """Print the JSON Schema of a flow file."""
+    from engine.flow.schema import flow_schema
+
+    print_json(flow_schema())
 
 
 def fmt(file: File) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -17,11 +18,15 @@ from studio.cli.flows import File
 from studio.cli.output import EXIT_STATUS, Json, ToolFiles, complain, one_line, print_json, report, say
 from studio.cli.progress import step_line
 from studio.cli.session import Session
+from studio.cli.tables import TableSession
 from studio.services import open_configured_store
 
 Events = Annotated[bool, typer.Option("--events", help="Print one JSON event a line, and nothing else.")]
 Model = Annotated[str | None, typer.Option(help="A LiteLLM model name, for every agent.")]
 Comment = Annotated[str, typer.Option(help="Kept with the decision.", show_default=False)]
+Output = Annotated[
+    Path | None, typer.Option("--output", "-o", help="For a table: a .csv, .xlsx or .jsonl of the results.")
+]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 InterruptId = Annotated[str, typer.Argument(metavar="ID", help="An interrupt's id.")]
 
@@ -35,6 +40,14 @@ def run(
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")
     ] = False,
+    each: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="Run once for each row: CSV, JSON Lines or Excel.")
+    ] = None,
+    column: Annotated[
+        str | None, typer.Option(help="For a table: the input is this column, not the whole row.")
+    ] = None,
+    concurrency: Annotated[int, typer.Option(min=1, max=64, help="For a table: how many rows run at once.")] = 4,
+    output: Output = None,
     tools: ToolFiles = None,
     json: Json = False,
     events: Events = False,
@@ -43,6 +56,13 @@ def run(
     if input is not None and input_json is not None:
         raise WaylineError("Give the input either as text or with --input-json, not both.")
     flow = read_file(file)
+    if each:
+        if (input, input_json, thread) != (None, None, None):
+            raise WaylineError("With --each the table is the input, and its rows share no thread. Leave those out.")
+        table = TableSession(json, events, tools, output)
+        raise typer.Exit(table.start(flow, each, column, concurrency=concurrency, model=model, rehearse=rehearse))
+    if column or output:
+        raise WaylineError("--column and --output are for a table. Name one with --each.")
     value = _text(input or "") if input_json is None else _json(_text(input_json), "--input-json")
     session = Session(json, events, tools)
     _exit(session.drive(lambda runner: runner.start(flow, value, thread=thread, model=model, rehearse=rehearse)))
@@ -79,9 +99,38 @@ def answer(
     _exit(Session(json, events, tools).decide(id, Decision(decision="answer", value=_json(value, "The answer"))))
 
 
-def resume(id: RunId, model: Model = None, tools: ToolFiles = None, json: Json = False, events: Events = False) -> None:
-    """Carry on a run that crashed or failed. Finished steps do not run again."""
+def resume(
+    id: RunId,
+    model: Model = None,
+    output: Output = None,
+    tools: ToolFiles = None,
+    json: Json = False,
+    events: Events = False,
+) -> None:
+    """Carry on a run, or a table run, that crashed or failed. Finished steps do not run again."""
+    if open_configured_store().batches.find(id):
+        if model:
+            raise WaylineError("A table run keeps its model. Leave --model out, or start a new one.")
+        raise typer.Exit(TableSession(json, events, tools, output).resume(id))
     _exit(Session(json, events, tools).drive(lambda runner: runner.resume(id, model=model), run=id))
+
+
+def fork(
+    id: RunId,
+    step: Annotated[str, typer.Argument(help="A step's path, such as draft#1. A node's id means its first visit.")],
+    flow: Annotated[Path | None, typer.Option(metavar="FILE", help="The edited flow.")] = None,
+    input_json: Annotated[str | None, typer.Option(help="Another input for that step, as JSON.")] = None,
+    alone: Annotated[bool, typer.Option("--alone", help="Run that node and nothing else.")] = False,
+    tools: ToolFiles = None,
+    json: Json = False,
+    events: Events = False,
+) -> None:
+    """Run again from a step of a past run. The steps before it come from its journal."""
+    from engine.workbench import forks
+
+    edits: dict[str, Any] = {} if input_json is None else {"input": _json(_text(input_json), "--input-json")}
+    begin, edited = forks.try_alone if alone else forks.fork, read_file(flow) if flow else None
+    _exit(Session(json, events, tools).drive(lambda runner: begin(runner, id, step, edited, **edits)))
 
 
 def cancel(id: RunId, tools: ToolFiles = None, json: Json = False, events: Events = False) -> None:

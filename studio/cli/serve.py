@@ -12,7 +12,7 @@ DEFAULT_PORT = 3100
 DEFAULT_HOST = "127.0.0.1"
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The studio's port; 0 takes any free one.")]
-Host = Annotated[str, typer.Option(help="The loopback address to listen on.")]
+Host = Annotated[str, typer.Option(help="The address to listen on. Beyond loopback, it needs accounts.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")]
 
 

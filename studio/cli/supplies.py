@@ -35,7 +35,9 @@ def add_documents(
 
     store = open_configured_store()
     for file in files:
-        complain(f"{file.name}: {store.collections.add(name, file.name, _read(file, limits.DOCUMENT_BYTES))} passages")
+        complain(
+            f"{file.name}: {store.collections.add(name, file.name, read_bytes(file, limits.DOCUMENT_BYTES))} passages"
+        )
     if embedding_model is not None:
         store.collections.set_model(name, embedding_model or None)
     try:
@@ -95,7 +97,7 @@ def import_skill(
     """Add a skill to a flow file."""
     from engine.flow.skill_files import read_skill, with_skill
 
-    flow, data = read_file(file), _read(source / "SKILL.md" if source.is_dir() else source, limits.SKILL_BYTES)
+    flow, data = read_file(file), read_bytes(source / "SKILL.md" if source.is_dir() else source, limits.SKILL_BYTES)
     with_skill(flow, read_skill(data, [*validate(flow)[0].ids(), *load_tools(tools)]))
     write_file(file, export(flow))
 
@@ -108,7 +110,7 @@ def export_skill(file: File, name: str) -> None:
     print(write_skill(skill_named(validate(read_file(file))[0], name)), end="")
 
 
-def _read(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             return file.read(limit + 1)

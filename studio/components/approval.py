@@ -37,7 +37,12 @@ def approval_dialog() -> rx.Component:
             callout(rx.cond(ApprovalState.too_late, "", request.expiry), "note"),
             callout(ApprovalState.error),
             callout(ApprovalState.too_late, "warning"),
-            rx.cond(ApprovalState.too_late, actions(button("Close", on_click=ApprovalState.put_off)), decide),
+            callout(rx.cond(ApprovalState.too_late, "", request.barred), "warning"),
+            rx.cond(
+                (ApprovalState.too_late != "") | (request.barred != ""),
+                actions(button("Close", on_click=ApprovalState.put_off)),
+                decide,
+            ),
             on_send=ApprovalState.decide,
             key=request.id,
         ),

@@ -4,6 +4,9 @@ from typing import Any
 
 import reflex as rx
 
+from studio.components.widgets import EditButton
+from studio.editing.word_diff import Piece
+
 Text = str | rx.Var[str]
 
 
@@ -23,6 +26,48 @@ def submit(label: str, action: str, look: str = "", symbol: str | None = None, *
 
 def icon_button(name: str, label: Text, **props: Any) -> rx.Component:
     return button(icon(name), look="quiet square", aria_label=label, title=label, **props)
+
+
+def edit_button(
+    *content: Any, action: str, look: str = "", given: dict[str, Any] | None = None, **props: Any
+) -> rx.Component:
+    """It makes an edit, which waits in the page's outbox until it is saved."""
+    return EditButton.create(*content, action=action, content=given or {}, class_name=f"button {look}", **props)
+
+
+def edit_icon(name: str, label: Text, action: str, given: dict[str, Any] | None = None, **props: Any) -> rx.Component:
+    return edit_button(
+        icon(name), action=action, given=given, look="quiet square", aria_label=label, title=label, **props
+    )
+
+
+def tag(text: Text) -> rx.Component:
+    return rx.el.span(text, class_name="tag")
+
+
+def status(name: Text, text: Text | None = None) -> rx.Component:
+    return rx.el.span(name if text is None else text, class_name="status", data_status=name)
+
+
+def diff(pieces: list[Piece]) -> rx.Component:
+    def piece(found: Piece) -> rx.Component:
+        return rx.match(
+            found.change, ("added", rx.el.ins(found.text)), ("removed", rx.el.del_(found.text)), rx.el.span(found.text)
+        )  # pyright: ignore[reportReturnType]
+
+    return rx.el.div(rx.foreach(pieces, piece), class_name="diff")
+
+
+def pager(has_before: Any, has_more: Any, turn: Any, back: str = "Newer", onward: str = "Older") -> rx.Component:
+    buttons = (
+        button(icon("chevron-left"), back, look="small", on_click=turn(False), disabled=~has_before),
+        button(onward, icon("chevron-right"), look="small", on_click=turn(True), disabled=~has_more),
+    )
+    return rx.cond(has_before | has_more, rx.el.nav(*buttons, class_name="actions", aria_label="Pages"))
+
+
+def loading() -> rx.Component:
+    return rx.el.div(*(rx.el.div() for _ in range(3)), class_name="loading", role="status", aria_label="Loading")
 
 
 def labelled(label: Text, control: rx.Component, help: Text | None = None) -> rx.Component:

@@ -3,26 +3,23 @@
 import reflex as rx
 
 from engine import limits
-from studio.components.basics import button, callout, icon, icon_button, labelled
+from studio.components.basics import callout, edit_button, edit_icon, icon, labelled, status
 from studio.components.widgets import Download, Field, FilePicker, KindIcon
 from studio.editing.form import Input, Section
 from studio.states.editor import EditorState
 from studio.states.run import RunLine, RunState
-from studio.states.shell import Then
 
 shown = EditorState.inspection
 
 
 def inspector() -> rx.Component:
-    delete = EditorState.change({"op": "delete", "nodes": [shown.node]}, EditorState.version)
-    update = button(
-        icon("refresh-cw"), "Update from the saved flow", on_click=EditorState.update_sub_flow(EditorState.version)
-    )
+    delete = edit_icon("trash-2", "Delete this node", "change", {"op": "delete", "nodes": [shown.node]})
+    update = edit_button(icon("refresh-cw"), "Update from the saved flow", action="update", given={"node": shown.node})
     return rx.el.aside(
         rx.el.header(
             KindIcon.create(icon=shown.icon, kind=shown.kind),
             rx.el.div(rx.el.h2(shown.title), rx.el.p(shown.about)),
-            rx.cond(shown.node, icon_button("trash-2", "Delete this node", on_click=delete)),
+            rx.cond(shown.node, delete),
         ),
         rx.el.div(
             rx.foreach(shown.problems, lambda problem: callout(problem.message, problem.severity)),
@@ -51,7 +48,6 @@ def _field(input: Input) -> rx.Component:
         names=shown.names,
         models=EditorState.models,
         refusals=EditorState.refusals,
-        on_commit=lambda entry: EditorState.set_field(entry, EditorState.version),
         key=f"{EditorState.form_key} {input.path}",
     )
 
@@ -66,16 +62,16 @@ def _section(section: Section) -> rx.Component:
 
 
 def _rows(section: Section) -> rx.Component:
-    def edit(action: str, index: int = 0) -> Then:
-        return EditorState.edit_rows(section.name, action, index, EditorState.version)
+    def edit(action: str, index: int = 0) -> dict[str, object]:
+        return {"node": shown.node, "path": [section.name], "action": action, "index": index}
 
     def row(inputs: list[Input], index: int) -> rx.Component:
         name = f"{section.row_name} {index + 1}"
         return rx.el.div(
             rx.el.div(rx.foreach(inputs, _field), class_name="grid"),
             rx.el.div(
-                icon_button("x", f"Remove {name}", on_click=edit("remove", index)),
-                icon_button("arrow-up", f"Move {name} up", on_click=edit("up", index), disabled=index == 0),
+                edit_icon("x", f"Remove {name}", "rows", edit("remove", index)),
+                edit_icon("arrow-up", f"Move {name} up", "rows", edit("up", index), disabled=index == 0),
             ),
             class_name="row",
             role="group",
@@ -84,7 +80,7 @@ def _rows(section: Section) -> rx.Component:
 
     return rx.fragment(
         rx.foreach(section.rows, row),
-        button(icon("plus"), f"Add {section.row_name}", look="small", on_click=edit("add")),
+        edit_button(icon("plus"), f"Add {section.row_name}", look="small", action="rows", given=edit("add")),
     )
 
 
@@ -96,7 +92,7 @@ def _skill_files() -> rx.Component:
         icon("upload"),
         "Import a SKILL.md",
         limit=limits.SKILL_BYTES,
-        on_pick=lambda _name, content: EditorState.import_skill(content, EditorState.version),
+        edit="skill",
     )
     return rx.el.div(pick, rx.foreach(shown.skills, download), class_name="chips")
 
@@ -111,11 +107,14 @@ def _try_box() -> rx.Component:
 def _recent_runs() -> rx.Component:
     def line(run: RunLine) -> rx.Component:
         return rx.el.button(
-            rx.el.span(run.status, class_name="status", data_status=run.status),
+            status(run.status),
             rx.el.span(run.outcome, class_name="outcome"),
             rx.el.small(run.when),
             on_click=RunState.show(run.id),
             aria_current=run.id == RunState.run_id,
         )
 
-    return rx.el.section(rx.el.h3("Recent runs"), rx.foreach(RunState.recent, line), class_name="recent")
+    every = rx.el.a("All runs", href=f"/runs?flow={EditorState.flow_id}", class_name="link")
+    return rx.el.section(
+        rx.el.header(rx.el.h3("Recent runs"), every), rx.foreach(RunState.recent, line), class_name="recent"
+    )

@@ -5,6 +5,7 @@ import reflex as rx
 from studio.components.basics import actions, button, callout, icon, submit
 from studio.components.widgets import Form, Modal, SchemaForm
 from studio.states.launch import LaunchState
+from studio.states.tables import TableLaunchState
 
 
 def launch_dialog() -> rx.Component:
@@ -27,6 +28,9 @@ def _blocked() -> rx.Component:
 
 def _form() -> rx.Component:
     rehearse_hint = "Agents give their sample answers, and no model is called"
+    table = button(
+        icon("table"), "Over a table…", look="quiet apart", on_click=[LaunchState.close, TableLaunchState.open]
+    )
     without_model = rx.fragment(
         rx.el.p(
             "No model is connected yet. Connect one, or rehearse: the flow runs for real, "
@@ -34,11 +38,13 @@ def _form() -> rx.Component:
             class_name="callout",
         ),
         actions(
+            table,
             rx.el.a(icon("plug"), "Connect a model", href="/settings", class_name="button"),
             submit("Rehearse", "rehearse", "primary", "drama"),
         ),
     )
     with_model = actions(
+        table,
         rx.cond(LaunchState.has_agents, submit("Rehearse", "rehearse", symbol="drama", title=rehearse_hint)),
         submit("Start run", "run", "primary", "play"),
     )

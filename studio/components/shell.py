@@ -6,19 +6,35 @@ from typing import Any
 import reflex as rx
 from reflex_components_core.core.banner import has_too_many_connection_errors as is_offline
 
-from studio.components.basics import empty, icon, icon_button
-from studio.components.widgets import Notice, Pulse
+from engine.workbench.sheets import TABLE_BYTES
+from studio.components.basics import button, empty, icon
+from studio.components.widgets import Commands, DropZone, Notice, Outbox, Popover, Pulse, SignOut
 from studio.editing.levels import Crumb
+from studio.states.editor import EditorState
+from studio.states.home import HomeState
 from studio.states.shell import ShellState
+
+may_edit = (ShellState.role == "editor") | (ShellState.role == "admin")
+is_admin = ShellState.role == "admin"
 
 
 def shell(
-    *content: rx.Component, place: Sequence[Any] = (), tools: Sequence[Any] = (), pulse: Sequence[Any] = ()
+    *content: rx.Component,
+    place: Sequence[Any] = (),
+    tools: Sequence[Any] = (),
+    pulse: Sequence[Any] = (),
+    on_table: Any = None,
 ) -> rx.Component:
     """`pulse` holds the events that keep the page current. They come every second while it is looked at."""
     return rx.el.div(
         rx.el.header(
-            rx.el.a(rx.el.img(src="/logo.svg", alt=""), rx.el.span("Wayline"), href="/", class_name="brand"),
+            rx.el.a(
+                rx.el.img(src="/logo.svg", alt=""),
+                rx.el.span("Wayline"),
+                href="/",
+                class_name="brand",
+                aria_label="Wayline",
+            ),
             rx.el.div(*place, class_name="place"),
             _navigation(),
             *tools,
@@ -27,14 +43,24 @@ def shell(
         rx.cond(
             is_offline,
             rx.el.p(
-                "Wayline cannot be reached. Reconnecting… Your edits wait in this tab, so do not reload it.",
+                "Wayline cannot be reached. Reconnecting… Your edits wait in this tab, and are saved when it is back.",
                 class_name="offline",
                 role="alert",
             ),
         ),
         *content,
         Notice.create(text=ShellState.notice, is_error=ShellState.notice_is_error, on_dismiss=ShellState.tell("")),
-        Pulse.create(on_beat=[event.temporal for event in (ShellState.pulse, *pulse)]),
+        Pulse.create(
+            on_beat=[event.temporal for event in (ShellState.pulse, *pulse)], on_hidden_beat=ShellState.pulse.temporal
+        ),
+        Outbox.create(receipt=EditorState.receipt, on_send=EditorState.receive.temporal),
+        Commands.create(may_edit=may_edit),
+        rx.cond(
+            may_edit,
+            DropZone.create(
+                limit=TABLE_BYTES, on_flow=HomeState.import_file, **({"on_table": on_table} if on_table else {})
+            ),
+        ),
         class_name="shell",
     )
 
@@ -58,15 +84,33 @@ def missing(what: str, why: str) -> rx.Component:
 
 def _navigation() -> rx.Component:
     count = rx.cond(ShellState.waiting, rx.el.span(ShellState.waiting, class_name="count"))
-    return rx.el.nav(
-        rx.el.a(icon("inbox"), "Inbox", count, href="/inbox", class_name="button quiet"),
-        rx.el.a(
-            icon("settings"),
-            href="/settings",
-            class_name="button quiet square",
-            aria_label="Settings",
-            title="Settings",
+
+    def link(symbol: str, label: str, href: str, *more: rx.Component) -> rx.Component:
+        return rx.el.a(
+            icon(symbol), rx.el.span(label), *more, href=href, class_name="button quiet", data_command=f"Go to {label}"
+        )
+
+    def command(symbol: str, label: str, **props: Any) -> rx.Component:
+        return button(icon(symbol), label, look="quiet", **props)
+
+    menu = Popover.create(
+        rx.cond(ShellState.account, icon("circle-user-round"), icon("menu")),
+        rx.cond(ShellState.account, rx.el.small(f"{ShellState.account} · {ShellState.role}", class_name="who")),
+        rx.cond(ShellState.account, link("key-round", "My account", "/account")),
+        rx.cond(
+            is_admin, rx.fragment(link("settings", "Settings", "/settings"), link("scroll-text", "Audit log", "/audit"))
         ),
-        icon_button("sun-moon", "Switch between light and dark", on_click=rx.toggle_color_mode),
-        aria_label="Studio",
+        command(
+            "sun-moon",
+            "Switch between light and dark",
+            on_click=rx.toggle_color_mode,
+            data_command="Switch between light and dark",
+        ),
+        command("command", "Search and commands", data_opens="commands"),
+        command("keyboard", "Keyboard shortcuts", data_opens="help", data_command="Keyboard shortcuts"),
+        rx.cond(ShellState.account, SignOut.create(icon("log-out"), "Sign out")),
+        label="Menu",
+        class_name="button quiet square",
     )
+    runs = rx.cond(may_edit, link("list", "Runs", "/runs"))
+    return rx.el.nav(runs, link("inbox", "Inbox", "/inbox", count), menu, aria_label="Studio")

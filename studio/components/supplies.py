@@ -21,7 +21,7 @@ def secrets() -> rx.Component:
         labelled("Header", rx.el.input(name="header", placeholder="Authorization"), "There, as a bearer token."),
     ]
     about = "An HTTP node names a secret, so no key is ever in a flow's file."
-    return _section("Secrets", about, _entries(SecretsState, "globe"), _form(SecretsState, fields, "Save secret"))
+    return section("Secrets", about, _entries(SecretsState, "globe"), _form(SecretsState, fields, "Save secret"))
 
 
 def servers() -> rx.Component:
@@ -31,12 +31,12 @@ def servers() -> rx.Component:
         labelled("Token", rx.el.input(name="token", type="password", auto_complete="off"), "If it asks for one."),
     ]
     about = "An MCP node gives an agent a server's tools. Add one that runs as a command with: wayline mcp add"
-    return _section("MCP servers", about, _entries(ServersState, "plug"), _form(ServersState, fields, "Save server"))
+    return section("MCP servers", about, _entries(ServersState, "plug"), _form(ServersState, fields, "Save server"))
 
 
 def collections() -> rx.Component:
     name = rx.el.input(default_value=CollectionsState.new_name, on_change=CollectionsState.name_new)
-    return _section(
+    return section(
         "Collections",
         "A Retrieve node searches a collection of text, Markdown and PDF files. That needs no model.",
         rx.foreach(CollectionsState.saved, _collection),
@@ -46,7 +46,7 @@ def collections() -> rx.Component:
     )
 
 
-def _section(title: str, about: str, *content: Any) -> rx.Component:
+def section(title: str, about: Any, *content: Any) -> rx.Component:
     return rx.el.section(
         rx.el.h2(title), rx.el.p(about, class_name="muted"), *content, class_name="stack apart", aria_label=title
     )

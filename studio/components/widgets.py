@@ -6,26 +6,27 @@ import reflex as rx
 from reflex.event import no_args_event_spec, passthrough_event_spec
 
 _UI = "$/public/ui"
+_FONT: rx.ImportDict = {"": "@fontsource-variable/inter/index.css"}
 _nothing = no_args_event_spec
 _text = passthrough_event_spec(str)
+_form = passthrough_event_spec(dict[str, str])
+_file = passthrough_event_spec(str, str)  # its name, and its bytes in base64
 _object = passthrough_event_spec(dict[str, Any])
 
 
 class Canvas(rx.NoSSRComponent):
     library = f"{_UI}/canvas/Canvas.jsx"
     tag = "Canvas"
-    lib_dependencies = ["@xyflow/react@12.12.1", "@dagrejs/dagre@3.1.5"]
+    lib_dependencies = ["@xyflow/react@12.12.1", "@dagrejs/dagre@3.1.5", "html-to-image@1.11.11"]
 
     picture: rx.Var[dict[str, Any]]
     kinds: rx.Var[list[dict[str, Any]]]  # the palette; without it the canvas is read-only
     selected: rx.Var[str]
     reveals: rx.Var[int]
+    routes: rx.Var[dict[str, int]]  # of a table run: how many rows left by each port
     on_select: rx.EventHandler[_text]
-    on_edit: rx.EventHandler[_object]
     on_laid_out: rx.EventHandler[_object]
     on_open: rx.EventHandler[_text]
-    on_undo: rx.EventHandler[_nothing]
-    on_redo: rx.EventHandler[_nothing]
     on_review: rx.EventHandler[_text]
     on_resume: rx.EventHandler[_nothing]
 
@@ -52,12 +53,18 @@ class RunPanel(rx.Component):
     run_id: rx.Var[str]
     seq: rx.Var[int]
     held_up: rx.Var[str]
-    within: rx.Var[str]
+    origin: rx.Var[str]
+    source: rx.Var[str]
+    picture: rx.Var[dict[str, Any]]
+    may_edit: rx.Var[bool]
+    in_editor: rx.Var[bool]  # there a run can be saved as a test; on its own page it can be replayed
     selected: rx.Var[str]
     on_select: rx.EventHandler[_text]
     on_milestone: rx.EventHandler[_nothing]
     on_review: rx.EventHandler[_text]
     on_stop: rx.EventHandler[_nothing]
+    on_show: rx.EventHandler[_text]
+    on_go_back: rx.EventHandler[_form]
     on_resume: rx.EventHandler[_nothing]
 
 
@@ -70,7 +77,6 @@ class Field(rx.Component):
     names: rx.Var[list[str]]
     models: rx.Var[list[str]]
     refusals: rx.Var[dict[str, str]]
-    on_commit: rx.EventHandler[_object]
 
 
 class ValueEditor(rx.Component):
@@ -96,7 +102,7 @@ class Form(rx.Component):
     library = f"{_UI}/forms/Form.jsx"
     tag = "Form"
 
-    on_send: rx.EventHandler[passthrough_event_spec(dict[str, str])]
+    on_send: rx.EventHandler[_form]
 
 
 class FilePicker(rx.Component):
@@ -105,7 +111,79 @@ class FilePicker(rx.Component):
 
     limit: rx.Var[int]
     multiple: rx.Var[bool]
-    on_pick: rx.EventHandler[passthrough_event_spec(str, str)]
+    edit: rx.Var[str]  # in place of `on_pick`: the edit that the file is for
+    on_pick: rx.EventHandler[_file]
+
+
+class DropZone(rx.Component):
+    library = f"{_UI}/forms/FilePicker.jsx"
+    tag = "DropZone"
+
+    limit: rx.Var[int]
+    on_flow: rx.EventHandler[_file]
+    on_table: rx.EventHandler[_file]
+
+
+class Filters(rx.Component):
+    library = f"{_UI}/forms/Form.jsx"
+    tag = "Filters"
+
+    on_send: rx.EventHandler[_form]
+
+
+class Outbox(rx.Component):
+    library = f"{_UI}/outbox.jsx"
+    tag = "Outbox"
+
+    receipt: rx.Var[str]
+    on_send: rx.EventHandler[_object]
+
+
+class SaveStatus(rx.Component):
+    library = f"{_UI}/outbox.jsx"
+    tag = "SaveStatus"
+
+    flow: rx.Var[str]
+    within: rx.Var[str]
+    version: rx.Var[int]
+    is_offline: rx.Var[bool]
+
+
+class EditButton(rx.Component):
+    library = f"{_UI}/outbox.jsx"
+    tag = "EditButton"
+
+    action: rx.Var[str]
+    content: rx.Var[dict[str, Any]]
+    disabled: rx.Var[bool]
+    title: rx.Var[str]
+
+
+class Commands(rx.Component):
+    library = f"{_UI}/commands/Commands.jsx"
+    tag = "Commands"
+
+    may_edit: rx.Var[bool]
+
+
+class SignIn(rx.Component):
+    library = f"{_UI}/Session.jsx"
+    tag = "SignIn"
+
+    def add_imports(self) -> rx.ImportDict:
+        return _FONT
+
+
+class SignOut(rx.Component):
+    library = f"{_UI}/Session.jsx"
+    tag = "SignOut"
+
+
+class PictureButton(rx.Component):
+    library = f"{_UI}/canvas/PictureButton.jsx"
+    tag = "PictureButton"
+
+    name: rx.Var[str]
 
 
 class Modal(rx.Component):
@@ -140,9 +218,10 @@ class Pulse(rx.Component):
     lib_dependencies = ["@fontsource-variable/inter@5.3.2"]
 
     on_beat: rx.EventHandler[_nothing]
+    on_hidden_beat: rx.EventHandler[_nothing]
 
     def add_imports(self) -> rx.ImportDict:
-        return {"": "@fontsource-variable/inter/index.css"}  # every page has a pulse
+        return _FONT
 
 
 class Download(rx.Component):

@@ -14,6 +14,7 @@ from engine.graph.topology import END, START
 from engine.runtime.fields import FLOW
 from engine.runtime.node import FAILED, OUT, REJECTED, all_kinds
 from studio.editing.links import Attach, relink
+from studio.editing.notes import change_notes
 from studio.editing.outline import edge, edge_id, find, fresh_id, ids_in, locate, model_of, port_of, set_edges
 
 Position = tuple[int, int]
@@ -117,6 +118,7 @@ class Arrange(BaseModel):
         on_canvas = {START, END, *(node["id"] for node in flow.get("nodes", []))}
         if placed := {id: list(position) for id, position in self.positions.items() if id in on_canvas}:
             flow["layout"] = _layout(flow) | placed
+        change_notes(flow, {id: {"position": list(position)} for id, position in self.positions.items()})
 
 
 class Connect(BaseModel):
@@ -150,6 +152,7 @@ class Delete(BaseModel):
         edges = flow.get("edges", [])
         flow["edges"] = [e for e in edges if edge_id(e) not in self.edges and gone.isdisjoint((e["from"], e["to"]))]
         _drop_positions(flow, gone)
+        change_notes(flow, {}, removed=gone)
         for id in before - ids_in(flow["nodes"]):
             relink(flow, id, None)
         for link in (re.fullmatch(r"(\w+):@(\w+):(\w+)", id) for id in self.edges):

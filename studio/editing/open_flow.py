@@ -2,6 +2,7 @@
 
 import json
 from collections import deque
+from collections.abc import Callable
 from typing import Protocol
 
 from engine.errors import Conflict
@@ -71,6 +72,17 @@ class OpenFlow:
             self.redoable.clear()
             self._typing_in, self._unsaved_positions = typing_in, {}
         return selected
+
+    def edit_whole(self, change: Callable[[Raw], None], seen: int, *, keep_old: bool = False) -> None:
+        """For a change to the file, whichever of its sub-flows is on the canvas."""
+        self._refuse_if_stale(seen)
+        before, whole = self.row.document, json.loads(self.row.document)
+        change(whole)
+        self._show(self._flows.save(self.row.id, whole, self.row.version, keep_old=keep_old))
+        if self.row.document != before:
+            self.undoable.append(before)
+            self.redoable.clear()
+            self._typing_in = None
 
     def undo(self, seen: int) -> None:
         self._step(self.undoable, self.redoable, seen)

@@ -12,9 +12,12 @@ from engine.runtime.fields import FLOW
 from engine.runtime.node import OUT, Node
 from engine.values import shorten
 from studio.editing.links import link_id
+from studio.editing.notes import notes_of
 from studio.editing.outline import edge, edge_id
 
 Picture = dict[str, Any]
+
+_SEARCHED = 2000  # characters of a node
 
 
 def picture_of(document: Document, problems: Sequence[Problem] = (), within: str = "") -> Picture:
@@ -37,6 +40,7 @@ def picture_of(document: Document, problems: Sequence[Problem] = (), within: str
         "nodes": [{**card, "position": document.layout.get(id)} for id, card in cards.items()],
         "edges": [{"id": edge_id(edge(*k)), **k._asdict(), "back": topology.is_back(k)} for k in topology.links]
         + _links(document),
+        "notes": [note.model_dump(mode="json") for note in notes_of(document.notes)],
     }
 
 
@@ -68,6 +72,12 @@ def about(model: type[Node]) -> str:
     return (model.__doc__ or "").strip().partition("\n")[0]
 
 
+def _words(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [word for part in (value.values() if isinstance(value, dict) else value) for word in _words(part)]
+    return [value] if isinstance(value, str) else []
+
+
 def _terminal(id: str, ports: list[str]) -> Picture:
     return {"id": id, "kind": id, "title": id.capitalize(), "ports": ports, "sidePorts": [], "isTerminal": True}
 
@@ -80,6 +90,9 @@ def _card(document: Document, node: Node, found: dict[str | None, list[Problem]]
         "icon": node.icon,
         "title": shorten(node.label) or node.id,
         "summary": shorten(node.summary(), 160),
+        "words": shorten(
+            " ".join(_words(node.model_dump(exclude_defaults=True, exclude={"steps", "id", "kind"}))), _SEARCHED
+        ),
         "ports": [] if isinstance(node, Unreadable) else node.ports(),
         "sidePorts": node.side_ports(),
         "nestable": node.nestable,

@@ -1,5 +1,8 @@
 """Giving a node another id, with everything that names it."""
 
+import re
+from typing import Any
+
 from pydantic import ValidationError
 
 from engine.errors import WaylineError
@@ -20,6 +23,7 @@ def rename_node(flow: Raw, old: str, new: str) -> None:
     if old in ids_in(flow["nodes"]):  # it had a twin, which keeps what named the two of them
         return
     relink(flow, old, new)
+    _rename_in_tests(flow.get("tests"), old, new)
     edges = flow.get("edges", [])
     for edge in edges:
         edge.update({end: new for end in ("from", "to") if edge[end] == old})
@@ -31,6 +35,15 @@ def rename_node(flow: Raw, old: str, new: str) -> None:
         sources = {edge["from"] for edge in edges if edge["to"] == node["id"]}
         if new in sources and len(sources) > 1:
             _rename_in_input(node, old, new)
+
+
+def _rename_in_tests(tests: Any, old: str, new: str) -> None:
+    in_path = re.compile(rf"(?<![^/]){re.escape(old)}(?=[#\[(/]|$)")
+    for test in (test for test in tests if isinstance(test, dict)) if isinstance(tests, list) else ():
+        for entries in filter(lambda found: isinstance(found, list), map(test.get, ("answers", "decisions", "path"))):
+            for entry in entries or ():
+                if isinstance(entry, dict) and isinstance(entry.get("step"), str):
+                    entry["step"] = in_path.sub(new, entry["step"])
 
 
 def _check_id(flow: Raw, id: str) -> None:

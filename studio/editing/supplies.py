@@ -17,15 +17,22 @@ from engine.runtime.tools import Function, Toolbox
 from engine.servers import settings
 from engine.store import Store
 from studio.editing.changes import Add, Arrange, Connect, Delete, Move
+from studio.editing.clipboard import Duplicate, Paste
 from studio.editing.entries import SetField
 from studio.editing.form import Offers
 from studio.editing.links import Attach
+from studio.editing.notes import AddNote, WriteNote
 from studio.editing.open_flow import Edit, OpenFlow
 from studio.editing.outline import find
 from studio.editing.picture import about, kind_title
 from studio.editing.sub_flows import CopyIn, Group
 
-_CHANGES = TypeAdapter(Annotated[Add | Move | Arrange | Connect | Delete | Group | Attach, Field(discriminator="op")])
+_CHANGES = TypeAdapter(
+    Annotated[
+        Add | Move | Arrange | Connect | Delete | Group | Attach | Paste | Duplicate | AddNote | WriteNote,
+        Field(discriminator="op"),
+    ]
+)
 
 
 @dataclass

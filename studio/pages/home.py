@@ -1,7 +1,7 @@
 import reflex as rx
 
 from engine import limits
-from studio.components.basics import actions, button, callout, icon, labelled, submit
+from studio.components.basics import actions, button, callout, icon, labelled, loading, submit
 from studio.components.shell import shell
 from studio.components.widgets import FilePicker, Form, Modal, Popover, Thumbnail
 from studio.states.home import HomeState, Tile
@@ -12,7 +12,7 @@ def home() -> rx.Component:
         rx.el.header(
             rx.el.h1("My flows"),
             FilePicker.create(icon("upload"), "Import", limit=limits.FILE_BYTES, on_pick=HomeState.import_file),
-            button(icon("plus"), "New flow", look="primary", on_click=HomeState.create),
+            button(icon("plus"), "New flow", look="primary", on_click=HomeState.create, data_command="New flow"),
         ),
         rx.cond(HomeState.flows, rx.el.div(rx.foreach(HomeState.flows, _flow), class_name="tiles"), _welcome()),
         aria_label="My flows",
@@ -22,7 +22,7 @@ def home() -> rx.Component:
         rx.el.div(rx.foreach(HomeState.gallery, _example), class_name="tiles"),
         aria_label="Gallery",
     )
-    content = rx.el.main(rx.cond(HomeState.is_loaded, rx.fragment(mine, gallery)), class_name="page")
+    content = rx.el.main(rx.cond(HomeState.is_loaded, rx.fragment(mine, gallery), loading()), class_name="page")
     return shell(content, _rename_dialog(), _delete_dialog(), _import_error())
 
 

@@ -1,39 +1,124 @@
 import reflex as rx
 
 from studio.components.approval import approval_dialog
-from studio.components.basics import empty, icon
+from studio.components.basics import actions, button, diff, empty, icon, labelled, loading, pager, status, submit, tag
+from studio.components.lists import choice, filters
 from studio.components.shell import shell
-from studio.components.widgets import KindIcon
-from studio.states.approval import Request
-from studio.states.inbox import SHOWN, InboxState
-from studio.states.shell import ShellState
+from studio.components.widgets import Form, KindIcon, Modal
+from studio.states.inbox import Entry, InboxState
+
+chosen = rx.Var.create(InboxState.chosen)
+
+_DECISIONS = [("approve", "Approved"), ("reject", "Rejected"), ("answer", "Answered")]
 
 
 def inbox() -> rx.Component:
-    entries = rx.el.ul(rx.foreach(InboxState.requests, _entry), class_name="list")
-    nothing = empty(
-        "inbox", "Nothing waits for you", rx.el.p("When a run reaches an approval or a question, it appears here.")
+    def tab(label: str, is_decided: bool) -> rx.Component:
+        return rx.el.button(
+            label, on_click=InboxState.switch(is_decided), aria_pressed=InboxState.shows_decided == is_decided
+        )
+
+    entries = rx.el.ul(
+        rx.foreach(InboxState.entries, lambda entry: rx.cond(entry.decision, _decided(entry), _waiting(entry))),
+        class_name="list",
+    )
+    listed = rx.fragment(
+        filters(
+            InboxState,
+            "requests",
+            rx.cond(
+                InboxState.shows_decided,
+                choice("status", "Decision", InboxState.filter["status"], "Any decision", _DECISIONS),
+            ),
+        ),
+        rx.cond(InboxState.entries, rx.fragment(rx.cond(~InboxState.shows_decided, _several()), entries), _nothing()),
+        pager(InboxState.page > 0, InboxState.has_more, InboxState.turn, "Previous", "Next"),
     )
     content = rx.el.main(
-        rx.el.header(rx.el.h1("Inbox")),
-        rx.cond(InboxState.is_loaded, rx.cond(InboxState.requests, entries, nothing)),
-        rx.cond(ShellState.waiting > SHOWN, rx.el.small(f"These are the oldest {SHOWN} of {ShellState.waiting}.")),
-        class_name="page narrow",
+        rx.el.header(rx.el.h1("Inbox"), rx.el.div(tab("Waiting", False), tab("Decided", True), class_name="tabs")),
+        rx.cond(InboxState.is_loaded, listed, loading()),
+        class_name="page narrow close",
     )
-    return shell(content, approval_dialog(), pulse=[InboxState.pulse])
+    return shell(content, approval_dialog(), _confirmation(), pulse=[InboxState.pulse])
 
 
-def _entry(request: Request) -> rx.Component:
-    text = rx.el.div(
-        rx.el.strong(request.message),
-        rx.el.p(request.value.text),
-        rx.el.small(
-            f"{request.flow} · {request.node} · {request.since}",
-            rx.cond(request.rehearsal, rx.el.span("Rehearsal", class_name="tag")),
+def _nothing() -> rx.Component:
+    return rx.cond(
+        InboxState.filter.values().join("") != "",  # pyright: ignore[reportAttributeAccessIssue]
+        empty("search-x", "No request matches", rx.el.p("Try another word or flow.")),
+        rx.cond(
+            InboxState.shows_decided,
+            empty("inbox", "Nothing has been decided yet", rx.el.p("Each decision appears here, with who made it.")),
+            empty(
+                "inbox",
+                "Nothing waits for you",
+                rx.el.p("When a run reaches an approval or a question, it appears here."),
+            ),
         ),
     )
-    symbol = KindIcon.create(
-        icon=rx.cond((request.type == "approval") | (request.type == "tool"), "user-check", "message-circle-question"),
-        kind="approval",
+
+
+def _several() -> rx.Component:
+    every = rx.el.input(
+        type="checkbox", class_name="tick", checked=InboxState.is_all_chosen, on_change=InboxState.choose_all
     )
-    return rx.el.li(rx.el.a(symbol, text, icon("chevron-right"), href=f"/inbox/{request.id}"), key=request.id)
+    buttons = rx.fragment(
+        button(icon("x"), f"Reject {chosen.length()}", look="small danger", on_click=InboxState.confirm("reject")),
+        button(
+            icon("check"), f"Approve {chosen.length()}", look="small primary", on_click=InboxState.confirm("approve")
+        ),
+    )
+    return rx.el.div(rx.el.label(every, "Select all"), rx.cond(chosen, buttons), class_name="several")
+
+
+def _confirmation() -> rx.Component:
+    is_yes = InboxState.confirming == "approve"
+    form = Form.create(
+        rx.el.p(
+            rx.cond(is_yes, "Each value goes on as it is.", "Each flow is told, and can read the comment."),
+            " A decision cannot be taken back.",
+        ),
+        labelled("Comment", rx.el.textarea(name="comment", placeholder="Optional")),
+        actions(
+            button("Cancel", on_click=InboxState.confirm("")),
+            rx.cond(
+                is_yes, submit("Approve", "approve", "primary", "check"), submit("Reject", "reject", "danger", "x")
+            ),
+        ),
+        on_send=InboxState.decide_chosen,
+    )
+    requests = rx.cond(chosen.length() == 1, "request", "requests")
+    heading = f"{rx.cond(is_yes, 'Approve', 'Reject')} {chosen.length()} {requests}?"
+    return Modal.create(form, open=InboxState.confirming != "", heading=heading, on_close=InboxState.confirm(""))
+
+
+def _context(entry: Entry) -> rx.Component:
+    return rx.el.small(
+        entry.context, rx.cond(entry.rehearsal, tag("Rehearsal")), rx.cond(entry.barred, tag("For someone else"))
+    )
+
+
+def _waiting(entry: Entry) -> rx.Component:
+    tick = rx.el.input(
+        type="checkbox",
+        class_name="tick",
+        aria_label=f"Select: {entry.value}",
+        checked=chosen.contains(entry.id),
+        disabled=~rx.Var.create(entry.is_approval) | (entry.barred != ""),
+        on_change=InboxState.choose(entry.id),
+    )
+    symbol = KindIcon.create(icon=rx.cond(entry.is_approval, "user-check", "message-circle-question"), kind="approval")
+    text = rx.el.div(rx.el.strong(entry.message), rx.el.p(entry.value), _context(entry))
+    link = rx.el.a(symbol, text, icon("chevron-right"), href=f"/inbox/{entry.id}")
+    return rx.el.li(rx.el.label(tick), link, class_name="choosable", key=entry.id)
+
+
+def _decided(entry: Entry) -> rx.Component:
+    text = rx.el.div(
+        rx.el.span(status(entry.decision, entry.verdict)),
+        rx.el.strong(entry.message),
+        rx.cond(entry.edit, diff(entry.edit), rx.el.p(entry.value)),
+        rx.cond(entry.comment, rx.el.q(entry.comment)),
+        _context(entry),
+    )
+    return rx.el.li(rx.el.a(text, icon("chevron-right"), href=f"/runs/{entry.run}"), key=entry.id)

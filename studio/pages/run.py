@@ -1,9 +1,10 @@
 import reflex as rx
 
 from studio.components.approval import approval_dialog
-from studio.components.basics import icon
-from studio.components.shell import breadcrumb, missing, shell
-from studio.components.widgets import Canvas, RunPanel
+from studio.components.basics import icon, loading
+from studio.components.run import run_panel
+from studio.components.shell import breadcrumb, may_edit, missing, shell
+from studio.components.widgets import Canvas
 from studio.states.approval import ApprovalState
 from studio.states.run import RunPageState, RunState
 from studio.states.shell import ShellState
@@ -12,7 +13,7 @@ is_ready = ~RunPageState.is_missing & (RunPageState.router.url.path.split("/")[2
 
 
 def run() -> rx.Component:
-    gone = rx.cond(RunPageState.is_missing, missing("run", "Check the link."))
+    gone = rx.cond(RunPageState.is_missing, missing("run", "Check the link."), rx.el.main(loading(), class_name="page"))
     edit = rx.el.a(icon("pencil"), "Edit the flow", href=f"/flows/{RunPageState.flow_id}", class_name="button")
     return shell(
         rx.cond(is_ready, _workspace(), gone),
@@ -26,34 +27,21 @@ def run() -> rx.Component:
                 ),
             )
         ],
-        tools=[rx.cond(is_ready & RunPageState.flow_id, edit)],
+        tools=[rx.cond(is_ready & may_edit & RunPageState.flow_id, edit)],
         pulse=[RunState.pulse],
     )
 
 
 def _workspace() -> rx.Component:
-    within = f"{RunPageState.picture['within']}"
-    shared = {
-        "selected": RunPageState.selected,
-        "on_select": RunPageState.select,
-        "on_review": ApprovalState.open,
-        "on_resume": RunState.resume,
-    }
-    return rx.el.main(
-        Canvas.create(
-            picture=RunPageState.picture,
-            on_open=ShellState.open_sub_flow,
-            key=f"{RunPageState.run_id} {within}",
-            **shared,
-        ),
-        RunPanel.create(
-            run_id=RunPageState.run_id,
-            seq=RunState.seq,
-            held_up=RunState.held_up,
-            within=within,
-            on_milestone=RunState.pulse,
-            on_stop=RunState.stop,
-            **shared,
-        ),
-        class_name="workspace",
+    shared = {"picture": RunPageState.picture, "selected": RunPageState.selected, "on_select": RunPageState.select}
+    canvas = Canvas.create(
+        on_review=ApprovalState.open,
+        on_resume=RunState.resume,
+        on_open=ShellState.open_sub_flow,
+        key=f"{RunPageState.run_id} {RunPageState.picture['within']}",
+        **shared,
     )
+    panel = run_panel(
+        run_id=RunPageState.run_id, on_milestone=RunState.pulse, on_show=lambda id: rx.redirect(f"/runs/{id}"), **shared
+    )
+    return rx.el.main(canvas, panel, class_name="workspace")

@@ -3,6 +3,7 @@ import reflex as rx
 from studio.components import supplies
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.channels import channels
+from studio.components.people import people
 from studio.components.shell import shell
 from studio.components.widgets import Form, KindIcon
 from studio.states.settings import Connected, SettingsState
@@ -26,6 +27,7 @@ def settings() -> rx.Component:
         supplies.servers(),
         supplies.secrets(),
         channels(),
+        people(),
         class_name="page narrow",
     )
     return shell(content)

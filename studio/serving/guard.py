@@ -1,6 +1,7 @@
-"""There are no accounts, so only this machine may call, and no web page but our own."""
+"""No web page but our own may call, and without accounts no machine but this one."""
 
 import ipaddress
+from asyncio import to_thread
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -9,7 +10,10 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from engine import limits
+from engine.settings import Settings
+from studio.services import open_configured_store
 
+NEEDS_ACCOUNTS = "It serves other machines only once it has accounts. Make the first with: wayline user add NAME"
 _TOO_LARGE = f"The request is larger than {limits.REQUEST_BYTES // limits.MEGABYTE} MB, which is the limit."
 
 
@@ -20,14 +24,19 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
+def has_accounts() -> bool:
+    return open_configured_store().accounts.exist()
+
+
 class Guard:
     """`page_port` is for development, where the pages come from a port of their own."""
 
     def __init__(self, app: ASGIApp, page_port: int | None = None) -> None:
         self._app, self._page_port = app, page_port
+        self._public_origin = "/".join((Settings().url or "").lower().split("/")[:3]) or None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = self._refusal(Headers(scope=scope)) if scope["type"] != "lifespan" else None
+        refusal = await self._refusal(scope) if scope["type"] != "lifespan" else None
         if refusal is None:
             await self._app(scope, _limited(receive), send)
         elif scope["type"] == "websocket":
@@ -35,14 +44,21 @@ class Guard:
         else:
             await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, send)
 
-    def _refusal(self, headers: Headers) -> tuple[int, str] | None:
-        host, origin = headers.get("host", ""), headers.get("origin")
+    async def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        headers = Headers(scope=scope)
+        host, origin, length = headers.get("host", ""), headers.get("origin"), headers.get("content-length", "")
         # A foreign name that resolves to this machine is how a web page would get round the browser's rules.
-        if not is_loopback(_address(f"//{host}")[0]):
-            return 403, "This Host is not served. Open the studio at 127.0.0.1 or localhost."
-        if origin is not None and origin != f"http://{host}" and not self._is_development_page(origin):
-            return 403, "Requests from other web pages are refused. Call the API from a program, with no Origin."
-        length = headers.get("content-length", "")
+        is_local = is_loopback(_address(f"//{host}")[0]) and is_loopback((scope.get("client") or ["localhost"])[0])
+        if not (is_local or await to_thread(has_accounts)):
+            return 403, f"Open the studio at 127.0.0.1 or localhost. {NEEDS_ACCOUNTS}"
+        own = (f"http://{host}", f"https://{host}", self._public_origin)
+        if origin is not None and origin not in own and not self._is_development_page(origin):
+            return 403, (
+                "Requests from other web pages are refused. Call the API from a program, with no Origin. "
+                "Behind a proxy, set WAYLINE_URL to the studio's address."
+            )
+        if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+            return 400, "The address holds a NUL character. Remove it."
         return (413, _TOO_LARGE) if length.isdecimal() and int(length) > limits.REQUEST_BYTES else None
 
     def _is_development_page(self, origin: str) -> bool:

@@ -29,7 +29,9 @@ class Pages:
         elif path in self._known and scope["method"] in ("GET", "HEAD"):
             await self._files(scope, receive, send)
         else:
-            is_page = re.fullmatch(r"/((flows|runs|inbox)/[^/]+|inbox|settings)?/?", path)
+            is_page = re.fullmatch(
+                r"/((flows|runs|tables|inbox)/[^/]+|runs|inbox|settings|account|audit|sign-in)?/?", path
+            )
             await HTMLResponse(self._page, 200 if is_page else 404, self._headers)(scope, receive, send)
 
 

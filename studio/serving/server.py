@@ -18,7 +18,7 @@ from engine import limits
 from engine.errors import WaylineError
 from studio import services
 from studio.serving import site
-from studio.serving.guard import Guard, is_loopback
+from studio.serving.guard import NEEDS_ACCOUNTS, Guard, has_accounts, is_loopback
 from studio.serving.pages import Pages
 
 _BACK_END = ("/api/", "/v1/", "/mcp", "/_event")
@@ -36,11 +36,8 @@ def serve(host: str, port: int, *, open_browser: bool) -> None:
 
 
 def _listen(host: str, port: int) -> socket.socket:
-    if not is_loopback(host):
-        raise WaylineError(
-            f"The studio has no accounts, so it serves this machine only and cannot listen on {host}. "
-            "Use --host 127.0.0.1, and reach it from elsewhere through an SSH tunnel."
-        )
+    if not (is_loopback(host) or has_accounts()):
+        raise WaylineError(f"The studio cannot listen on {host}. {NEEDS_ACCOUNTS}")
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
@@ -94,6 +91,8 @@ async def _running_back_end() -> AsyncIterator[Starlette]:
 
 def _load_back_end() -> Starlette:
     services.runner()  # first, so that a bad database is reported at once
+    from studio.access import request_rate
     from studio.serving.reflex_glue import load_built_app
 
+    request_rate()  # and a bad limit
     return load_built_app(site.FOLDER)

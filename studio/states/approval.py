@@ -1,5 +1,6 @@
 """The dialog for an approval or a question, on whichever page it opens."""
 
+import json
 import time
 from asyncio import to_thread
 from dataclasses import dataclass, field
@@ -8,8 +9,9 @@ import reflex as rx
 from reflex.event import EventSpec
 
 from engine.errors import NotFound, WaylineError
-from engine.runs.decisions import Decision
+from engine.runs.decisions import Decision, why_barred
 from engine.runs.results import Interrupt
+from engine.store.audit import acting
 from engine.store.interrupts import why_closed
 from engine.values import to_json
 from studio.services import runner
@@ -31,6 +33,7 @@ class Request:
     editable: bool = False
     rehearsal: bool = False
     since: str = ""
+    barred: str = ""  # why this person may not decide it
 
     @classmethod
     def of(cls, asked: Interrupt) -> "Request":
@@ -69,7 +72,7 @@ class ApprovalState(rx.State):
             self.too_late = (await to_thread(_look_up, self.request.id))[1]
         elif run and not self.request.id and (id := await to_thread(first_asked_after, run, self._put_off.get(run, 0))):
             await self._open(id)
-            if self.too_late:  # it was decided while this event was on its way
+            if self.too_late or self.request.barred:  # decided while this event was on its way, or someone else's
                 self.request = Request()
 
     @rx.event
@@ -119,4 +122,7 @@ class ApprovalState(rx.State):
 def _look_up(id: str) -> tuple[Request, str]:
     store = runner().store
     row = store.interrupts.get(id)
-    return Request.of(Interrupt.of(row, store.runs.get(row.run_id))), "" if row.status == "open" else why_closed(row)
+    run, name = store.runs.get(row.run_id), acting.get()
+    request = Request.of(Interrupt.of(row, run))
+    request.barred = (name and why_barred(json.loads(row.request), name, run.started_by)) or ""
+    return request, "" if row.status == "open" else why_closed(row)

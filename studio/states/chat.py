@@ -14,6 +14,7 @@ from engine.values import as_text
 from studio.services import runner
 from studio.states.run import RunState
 from studio.states.shell import Then, id_in_address
+from studio.states.side import is_shown
 
 _PREFIX = "chat-"
 _SHOWN = 100
@@ -34,7 +35,6 @@ class Exchange:
 
 
 class ChatState(rx.State):
-    open: str = rx.SessionStorage("")  # in the browser, so that it outlives a restart
     exchanges: list[Exchange] = []
     rehearses: bool = False
     lacks_model: bool = False
@@ -42,11 +42,6 @@ class ChatState(rx.State):
 
     _flow_id: str = ""
     _thread: str = ""
-
-    @rx.event
-    async def toggle(self) -> Then:
-        self.open = "" if self.open else "yes"
-        return await self._refresh()
 
     @rx.event
     async def pulse(self) -> Then:
@@ -74,7 +69,7 @@ class ChatState(rx.State):
 
     async def _refresh(self) -> Then:
         """The canvas follows the message whose turn it is."""
-        if not self.open:
+        if not await is_shown(self, "chat"):
             return None
         store, flow_id = runner().store, id_in_address(self)
         if flow_id != self._flow_id:

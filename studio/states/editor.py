@@ -1,28 +1,26 @@
 """The editor: one open flow, what is selected in it, and the edits that come from the canvas and the inspector."""
 
-import base64
 from asyncio import to_thread
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import reflex as rx
 
-from engine.errors import Conflict, NotFound, Problem, WaylineError
+from engine.errors import Conflict, NotFound, Problem, StoreError, WaylineError
 from engine.runtime.history import History
 from engine.runtime.node import Node
 from studio.editing.changes import Arrange
-from studio.editing.entries import EditRows, SetField
 from studio.editing.inspection import Inspection, inspect, try_text
+from studio.editing.letters import Letter
 from studio.editing.levels import Crumb
 from studio.editing.open_flow import CHANGED_ELSEWHERE, OpenFlow
-from studio.editing.outline import find
 from studio.editing.picture import Picture, picture_of
-from studio.editing.sub_flows import CopyIn
 from studio.editing.supplies import Supplies
 from studio.services import runner
 from studio.states.run import RunState
 from studio.states.shell import ShellState, Then, id_in_address, trail_in_address
+
+_DONE = {"restore": "Restored. Undo brings the draft back.", "add test": "Saved as a test."}
 
 
 class EditorState(rx.State):
@@ -45,6 +43,7 @@ class EditorState(rx.State):
     form_key: int = 0  # a new key makes the inspector's controls forget what was typed in them
     refusals: dict[str, str] = {}  # why a field's text was not saved, by its path
     tried: str = ""
+    receipt: str = ""  # for the last edit that was dealt with
 
     _flow: OpenFlow | None = None
     _text_to_try: str = ""
@@ -98,54 +97,22 @@ class EditorState(rx.State):
         (await self._opened()).laid_out(Arrange(positions=positions).positions)
 
     @rx.event
-    async def change(self, change: dict[str, Any], seen: int) -> None:
-        if chosen := await self._edit(lambda flow: flow.edit(_supplies(flow).change(change), seen)):
-            self._select(chosen)
-        await self._draw(await self._opened())
-
-    @rx.event
-    async def set_field(self, entry: dict[str, Any], seen: int) -> None:
-        edit = SetField(**entry)
-        place = ".".join(map(str, edit.path))
-        self.refusals.pop(place, None)
+    async def receive(self, sent: dict[str, Any]) -> Then:
+        """Every edit comes through here, in order and once."""
+        letter = Letter(**sent)
+        if not letter.is_next_after(self.receipt):
+            return None
+        before, self.receipt, told = self.receipt, letter.receipt, None
         try:
-            renamed = await self._edit(
-                lambda flow: flow.edit(_supplies(flow).entry(edit), seen, typing_in=f"{edit.node}/{place}")
-            )
+            told = await self._apply(letter)
+        except StoreError:
+            self.receipt = before  # so the page sends it again
+            raise
         except WaylineError as refusal:
-            if type(refusal) is not WaylineError or edit.node != self.selected:
-                raise
-            self.refusals[place] = str(refusal)
-            return
-        if renamed and self.selected == edit.node:
-            self.selected = renamed
-        await self._draw(await self._opened())
-
-    @rx.event
-    async def edit_rows(self, field: str, action: str, index: int, seen: int) -> None:
-        edit = EditRows.model_validate({"node": self.selected, "path": [field], "action": action, "index": index})
-        await self._rewrite(lambda flow: flow.edit(edit, seen))
-
-    @rx.event
-    async def update_sub_flow(self, seen: int) -> None:
-        def update(flow: OpenFlow, node: str = self.selected) -> None:
-            name = find(flow.raw(), node)["flow"]
-            if saved := _supplies(flow).saved(name):
-                flow.edit(CopyIn(node=node, name=name, saved=saved), seen)
-
-        await self._rewrite(update)
-
-    @rx.event
-    async def import_skill(self, content: str, seen: int) -> None:
-        await self._rewrite(lambda flow: flow.edit(_supplies(flow).skill(base64.b64decode(content)), seen))
-
-    @rx.event
-    async def undo(self, seen: int) -> None:
-        await self._rewrite(lambda flow: flow.undo(seen))
-
-    @rx.event
-    async def redo(self, seen: int) -> None:
-        await self._rewrite(lambda flow: flow.redo(seen))
+            told = self._refused(letter, refusal)
+        if self.router.url.path == f"/flows/{letter.flow}" and not self.is_missing:
+            await self._draw(await self._opened())
+        return told
 
     @rx.event
     async def try_route(self, text: str) -> None:
@@ -154,30 +121,38 @@ class EditorState(rx.State):
         self.tried = try_text(flow.document, self._selected_node(flow), text)
 
     async def _opened(self) -> OpenFlow:
+        flow = await self._flow_of(id_in_address(self))
+        if flow.go_to(trail_in_address(self)):
+            self._select("")
+        return flow
+
+    async def _flow_of(self, id: str) -> OpenFlow:
         # After a restart, an edit that was waiting for the connection can come before the page's load.
-        id = id_in_address(self)
         if self._flow is None or self._flow.row.id != id:
             self._flow = await to_thread(OpenFlow, runner().store.flows, id, runner().tools)
             self._select("")
-        if self._flow.go_to(trail_in_address(self)):
-            self._select("")
         return self._flow
 
-    async def _edit(self, edit: Callable[[OpenFlow], str | None]) -> str | None:
-        flow = await self._opened()
-        try:
-            return await to_thread(edit, flow)
-        except Conflict:
-            await to_thread(flow.refresh)
+    async def _apply(self, letter: Letter) -> Then:
+        flow = await self._flow_of(letter.flow)
+        self.refusals.pop(letter.field, None)
+        chosen = await to_thread(letter.apply, flow, runner().store, runner().tools)
+        if letter.action == "change":
+            if chosen:
+                self._select(chosen)
+        elif letter.action != "field":
             self._reset_form()
-            await self._draw(flow)
-            raise
+        elif chosen and self.selected == letter.content["node"]:  # it was renamed
+            self.selected = chosen
+        return ShellState.tell(_DONE[letter.action]) if letter.action in _DONE else None
 
-    async def _rewrite(self, edit: Callable[[OpenFlow], str | None]) -> None:
-        """For an edit that changes what the inspector's controls should hold."""
-        await self._edit(edit)
-        self._reset_form()
-        await self._draw(await self._opened())
+    def _refused(self, letter: Letter, refusal: WaylineError) -> Then:
+        if letter.action == "field" and type(refusal) is WaylineError and letter.content["node"] == self.selected:
+            self.refusals[letter.field] = str(refusal)
+            return None
+        if isinstance(refusal, Conflict):
+            self._reset_form()
+        return ShellState.tell(str(refusal), True)
 
     async def _draw(self, flow: OpenFlow) -> None:
         self.flow_id, self.name, self.version = flow.row.id, flow.row.name, flow.row.version

@@ -17,7 +17,7 @@ from engine.flow.validation import validate
 from engine.values import shorten
 from studio.editing.picture import picture_of
 from studio.services import runner
-from studio.states.shell import Then
+from studio.states.shell import ShellState, Then
 from studio.states.wording import ago
 
 _EMPTY_FLOW: Raw = {"name": "Untitled flow", "nodes": [], "layout": {"start": [0, 0], "end": [1040, 0]}}
@@ -67,7 +67,10 @@ class HomeState(rx.State):
         try:
             return await _create_and_open({"name": Path(name).stem} | await to_thread(read, base64.b64decode(content)))
         except FlowError as error:
-            self.import_error = f"“{name}” was not imported. {error}"
+            refusal = f"“{name}” was not imported. {error}"
+            if self.router.url.path != "/":  # it was dropped on another page
+                return ShellState.tell(refusal, True)
+            self.import_error = refusal
             return None
 
     @rx.event

@@ -10,6 +10,8 @@ from engine.errors import WaylineError
 from engine.flow.checks import check
 from engine.flow.document import Document
 from engine.runtime.schemas import misfit
+from engine.store.lists import Filter
+from engine.store.tables import RunRow
 from engine.values import to_json
 from studio.services import runner
 from studio.states.run import RunState
@@ -35,6 +37,28 @@ class LaunchState(rx.State):
 
     @rx.event
     async def open(self) -> None:
+        await self._prepare()
+
+    @rx.event
+    async def repeat(self) -> Then:
+        """The last run's input again, with no dialog unless something stands in the way."""
+        await self._prepare()
+        last = await to_thread(_last_run_by_hand, id_in_address(self))
+        if self.blockers or not last or last.input != self.input or (self.lacks_model and not last.rehearsal):
+            return None
+        return await self._start(last.input, last.rehearsal)
+
+    @rx.event
+    def close(self) -> None:
+        self.is_open = False
+
+    @rx.event
+    async def start(self, form: dict[str, str]) -> Then:
+        if not self.is_open:  # the second half of a double click
+            return None
+        return await self._start(form["input"], form["action"] == "rehearse")
+
+    async def _prepare(self) -> None:
         flow_id = id_in_address(self)
         document, problems = await to_thread(check, await to_thread(runner().store.flows.raw, flow_id), runner().tools)
         self.input_schema, self.input = (
@@ -46,20 +70,12 @@ class LaunchState(rx.State):
         self.has_agents = any(node.calls_model() for _, node in document.in_use(document.nodes))
         self.is_open, self.error = True, ""
 
-    @rx.event
-    def close(self) -> None:
-        self.is_open = False
-
-    @rx.event
-    async def start(self, form: dict[str, str]) -> Then:
-        if not self.is_open:  # the second half of a double click
-            return None
-        flow_id, rehearse = id_in_address(self), form["action"] == "rehearse"
+    async def _start(self, input: str, rehearse: bool) -> Then:
+        store, flow_id = runner().store, id_in_address(self)
         try:
-            input = read_json(form["input"])
-            run = await runner().start(
-                await to_thread(runner().store.flows.raw, flow_id), input, rehearse=rehearse, flow_id=flow_id
-            )
+            flow = await to_thread(store.flows.raw, flow_id)
+            run = await runner().start(flow, read_json(input), rehearse=rehearse, flow_id=flow_id)
+            await to_thread(store.versions.keep, flow_id)
         except WaylineError as refusal:
             self.error = str(refusal)
             return None
@@ -67,9 +83,14 @@ class LaunchState(rx.State):
         return RunState.show(run)
 
 
+def _last_run_by_hand(flow_id: str) -> RunRow | None:
+    """One that came from outside, or from a table, is not what this person was working on."""
+    recent = runner().store.lists.runs(Filter(flow_id), 50)
+    return next((runner().store.runs.get(run.id) for run in recent if run.origin in (None, "fork", "trial")), None)
+
+
 def _last_or_sample_input(flow_id: str, document: Document) -> str:
     schema: dict[str, Any] = document.input_schema or {}
-    for run, _ in runner().store.runs.recent(1, flow_id):
-        if misfit(json.loads(run.input), schema) is None:
-            return run.input
+    if (run := _last_run_by_hand(flow_id)) and misfit(json.loads(run.input), schema) is None:
+        return run.input
     return next(map(to_json, schema.get("examples", [])), "")

@@ -11,12 +11,13 @@ from engine.flow.validation import validate
 from engine.runs.results import Result
 from engine.store.tables import RunRow
 from engine.values import as_text, shorten
+from engine.workbench import forks
 from studio.editing.levels import Crumb, descend
 from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.approval import ApprovalState
 from studio.states.shell import Then, id_in_address, trail_in_address
-from studio.states.wording import ago
+from studio.states.wording import Editable, ago
 
 _RECENT = 8
 _CHANGED = "The flow has changed since this run began. Resume carries on with the old version; Run uses the new."
@@ -39,6 +40,8 @@ class RunState(rx.State):
     run_id: str = ""
     seq: int = 0
     held_up: str = ""
+    origin: str = ""
+    source: str = ""  # the run that it was forked from
     recent: list[RunLine] = []
 
     _flow_id: str = ""
@@ -74,12 +77,27 @@ class RunState(rx.State):
         await runner().resume(self.run_id)
         return await self._look()
 
+    @rx.event
+    async def go_back(self, to: dict[str, str]) -> Then:
+        """Run again from a step, or try it alone. The editor uses the draft, and a run's page that run's version."""
+        flow = await to_thread(runner().store.flows.raw, self._flow_id) if self._flow_id else None
+        edit = {"input": Editable(is_json=to["kind"] == "json").read(to["input"])} if "input" in to else {}
+        begin = forks.try_alone if to["action"] == "alone" else forks.fork
+        run = await begin(runner(), self.run_id, to["path"], flow, **edit)
+        return RunState.show(run) if self._flow_id else rx.redirect(f"/runs/{run}")
+
     async def _look(self) -> Then:
         if not self.run_id:
             return ApprovalState.offer("")
         run = await to_thread(runner().store.runs.get, self.run_id)
         self.seq, self.held_up = await runner().last_seq(run.id), runner().held_up(run) or ""
-        if run.status == "failed" and self._flow_id and await to_thread(_has_changed_since, run):
+        self.origin, self.source = run.origin or "", run.forked_from or ""
+        if (
+            run.status == "failed"
+            and not run.forked_from
+            and self._flow_id
+            and await to_thread(_has_changed_since, run)
+        ):
             self.held_up = _CHANGED
         if run.status != self._status and self._flow_id:
             self._status = run.status

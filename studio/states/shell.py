@@ -20,8 +20,14 @@ class ShellState(rx.State):
     waiting: int = 0
     notice: str = ""
     notice_is_error: bool = False
+    account: str = ""  # these two are for showing; gate.py decides
+    role: str = ""
 
     _page: str = ""
+
+    @rx.var
+    def badge(self) -> str:
+        return f"({self.waiting}) " if self.waiting else ""
 
     @rx.event
     def arrive(self) -> None:

@@ -20,6 +20,11 @@ def ago(moment: float) -> str:
     return datetime.fromtimestamp(moment).strftime("%d %b %Y").lstrip("0")
 
 
+def usage(tokens: int, cost: float) -> str:
+    figures = {f"{tokens:,} tokens": tokens, f"${cost:.{5 if cost < 0.01 else 2}f}": cost}
+    return " · ".join(text for text, amount in figures.items() if amount)
+
+
 def clock(moment: datetime) -> str:
     return moment.astimezone().strftime("%H:%M on %d %b %Y")
 

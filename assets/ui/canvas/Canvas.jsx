@@ -1,21 +1,29 @@
 import "@xyflow/react/dist/base.css";
-import { Background, Controls, ReactFlow, ReactFlowProvider, useReactFlow } from "@xyflow/react";
+import { Background, ControlButton, Controls, ReactFlow, ReactFlowProvider } from "@xyflow/react";
+import { Search, StickyNote, WandSparkles } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
+import { openPalette, useCommands } from "../commands/registry.js";
 import { useStable } from "../hooks.js";
+import { post } from "../outbox.jsx";
 import { useRunPart } from "../run/store.js";
+import { Guides, Overview } from "./Aids.jsx";
+import { canvasCommands } from "./commands.js";
 import { CanvasContext } from "./context.js";
 import { createMarks } from "./marks.js";
 import { nodeTypes } from "./nodes.jsx";
 import { KindPicker, Palette } from "./Palette.jsx";
 import { passedOverTest } from "./prospects.js";
 import { SelectionBar } from "./SelectionBar.jsx";
+import { useClipboard } from "./useClipboard.js";
 import { useGestures } from "./useGestures.js";
+import { useHands } from "./useHands.js";
 import { usePicture } from "./usePicture.js";
-import { useShortcuts } from "./useShortcuts.js";
 import { useViewport } from "./useViewport.js";
 import { edgeTypes } from "./Wire.jsx";
 
 const MULTI_SELECT_KEYS = ["Shift", "Meta", "Control"];
+
+const edit = (change) => post("change", change);
 
 export function Canvas(props) {
   return (
@@ -25,72 +33,66 @@ export function Canvas(props) {
   );
 }
 
-function Surface({
-  picture,
-  kinds,
-  selected,
-  reveals,
-  onSelect,
-  onEdit,
-  onLaidOut,
-  onOpen,
-  onUndo,
-  onRedo,
-  onReview,
-  onResume,
-}) {
+function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOut, onOpen, onReview, onResume }) {
   const isEditable = Boolean(kinds);
   const { within } = picture;
-  const flow = useReactFlow();
   const surface = useRef(null);
   const [marks] = useState(createMarks);
-  const { isPlaced, ...graph } = usePicture(picture, onLaidOut);
-  const { isFitted, fitOptions } = useViewport({ surface, isPlaced, selected, reveals });
+  const { isPlaced, setNodes, ...graph } = usePicture(picture, { onLaidOut, marks, edit });
+  const viewport = useViewport({ surface, picture, isPlaced, selected, reveals });
   const hasRun = useRunPart((run) => Boolean(run.status));
 
-  const edit = useStable(onEdit);
-  const { flowProps, startDrag, ...gestures } = useGestures({ picture, marks, edit, surface });
+  const { flowProps, startDrag, ...gestures } = useGestures({ picture, marks, edit });
   const open = useStable(onOpen);
   const review = useStable(onReview);
   const resume = useStable(() => onResume());
   const isPassedOver = useStable(useMemo(() => passedOverTest(picture.edges, within), [picture.edges, within]));
   const context = useMemo(
     () => ({ marks, within, isEditable, edit, open, review, resume, startDrag, isPassedOver }),
-    [marks, within, isEditable, edit, open, review, resume, startDrag, isPassedOver],
+    [marks, within, isEditable, open, review, resume, startDrag, isPassedOver],
   );
 
   useEffect(() => marks.set({ selected }), [marks, selected]);
+  useEffect(() => marks.set({ routes }), [marks, routes]);
   const select = (id) => {
     marks.set({ selected: id });
-    onSelect(id);
+    onSelect?.(id);
   };
   const onNodeClick = useStable(({ target }) => {
     if (!target.closest("button")) select(target.closest("[data-card]")?.dataset.card ?? "");
   });
-  const onNodeDragStart = useStable((_event, node) => select(node.id));
+  const onNodeDragStart = useStable((_event, node) => select(node.type === "note" ? "" : node.id));
   const selectNothing = useStable(() => select(""));
 
-  useShortcuts({
-    isEditable,
-    undo: onUndo,
-    redo: onRedo,
-    deleteSelection() {
-      const chosen = (items) => items.filter((item) => item.selected).map((item) => item.id);
-      const [boxed, edges] = [chosen(flow.getNodes()), chosen(flow.getEdges())];
-      const nodes = boxed.length > 1 ? boxed : [marks.get().selected].filter(Boolean);
-      if (nodes.length || edges.length) edit({ op: "delete", nodes, edges });
-    },
-  });
+  const onKeyDown = ({ key, target }) =>
+    ["Enter", " "].includes(key) &&
+    target.matches(".react-flow__node:not(.react-flow__node-note)") &&
+    select(target.dataset.id);
+
+  const hands = useHands({ picture, marks, edit, surface, select, viewport, setNodes });
+  useCommands(() => canvasCommands({ picture, kinds, selected: marks.get().selected, hands }));
+  useClipboard({ isEditable, within, ...hands });
+  useAttentionOnNew(graph.nodes, surface, viewport);
 
   return (
     <CanvasContext value={context}>
-      {isEditable && <Palette kinds={kinds} onPick={gestures.addInView} />}
-      <section ref={surface} className="canvas" aria-label="Canvas" data-ready={isFitted} data-has-run={hasRun}>
+      {isEditable && <Palette kinds={kinds} onPick={(kind) => gestures.land(kind, { position: hands.freeCorner() })} />}
+      <section
+        ref={surface}
+        className="canvas"
+        aria-label="Canvas"
+        data-ready={viewport.isFitted}
+        data-has-run={hasRun}
+        data-several={graph.nodes.filter((node) => node.selected).length > 1}
+        onPointerMove={hands.track}
+        onPointerLeave={hands.track}
+      >
         <ReactFlow
           {...graph}
           {...(isEditable ? flowProps : { nodesDraggable: false, nodesConnectable: false })}
           nodeTypes={nodeTypes}
           edgeTypes={edgeTypes}
+          onKeyDown={onKeyDown}
           onNodeClick={onNodeClick}
           onNodeDragStart={onNodeDragStart}
           onEdgeClick={selectNothing}
@@ -99,17 +101,23 @@ function Surface({
           deleteKeyCode={null}
           connectOnClick={false}
           connectionRadius={28}
-          minZoom={0.1}
+          minZoom={0.05}
           zoomOnDoubleClick={false}
         >
           {isEditable && <SelectionBar nodes={graph.nodes} edit={edit} />}
           <Background gap={20} size={1.5} />
-          <Controls showInteractive={false} orientation="horizontal" fitViewOptions={fitOptions} />
+          <Controls showInteractive={false} orientation="horizontal" fitViewOptions={viewport.fitOptions}>
+            {isEditable && tool("Tidy the layout", WandSparkles, hands.tidy)}
+            {isEditable && tool("Add a note", StickyNote, hands.addNote)}
+            {tool("Find a node", Search, () => openPalette("node"))}
+          </Controls>
+          <Guides marks={marks} />
+          {viewport.isFitted && <Overview />}
         </ReactFlow>
         {isEditable && picture.nodes.length === 2 && (
           <p className="canvas-hint">
             <strong>Drag a node here from the left.</strong>
-            Then draw an edge to it from the dot on Start.
+            Then draw an edge to it from the dot on Start. Press ? for the keyboard.
           </p>
         )}
         {gestures.looseWire && (
@@ -123,4 +131,24 @@ function Surface({
       </section>
     </CanvasContext>
   );
+}
+
+const tool = (label, Icon, onClick) => (
+  <ControlButton className="drawn" aria-label={label} title={label} onClick={onClick}>
+    <Icon aria-hidden="true" />
+  </ControlButton>
+);
+
+/** A single new node is brought into view once it is drawn, and a new note is ready to be typed in. */
+function useAttentionOnNew(nodes, surface, { reveal, isFitted }) {
+  const known = useRef(new Set());
+  useEffect(() => {
+    const fresh = nodes.filter((node) => node.measured && !known.current.has(node.id));
+    for (const { id } of fresh) known.current.add(id);
+    if (!isFitted || fresh.length !== 1) return;
+    const [{ id, type, data }] = fresh;
+    reveal(id);
+    if (type === "note" && !data.text)
+      requestAnimationFrame(() => surface.current?.querySelector(`[data-note="${CSS.escape(id)}"] textarea`)?.focus());
+  }, [nodes, surface, reveal, isFitted]);
 }

@@ -31,6 +31,7 @@ export function Card({ card, holder, children }) {
       data-card={card.id}
       data-kind={card.kind}
       data-status={status}
+      data-change={card.change}
       data-selected={isSelected}
     >
       <header>
@@ -42,6 +43,11 @@ export function Card({ card, holder, children }) {
           </small>
         </div>
         <ProblemBadge problems={card.problems} />
+        {card.change && (
+          <span className="status" data-status={card.change}>
+            {card.change}
+          </span>
+        )}
         <StatusIcon status={status} />
       </header>
       <Body card={card} step={step} />

@@ -4,10 +4,10 @@ import { memo } from "react";
 import { currentStep, placeOf, timesTaken } from "../run/fold.js";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
-import { useMark } from "./marks.js";
+import { useMark, useShare } from "./marks.js";
 import { laneFor, routeOf } from "./routes.js";
 
-function Wire({ id, source, target, sourceHandleId: port, selected, data: link, ...ends }) {
+function Wire({ id, source, target, sourceHandleId: port, selected, data: { link, change }, ...ends }) {
   const { marks, within, isEditable, edit } = useCanvas();
   const isLanding = useMark(marks, ({ spot }) => spot?.edge === id);
   const times = useRunPart((run) => (link ? timesUsed(run, within, link) : timesTaken(run, within, source, port)));
@@ -17,6 +17,7 @@ function Wire({ id, source, target, sourceHandleId: port, selected, data: link, 
   const lane = useStore(({ nodeLookup }) =>
     nodeLookup.has(source) && nodeLookup.has(target) ? laneFor(ends, source, target, nodeLookup) : null,
   );
+  const share = useShare(marks, within, source, port);
   const [path, middleX, middleY] = routeOf(ends, lane);
   const state = times ? (isFeeding ? "flowing" : "taken") : "idle";
   return (
@@ -26,6 +27,8 @@ function Wire({ id, source, target, sourceHandleId: port, selected, data: link, 
       data-state={state}
       data-landing={isLanding}
       data-port={port}
+      data-change={change}
+      style={share && !link ? { "--share": Number.parseInt(share, 10) } : undefined}
       data-link={Boolean(link)}
     >
       <BaseEdge path={path} interactionWidth={28} />

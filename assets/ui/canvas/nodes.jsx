@@ -6,6 +6,8 @@ import { useRunPart } from "../run/store.js";
 import { Card } from "./Card.jsx";
 import { useCanvas } from "./context.js";
 import { linkAt } from "./links.js";
+import { useShare } from "./marks.js";
+import { Note } from "./Note.jsx";
 
 function CardNode({ id, data: card }) {
   const { isEditable } = useCanvas();
@@ -50,11 +52,15 @@ function Ports({ node, ports, className }) {
 
 function Port({ node, port }) {
   const link = linkAt(port);
-  const { within } = useCanvas();
+  const { marks, within } = useCanvas();
+  const share = useShare(marks, within, node, port);
   const isTaken = useRunPart((run) => timesTaken(run, within, node, port) > 0);
   return (
     <li data-port={port} data-taken={isTaken} data-link={Boolean(link)}>
-      <span>{link ? (link.source === node ? link.role : `${link.source}: ${link.role}`) : port}</span>
+      <span>
+        {link ? (link.source === node ? link.role : `${link.source}: ${link.role}`) : port}
+        {share && !link && <b>{share}</b>}
+      </span>
       <Outlet node={node} port={port} />
     </li>
   );
@@ -78,4 +84,4 @@ function useHandleUpdates(id, ports) {
   }, [id, ports, update]);
 }
 
-export const nodeTypes = { card: memo(CardNode), terminal: memo(TerminalNode) };
+export const nodeTypes = { card: memo(CardNode), terminal: memo(TerminalNode), note: memo(Note) };

@@ -1,13 +1,14 @@
 import { useReactFlow } from "@xyflow/react";
 import { useRef, useState } from "react";
 import { useStable } from "../hooks.js";
+import { cornersOf } from "./arranging.js";
 import { linkAt } from "./links.js";
 
 const CARD = { width: 224, height: 100 };
 const GRIP = { x: CARD.width / 2, y: 26 }; // where the pointer holds a card that is dropped
 
 /** Dragging stays in the browser. The server hears only of the finished gesture, through `edit`. */
-export function useGestures({ picture, marks, edit, surface }) {
+export function useGestures({ picture, marks, edit }) {
   const flow = useReactFlow();
   const dragged = useRef(null);
   const [looseWire, setLooseWire] = useState(null);
@@ -18,7 +19,9 @@ export function useGestures({ picture, marks, edit, surface }) {
   };
   const spotFor = (event, item) => {
     const isWired = picture.edges.some((edge) => edge.source === item.id || edge.target === item.id);
-    return spotUnder(event, item, { takesEdge: !isWired && !item.isTerminal });
+    const takesEdge = !isWired && !item.isTerminal;
+    const canLand = !item.isNote && (takesEdge || picture.nodes.some((card) => card.steps)); // looking costs a layout
+    return canLand ? spotUnder(event, item, { takesEdge }) : null;
   };
   const land = (item, spot) => {
     marks.set({ spot: null });
@@ -52,10 +55,11 @@ export function useGestures({ picture, marks, edit, surface }) {
       marks.set({ spot: nodes.length === 1 ? spotFor(pointerOf(event), node.data) : null });
     }),
     onNodeDragStop: useStable((_event, node, nodes) => {
-      const corner = ({ position }) => [Math.round(position.x), Math.round(position.y)];
-      const { spot } = marks.get();
-      if (spot) land(node.data, { ...spot, position: corner(node) });
-      else edit({ op: "arrange", positions: Object.fromEntries(nodes.map((moved) => [moved.id, corner(moved)])) });
+      const { spot, snappedTo } = marks.get();
+      const positions = cornersOf(nodes.length === 1 ? [{ id: node.id, position: snappedTo ?? node.position }] : nodes);
+      marks.set({ snappedTo: undefined });
+      if (spot) land(node.data, { ...spot, position: positions[node.id] });
+      else edit({ op: "arrange", positions });
     }),
     onDragEnter: (event) => dragged.current && event.preventDefault(),
     onDragOver: (event) => {
@@ -78,11 +82,7 @@ export function useGestures({ picture, marks, edit, surface }) {
       land(kind, looseWire.spot);
       setLooseWire(null);
     },
-    addInView(kind) {
-      const { left, top, width, height } = surface.current.getBoundingClientRect();
-      const centre = cornerAt({ clientX: left + width / 2, clientY: top + height / 3 });
-      land(kind, { position: freeCornerNear(flow, centre) });
-    },
+    land,
     startDrag: useStable((event, item) => {
       event.stopPropagation();
       event.dataTransfer.setData("application/x-wayline", ""); // Firefox starts no drag without data
@@ -114,14 +114,4 @@ function spotUnder({ clientX, clientY }, item, { takesEdge }) {
   }
   const wire = takesEdge && under.map((element) => element.closest("[data-wire][data-link=false]")).find(Boolean);
   return wire ? { edge: wire.dataset.wire } : null;
-}
-
-function freeCornerNear(flow, [x, y]) {
-  const [across, down] = [CARD.width + 48, CARD.height + 32];
-  for (let row = 0; ; row += 1) {
-    for (const column of [0, 1, -1]) {
-      const corner = { x: x + column * across, y: y + row * down };
-      if (!flow.getIntersectingNodes({ ...corner, ...CARD }).length) return [corner.x, corner.y];
-    }
-  }
 }

@@ -3,10 +3,11 @@ import { useEffect, useRef, useState } from "react";
 import { useStable } from "../hooks.js";
 
 const fitOptions = { maxZoom: 1, padding: "36px" };
+const LEGIBLE_ZOOM = 0.5;
 const glide = () => (matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 250);
 
 /** Shows the whole flow at first, keeps it centred as panels come and go, and brings a node into view on request. */
-export function useViewport({ surface, isPlaced, selected, reveals }) {
+export function useViewport({ surface, picture, isPlaced, selected, reveals }) {
   const flow = useReactFlow();
   const [isFitted, setIsFitted] = useState(false);
   useEffect(() => {
@@ -23,17 +24,32 @@ export function useViewport({ surface, isPlaced, selected, reveals }) {
     flow.setViewport({ ...viewport, y: viewport.y + grown / 2 });
   }, [flow, height, isFitted]);
 
-  const reveal = useStable(() => {
-    const card = selected && surface.current.querySelector(`[data-card="${CSS.escape(selected)}"]`);
+  const reveal = useStable((id, { isClose } = {}) => {
+    const card =
+      id && surface.current.querySelector(`[data-card="${CSS.escape(id)}"], [data-note="${CSS.escape(id)}"]`);
     if (!card || !isFitted) return;
     const [box, view] = [card.getBoundingClientRect(), surface.current.getBoundingClientRect()];
-    if (box.left > view.left && box.right < view.right && box.top > view.top && box.bottom < view.bottom) return;
+    const isInView = box.left > view.left && box.right < view.right && box.top > view.top && box.bottom < view.bottom;
+    const zoom = isClose && flow.getZoom() < LEGIBLE_ZOOM ? 1 : flow.getZoom();
+    if (isInView && zoom === flow.getZoom()) return;
     const { x, y } = flow.screenToFlowPosition({ x: box.left + box.width / 2, y: box.top + box.height / 2 });
-    flow.setCenter(x, y, { zoom: flow.getZoom(), duration: glide() });
+    flow.setCenter(x, y, { zoom, duration: glide() });
   });
+  const revealSelected = useStable(() => reveal(selected));
   useEffect(() => {
-    if (reveals) reveal();
-  }, [reveals, reveal]);
+    if (reveals) revealSelected();
+  }, [reveals, revealSelected]);
 
-  return { isFitted, fitOptions };
+  const fit = useStable(() => flow.fitView({ ...fitOptions, duration: glide() }));
+  const wantsFit = useRef(false);
+  useEffect(() => {
+    if (picture && wantsFit.current) requestAnimationFrame(fit);
+    wantsFit.current = false;
+  }, [picture, fit]);
+  const fitNextPicture = () => {
+    wantsFit.current = true;
+    fit();
+  };
+
+  return { isFitted, fitOptions, reveal, fit, fitNextPicture };
 }

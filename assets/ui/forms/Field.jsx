@@ -1,4 +1,5 @@
 import { useId, useState } from "react";
+import { post } from "../outbox.jsx";
 import { useFieldDraft } from "./drafts.js";
 import { PairsInput } from "./PairsInput.jsx";
 import { SchemaInput } from "./SchemaInput.jsx";
@@ -13,15 +14,13 @@ const OWN_NAMES = {
 };
 
 /** One control of the inspector. It holds the text while someone types, and saves when they pause. */
-export function Field({ input, node, names, models, refusals, onCommit }) {
+export function Field({ input, node, names, models, refusals }) {
   const id = useId();
   // A template that was switched to JSON stays so while its text is on the way to being an object.
   const [chosen, setChosen] = useState(null);
   const control = chosen ?? input.control;
   const plain = input.is_template ? "template" : input.control;
-  const draft = useFieldDraft(`${node} ${input.path}`, input.text, (text) =>
-    onCommit({ node, path: input.path, control, text }),
-  );
+  const draft = useFieldDraft(input.text, (text) => post("field", { node, path: input.path, control, text }));
   const refusal = refusals[input.path.join(".")];
   const props = {
     id,
@@ -34,7 +33,7 @@ export function Field({ input, node, names, models, refusals, onCommit }) {
   };
   const switchTo = (next) => {
     setChosen(next);
-    if (draft.text && input.is_template) onCommit({ node, path: input.path, control: next, text: draft.text });
+    if (draft.text && input.is_template) post("field", { node, path: input.path, control: next, text: draft.text });
   };
   return (
     <div className="field" data-control={control} title={input.path.length > 1 ? input.help : undefined}>

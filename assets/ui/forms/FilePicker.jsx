@@ -1,14 +1,20 @@
-import { useRef } from "react";
+import { useEffect, useRef, useState } from "react";
+import { useStable } from "../hooks.js";
+import { post } from "../outbox.jsx";
+
+const TABLE = /\.(csv|tsv|txt|jsonl|ndjson|xlsx|xlsm|xls|ods)$/i;
 
 /** Hands over a file's bytes, in base64, so that the server decides its encoding. */
-export function FilePicker({ limit, multiple, onPick, children }) {
+function read(file, limit, take) {
+  const reader = new FileReader();
+  reader.addEventListener("load", () => take(file.name, reader.result.split(",")[1] ?? ""));
+  reader.readAsDataURL(file.slice(0, limit + 1)); // one byte too many is enough to be refused
+}
+
+export function FilePicker({ limit, multiple, edit, onPick, children }) {
   const input = useRef(null);
-  const read = ({ target }) => {
-    for (const file of target.files) {
-      const reader = new FileReader();
-      reader.addEventListener("load", () => onPick(file.name, reader.result.split(",")[1] ?? ""));
-      reader.readAsDataURL(file.slice(0, limit + 1)); // one byte too many is enough to be refused
-    }
+  const pick = ({ target }) => {
+    for (const file of target.files) read(file, limit, edit ? (_name, bytes) => post(edit, { file: bytes }) : onPick);
     target.value = "";
   };
   return (
@@ -16,7 +22,33 @@ export function FilePicker({ limit, multiple, onPick, children }) {
       <button type="button" className="button" onClick={() => input.current.click()}>
         {children}
       </button>
-      <input ref={input} type="file" multiple={multiple} hidden onChange={read} />
+      <input ref={input} type="file" multiple={multiple} hidden onChange={pick} />
     </>
+  );
+}
+
+/** The whole page takes files. */
+export function DropZone({ limit, onFlow, onTable }) {
+  const [depth, setDepth] = useState(0); // entering a child comes before leaving its parent
+  const handle = useStable((event) => {
+    if (!event.dataTransfer?.types.includes("Files")) return;
+    event.preventDefault();
+    setDepth((old) => ({ dragenter: old + 1, dragleave: Math.max(old - 1, 0), dragover: old, drop: 0 })[event.type]);
+    for (const file of event.type === "drop" ? event.dataTransfer.files : [])
+      read(file, limit, onTable && TABLE.test(file.name) ? onTable : onFlow);
+  });
+  useEffect(() => {
+    const listening = new AbortController();
+    for (const type of ["dragenter", "dragleave", "dragover", "drop"])
+      document.addEventListener(type, handle, { signal: listening.signal });
+    return () => listening.abort();
+  }, [handle]);
+  if (!depth) return null;
+  return (
+    <div className="drop-zone">
+      <strong>
+        {onTable ? "Drop a flow file to import it, or a table to run over" : "Drop a flow file to import it"}
+      </strong>
+    </div>
   );
 }

@@ -2,7 +2,6 @@ import { useEffect, useRef, useState } from "react";
 import { useStable } from "../hooks.js";
 
 const TYPING_PAUSE_MS = 200;
-const ECHOES = 20;
 
 /** Text that outlives a reload, a restart and "Decide later". Without a key, it is plain state. */
 export function useKeptDraft(key) {
@@ -20,16 +19,14 @@ export function useKeptDraft(key) {
 }
 
 /** The text of an inspector's field. `saved` is what the server has, and `commit` sends it more. */
-export function useFieldDraft(place, saved, commit) {
+export function useFieldDraft(saved, commit) {
   const [text, setText] = useState(saved);
   const unsaved = useRef(null);
-  const sent = useRef([]);
   const timer = useRef(0);
   const isTouched = useRef(false);
   const save = useStable(() => {
     clearTimeout(timer.current);
     if (unsaved.current === null) return;
-    sent.current = [...sent.current.slice(-ECHOES), unsaved.current];
     commit(unsaved.current);
     unsaved.current = null;
   });
@@ -51,26 +48,13 @@ export function useFieldDraft(place, saved, commit) {
     hold(next);
     save();
   };
-  // What is sent as a page closes may never arrive. So it is also put aside, and sent again by the next page, unless
-  // someone else has changed the field meanwhile.
-  const key = `unsaved ${location.pathname}${location.search} ${place}`;
-  const putAside = useStable(() => {
-    save();
-    if (isTouched.current && text !== saved)
-      sessionStorage.setItem(key, JSON.stringify([text, saved, ...sent.current]));
-  });
-  const takeUp = useStable(() => {
-    const [typed, ...ours] = JSON.parse(sessionStorage.getItem(key) ?? "[]");
-    sessionStorage.removeItem(key);
-    if (typed !== saved && ours.includes(saved)) choose(typed);
-  });
   useEffect(() => {
-    takeUp();
-    window.addEventListener("beforeunload", putAside, { capture: true }); // before Reflex closes its socket
+    window.addEventListener("beforeunload", save);
     return () => {
-      window.removeEventListener("beforeunload", putAside, { capture: true });
+      window.removeEventListener("beforeunload", save);
       save();
     };
-  }, [takeUp, putAside, save]);
+  }, [save]);
+
   return { text, hold, type, choose, save };
 }

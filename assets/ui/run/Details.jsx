@@ -1,6 +1,8 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { Value } from "../Value.jsx";
-import { clock, joined, stepFigures, usage } from "./format.js";
+import { clock, joined, stepFigures } from "./format.js";
+import { useGoingBack } from "./GoBack.jsx";
+import { Messages } from "./Messages.jsx";
 
 const PAST = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 const ENTRIES = { model_call: Messages, tool_call: ToolCall, handoff: Handoff, verdict: Verdict };
@@ -22,7 +24,8 @@ export function RunDetail({ run }) {
   );
 }
 
-export function StepDetail({ run, step, onChoose }) {
+export function StepDetail({ run, step, goingBack, onChoose }) {
+  const { input, buttons } = useGoingBack(step, goingBack);
   const paths = run.paths.get(step.place);
   return (
     <div className="detail">
@@ -32,11 +35,10 @@ export function StepDetail({ run, step, onChoose }) {
           <Visits paths={paths} path={step.path} onChoose={(path) => onChoose(run.steps.get(path))} />
         )}
         <small>{joined([stepFigures(step), step.calls.at(-1)?.model])}</small>
+        {buttons}
       </header>
       <div className="sides">
-        <Side title="Input">
-          <Value value={step.input} />
-        </Side>
+        <Side title="Input">{input}</Side>
         <Side title="Output">
           {step.decision && <Decision {...step.decision} />}
           {step.error && (
@@ -114,43 +116,6 @@ function Decision({ decision, by, at, comment, ...rest }) {
       {`${PAST[decision]}${edited} by ${by}, ${new Date(at * 1000).toLocaleString()}`}
       {comment && `: “${comment}”`}
     </p>
-  );
-}
-
-function Messages({ call }) {
-  const { instructions, remembered, messages, tokens } = call;
-  const rows = [
-    ...(instructions ? [{ role: "system", content: instructions }] : []),
-    ...(remembered ? [{ role: "memory", content: `${remembered} messages from before` }] : []),
-    ...messages,
-  ];
-  return (
-    <details>
-      <summary>
-        Messages{" "}
-        <small>
-          {joined([
-            call.node,
-            call.stage,
-            tokens.input > 0 && `${tokens.input} tokens in, ${tokens.output} out`,
-            ...usage(0, call.cost),
-          ])}
-        </small>
-      </summary>
-      <dl className="entries">
-        {[...rows.entries()].map(([position, { role, content, tool_calls: calls = [] }]) => (
-          <div key={position}>
-            <dt>{role}</dt>
-            <dd>
-              {(content || !calls.length) && <Value value={content} />}
-              {calls.length > 0 && (
-                <Value value={calls.map((made) => `${made.function.name}(${made.function.arguments})`).join("\n")} />
-              )}
-            </dd>
-          </div>
-        ))}
-      </dl>
-    </details>
   );
 }
 

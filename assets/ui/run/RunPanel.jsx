@@ -1,28 +1,39 @@
-import { ChevronDown, ChevronUp, RotateCw, Square, UserCheck } from "lucide-react";
-import { useState } from "react";
+import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck } from "lucide-react";
+import { useMemo, useState } from "react";
+import { post } from "../outbox.jsx";
 import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
-import { canResume, currentStep, placeOf, statusOf, waitingSteps, workedSeconds } from "./fold.js";
-import { duration, joined, stepFigures, turnOf, usage, verbFor } from "./format.js";
-import { StatusIcon } from "./StatusIcon.jsx";
+import { canResume, currentStep, placeOf, waitingSteps, workedSeconds } from "./fold.js";
+import { duration, joined, usage, verbFor } from "./format.js";
+import { Scrubber } from "./Scrubber.jsx";
 import { useRunFeed, useWholeRun } from "./store.js";
-
-const ROWS = 200;
+import { Timeline } from "./Timeline.jsx";
 
 export function RunPanel({
   runId,
   seq,
   heldUp,
-  within,
+  origin,
+  source,
+  picture,
+  mayEdit,
+  inEditor,
   selected,
   onSelect,
   onMilestone,
   onReview,
   onStop,
   onResume,
+  onShow,
+  onGoBack,
   children,
 }) {
   useRunFeed(runId, seq, onMilestone);
   const run = useWholeRun();
+  const { within } = picture;
+  const titles = useMemo(() => new Map(titlesIn(picture.nodes)), [picture]);
+  const titleOf = (step) => (step.within === within && titles.get(step.node)) || step.node;
+  const isLive = mayEdit && !run.isReplay;
+  const goingBack = { canFork: origin !== "trial", onGoBack: mayEdit ? onGoBack : null };
   const [isFolded, setIsFolded] = useState(false);
   // A step chosen in the timeline shows until another node is selected on the canvas.
   const [chosen, setChosen] = useState({});
@@ -36,14 +47,19 @@ export function RunPanel({
     onSelect(node);
   };
   return (
-    <section className="run-panel" aria-label="Run">
+    <section className="run-panel" aria-label="Run" data-tall={!inEditor}>
       <header>
         <output className="status" data-status={run.status} aria-label="Run status">
           {run.status ?? "starting"}
         </output>
         {run.rehearsal && <span className="tag">Rehearsal</span>}
+        {source && (
+          <button type="button" className="tag" title="Show the run that it came from" onClick={() => onShow(source)}>
+            {origin === "trial" ? "One node alone" : "Forked"} · back to its run
+          </button>
+        )}
         <small>{joined([`Run ${runId}`, duration(workedSeconds(run)), ...usage(run.tokens, run.cost)])}</small>
-        {waiting && (
+        {waiting && !run.isReplay && (
           <Action
             icon={UserCheck}
             label={verbFor(waiting.interrupt)}
@@ -51,8 +67,13 @@ export function RunPanel({
             onClick={() => onReview(waiting.interrupt.id)}
           />
         )}
-        {canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
-        {["running", "paused"].includes(run.status) && <Action icon={Square} label="Stop" onClick={() => onStop()} />}
+        {isLive && canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
+        {inEditor && origin !== "trial" && ["completed", "failed"].includes(run.status) && (
+          <Action icon={FlaskConical} label="Save as a test" onClick={() => post("add test", { run: runId })} />
+        )}
+        {isLive && ["running", "paused"].includes(run.status) && (
+          <Action icon={Square} label="Stop" onClick={() => onStop()} />
+        )}
         <button
           type="button"
           className="button quiet square"
@@ -64,6 +85,7 @@ export function RunPanel({
         </button>
         {children}
       </header>
+      {!inEditor && <Scrubber run={run} />}
       {heldUp && (
         <p className="callout warning" role="status">
           {heldUp}
@@ -76,8 +98,12 @@ export function RunPanel({
       ))}
       {!isFolded && (
         <div className="run-body">
-          <Timeline run={run} current={step} onChoose={choose} />
-          {step ? <StepDetail run={run} step={step} onChoose={choose} /> : <RunDetail run={run} />}
+          <Timeline run={run} current={step} titleOf={titleOf} onChoose={choose} />
+          {step ? (
+            <StepDetail key={`${runId} ${step.path}`} goingBack={goingBack} run={run} step={step} onChoose={choose} />
+          ) : (
+            <RunDetail run={run} />
+          )}
           {run.state.size > 0 && <StatePanel state={run.state} />}
         </div>
       )}
@@ -94,47 +120,6 @@ function Action({ icon: Icon, label, isMain, onClick }) {
   );
 }
 
-function Timeline({ run, current, onChoose }) {
-  const [shown, setShown] = useState(ROWS);
-  const steps = nested(run);
-  return (
-    <nav className="timeline" aria-label="Steps">
-      <button type="button" aria-current={!current} onClick={() => onChoose({})}>
-        <span>Input and output of the run</span>
-      </button>
-      {steps.slice(0, shown).map(([step, depth]) => (
-        <button
-          key={step.path}
-          type="button"
-          aria-current={step === current}
-          style={{ "--depth": depth }}
-          onClick={() => onChoose(step)}
-        >
-          <StatusIcon status={statusOf(run, step)} />
-          <span>
-            {step.node}
-            <small> {turnOf(step).label}</small>
-            {step.port && step.port !== "out" && <small> → {step.ports.join(", ")}</small>}
-          </span>
-          <small>{stepFigures(step, { withCost: false })}</small>
-        </button>
-      ))}
-      {steps.length > shown && (
-        <button type="button" onClick={() => setShown(shown + ROWS)}>
-          <span>Show more of {steps.length.toLocaleString()} steps</span>
-        </button>
-      )}
-    </nav>
-  );
-}
-
-/** Steps in the order in which they began, except that those of one frame stay together under it, item by item. */
-function nested(run) {
-  const inside = Map.groupBy(run.steps.values(), ({ path }) => path.slice(0, Math.max(path.lastIndexOf("/"), 0)));
-  const under = (path, depth) =>
-    (inside.get(path) ?? [])
-      .map((step) => [turnOf(step).item ?? 0, step])
-      .sort(([one], [other]) => one - other)
-      .flatMap(([, step]) => [[step, depth], ...under(step.path, depth + 1)]);
-  return under("", 0);
+function titlesIn(cards) {
+  return cards.flatMap((card) => [[card.id, card.title], ...titlesIn(card.steps ?? [])]);
 }

@@ -23,8 +23,10 @@ export const placeOf = (within, node) => (within ? `${within}/${node}` : node);
 
 export function fold(run, event) {
   run.seq = event.seq ?? run.seq;
-  if (event.time && run.status === "running" && event.type !== "workflow_start") run.seconds += event.time - run.time;
-  run.time = event.time ?? run.time;
+  if (event.time && !event.inherited) {
+    if (run.status === "running" && event.type !== "workflow_start") run.seconds += event.time - run.time;
+    run.time = event.time;
+  }
   if (event.type === "workflow_start") {
     Object.assign(run, { status: "running", rehearsal: event.rehearsal, error: null });
     if ("input" in event) {
@@ -37,6 +39,8 @@ export function fold(run, event) {
     if (event.status === "completed") take(run, "end", "out");
   } else if (event.type === "state_delta") {
     changeState(run, event);
+  } else if (event.type === "notice" && !event.path) {
+    run.notices = [...run.notices, event.message];
   } else if (event.type === "node_start") {
     begin(run, event);
   } else if (run.steps.has(event.path) && event.type !== "node_skip") {
@@ -45,8 +49,10 @@ export function fold(run, event) {
   }
 }
 
-function changeState(run, { changes, removed = [], seq = 0 }) {
+function changeState(run, { changes, appended = {}, removed = [], seq = 0 }) {
   for (const [key, value] of Object.entries(changes)) run.state.set(key, { value, seq });
+  for (const [key, more] of Object.entries(appended))
+    run.state.set(key, { value: run.state.get(key)?.value?.concat?.(more) ?? more, seq });
   for (const key of removed) run.state.delete(key);
 }
 
@@ -54,13 +60,13 @@ function take(run, place, port) {
   run.taken.set(`${place}:${port}`, (run.taken.get(`${place}:${port}`) ?? 0) + 1);
 }
 
-function begin(run, { path, node, within = "", kind, input, time }) {
+function begin(run, { path, node, within = "", kind, input, time, inherited }) {
   const place = placeOf(within, node);
   if (!run.paths.has(place)) run.paths.set(place, []);
   if (!run.steps.has(path)) run.paths.get(place).push(path);
   if (kind === "flow") take(run, placeOf(place, "start"), "out");
   const { calls = [], log = [], active, decision, progress, until } = run.steps.get(path) ?? {};
-  const kept = { calls, log, active, decision, progress, until, interrupts: [] };
+  const kept = { calls, log, active, decision, progress, until, interrupts: [], inherited, from: run.seconds };
   run.steps.set(path, { path, node, within, place, kind, input, ...kept, began: time, status: "running", text: "" });
   run.live.add(path);
 }
@@ -71,8 +77,10 @@ function change(run, step, event) {
       if (event.node !== step.node) run.handedTo.set(placeOf(step.within, event.node), step.path);
       return { text: event.whole ? event.text : step.text + event.text, retry: null, active: event.node };
     case "model_call":
-      run.tokens += event.tokens.input + event.tokens.output;
-      run.cost += event.cost ?? 0;
+      if (!event.inherited) {
+        run.tokens += event.tokens.input + event.tokens.output;
+        run.cost += event.cost ?? 0;
+      }
       if (event.node !== step.node) run.handedTo.set(placeOf(step.within, event.node), step.path);
       return { calls: [...step.calls, event], active: event.node, stage: event.stage, text: "" };
     case "handoff":
@@ -100,7 +108,18 @@ function change(run, step, event) {
       run.live.delete(step.path);
       for (const taken of ports) take(run, step.place, taken);
       if (step.kind === "flow" && port === "out" && !error) take(run, placeOf(step.place, "end"), "out");
-      return { status: outcome(event), port, ports, output, error, seconds: time - step.began, retry: null };
+      const seconds = step.inherited ? run.seconds - step.from : time - step.began;
+      return {
+        status: outcome(event),
+        port,
+        ports,
+        output,
+        error,
+        seconds,
+        to: run.seconds,
+        inherited: event.inherited,
+        retry: null,
+      };
     }
     default:
       return {};
@@ -141,8 +160,8 @@ export function statusOf(run, step) {
   return run.status === "paused" ? "waiting" : "running";
 }
 
-export const canResume = (run) => run.status === "failed" && run.error.type !== "rejected";
+export const canResume = (run) => !run.isReplay && run.status === "failed" && run.error.type !== "rejected";
 
 /** Pauses do not count. */
 export const workedSeconds = (run) =>
-  run.seconds + (run.status === "running" ? Math.max(0, Date.now() / 1000 - run.time) : 0);
+  run.seconds + (run.status === "running" && !run.isReplay ? Math.max(0, Date.now() / 1000 - run.time) : 0);

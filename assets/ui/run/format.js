@@ -9,7 +9,8 @@ export function usage(tokens, cost) {
 }
 
 export function stepFigures(step, { withCost = true } = {}) {
-  const sum = (read) => step.calls.reduce((total, call) => total + read(call), 0);
+  if (step.inherited && step.port) return "reused";
+  const sum = (read) => step.calls.reduce((total, call) => total + (call.inherited ? 0 : read(call)), 0);
   const tokens = sum((call) => call.tokens.input + call.tokens.output);
   const cost = withCost ? sum((call) => call.cost ?? 0) : 0;
   return joined([step.seconds !== undefined && duration(step.seconds), ...usage(tokens, cost)]);

@@ -4,8 +4,12 @@ import { useStable } from "../hooks.js";
 import { parseExactly } from "../Value.jsx";
 import { emptyRun, fold } from "./fold.js";
 
+const SILENCE_MS = 4000;
+
 // The run on screen lives outside React, so that an event redraws only the nodes that it changed, once a frame.
 let run = emptyRun();
+let stored = []; // its journal so far
+let replay = null; // the run at an earlier moment, which is shown in its place
 let frames = 0;
 let isFramePending = false;
 const listeners = new Set();
@@ -27,13 +31,29 @@ function subscribe(listener) {
 
 /** `select` must return the same value for as long as nothing that it reads has changed. */
 export function useRunPart(select) {
-  const read = () => select(run);
+  const read = () => select(replay ?? run);
   return useSyncExternalStore(subscribe, read, read);
 }
 
 export function useWholeRun() {
   useRunPart(() => frames);
-  return run;
+  return replay ?? run;
+}
+
+const SEEN_ON_THE_CANVAS = /^(workflow_|node_|interrupt|decision|model_call|tool_call|handoff)/;
+
+export const moments = () => stored.filter((event) => SEEN_ON_THE_CANVAS.test(event.type));
+
+/** Null goes back to the present. */
+export function scrubTo(seq) {
+  if (seq === null || !replay || seq < replay.seq) replay = seq && { ...emptyRun(run.id), isReplay: true };
+  for (const event of replay ? stored.slice(replay.seq, seq) : []) fold(replay, event);
+  changed();
+}
+
+function reset(id) {
+  [run, stored, replay] = [emptyRun(id), [], null];
+  changed();
 }
 
 /**
@@ -50,7 +70,9 @@ export function useRunFeed(id, seq, onMilestone) {
     const before = run.seq;
     source.current = new EventSource(apiUrl(`/api/runs/${id}/events?after=${run.seq}`));
     source.current.addEventListener("message", ({ data }) => {
-      fold(run, parseExactly(data));
+      const event = parseExactly(data);
+      if (event.seq) stored.push(event);
+      fold(run, event);
       changed();
     });
     source.current.addEventListener("error", () => {
@@ -63,19 +85,31 @@ export function useRunFeed(id, seq, onMilestone) {
   });
 
   useEffect(() => {
-    run = emptyRun(id);
-    changed();
+    reset(id);
     listen();
     return () => {
       source.current?.close();
       source.current = null;
       clearTimeout(retry.current);
-      run = emptyRun();
-      changed();
+      reset();
     };
   }, [id, listen]);
 
   useEffect(() => {
     if (seq > run.seq) listen();
   }, [seq, listen]);
+
+  // A stream can die without an error. It has, if it stays silent behind what the server is known to have.
+  useEffect(() => {
+    let stuckAt = null;
+    const watch = setInterval(() => {
+      if (run.seq === stuckAt) {
+        source.current?.close();
+        source.current = null;
+        listen();
+      }
+      stuckAt = run.seq < latestSeq() ? run.seq : null;
+    }, SILENCE_MS);
+    return () => clearInterval(watch);
+  }, [listen, latestSeq]);
 }

@@ -1,0 +1,44 @@
+import { FlaskConical, Pencil, Redo2 } from "lucide-react";
+import { useState } from "react";
+import { Value } from "../Value.jsx";
+
+/** A step's input, which can be edited, and the two ways to run it again. */
+export function useGoingBack(step, { canFork, onGoBack }) {
+  const [edit, setEdit] = useState(null);
+  const isText = typeof step.input === "string";
+  const original = isText ? step.input : JSON.stringify(step.input ?? null, null, 2);
+  const go = (action) => (event) => {
+    const edited = edit === null || edit === original ? {} : { input: edit, kind: isText ? "text" : "json" };
+    if (event.detail < 2) onGoBack({ action, path: step.path, ...edited });
+  };
+  const button = (label, Icon, onClick, title, pressed) => (
+    <button type="button" className="button small" aria-pressed={pressed} {...{ onClick, title }}>
+      <Icon size={14} aria-hidden="true" />
+      {label}
+    </button>
+  );
+  const takesOneInput = step.kind !== "join";
+  return {
+    input:
+      edit === null ? (
+        <Value value={step.input} />
+      ) : (
+        <textarea
+          aria-label="Edited input"
+          className={isText ? undefined : "code"}
+          value={edit}
+          onChange={({ target }) => setEdit(target.value)}
+        />
+      ),
+    buttons: onGoBack && (
+      <div className="going-back">
+        {takesOneInput &&
+          button("Edit input", Pencil, () => setEdit(edit === null ? original : null), undefined, edit !== null)}
+        {takesOneInput &&
+          button("Try alone", FlaskConical, go("alone"), "Run this node and nothing else, on this input")}
+        {canFork &&
+          button("Run again from here", Redo2, go("fork"), "The steps before it are taken over, and cost nothing")}
+      </div>
+    ),
+  };
+}

@@ -1,0 +1,48 @@
+import { useState } from "react";
+import { apiUrl } from "../api.js";
+import { Value } from "../Value.jsx";
+import { joined, usage } from "./format.js";
+
+/** A model call. Its event holds only the new messages, so the others are fetched when it is opened. */
+export function Messages({ call }) {
+  const { instructions, remembered, messages, tokens, tools = [] } = call;
+  const [sent, setSent] = useState(null);
+  const load = async () => {
+    const response = await fetch(apiUrl(`/api/runs/${call.run}/messages/${call.seq}`));
+    if (response.ok) setSent(await response.json());
+  };
+  const rows = sent
+    ? [...sent, messages.at(-1)]
+    : [
+        ...(instructions ? [{ role: "system", content: instructions }] : []),
+        ...(remembered ? [{ role: "memory", content: `${remembered} messages from before` }] : []),
+        ...messages,
+      ];
+  const figures = [tokens.input > 0 && `${tokens.input} tokens in, ${tokens.output} out`, ...usage(0, call.cost)];
+  return (
+    <details onToggle={() => remembered && !sent && load()}>
+      <summary>
+        Messages <small>{joined([call.node, call.stage, ...figures])}</small>
+      </summary>
+      <dl className="entries">
+        {[...rows.entries()].map(([position, { role, content, tool_calls: calls = [] }]) => (
+          <div key={position}>
+            <dt>{position === rows.length - 1 ? "its answer" : role}</dt>
+            <dd>
+              {(content || !calls.length) && <Value value={content} />}
+              {calls.length > 0 && (
+                <Value value={calls.map((made) => `${made.function.name}(${made.function.arguments})`).join("\n")} />
+              )}
+            </dd>
+          </div>
+        ))}
+      </dl>
+      <small>
+        {joined([
+          tools.length > 0 && `Tools offered: ${tools.join(", ")}`,
+          call.left_out && `${call.left_out} older messages did not fit the model's window`,
+        ])}
+      </small>
+    </details>
+  );
+}

@@ -1,0 +1,40 @@
+"""The JSON Schema of a flow file, for editors to complete and check. It follows from the kinds' models."""
+
+from typing import Any
+
+from pydantic.json_schema import GenerateJsonSchema, models_json_schema
+
+from engine.flow.document import Document
+from engine.flow.validation import part_in
+from engine.runtime.fields import Part
+from engine.runtime.node import all_kinds
+
+
+def flow_schema() -> dict[str, Any]:
+    kinds = all_kinds()
+    models: list[type[Part]] = [Document, *kinds.values()]
+    references, whole = models_json_schema([(model, "validation") for model in models])
+    parts = whole["$defs"]
+    # With `if`, an editor offers the fields of the kind that was typed, and reports faults for that kind alone.
+    parts["Node"] = {
+        "type": "object",
+        "required": ["id", "kind"],
+        "properties": {"kind": {"enum": list(kinds)}},
+        "allOf": [
+            {
+                "if": {"properties": {"kind": {"const": kind}}, "required": ["kind"]},
+                "then": references[model, "validation"],
+            }
+            for kind, model in kinds.items()
+        ],
+    }
+    for model in models:  # the list grows by the parts that they hold
+        models += [p for field in model.model_fields.values() if (p := part_in(field.annotation)) and p not in models]
+    for name in (model.__name__ for model in models if model.shorthand):
+        parts[name] = {"anyOf": [{"type": "string"}, parts[name]]}
+    return {
+        "$schema": GenerateJsonSchema.schema_dialect,
+        "title": "Wayline flow",
+        **references[Document, "validation"],
+        "$defs": parts,
+    }

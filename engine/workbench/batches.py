@@ -1,0 +1,155 @@
+"""Running a flow once for each row of a table."""
+
+import asyncio
+import json
+import secrets
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from typing import Any
+
+from pydantic import JsonValue
+
+from engine.errors import Conflict, WaylineError
+from engine.flow.checks import runnable
+from engine.flow.document import Raw
+from engine.flow.reading import name_of
+from engine.flow.writing import export
+from engine.models.client import NO_MODEL
+from engine.runs.runner import Runner, fitting_input
+from engine.store.audit import acting
+from engine.store.batches import HOLD_SECONDS
+from engine.store.runs import Origin
+from engine.store.tables import BatchRow
+from engine.values import parse_json, to_json
+from engine.workbench.sheets import Sheet
+
+CONCURRENCY, MOST_AT_ONCE = 4, 64
+
+_working: dict[str, asyncio.Task[None]] = {}
+
+
+async def create(
+    runner: Runner,
+    flow: Raw,
+    sheet: Sheet,
+    source: str,
+    *,
+    column: str | None = None,
+    concurrency: int = CONCURRENCY,
+    flow_id: str | None = None,
+    model: str | None = None,
+    rehearse: bool = False,
+) -> str:
+    """Returns the batch's id. Unless every row can run, nothing is stored."""
+
+    def store() -> str:
+        document, chosen = runnable(flow, runner.tools), column and sheet.column(column)
+        if not (model or rehearse) and runner.lacks_model(document):
+            raise WaylineError(NO_MODEL)
+        inputs = []
+        for line, row in zip(sheet.lines, sheet.rows, strict=True):
+            value = row.get(chosen, "") if chosen else row
+            try:
+                inputs.append(fitting_input(_typed(value, document.input_schema) if sheet.is_text else value, document))
+            except WaylineError as error:
+                remedy = "Mend that row." if chosen or inputs else "Mend that row, or choose one column as the input."
+                raise WaylineError(f"Line {line} of {source}: {error} {remedy}") from None
+        batch = BatchRow(
+            id=f"t{secrets.token_hex(6)}",
+            flow_id=flow_id,
+            flow_name=name_of(flow),
+            document=export(flow),
+            source=source,
+            sheet=to_json(asdict(sheet)),
+            inputs=to_json(inputs),
+            size=len(inputs),
+            concurrency=concurrency,
+            model=model,
+            rehearsal=rehearse,
+            started_by=acting.get(),
+            created=time.time(),
+            status="running",
+            held_until=time.time() + HOLD_SECONDS,
+        )
+        runner.store.batches.create(batch)
+        return batch.id
+
+    return await asyncio.to_thread(store)
+
+
+def carry_on(runner: Runner, id: str, *, retry: bool = False) -> asyncio.Task[None]:
+    """Start the rows that have no run. With `retry`, resume those that failed. A row never gets a second run."""
+    before = _working.get(id)
+
+    async def work() -> None:
+        if before:
+            await asyncio.wait([before])
+        await _work(runner, id, retry)
+
+    task = _working[id] = asyncio.create_task(work())
+    task.add_done_callback(lambda _: _working.get(id) is task and _working.pop(id))
+    return task
+
+
+async def resume(runner: Runner, id: str) -> asyncio.Task[None]:
+    batch = await asyncio.to_thread(runner.store.batches.get, id, whole=True)
+    await asyncio.to_thread(runnable, json.loads(batch.document), runner.tools)
+    await asyncio.to_thread(runner.store.batches.set_status, id, "running")
+    return carry_on(runner, id, retry=True)
+
+
+async def carry_on_abandoned(runner: Runner) -> None:
+    for id in await asyncio.to_thread(runner.store.batches.abandoned):
+        if id not in _working:
+            carry_on(runner, id).add_done_callback(lambda task: task.cancelled() or task.exception())
+
+
+async def _work(runner: Runner, id: str, retry: bool) -> None:
+    batches = runner.store.batches
+    batch, known = await asyncio.to_thread(lambda: (batches.get(id, whole=True), batches.statuses(id)))
+    flow, rows = json.loads(batch.document), enumerate(json.loads(batch.inputs))
+    options: dict[str, Any] = {"model": batch.model, "rehearse": batch.rehearsal, "flow_id": batch.flow_id}
+    acting.set(batch.started_by)
+
+    async def lane() -> None:
+        """A row that waits for a person gives up its place."""
+        for row, input in rows:
+            run, status = known.get(row, ("", "running"))
+            if status != "running" and not (retry and status == "failed"):
+                continue
+            if (await asyncio.to_thread(batches.get, id)).status != "running":
+                return
+            if status == "failed":
+                with suppress(Conflict):  # a rejection is final
+                    await runner.resume(run)
+            run = run or await runner.start(flow, input, **options, origin=Origin("table", batch=id, row=row))
+            await runner.wait(run)
+
+    async def hold() -> None:
+        while True:
+            await asyncio.to_thread(batches.hold, id)
+            await asyncio.sleep(HOLD_SECONDS / 3)
+
+    tasks = [asyncio.create_task(lane()) for _ in range(batch.concurrency)]
+    holding = asyncio.create_task(hold())
+    try:
+        await asyncio.gather(*tasks)
+        await asyncio.to_thread(batches.finish, id)
+    finally:
+        for task in (holding, *tasks):
+            task.cancel()
+
+
+def _typed(cell: JsonValue, schema: Any) -> JsonValue:
+    """Cells are text, unless the flow's input schema asks for something else. An empty one is then left out."""
+    schema = schema if isinstance(schema, dict) else {}
+    if isinstance(cell, dict):
+        parts, required = schema.get("properties", {}), schema.get("required", ())
+        kept = {name: value for name, value in cell.items() if value or name not in parts or name in required}
+        return {name: _typed(value, parts.get(name)) for name, value in kept.items()}
+    types = schema.get("type", "string")
+    if isinstance(cell, str) and "string" not in types:
+        with suppress(ValueError):
+            return parse_json(cell.lower() if "boolean" in types else cell)
+    return cell

@@ -1,0 +1,60 @@
+"""A saved test, as it stands in a flow's `tests`."""
+
+import hashlib
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, JsonValue
+
+from engine.values import to_json
+
+
+class Entry(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Recorded(Entry):
+    """What one call was sent, and what came back. `of` tells a step's calls apart."""
+
+    step: str
+    of: str
+    tool: str | None = None
+    sent: JsonValue = None
+    result: JsonValue = None
+    state: dict[str, Any] = {}  # what a tool changed
+    error: dict[str, Any] | None = None
+    rejected: JsonValue = None
+
+
+class Decided(Entry):
+    step: str
+    shown: JsonValue = None
+    decision: Literal["approve", "reject", "answer"]
+    value: JsonValue = None
+    comment: str = ""
+
+
+class Passed(Entry):
+    """A step on the path. Its `mark` only serves to say where values began to differ."""
+
+    step: str
+    port: str
+    mark: str = ""
+
+
+class Case(Entry):
+    name: str
+    run: str = "test"  # templates can read a run's id
+    rehearsal: bool = False
+    input: JsonValue = ""
+    state: dict[str, JsonValue] = {}  # these two come from its thread
+    memories: dict[str, Any] = {}
+    answers: list[Recorded] = []
+    decisions: list[Decided] = []
+    path: list[Passed] = []
+    status: str = "completed"
+    output: JsonValue = None
+    error: dict[str, JsonValue] | None = None
+
+
+def mark_of(value: JsonValue) -> str:
+    return hashlib.sha256(to_json(value).encode()).hexdigest()[:6]

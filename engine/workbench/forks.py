@@ -1,0 +1,187 @@
+"""Going back to a step of a past run: to run again from there, or to try its node alone."""
+
+import json
+import re
+import time
+from asyncio import to_thread
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from engine.errors import StepError, WaylineError
+from engine.flow.document import Document, Raw
+from engine.flow.validation import validate
+from engine.flow.writing import canonical
+from engine.runs.run import UNEDITED
+from engine.runs.runner import Runner
+from engine.runtime import templates
+from engine.runtime.events import Event
+from engine.runtime.history import History
+from engine.runtime.node import Node
+from engine.runtime.step import template_names
+from engine.store.runs import Origin
+from engine.values import checked, to_json
+from engine.workbench.inheritance import Inheritance
+from engine.workbench.past import Past, holder_of, level_of, node_of
+
+Plan = Callable[[Past, Event, Raw, Any], tuple[Raw, list[Event]]]
+
+
+async def fork(runner: Runner, run: str, path: str, flow: Raw | None = None, input: Any = UNEDITED) -> str:
+    """A new run that takes over the steps before `path`. `flow` is the edited flow, and `input` that step's own."""
+    return await _start(runner, "fork", _plan_fork, run, path, flow, input)
+
+
+async def try_alone(runner: Runner, run: str, path: str, flow: Raw | None = None, input: Any = UNEDITED) -> str:
+    """A new run of that step's node and nothing else, with the values that it had then."""
+    return await _start(runner, "trial", _plan_trial, run, path, flow, input)
+
+
+async def _start(runner: Runner, kind: str, plan: Plan, run: str, path: str, flow: Raw | None, input: Any) -> str:
+    past = await to_thread(Past, runner.store, run)
+    start, source = past.start_of(path), past.run
+    if source.origin == "trial" and kind == "fork":
+        raise WaylineError("This run tried one node alone, so nothing comes after it. Choose a whole run.")
+    try:
+        is_edit = input is not UNEDITED and to_json(checked(input)) != to_json(start["input"])
+    except ValueError as error:
+        raise WaylineError(f"The input {error}.") from None
+    flow, events = await to_thread(plan, past, start, flow or past.flow, input if is_edit else UNEDITED)
+    return await runner.start(
+        flow,
+        json.loads(source.input),
+        model=source.model,
+        rehearse=source.rehearsal,  # what a rehearsal made up must not pass for real
+        flow_id=source.flow_id,
+        origin=Origin(kind, source.forked_from if source.origin == "trial" else source.id, _numbered(events)),
+    )
+
+
+def _plan_fork(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, list[Event]]:
+    document, _ = validate(flow)
+    inheritance = Inheritance(past, document)
+    state = past.events[0]["state"] | {
+        k: v for k, v in document.state.items() if (k, v) not in past.document.state.items()
+    }
+    if input is not UNEDITED:
+        _node_that_takes_one_input(document, start)
+        if inheritance.is_redone(start.path) and inheritance.changed[:1] != [start.node]:
+            raise WaylineError(
+                f'"{inheritance.changed[0]}" was edited and runs again first, so this value would be replaced. '
+                "Leave the value as it is, or use the flow as this run saw it."
+            )
+    inheritance.redo(start.path)
+    events = [Event(event, inherited=True) for event in inheritance.events()]
+    edited = [name for name in dict.fromkeys(inheritance.changed) if name != start.node]
+    if edited:
+        events.append(_event("notice", message=f"Edited since, and so run again too: {', '.join(edited)}."))
+    if input is not UNEDITED:
+        events.append(_restart(past, start, input, start.path, {key: start[key] for key in start.keys() & {"within"}}))
+    return flow, [*_beginning(past, past.at_first_step(), state=state), *events]
+
+
+def _plan_trial(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, list[Event]]:
+    document, _ = validate(flow)
+    node, then = _node_that_takes_one_input(document, start), past.before(start["seq"])
+    level = level_of(document, start.get("within", "")) or document
+    ends = (end for end in then.finished.values() if _is_in_reach(end, start))
+    outputs, names = (
+        then.outputs.get("", {}) if past.run.origin == "trial" else {},
+        _names_from_frames(past, start, then),
+    )
+    outputs = outputs | {end["node"]: end["output"] for end in ends}
+    seen = {"state": level.state | then.state, "outputs": outputs, "names": names}
+    first = _restart(past, start, input, f"{node.id}#1", {})
+    if input is UNEDITED and (old := node_of(past.document, start)) and old.input != node.input:
+        if old.input is not None:
+            raise WaylineError(f'The "input" of "{node.id}" has changed, so its old one is no use. Run again from it.')
+        values = template_names(past.run.id, then.input, start["input"], outputs, seen["state"])
+        try:
+            first["input"] = templates.render(node.input, values | names)
+        except StepError as error:
+            raise WaylineError(error.message) from None
+    return _alone(document, level, node), [*_beginning(past, then, **seen), first]
+
+
+def _alone(document: Document, level: Document, node: Node) -> Raw:
+    """The other nodes stay, without edges, since it may call them or read their outputs."""
+    flow = canonical(level.model_dump(mode="json", exclude={"input_schema", "tests", "notes"}))
+    flows = {name: inner for _, outer in document.with_sub_flows() for name, inner in outer.flows.items()}
+    flow["flows"] = {name: inner.model_dump(mode="json") for name, inner in flows.items()} | flow.get("flows", {})
+    flow["nodes"] = [*_without(flow["nodes"], node.id), node.model_dump(mode="json")]
+    edges = [{"from": "start", "to": node.id}]
+    return flow | {"name": document.name, "model": level.model or document.model, "edges": edges}
+
+
+def _without(nodes: list[Raw], id: str) -> list[Raw]:
+    others = (node for node in nodes if node["id"] != id)
+    return [node | {"steps": _without(node["steps"], id)} if "steps" in node else node for node in others]
+
+
+def _is_in_reach(end: Event, start: Event) -> bool:
+    """Of the same flow, and not of another item or call."""
+    scope = end.get("scope", "")
+    holder, item = re.fullmatch(r"(.*?)(\[\d+\]|\([^/]*\))?", scope).groups("")  # pyright: ignore[reportOptionalMemberAccess]
+    is_ours = not scope or re.match(rf"{re.escape(holder)}/\w+{re.escape(item)}", start.path)
+    return bool(is_ours) and end.get("within") == start.get("within")
+
+
+def _names_from_frames(past: Past, start: Event, then: History) -> dict[str, Any]:
+    names, path = {}, start.path
+    while holder := past.starts.get(holder_of(path)):
+        if item := re.search(r"\[(\d+)\]$", path):
+            items = then.keyed.get(("memo", holder.path, "items"), {"value": holder["input"]})["value"]
+            names = {"item": items[int(item[1])], "index": int(item[1])} | names
+        elif holder["kind"] == "loop":
+            names = {"round": int(path.rpartition("#")[2])} | names
+        path = holder.path
+    return then.names | names
+
+
+def _node_that_takes_one_input(document: Document, start: Event) -> Node:
+    node = node_of(document, start)
+    if node is None:
+        raise WaylineError(f'The flow no longer has a node "{start.node}". Use the flow as this run saw it.')
+    if node.kind == "join":
+        raise WaylineError("A join takes what its edges bring. Go back to a step before it.")
+    return node
+
+
+def _restart(past: Past, start: Event, input: Any, path: str, place: dict[str, str]) -> Event:
+    """A value that nobody has seen does not pass on the strength of an earlier yes: those who gave it are asked."""
+    sign_offs = start.get("sign_offs", []) if input is UNEDITED else _sign_offs_before(past, start)
+    return _event(
+        "node_start",
+        node=start.node,
+        path=path,
+        **place,
+        kind=start["kind"],
+        input=start["input"] if input is UNEDITED else input,
+        **({"sign_offs": sign_offs} if sign_offs else {}),
+    )
+
+
+def _sign_offs_before(past: Past, start: Event) -> list[dict[str, Any]]:
+    asked = {event["id"]: event for event in past.events if event.type == "interrupt"}
+    given = [e for e in past.events if e.type == "decision" and e["seq"] < start["seq"] and e["decision"] == "approve"]
+    terms = [
+        {
+            "message": f'This value was edited after "{event.node}" had approved. May it go on?',
+            **{name: value for name, value in asked[event["id"]].items() if name in ("approvers", "not_own")},
+        }
+        for event in given
+    ]
+    return list({to_json(term): term for term in (*start.get("sign_offs", ()), *terms)}.values())
+
+
+def _beginning(past: Past, then: History, **seen: Any) -> list[Event]:
+    """A fork stays out of its source's thread, and takes along what its agents remembered."""
+    first = _event("workflow_start", rehearsal=past.run.rehearsal, input=then.input, **seen)
+    return [first, *(_event("turns", place=place, **memory) for place, memory in then.memories.items())]
+
+
+def _event(type: str, **fields: Any) -> Event:
+    return Event(type=type, time=round(time.time(), 3), **fields)
+
+
+def _numbered(events: Iterable[Event]) -> list[Event]:
+    return [Event(event, seq=seq) for seq, event in enumerate(events, 1)]

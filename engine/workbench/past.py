@@ -1,0 +1,76 @@
+"""A run that has happened, as the workbench looks back on it."""
+
+import json
+from collections import defaultdict
+from functools import cached_property
+
+from engine.errors import NotFound
+from engine.flow.document import Document, Raw
+from engine.flow.validation import validate
+from engine.runtime.events import Event
+from engine.runtime.fields import FLOW
+from engine.runtime.history import History
+from engine.runtime.memory import Memories
+from engine.runtime.node import Node
+from engine.store import Store
+
+
+class Past:
+    """Making one blocks."""
+
+    def __init__(self, store: Store, run: str) -> None:
+        self._store, self.run = store, store.runs.get(run)
+        self.events = store.journal.read(run)
+        self.flow: Raw = json.loads(store.runs.document_of(self.run))
+        self.starts: dict[str, Event] = {}  # each step's first
+        self.ends: dict[str, Event] = {}  # and its last
+        self.inside: dict[str, list[Event]] = defaultdict(list)  # the starts, by the path of what holds them
+        for event in self.events:
+            if event.type == "node_end":
+                self.ends[event.path] = event
+            elif event.type == "node_start" and event.path not in self.starts:
+                self.starts[event.path] = event
+                self.inside[holder_of(event.path)].append(event)
+
+    @cached_property
+    def document(self) -> Document:
+        return validate(self.flow)[0]
+
+    @cached_property
+    def memories(self) -> Memories:
+        """What its thread had left for it."""
+        return self._store.threads.memories_before(self.run)
+
+    def start_of(self, path: str) -> Event:
+        """A node's id stands for its first visit."""
+        if start := self.starts.get(path) or next(
+            (start for start in self.starts.values() if start.node == path), None
+        ):
+            return start
+        raise NotFound(
+            f'Run {self.run.id} has no step "{path}". `wayline show {self.run.id} --events` has their paths.'
+        )
+
+    def at_first_step(self) -> History:
+        return self.before(next(iter(self.starts.values()))["seq"])
+
+    def before(self, seq: int) -> History:
+        return History((event for event in self.events if event["seq"] < seq), dict(self.memories))
+
+
+def holder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def level_of(document: Document | None, within: str) -> Document | None:
+    """The sub-flow that these `flow` nodes lead to."""
+    for id in filter(None, within.split("/")):
+        node = document.node(id) if document else None
+        names = list(node.marked(FLOW).values()) if node else []
+        document = document.sub_flow(names[0]) if document and names else None
+    return document
+
+
+def node_of(document: Document, event: Event) -> Node | None:
+    level = level_of(document, event.get("within", ""))
+    return level.node(event["node"]) if level else None

@@ -1,0 +1,134 @@
+"""Turns a past run into a saved test."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+from engine.errors import WaylineError
+from engine.flow.document import Raw
+from engine.flow.validation import validate
+from engine.runtime.events import Event
+from engine.values import as_text, shorten
+from engine.workbench.cases import Case, Decided, Recorded
+from engine.workbench.differences import difference
+from engine.workbench.past import Past
+from engine.workbench.replay import FAILURE, REQUEST, UNFINISHED, Replay
+from engine.workbench.testing import error_of, path_of
+
+_ANSWERED_FROM_OUTSIDE = {"tool": "tool", "http": REQUEST, "retrieve": REQUEST, "mcp": REQUEST}
+
+
+async def record(past: Past) -> Raw:
+    """The answers come from the journal. Replaying them once shows what was sent, and that the test passes."""
+    run = past.run
+    if run.status not in ("completed", "failed") or run.origin == "trial" or not past.starts:
+        raise WaylineError("Only a whole run that has completed or failed can be a test. Let this one end first.")
+    input, state = json.loads(run.input), past.events[0]["state"]
+    case = Case(
+        name=shorten(as_text(input), 60) or "No input",
+        run=run.id,
+        rehearsal=run.rehearsal,
+        input=input,
+        state={key: value for key, value in state.items() if (key, value) not in past.document.state.items()},
+        memories=past.at_first_step().memories,
+        answers=list(_answers(past)),
+        decisions=list(_decisions(past)),
+    )
+    replay = Replay(validate(past.flow)[0], case, is_recording=True)
+    end = await replay.play()
+    real = {"status": run.status, "output": json.loads(run.output), "error": error_of({"error": json.loads(run.error)})}
+    case.status, case.output, case.error = str(end["status"]), end.get("output"), error_of(end)
+    if differs := difference(real, case.model_dump(include=set(real))):
+        raise WaylineError(
+            f"This run comes out differently when it is replayed, so it cannot be a test. {differs}. "
+            "An edited value, an interruption or the order of parallel branches can cause that. Choose another run."
+        )
+    case.path = path_of(replay.history)
+    saved = case.model_dump(mode="json", exclude_defaults=True)
+    # An edit to null, and a call that was sent null, are told from none by being there.
+    for name in ("answers", "decisions"):
+        saved |= (
+            {name: [entry.model_dump(exclude_unset=True) for entry in getattr(case, name)]} if name in saved else {}
+        )
+    return saved
+
+
+def with_test(flow: Raw, test: Raw) -> None:
+    """It replaces one with the same input and decisions: saving again is how a test is brought up to date."""
+
+    def situation(case: Any) -> Any:
+        entries = case.get("decisions") if isinstance(case, dict) else None
+        decisions = (
+            [entry.get("decision") for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+        )
+        return isinstance(case, dict) and (case.get("input"), case.get("memories"), decisions)
+
+    others = [case for case in flow.get("tests") or () if situation(case) != situation(test)]
+    taken = [case.get("name") for case in others if isinstance(case, dict)]
+    name = next(name for n in count(1) if (name := test["name"] + (f" ({n})" if n > 1 else "")) not in taken)
+    flow["tests"] = [*others, test | {"name": name}]
+
+
+def _answers(past: Past) -> Iterator[Recorded]:
+    memos = {(event.path, event["key"]): event for event in past.events if event.type == "memo"}
+    model_calls: Counter[str] = Counter()
+
+    def changes(path: str, key: str) -> dict[str, Any]:
+        return {"state": memos[path, key]["delta"]} if (path, key) in memos else {}
+
+    for event in past.events:
+        path, key = event.path, event.get("key", "")
+        if event.type == "model_call" and not past.run.rehearsal:
+            model_calls[path] += 1
+            reply = {
+                name: part for name, part in event["messages"][-1].items() if name in ("role", "content", "tool_calls")
+            }
+            yield Recorded(
+                step=path,
+                of=f"model {model_calls[path]}",
+                result=reply if reply.get("tool_calls") else reply["content"],
+            )
+        elif event.type == "tool_call" and not _called_a_node(past, event):
+            part = key.removesuffix(" result")
+            outcome: dict[str, Any] = (
+                {"error": {"type": "tool", "message": event["error"]}}
+                if "error" in event
+                else {"result": event["result"]}
+            )
+            yield Recorded(step=path, of=f"tool {part}", **outcome, **changes(path, f"{part} call"))
+        elif event.type == "memo" and key.endswith(" feedback"):
+            part = key.removesuffix(" feedback")
+            yield Recorded(step=path, of=f"tool {part}", result=event["value"], **changes(path, f"{part} call"))
+        elif event.type == "memo" and key.startswith("tools of "):
+            yield Recorded(step=path, of=key, result=event["value"])
+        elif event is past.ends.get(path):
+            of, error = _ANSWERED_FROM_OUTSIDE.get(past.starts[path]["kind"]), event.get("error")
+            raw = memos.get((path, "result"))  # before the node's `output` reshaped it
+            if of and "rejected_by" in event:
+                yield Recorded(step=path, of=of, rejected=event["output"])
+            elif of and (raw or not error):
+                yield Recorded(
+                    step=path, of=of, result=raw["value"]["value"] if raw else event["output"], **changes(path, "call")
+                )
+            elif error and error["type"] == "cancelled":
+                yield Recorded(step=path, of=UNFINISHED)
+            elif error and error["node"] == event.node:
+                yield Recorded(step=path, of=FAILURE, error=error)
+
+
+def _called_a_node(past: Past, call: Event) -> bool:
+    ending = f"({call['key'].removesuffix(' result')})"
+    return any(start.path.endswith(ending) for start in past.inside[call.path])
+
+
+def _decisions(past: Past) -> Iterator[Decided]:
+    """Not those that a tool asked for itself, since no tool runs in a test."""
+    asked = {event["id"]: event for event in past.events if event.type == "interrupt" and event["kind"] != "custom"}
+    for event in past.events:
+        if event.type == "decision" and event["id"] in asked:
+            given = {
+                name: event[name] for name in ("value", "comment") if name in event and (name == "value" or event[name])
+            }
+            yield Decided(step=event.path, shown=asked[event["id"]]["value"], decision=event["decision"], **given)

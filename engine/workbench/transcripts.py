@@ -1,0 +1,40 @@
+"""The messages that a model was sent. The journal holds each only once, so a call's are put together again here."""
+
+import re
+
+from engine.errors import NotFound
+from engine.nodes.agent.calls import read_calls
+from engine.runtime.chat import Message, said
+from engine.runtime.events import Event
+from engine.runtime.memory import recall, visible
+from engine.values import to_json
+from engine.workbench.past import Past
+
+_TURN = re.compile(r"turn \d+ call")
+
+
+def messages_sent(past: Past, seq: int) -> list[Message]:
+    call = next((event for event in past.events if event.seq == seq and event.type == "model_call"), None)
+    if call is None:
+        raise NotFound(f"Event {seq} of run {past.run.id} is no model call. Take the seq of a model_call event.")
+    new, left_out = call["messages"][:-1], call.get("left_out", 0)
+    earlier = _conversation_before(past, call) if call["remembered"] + left_out > 0 else []
+    messages = [*earlier[len(earlier) - call["remembered"] - left_out :], *new]
+    question = len(messages) - call.get("current", 0)  # which is never left out
+    dropped = [index for index in range(len(messages)) if index != question][:left_out]
+    system = [said("system", call["instructions"])] if call.get("instructions") else []
+    return system + [message for index, message in enumerate(messages) if index not in dropped]
+
+
+def _conversation_before(past: Past, call: Event) -> list[Message]:
+    start = past.starts[call.path]
+    place = "/".join(filter(None, [start.get("within"), start.node]))
+    messages = visible(recall(past.before(start["seq"]).memories, place)["messages"])
+    own = [event for event in past.events if event.path == call.path and event["seq"] < call["seq"]]
+    made = {event["key"]: event["arguments"] for event in own if event.type == "tool_call"}
+    for turn in (event for event in own if event.type == "model_call" and _TURN.fullmatch(event["key"])):
+        reply, calls = read_calls(turn["messages"][-1], call.path, messages)
+        for number, tool_call in enumerate(calls, 1):  # as it was really made, after any edit
+            tool_call.entry["function"]["arguments"] = to_json(made.get(f"{turn['key']} {number} result", {}))
+        messages += [*turn["messages"][:-1], reply]
+    return messages

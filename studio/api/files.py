@@ -1,0 +1,34 @@
+"""Files in requests and responses."""
+
+import re
+from typing import Annotated
+from urllib.parse import quote
+
+from fastapi import Depends, Request, Response
+
+_TYPES = {
+    "json": "application/json",
+    "jsonl": "application/jsonl",
+    "csv": "text/csv",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+async def _body(request: Request) -> bytes:
+    return await request.body()
+
+
+Upload = Annotated[bytes, Depends(_body)]
+
+
+def takes(media_type: str, schema: dict[str, str]) -> dict[str, object]:
+    return {"requestBody": {"required": True, "content": {media_type: {"schema": schema}}}}
+
+
+def download(content: str | bytes, name: str, ending: str) -> Response:
+    stem = "-".join(re.findall(r"\w+", name.lower()))[:80] or "flow"
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(stem)}.{ending}",
+        "Cache-Control": "no-store",
+    }
+    return Response(content, media_type=_TYPES.get(ending, "text/plain"), headers=headers)

@@ -1,0 +1,58 @@
+"""Routes on a flow's runs over a table."""
+
+from asyncio import to_thread
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+from pydantic import BaseModel, Field
+
+from engine.workbench import batches
+from engine.workbench.outcomes import Format, results_file, tally
+from engine.workbench.sheets import read_sheet
+from studio.api.files import Upload, download, takes
+from studio.api.rules import EDITOR
+from studio.services import runner
+
+router = APIRouter(tags=["tables"], dependencies=[EDITOR])
+
+
+class TableRun(BaseModel):
+    id: str
+    status: str = Field(description="running, stopped, or done once every row's run has ended or paused.")
+    rows: int
+    statuses: dict[str, int]
+    routes: dict[str, int] = Field(description="How many rows left by each node:port.")
+
+
+@router.post(
+    "/flows/{id}/tables",
+    status_code=201,
+    openapi_extra=takes("application/octet-stream", {"type": "string", "format": "binary"}),
+)
+async def start_table(
+    id: str,
+    file: Upload,
+    column: str | None = None,
+    concurrency: Annotated[int, Query(ge=1, le=batches.MOST_AT_ONCE)] = batches.CONCURRENCY,
+    rehearse: bool = False,
+) -> TableRun:
+    """The body is a CSV, JSON Lines or Excel file. The flow runs once for each row."""
+    flow, sheet = await to_thread(lambda: (runner().store.versions.served(id), read_sheet("The table", file, column)))
+    batch = await batches.create(
+        runner(), flow, sheet, "the table", column=column, concurrency=concurrency, flow_id=id, rehearse=rehearse
+    )
+    batches.carry_on(runner(), batch)
+    return await to_thread(get_table, batch)
+
+
+@router.get("/tables/{id}")
+def get_table(id: str) -> TableRun:
+    batch, counts = runner().store.batches.get(id), tally(runner().store, id)
+    return TableRun(id=id, status=batch.status, rows=batch.size, statuses=counts.statuses, routes=counts.routes)
+
+
+@router.get("/tables/{id}/results")
+def get_results(id: str, form: Annotated[Format, Query(alias="as")] = "csv") -> Response:
+    """The table, with how each row has ended."""
+    store = runner().store
+    return download(results_file(store, id, form), f"{store.batches.get(id).flow_name} results", form)

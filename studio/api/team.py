@@ -1,0 +1,53 @@
+"""Routes for signing in and out, and for the audit log."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from engine.settings import Settings
+from engine.store.accounts import SESSION_SECONDS
+from studio.access import COOKIE
+from studio.api.rules import ADMIN, ANYONE, address_of
+from studio.services import runner
+
+router = APIRouter(tags=["team"])
+
+
+class Credentials(BaseModel):
+    name: str = Field(max_length=200)
+    password: str = Field(max_length=1000)
+
+
+class AuditEntry(BaseModel):
+    id: int
+    time: datetime
+    who: str
+    action: str
+    subject: str
+    detail: str
+
+
+@router.post("/session", status_code=204, dependencies=[ANYONE])
+def sign_in(credentials: Credentials, request: Request, response: Response) -> None:
+    """Sets the cookie that a browser then sends. A program uses an API token instead."""
+    token = runner().store.accounts.sign_in(credentials.name, credentials.password, address_of(request))
+    addresses = (str(request.url), request.headers.get("origin", ""), Settings().url or "")
+    is_secure = any(address.startswith("https:") for address in addresses)
+    response.set_cookie(COOKIE, token, max_age=SESSION_SECONDS, httponly=True, samesite="lax", secure=is_secure)
+
+
+@router.delete("/session", status_code=204, dependencies=[ANYONE])
+def sign_out(request: Request, response: Response) -> None:
+    runner().store.accounts.sign_out(request.cookies.get(COOKIE, ""))
+    response.delete_cookie(COOKIE)
+
+
+@router.get("/audit", dependencies=[ADMIN])
+def list_audit(
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 100,
+    before: Annotated[int | None, Query(ge=1, lt=2**31, description="The last id of the page before.")] = None,
+) -> list[AuditEntry]:
+    """Newest first."""
+    return [AuditEntry.model_validate(row, from_attributes=True) for row in runner().store.audit.page(limit, before)]

@@ -1,0 +1,122 @@
+"""`wayline run --each`: a flow over a table."""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from engine.errors import WaylineError
+from engine.flow.document import Raw
+from engine.runs.blocking import block_on
+from engine.runs.results import Result
+from studio.cli.output import complain, one_line, print_json, say
+from studio.cli.session import _stdout_kept_from_tools
+from studio.cli.supplies import read_bytes
+from studio.services import open_configured_store
+from studio.tool_files import load_tools
+
+if TYPE_CHECKING:
+    from engine.runs.runner import Runner
+
+_FORMATS = (".csv", ".xlsx", ".jsonl")
+_PROGRESS_SECONDS = 0.3
+
+
+class TableSession:
+    """Its methods return the exit status: that of a failure if any row failed, or else of a pause if any waits."""
+
+    def __init__(self, json: bool, events: bool, tool_files: list[Path] | None, output: Path | None) -> None:
+        from engine.runs.runner import Runner
+
+        if json and events:
+            raise WaylineError("Choose either --json or --events, not both.")
+        if output and (output.suffix.lower() not in _FORMATS or not output.parent.is_dir()):
+            raise WaylineError(f"--output needs a file in a folder that exists, ending in {', '.join(_FORMATS)}.")
+        self._json, self._events, self._output, self._id = json, events, output, ""
+        with redirect_stdout(sys.stderr):
+            self._runner = Runner(open_configured_store(), load_tools(tool_files))
+
+    def start(self, flow: Raw, table: Path, column: str | None, **options: Any) -> int:
+        from engine.workbench import batches, sheets
+
+        if self._output and self._output.resolve() == table.resolve():
+            raise WaylineError("--output would replace the table itself. Choose another file.")
+        sheet = sheets.read_sheet(table.name, read_bytes(table, sheets.TABLE_BYTES), column)
+        for note in sheet.notes:
+            complain(f"{table.name}: {note}")
+        self._id = block_on(lambda: batches.create(self._runner, flow, sheet, table.name, column=column, **options))
+        complain(f"Table run {self._id}: {len(sheet.rows):,} rows.")
+
+        async def begin(runner: Runner, id: str) -> asyncio.Task[None]:
+            return batches.carry_on(runner, id)
+
+        return self._drive(begin)
+
+    def resume(self, id: str) -> int:
+        from engine.workbench import batches
+
+        self._id = id
+        return self._drive(batches.resume)
+
+    def _drive(self, begin: Callable[[Runner, str], Awaitable[asyncio.Task[None]]]) -> int:
+        store = self._runner.store
+        try:
+            with _stdout_kept_from_tools():
+                block_on(lambda: self._follow(begin))
+        except KeyboardInterrupt:
+            store.batches.set_status(self._id, "stopped")
+            complain(f"\nIt has stopped. To carry on: wayline resume {self._id}")
+            raise
+        results = [
+            Result.of(*store.runs.with_interrupts(run))
+            for _, (run, _) in sorted(store.batches.statuses(self._id).items())
+        ]
+        self._report(results)
+        statuses = {result.status for result in results}
+        return 1 if statuses & {"failed", "cancelled"} else 3 if statuses - {"completed"} else 0
+
+    async def _follow(self, begin: Callable[[Runner, str], Awaitable[asyncio.Task[None]]]) -> None:
+        from rich.console import Console
+        from rich.progress import MofNCompleteColumn, Progress
+
+        batches, work = self._runner.store.batches, await begin(self._runner, self._id)
+        columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
+        try:
+            with Progress(
+                *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
+            ) as bar:
+                rows = bar.add_task("Rows", total=batches.get(self._id).size)
+                while not (await asyncio.wait([work], timeout=_PROGRESS_SECONDS))[0]:
+                    runs = await asyncio.to_thread(batches.statuses, self._id)
+                    bar.update(rows, completed=sum(status != "running" for _, status in runs.values()))
+            work.result()
+        finally:
+            work.cancel()
+            await self._runner.close()
+
+    def _report(self, results: list[Result]) -> None:
+        from engine.workbench.outcomes import results_file, tally
+
+        store = self._runner.store
+        if self._json:
+            print_json([result.model_dump(mode="json") for result in results])
+        for result in () if self._json else results:
+            for event in store.journal.read(result.run) if self._events else ():
+                print_json(event)
+            if not (self._events or self._output):
+                say(one_line(result))
+        counts = tally(store, self._id).statuses
+        complain(", ".join(f"{count:,} {status}" for status, count in counts.items()) + ".")
+        if counts.keys() & {"failed", "paused"}:
+            complain(f"To retry what failed, or to collect what has been decided: wayline resume {self._id}")
+        if self._output:
+            format: Any = self._output.suffix.lower()[1:]
+            try:
+                self._output.write_bytes(results_file(store, self._id, format))
+            except OSError as error:
+                remedy = f"The results are kept: wayline resume {self._id} --output FILE"
+                raise WaylineError(f"Cannot write {self._output}: {error.strerror}. {remedy}") from None

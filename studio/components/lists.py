@@ -1,0 +1,43 @@
+"""What the lists of runs and of requests share."""
+
+from typing import Any
+
+import reflex as rx
+
+from studio.components.basics import icon, status, tag
+from studio.components.widgets import Filters
+from studio.states.history import Listed
+
+
+def filters(state: Any, what: str, *more: rx.Component) -> rx.Component:
+    search = rx.el.input(
+        type="search",
+        name="text",
+        placeholder=f"Search {what}",
+        aria_label=f"Search {what}",
+        default_value=state.filter["text"],
+    )
+    flows = choice("flow", "Flow", state.filter["flow"], "All flows", state.flows)
+    return Filters.create(rx.el.label(icon("search"), search, class_name="search"), flows, *more, on_send=state.narrow)
+
+
+def choice(name: str, label: str, value: Any, everything: str, options: Any) -> rx.Component:
+    listed = rx.foreach(options, lambda option: rx.el.option(option[1], value=option[0]))
+    return rx.el.select(rx.el.option(everything, value=""), listed, name=name, aria_label=label, default_value=value)
+
+
+def run_lines(runs: list[Listed]) -> rx.Component:
+    def line(run: Listed) -> rx.Component:
+        return rx.el.li(
+            rx.el.a(
+                rx.el.span(status(run.status)),
+                rx.el.span(rx.el.strong(run.title), rx.el.span(rx.foreach(run.tags, tag), class_name="chips")),
+                rx.el.span(run.input),
+                rx.el.span(run.outcome, class_name="muted"),
+                rx.el.span(rx.el.small(run.when), rx.el.small(run.usage)),
+                href=f"/runs/{run.id}",
+            ),
+            key=run.id,
+        )
+
+    return rx.el.ul(rx.foreach(runs, line), class_name="list runs", aria_label="Runs")

@@ -1,0 +1,92 @@
+"""The section of Settings for accounts."""
+
+from typing import Any
+
+import reflex as rx
+
+from engine.store.accounts import PASSWORD_LENGTHS, ROLES
+from studio.components.basics import actions, button, callout, icon_button, labelled, submit
+from studio.components.supplies import section
+from studio.components.widgets import Form, KindIcon, Modal
+from studio.states.team import PeopleState
+
+_ROLES = "An approver decides. An editor also draws, runs and publishes. An admin also has Settings and the audit log."
+_FIRST = "On your own machine you need no account. To share this studio, make the first with: wayline user add NAME"
+
+
+def people() -> rx.Component:
+    fields = rx.el.div(
+        labelled("Account name", rx.el.input(name="name", required=True, auto_complete="off")),
+        labelled("Role", _roles(name="role")),
+        password_input("password", "First password"),
+        class_name="two-columns",
+        key=PeopleState.form_key,
+    )
+    form = Form.create(
+        fields, callout(PeopleState.error), actions(submit("Add account", "add")), on_send=PeopleState.add
+    )
+    everyone = rx.fragment(
+        rx.el.ul(rx.foreach(PeopleState.people, _person), class_name="list"),
+        rx.el.div(form, class_name="panel"),
+        token_list(PeopleState.tokens, PeopleState.revoke),
+    )
+    return section(
+        "People", rx.cond(PeopleState.people, _ROLES, _FIRST), rx.cond(PeopleState.people, everyone), *_dialogs()
+    )
+
+
+def password_input(name: str, label: str) -> rx.Component:
+    shortest = PASSWORD_LENGTHS[0]
+    control = rx.el.input(
+        name=name,
+        type="password",
+        required=True,
+        min_length=shortest,
+        auto_complete="new-password",
+        placeholder=f"At least {shortest} characters",
+    )
+    return labelled(label, control)
+
+
+def token_list(tokens: Any, revoke: Any) -> rx.Component:
+    def entry(token: tuple[str, str, str]) -> rx.Component:
+        text = rx.el.div(rx.el.strong(token[1]), rx.el.small(token[2]))
+        end = button("Revoke", look="quiet danger", aria_label=f"Revoke {token[1]}", on_click=revoke(token[0]))
+        return rx.el.li(rx.el.div(KindIcon.create(icon="key-round", kind="tool"), text, end))
+
+    return rx.cond(tokens, rx.el.ul(rx.foreach(tokens, entry), class_name="list", aria_label="API tokens"))
+
+
+def _roles(**props: Any) -> rx.Component:
+    return rx.el.select(*(rx.el.option(role.capitalize(), value=role) for role in ROLES), **props)
+
+
+def _person(person: tuple[str, str]) -> rx.Component:
+    name = person[0]
+    return rx.el.li(
+        rx.el.div(
+            KindIcon.create(icon="user-check", kind="approval"),
+            rx.el.div(rx.el.strong(name)),
+            _roles(
+                value=person[1], aria_label=f"Role of {name}", on_change=lambda role: PeopleState.set_role(name, role)
+            ),
+            icon_button("key-round", f"Give {name} a new password", on_click=PeopleState.ask("", name)),
+            icon_button("trash-2", f"Remove {name}", on_click=PeopleState.ask(name, "")),
+        ),
+        key=name,
+    )
+
+
+def _dialogs() -> list[rx.Component]:
+    close = PeopleState.ask("", "")
+    remove = Modal.create(
+        rx.el.p("They are signed out, and their API tokens stop working. What they decided stays in the audit log."),
+        actions(button("Cancel", on_click=close), button("Remove", look="danger", on_click=PeopleState.remove)),
+        open=PeopleState.removing != "",
+        heading=f"Remove {PeopleState.removing}?",
+        on_close=close,
+    )
+    buttons = actions(button("Cancel", on_click=close), submit("Set it", "set", "primary"))
+    form = Form.create(password_input("password", "New password"), buttons, on_send=PeopleState.reset_password)
+    heading = f"A new password for {PeopleState.resetting}"
+    return [remove, Modal.create(form, open=PeopleState.resetting != "", heading=heading, on_close=close)]

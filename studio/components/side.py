@@ -1,0 +1,127 @@
+"""The versions and the saved tests, in the inspector's place."""
+
+from typing import Any
+
+import reflex as rx
+
+from studio.components.basics import (
+    actions,
+    button,
+    callout,
+    diff,
+    edit_button,
+    edit_icon,
+    icon,
+    icon_button,
+    loading,
+    status,
+    tag,
+)
+from studio.components.widgets import KindIcon
+from studio.editing.comparison import Change
+from studio.states.saved_tests import SavedTestsState, Verdict
+from studio.states.side import SideState
+from studio.states.versions import Entry, VersionsState
+
+
+def versions() -> rx.Component:
+    about = rx.cond(
+        VersionsState.published, f"Outside callers get version {VersionsState.published}.", "None is published yet."
+    )
+    history = rx.fragment(
+        button(
+            icon("rocket"),
+            rx.cond(VersionsState.published == VersionsState.draft, "The draft is published", "Publish the draft"),
+            look="primary",
+            on_click=VersionsState.publish(VersionsState.draft),
+            disabled=VersionsState.published == VersionsState.draft,
+        ),
+        rx.el.small("Choose a version to see how the draft differs from it."),
+        rx.el.div(rx.foreach(VersionsState.entries, _version), class_name="choices"),
+        rx.cond(
+            VersionsState.published,
+            button("Withdraw the published version", look="quiet small", on_click=VersionsState.publish(0)),
+        ),
+    )
+    return _panel("versions", "history", "Versions", about, rx.cond(VersionsState.compared, _comparison(), history))
+
+
+def saved_tests() -> rx.Component:
+    none = rx.el.p(
+        "Run the flow, then choose Save as a test in the run's panel. The test replays that run's answers and "
+        "decisions, with no model, and says where the flow departs from it.",
+        class_name="muted",
+    )
+    live = button(
+        icon("sparkles"),
+        "Run with the real model",
+        on_click=SavedTestsState.check(True),
+        disabled=SavedTestsState.is_running,
+    )
+    mode = rx.cond(SavedTestsState.is_live, "With the real model, only the path counts.", "Replayed after every edit.")
+    found = rx.fragment(rx.el.ul(rx.foreach(SavedTestsState.verdicts, _verdict), class_name="verdicts"), live)
+    content = rx.cond(SavedTestsState.is_loaded, rx.cond(SavedTestsState.verdicts, found, none), loading())
+    return _panel("tests", "flask-conical", "Tests", rx.cond(SavedTestsState.is_running, "Running…", mode), content)
+
+
+def _panel(name: str, symbol: str, title: str, about: Any, content: rx.Component) -> rx.Component:
+    return rx.el.aside(
+        rx.el.header(
+            KindIcon.create(icon=symbol, kind="tool"),
+            rx.el.div(rx.el.h2(title), rx.el.p(about)),
+            icon_button("x", f"Close the {name}", on_click=[SideState.toggle(name), VersionsState.pulse]),
+        ),
+        rx.el.div(content, class_name="stack"),
+        class_name="inspector",
+        aria_label=title,
+    )
+
+
+def _version(entry: Entry) -> rx.Component:
+    is_draft = entry.version == VersionsState.draft
+    return rx.el.button(
+        rx.el.div(rx.el.strong(f"Version {entry.version}"), rx.el.small(entry.when)),
+        rx.cond(is_draft, tag("Draft")),
+        rx.cond(entry.version == VersionsState.published, status("completed", "Published")),
+        on_click=VersionsState.compare(entry.version),
+        disabled=is_draft,
+        key=entry.version,
+    )
+
+
+def _comparison() -> rx.Component:
+    old = VersionsState.compared
+    return rx.fragment(
+        rx.el.div(
+            icon_button("arrow-left", "Back to the versions", on_click=VersionsState.compare(0)),
+            rx.el.h3(f"From version {old} to the draft"),
+            class_name="back",
+        ),
+        actions(
+            button("Publish it", on_click=VersionsState.publish(old), disabled=old == VersionsState.published),
+            edit_button(
+                icon("rotate-ccw"), f"Restore version {old}", look="primary", action="restore", given={"version": old}
+            ),
+        ),
+        rx.foreach(VersionsState.changes, _change),
+        callout(rx.cond(VersionsState.changes, "", "Only positions differ, or nothing."), "note"),
+    )
+
+
+def _change(change: Change) -> rx.Component:
+    return rx.el.section(
+        rx.el.header(rx.el.strong(change.title), status(change.change)),
+        rx.foreach(change.fields, lambda field: rx.el.div(rx.el.small(field.name), diff(field.pieces))),
+        class_name="change",
+    )
+
+
+def _verdict(verdict: Verdict) -> rx.Component:
+    return rx.el.li(
+        rx.el.div(
+            rx.cond(verdict.departure, status("failed"), status("completed", "Passed")),
+            rx.el.span(verdict.name),
+            edit_icon("trash-2", f"Remove the test {verdict.name}", "remove test", {"name": verdict.name}),
+        ),
+        rx.cond(verdict.departure, rx.el.p(verdict.departure, class_name="callout error")),
+    )

@@ -1,0 +1,123 @@
+"""Copying and pasting. What is copied is itself a flow file, so it goes between flows, editors and chats alike."""
+
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import count
+from typing import Literal
+
+from pydantic import BaseModel
+
+from engine.errors import FlowError, WaylineError
+from engine.flow.document import Raw
+from engine.flow.reading import read
+from engine.flow.validation import validate
+from engine.flow.writing import canonical
+from engine.graph.topology import END, START
+from engine.runtime.fields import FLOW
+from engine.values import parse_json
+from studio.editing.changes import Arrange, Position
+from studio.editing.notes import AddNote, notes_of
+from studio.editing.outline import find, fresh_id, ids_in, set_edges, walk
+from studio.editing.renaming import rename_node
+
+_BESIDE = 40  # from a node to its duplicate
+
+
+def excerpt(flow: Raw, ids: Collection[str]) -> Raw:
+    """These nodes and notes, with the edges between them, and the sub-flows and skills that they use."""
+    chosen = [node for node, _ in walk(flow.get("nodes", [])) if node["id"] in ids]
+    nested = ids_in([step for node in chosen for step in node.get("steps", [])])
+    nodes = [node for node in chosen if node["id"] not in nested]
+    kept, (document, _) = {node["id"] for node in nodes}, validate(flow)
+    used = [node for _, node in document.in_use(node for node in document.all_nodes() if node.id in kept)]
+    flows = {name for node in used for name in node.marked(FLOW).values()}
+    skills = {name for node in used for role, name in node.uses() if role == "skills"}
+    return {
+        "skills": [skill.model_dump() for skill in document.skills if skill.name in skills],
+        "nodes": nodes,
+        "edges": [edge for edge in flow.get("edges", []) if {edge["from"], edge["to"]} <= kept],
+        "flows": {name: inner for name, inner in flow.get("flows", {}).items() if name in flows},
+        "notes": [
+            {"text": note.text, "position": list(note.position)}
+            for note in notes_of(flow.get("notes"))
+            if note.id in ids
+        ],
+        "layout": {id: position for id, position in document.layout.items() if id in kept},
+    }
+
+
+class Paste(BaseModel):
+    op: Literal["paste"] = "paste"
+    text: str
+    position: Position = (0, 0)  # of its top left corner
+
+    def apply(self, flow: Raw) -> str | None:
+        return _insert(flow, _clipping(self.text), self.position)
+
+
+class Duplicate(BaseModel):
+    op: Literal["duplicate"] = "duplicate"
+    nodes: list[str]
+    position: Position = (0, 0)  # for a step, which has none of its own
+
+    def apply(self, flow: Raw) -> str | None:
+        copy = json.loads(json.dumps(excerpt(flow, self.nodes)))
+        corner = _corner(copy)
+        return _insert(flow, copy, (corner[0] + _BESIDE, corner[1] + _BESIDE) if corner else self.position)
+
+
+def _clipping(text: str) -> Raw:
+    """A flow, or just a node."""
+    with suppress(ValueError):
+        if isinstance(value := parse_json(text), dict) and {"id", "kind"} <= value.keys():
+            text = json.dumps({"nodes": [value]})
+    try:
+        return read(text)
+    except FlowError as error:
+        if text.lstrip().startswith("{"):
+            raise WaylineError(f"That cannot be pasted. {str(error).replace('The file', 'The text')}") from None
+        raise WaylineError("The clipboard holds no nodes. Copy some from a canvas, or a flow's JSON.") from None
+
+
+def _insert(flow: Raw, copy: Raw, position: Position) -> str | None:
+    is_empty, corner = not flow.get("nodes"), _corner(copy) or position
+    for id in sorted(ids_in(copy.setdefault("nodes", [])) & ids_in(flow.get("nodes", []))):
+        rename_node(
+            copy, id, fresh_id({"nodes": [*flow["nodes"], *copy["nodes"]]}, id.rstrip("0123456789").rstrip("_"))
+        )
+    _bring_sub_flows(flow, copy)
+    document, _ = validate(copy)
+    known = {skill.name for skill in validate({"skills": flow.get("skills", [])})[0].skills}
+    if skills := [skill.model_dump() for skill in document.skills if skill.name not in known]:
+        flow["skills"] = [*flow.get("skills", []), *skills]
+
+    def moved(old: Collection[float]) -> Position:
+        x, y = old
+        return round(x - corner[0] + position[0]), round(y - corner[1] + position[1])
+
+    # A whole flow keeps its ties to Start and End only where they are free.
+    ends = {node["id"] for node in copy["nodes"]} | ({START, END} if is_empty else set())
+    flow["nodes"] = [*flow.get("nodes", []), *copy["nodes"]]
+    set_edges(flow, [*flow.get("edges", []), *(e for e in copy.get("edges", []) if {e["from"], e["to"]} <= ends)])
+    placed = {id: moved(old) for id, old in document.layout.items() if id in ends}
+    Arrange(positions=placed or {node["id"]: position for node in copy["nodes"] if len(copy["nodes"]) == 1}).apply(flow)
+    for note in notes_of(copy.get("notes")):
+        AddNote(text=note.text, position=moved(note.position)).apply(flow)
+    return copy["nodes"][0]["id"] if len(copy["nodes"]) == 1 else None
+
+
+def _bring_sub_flows(flow: Raw, copy: Raw) -> None:
+    """One that differs from this flow's of the same name gets another."""
+    own, (document, _) = flow.setdefault("flows", {}), validate(copy)
+    for name, inner in copy.get("flows", {}).items():
+        names = (name if number == 1 else f"{name} {number}" for number in count(1))
+        free = next(other for other in names if canonical(own.get(other, inner)) == canonical(inner))
+        own[free] = inner
+        for node in document.all_nodes():
+            find(copy, node.id).update({field: free for field, used in node.marked(FLOW).items() if used == name})
+
+
+def _corner(copy: Raw) -> Position | None:
+    points = [*validate(copy)[0].layout.values(), *(note.position for note in notes_of(copy.get("notes")))]
+    return (round(min(x for x, _ in points)), round(min(y for _, y in points))) if points else None

@@ -1,0 +1,109 @@
+"""What has changed between two versions of a flow, for the canvas and for the list beside it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from engine.flow.document import Raw
+from engine.flow.validation import validate
+from studio.editing.outline import walk
+from studio.editing.picture import Picture, picture_of
+from studio.editing.word_diff import Piece, word_diff
+
+_COMPARED_APART = ("nodes", "edges", "flows", "layout", "tests", "notes")
+
+
+@dataclass
+class FieldChange:
+    name: str
+    pieces: list[Piece]
+
+
+@dataclass
+class Change:
+    title: str
+    change: str  # added, removed or changed
+    fields: list[FieldChange] = field(default_factory=list)
+
+
+def changes_between(old: Raw, new: Raw, prefix: str = "") -> Iterator[Change]:
+    settings = [{key: value for key, value in _summary(flow).items() if value} for flow in (old, new)]
+    if fields := _fields(*settings):
+        yield Change(f"{prefix}Flow", "changed", fields)
+    before, after = _nodes(old), _nodes(new)
+    for id, change in _compared(before, after).items():
+        yield Change(prefix + id, change, _fields(before[id], after[id]) if change == "changed" else [])
+    for title, change in _compared(_edges(old), _edges(new)).items():
+        yield Change(prefix + title, change)
+    before, after = old.get("flows", {}), new.get("flows", {})
+    for name, change in _compared(before, after).items():
+        inner = changes_between(before[name], after[name], f"{prefix}{name} / ") if change == "changed" else None
+        yield from inner or [Change(f"{prefix}Sub-flow {name}", change)]
+
+
+def picture_between(old: Raw, new: Raw) -> Picture:
+    """The new flow, with what is gone drawn where it was. Each card and edge that differs has a `change`."""
+    before, after = (picture_of(validate(flow)[0]) for flow in (old, new))
+    changes = _compared(_nodes(old), _nodes(new))
+    for id, node in _nodes(new).items():
+        if (name := node.get("flow")) and old.get("flows", {}).get(str(name)) != new.get("flows", {}).get(str(name)):
+            changes.setdefault(id, "changed")
+
+    def merged(was: list[Picture], now: list[Picture]) -> list[Picture]:
+        cards, known = list(now), {card["id"]: card for card in was}
+        for position, card in enumerate(was):
+            if changes.get(card["id"]) == "removed":
+                cards.insert(position, card)
+        for card in cards:
+            card["change"] = changes.get(card["id"])
+            if card.get("steps") is not None and card["change"] != "removed":
+                card["steps"] = merged(known.get(card["id"], {}).get("steps") or [], card["steps"])
+        return cards
+
+    nodes = merged(before["nodes"], after["nodes"])
+    drawn, edges = {card["id"] for card in nodes}, [{e["id"]: e for e in side["edges"]} for side in (before, after)]
+    wires = [
+        edge | {"change": "added" if id not in edges[0] else "removed" if id not in edges[1] else None}
+        for id, edge in (edges[0] | edges[1]).items()
+        if {edge["source"], edge["target"]} <= drawn
+    ]
+    if "removed" in changes.values():  # its place may have been taken since
+        nodes = [card | {"position": None} for card in nodes]
+    return after | {"nodes": nodes, "edges": wires, "notes": []}
+
+
+def _compared(before: Raw, after: Raw) -> dict[str, str]:
+    differing = (key for key in after | before if _text(before.get(key)) != _text(after.get(key)))
+    return {key: "added" if key not in before else "removed" if key not in after else "changed" for key in differing}
+
+
+def _fields(before: Raw, after: Raw) -> list[FieldChange]:
+    return [
+        FieldChange(key, word_diff(_text(before.get(key)), _text(after.get(key)))) for key in _compared(before, after)
+    ]
+
+
+def _summary(flow: Raw) -> Raw:
+    def each(key: str, part: str) -> str:
+        entries = found if isinstance(found := flow.get(key), list) else []
+        return "\n".join(_text(entry.get(part) if isinstance(entry, dict) else entry) for entry in entries)
+
+    own = {key: value for key, value in flow.items() if key not in _COMPARED_APART}
+    return own | {"notes": each("notes", "text"), "tests": each("tests", "name")}
+
+
+def _nodes(flow: Raw) -> Raw:
+    return {
+        node["id"]: node | ({"steps": ", ".join(step["id"] for step in node["steps"])} if "steps" in node else {})
+        for node, _ in walk(flow.get("nodes", []))
+    }
+
+
+def _edges(flow: Raw) -> Raw:
+    return {
+        f"{e['from']}{f' ({port})' if (port := e.get('port')) else ''} → {e['to']}": True for e in flow.get("edges", [])
+    }
+
+
+def _text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

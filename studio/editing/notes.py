@@ -1,0 +1,68 @@
+"""Sticky notes. A file may hold anything in `notes`; what is not a note is kept, and not drawn."""
+
+import secrets
+from collections.abc import Collection, Mapping
+from typing import Any, Literal
+
+from pydantic import BaseModel, FiniteFloat, ValidationError
+
+from engine.errors import NotFound
+from engine.flow.document import Raw
+
+
+class Note(BaseModel):
+    id: str  # with a hyphen, which no node's id has
+    text: str
+    position: tuple[FiniteFloat, FiniteFloat]
+
+
+class AddNote(BaseModel):
+    op: Literal["note"] = "note"
+    text: str = ""
+    position: tuple[int, int]
+
+    def apply(self, flow: Raw) -> None:
+        note = {"id": f"note-{secrets.token_hex(2)}", "text": self.text, "position": list(self.position)}
+        flow["notes"] = [*_entries(flow.get("notes")), note]
+
+
+class WriteNote(BaseModel):
+    op: Literal["write"] = "write"
+    id: str
+    text: str
+
+    def apply(self, flow: Raw) -> None:
+        if self.id not in (note.id for note in notes_of(flow.get("notes"))):
+            raise NotFound("This note has been removed.")
+        change_notes(flow, {self.id: {"text": self.text}})
+
+
+def notes_of(entries: Any) -> list[Note]:
+    return [note for index, entry in enumerate(_entries(entries)) if (note := _read(entry, index))]
+
+
+def change_notes(flow: Raw, changes: Mapping[str, Raw], removed: Collection[str] = ()) -> None:
+    read = [(entry, _read(entry, index)) for index, entry in enumerate(_entries(flow.get("notes")))]
+    if any(note and (note.id in changes or note.id in removed) for _, note in read):
+        flow["notes"] = [
+            _spelled_out(entry, index) | changes.get(note.id, {}) if note else entry
+            for index, (entry, note) in enumerate(read)
+            if not (note and note.id in removed)
+        ]
+
+
+def _entries(entries: Any) -> list[Any]:
+    return entries if isinstance(entries, list) else []
+
+
+def _spelled_out(entry: Any, index: int) -> Raw:
+    given = entry if isinstance(entry, dict) else {"text": entry}
+    note = {"id": "", "text": None, "position": [index * 260, -200], **given}
+    return note | {"id": note["id"] if str(note["id"]).startswith("note-") else f"note-{index + 1}"}
+
+
+def _read(entry: Any, index: int) -> Note | None:
+    try:
+        return Note.model_validate(_spelled_out(entry, index))
+    except ValidationError:
+        return None

@@ -1,0 +1,39 @@
+"""Two texts, as what was kept, removed and added."""
+
+import re
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+_WORD = re.compile(r"[⺀-鿿]|[^\W⺀-鿿]+|\s+|.", re.DOTALL)  # Chinese has no spaces, so each sign counts as a word
+_MOST_WORDS = 2000  # comparing takes quadratic time
+_CONTEXT, _LONGEST = 120, 5000  # characters
+
+
+@dataclass
+class Piece:
+    change: str  # "removed", "added", or nothing
+    text: str
+
+
+def word_diff(old: str, new: str) -> list[Piece]:
+    before, after = _WORD.findall(old), _WORD.findall(new)
+    head = _alike(before, after)
+    tail = _alike(before[head:][::-1], after[head:][::-1])
+    gone, come = before[head : len(before) - tail], after[head : len(after) - tail]
+    is_small = max(len(gone), len(come)) <= _MOST_WORDS
+    moves = SequenceMatcher(None, gone, come).get_opcodes() if is_small else [("replace", 0, None, 0, None)]
+    parts = [("", before[:head])]
+    for move, a, b, c, d in moves:
+        parts += [("", gone[a:b])] if move == "equal" else [("removed", gone[a:b]), ("added", come[c:d])]
+    parts.append(("", before[len(before) - tail :]))
+    return [
+        Piece(change, _abridged("".join(words), _LONGEST if change else _CONTEXT)) for change, words in parts if words
+    ]
+
+
+def _alike(one: list[str], other: list[str]) -> int:
+    return next((n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _abridged(text: str, kept: int) -> str:
+    return text if len(text) < 3 * kept else f"{text[:kept]} […] {text[-kept:]}"

@@ -1,0 +1,70 @@
+import reflex as rx
+
+from studio.components.basics import button, icon, pager, status, tag
+from studio.components.lists import run_lines
+from studio.components.shell import breadcrumb, missing, shell
+from studio.components.widgets import Canvas, Download, Popover
+from studio.states.shell import ShellState
+from studio.states.tables import TableState
+
+is_ready = ~TableState.is_missing & (TableState.router.url.path.split("/")[2] == TableState.id)
+
+_FORMATS = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON Lines"}
+
+
+def table() -> rx.Component:
+    place = rx.fragment(
+        breadcrumb(TableState.name, TableState.name, TableState.crumbs), rx.el.small(f"over {TableState.source}")
+    )
+    edit = rx.el.a(icon("pencil"), "Edit the flow", href=f"/flows/{TableState.flow_id}", class_name="button")
+    canvas = Canvas.create(
+        picture=TableState.picture,
+        routes=TableState.routes,
+        on_open=ShellState.open_sub_flow,
+        key=f"{TableState.id} {TableState.picture['within']}",
+    )
+    gone = rx.cond(TableState.is_missing, missing("table run", "Check the link."))
+    return shell(
+        rx.cond(is_ready, rx.el.main(canvas, _rows(), class_name="workspace"), gone),
+        place=[rx.cond(is_ready, place)],
+        tools=[rx.cond(is_ready & TableState.flow_id, edit)],
+        pulse=[TableState.pulse],
+    )
+
+
+def _rows() -> rx.Component:
+    def count(found: tuple[str, int]) -> rx.Component:
+        label = status(found[0], f"{found[1]} {found[0]}")
+        return rx.el.button(
+            label,
+            on_click=TableState.narrow(found[0]),
+            aria_pressed=TableState.only == found[0],
+            disabled=found[0] == "not started",
+        )
+
+    downloads = (
+        Download.create(label, path=f"/api/tables/{TableState.id}/results?as={form}", class_name="quiet")
+        for form, label in _FORMATS.items()
+    )
+    progress = rx.el.progress(value=TableState.settled, max=TableState.size)
+    header = rx.el.header(
+        rx.el.label(f"{TableState.settled} of {TableState.size} rows", progress, class_name="progress"),
+        rx.cond(TableState.rehearsal, tag("Rehearsal")),
+        rx.el.div(rx.foreach(TableState.counts, count), class_name="chips counts"),
+        rx.cond(
+            TableState.status == "running",
+            button(icon("square"), "Stop", look="small", on_click=TableState.stop),
+            rx.cond(
+                TableState.can_resume,
+                button(icon("rotate-cw"), "Resume", look="small primary", on_click=TableState.resume),
+            ),
+        ),
+        Popover.create(rx.el.span(icon("download"), "Download"), *downloads, class_name="button small"),
+    )
+    pages = pager(TableState.page > 0, TableState.has_more, TableState.turn, "Earlier rows", "Later rows")
+    return rx.el.section(
+        header,
+        rx.el.div(run_lines(TableState.rows), pages, class_name="table-rows"),
+        class_name="run-panel",
+        aria_label="Rows",
+    )

@@ -1,0 +1,81 @@
+import reflex as rx
+
+from studio.components.basics import actions, button, callout, empty, labelled, loading, pager, submit
+from studio.components.people import password_input, token_list
+from studio.components.shell import shell
+from studio.components.widgets import Form, Modal, SignIn
+from studio.states.shell import ShellState
+from studio.states.team import AuditLine, AuditState, ProfileState
+
+
+def sign_in() -> rx.Component:
+    return SignIn.create()
+
+
+def account() -> rx.Component:
+    label = labelled(
+        "What it is for", rx.el.input(name="label", required=True, max_length=100, placeholder="Help desk integration")
+    )
+    tokens = rx.el.section(
+        rx.el.h2("API tokens"),
+        rx.el.p("A program that sends one as its bearer token acts as you, with your role.", class_name="muted"),
+        token_list(ProfileState.tokens, ProfileState.revoke),
+        rx.el.div(
+            Form.create(
+                rx.el.div(label, submit("Make a token", "add"), class_name="line", key=ProfileState.new_token != ""),
+                on_send=ProfileState.add_token,
+            ),
+            class_name="panel",
+        ),
+        class_name="stack",
+    )
+    old = rx.el.input(name="old", type="password", required=True, auto_complete="current-password")
+    change = Form.create(
+        rx.el.div(labelled("Current password", old), password_input("new", "New password"), class_name="two-columns"),
+        callout(ProfileState.error),
+        actions(submit("Change it and sign out", "change")),
+        on_send=ProfileState.change_password,
+    )
+    password = rx.el.section(rx.el.h2("Password"), rx.el.div(change, class_name="panel"), class_name="stack apart")
+    none = empty(
+        "users",
+        "There are no accounts",
+        rx.el.p(
+            "On one's own machine none is needed. To share this studio, run: ", rx.el.code("wayline user add NAME")
+        ),
+    )
+    shown_once = Modal.create(
+        rx.el.p("Copy it now. It cannot be shown again."),
+        rx.el.input(value=ProfileState.new_token, read_only=True, aria_label="Token", class_name="code"),
+        actions(button("Done", look="primary", on_click=ProfileState.forget_token)),
+        open=ProfileState.new_token != "",
+        heading="Your new token",
+        on_close=ProfileState.forget_token,
+    )
+    content = rx.cond(ShellState.account, rx.fragment(tokens, password), rx.cond(ShellState.role, none, loading()))
+    return shell(rx.el.main(rx.el.header(rx.el.h1("My account")), content, class_name="page narrow"), shown_once)
+
+
+def audit() -> rx.Component:
+    def line(entry: AuditLine) -> rx.Component:
+        return rx.el.tr(
+            rx.el.td(entry.when),
+            rx.el.td(entry.who),
+            rx.el.td(entry.what),
+            rx.el.td(entry.detail, class_name="muted"),
+            key=entry.id,
+        )
+
+    head = rx.el.thead(rx.el.tr(*map(rx.el.th, ["When", "Who", "What", "Detail"])))
+    table = rx.el.table(head, rx.el.tbody(rx.foreach(AuditState.lines, line)), class_name="grid-table audit")
+    nothing = empty(
+        "scroll-text", "Nothing yet", rx.el.p("Every decision, publication and change of settings is listed here.")
+    )
+    content = rx.el.main(
+        rx.el.header(rx.el.h1("Audit log")),
+        rx.cond(AuditState.is_loaded, rx.cond(AuditState.lines, table, nothing), loading()),
+        pager(rx.Var.create(AuditState.trail).length() > 0, AuditState.has_more, AuditState.turn),
+        class_name="page close",
+        tab_index=0,
+    )
+    return shell(content)

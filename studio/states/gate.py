@@ -1,0 +1,92 @@
+"""Every event from a page passes here, before its handler. What has no rule is refused."""
+
+from typing import Any
+from urllib.parse import quote
+
+import reflex as rx
+from reflex.event import Event
+from reflex.state import BaseState, StateUpdate
+from starlette.requests import cookie_parser
+
+from engine.errors import WaylineError
+from engine.store.audit import acting
+from studio import access
+from studio.access import ANYONE, SignedOut
+from studio.states.shell import ShellState
+
+SIGN_IN = "/sign-in"
+
+# The least role for each state's handlers. A handler that is named has a rule of its own.
+RULES = {
+    "State.hydrate": ANYONE,  # Reflex's own. A tab that is signed out holds nothing
+    "State.hydrate_and_load": ANYONE,
+    "State.set_is_hydrated": ANYONE,
+    "OnLoadInternalState": ANYONE,
+    "UpdateVarsInternalState": "approver",
+    "FrontendEventExceptionState": "approver",
+    "ShellState": "approver",
+    "ApprovalState": "approver",
+    "InboxState": "approver",
+    "ProfileState": "approver",
+    "RunPageState": "approver",
+    "RunState.show": "approver",
+    "RunState.show_alone": "approver",
+    "RunState.pulse": "approver",
+    "RunState": "editor",
+    "HomeState": "editor",
+    "EditorState": "editor",
+    "SideState": "editor",
+    "LaunchState": "editor",
+    "ChatState": "editor",
+    "VersionsState": "editor",
+    "SavedTestsState": "editor",
+    "HistoryState": "editor",
+    "TableLaunchState": "editor",
+    "TableState": "editor",
+    "WaysInState": "editor",
+    "SettingsState": "admin",
+    "SecretsState": "admin",
+    "CollectionsState": "admin",
+    "ServersState": "admin",
+    "ChannelsState": "admin",
+    "PeopleState": "admin",
+    "AuditState": "admin",
+}
+
+
+def rule_for(event: str) -> str | None:
+    """An event's name ends like "…____editor_state.load". Reflex gives every state a `setvar`, which nobody needs."""
+    state, _, handler = event.rpartition(".")
+    name = state.rpartition("____")[2].title().replace("_", "")
+    return None if handler == "setvar" else RULES.get(f"{name}.{handler}", RULES.get(name))
+
+
+class Gate(rx.Middleware):
+    async def preprocess(self, app: rx.App, state: BaseState, event: Event) -> StateUpdate | None:
+        account = await access.identify(cookie_parser(state.router.headers.cookie).get(access.COOKIE))
+        shell, who = await state.get_state(ShellState), (account.name, account.role) if account else ("", "")
+        if (shell.account, shell.role) != who:
+            if shell.role:  # a tab's state outlives a sign-out, and the next person must not see it
+                for substate in state.substates.values():
+                    substate.reset()
+            shell.account, shell.role = who
+        acting.set(shell.account or None)
+        try:
+            if (role := rule_for(event.name)) is None:
+                raise WaylineError("Nobody may do that.")
+            access.count_request(f"tab {state.router.session.client_token}")
+            access.demand(account, role)
+        except WaylineError as refusal:
+            return StateUpdate(events=Event.from_event_type(_response(state, event, refusal, shell)))
+        return None
+
+
+def _response(state: BaseState, event: Event, refusal: WaylineError, shell: ShellState) -> list[Any]:
+    url = state.router.url
+    if isinstance(refusal, SignedOut) or not shell.role:
+        back = quote(f"{url.path}?{url.query}".removesuffix("?"), safe="/")
+        return [] if url.path == SIGN_IN else [rx.redirect(f"{SIGN_IN}?next={back}", replace=True)]
+    if event.name.endswith(".load"):
+        return [rx.redirect("/inbox" if shell.role == "approver" else "/", replace=True)]
+    is_unasked = event.name.endswith((".pulse", ".arrive", ".close"))
+    return [] if is_unasked else [ShellState.tell(str(refusal), True)]

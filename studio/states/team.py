@@ -1,0 +1,160 @@
+"""One's own account, everyone's, and the audit log. A password passes through a handler, and is never in a state."""
+
+from asyncio import to_thread
+from dataclasses import dataclass
+from datetime import datetime
+
+import reflex as rx
+
+from engine.errors import WaylineError
+from engine.store.audit import acting
+from studio.services import runner
+from studio.states.shell import ShellState, Then
+from studio.states.wording import ago
+
+_PAGE = 100
+
+
+class ProfileState(rx.State):
+    tokens: list[tuple[str, str, str]] = []  # each one's id, label and age
+    new_token: str = ""
+    error: str = ""
+
+    @rx.event
+    async def load(self) -> None:
+        await self._list()
+
+    @rx.event
+    async def add_token(self, form: dict[str, str]) -> None:
+        token = await to_thread(runner().store.accounts.add_token, _me(), form["label"])
+        await self._list()
+        self.new_token = token
+
+    @rx.event
+    def forget_token(self) -> None:
+        self.new_token = ""
+
+    @rx.event
+    async def revoke(self, id: str) -> None:
+        await to_thread(runner().store.accounts.revoke, id, _me())
+        await self._list()
+
+    @rx.event
+    async def change_password(self, form: dict[str, str]) -> Then:
+        accounts = runner().store.accounts
+        try:
+            await to_thread(accounts.check_password, _me(), form["old"], "a session")
+            await to_thread(accounts.set_password, _me(), form["new"])
+        except WaylineError as refusal:
+            self.error = str(refusal)
+            return None
+        return ShellState.pulse  # which finds the session ended
+
+    async def _list(self) -> None:
+        rows = await to_thread(runner().store.accounts.tokens, name) if (name := acting.get()) else []
+        self.tokens = [(row.id, row.label or "", f"Made {ago(row.created)}") for row in rows]
+        self.new_token = self.error = ""
+
+
+class PeopleState(rx.State):
+    people: list[tuple[str, str]] = []  # each one's name and role
+    tokens: list[tuple[str, str, str]] = []
+    removing: str = ""
+    resetting: str = ""
+    error: str = ""
+    form_key: int = 0
+
+    @rx.event
+    async def load(self) -> None:
+        await self._list()
+
+    @rx.event
+    async def add(self, form: dict[str, str]) -> None:
+        _me()
+        try:
+            await to_thread(runner().store.accounts.add, form["name"], form["password"], form["role"])
+        except WaylineError as refusal:
+            self.error = str(refusal)
+            return
+        self.form_key += 1
+        await self._list()
+
+    @rx.event
+    async def set_role(self, name: str, role: str) -> None:
+        await to_thread(runner().store.accounts.set_role, name, role)
+        await self._list()
+
+    @rx.event
+    def ask(self, removing: str, resetting: str) -> None:
+        self.removing, self.resetting = removing, resetting
+
+    @rx.event
+    async def remove(self) -> None:
+        name, self.removing = self.removing, ""
+        await to_thread(runner().store.accounts.remove, name)
+        await self._list()
+
+    @rx.event
+    async def reset_password(self, form: dict[str, str]) -> Then:
+        name, self.resetting = self.resetting, ""
+        await to_thread(runner().store.accounts.set_password, name, form["password"])
+        return ShellState.tell(f"{name} has a new password, and is signed out everywhere.")
+
+    @rx.event
+    async def revoke(self, id: str) -> None:
+        await to_thread(runner().store.accounts.revoke, id)
+        await self._list()
+
+    async def _list(self) -> None:
+        accounts = runner().store.accounts
+        self.people = [(account.name, account.role) for account in await to_thread(accounts.all)]
+        self.tokens = [
+            (t.id, t.label or "", f"{t.holder} · made {ago(t.created)}") for t in await to_thread(accounts.tokens)
+        ]
+        self.error = self.removing = self.resetting = ""
+
+
+@dataclass
+class AuditLine:
+    id: int
+    when: str
+    who: str
+    what: str
+    detail: str
+
+
+class AuditState(rx.State):
+    is_loaded: bool = False
+    lines: list[AuditLine] = []
+    trail: list[int] = []  # the last entry of each page before this one
+    has_more: bool = False
+
+    @rx.event
+    async def load(self) -> None:
+        self.trail = []
+        await self._list()
+
+    @rx.event
+    async def turn(self, is_onward: bool) -> None:
+        self.trail = [*self.trail, self.lines[-1].id] if is_onward and self.lines else self.trail[:-1]
+        await self._list()
+
+    async def _list(self) -> None:
+        rows = await to_thread(runner().store.audit.page, _PAGE + 1, self.trail[-1] if self.trail else None)
+        self.lines = [
+            AuditLine(
+                row.id or 0,
+                f"{datetime.fromtimestamp(row.time):%Y-%m-%d %H:%M:%S}",
+                row.who,
+                f"{row.action} {row.subject}",
+                row.detail,
+            )
+            for row in rows[:_PAGE]
+        ]
+        self.has_more, self.is_loaded = len(rows) > _PAGE, True
+
+
+def _me() -> str:
+    if name := acting.get():
+        return name
+    raise WaylineError("There are no accounts yet. Make the first with: wayline user add NAME")
