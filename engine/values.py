@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from engine import limits
 
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
+_SHORT_TEXT = limits.VALUE_BYTES // 10  # within the limit, however many of its characters need an escape
 TOO_LARGE = f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit"
 TOO_DEEP = f"is nested more than {limits.JSON_DEPTH} levels deep, which is the limit"
 
@@ -29,6 +30,10 @@ def shorten(text: str, length: int = 80) -> str:
 
 def checked(value: object) -> JsonValue:
     """A copy of `value` as plain JSON. A ValueError's message completes "The value …"."""
+    if value is None or type(value) is bool or (type(value) is int and value.bit_length() <= 64):
+        return value
+    if type(value) is str and len(value) <= _SHORT_TEXT and value.isascii():
+        return value
     try:
         text = to_json(value)
         size = len(text.encode())

@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator
+from functools import cache
 from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
@@ -49,6 +50,7 @@ def validate(raw: Raw) -> tuple[Document, list[Problem]]:
     return document, problems
 
 
+@cache
 def part_in(annotation: Any) -> type[Part] | None:
     """The model that a field holds, alone or in a list."""
     if isinstance(annotation, type) and issubclass(annotation, Part):
@@ -56,6 +58,7 @@ def part_in(annotation: Any) -> type[Part] | None:
     return next(filter(None, map(part_in, get_args(annotation))), None)
 
 
+@cache
 def file_fields(model: type[Part]) -> dict[str, Any]:
     """A model's fields, by the names that a file uses."""
     return {field.serialization_alias or name: field for name, field in model.model_fields.items()}

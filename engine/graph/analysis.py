@@ -39,9 +39,9 @@ def side_entries(topology: Topology) -> Iterator[tuple[str, Link]]:
     live = reachable(topology) | {START}
     for head in sorted(topology.bodies, key=topology.position.__getitem__):
         body = topology.bodies[head]
-        entries = (k for k in topology.links if k.target != head and k.target in body and k.source not in body)
-        if entry := next((link for link in entries if link.source in live), None):
-            yield head, entry
+        inward = (link for node in body if node != head for link in topology.incoming[node])
+        if entries := [link for link in inward if link.source in live and link.source not in body]:
+            yield head, min(entries, key=topology.links.index)
 
 
 class SignOffs:

@@ -1,6 +1,6 @@
 """Which steps are ready? The rules are under "How a graph runs" in docs/flow-format.md."""
 
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ class Scheduler:
 
     def __init__(self, topology: Topology, input: JsonValue, require_all: Collection[str] = ()) -> None:
         self._topology, self._require_all = topology, require_all
-        self._visits: Counter[str] = Counter()
+        self._visits: dict[str, int] = {}
         self._live: set[str] = set()
         self._queued: dict[str, deque[JsonValue]] = {}  # at nodes with one incoming edge
         self._arrived: dict[str, dict[Link, JsonValue]] = {}  # at nodes with several
@@ -44,13 +44,14 @@ class Scheduler:
         self._live.discard(node)
         for link in self._topology.outgoing[node]:
             self._carry(link, parts.get(link.port, value) if parts else value, taken=link.port in ports)
-        if not all(self._topology.is_wired(node, port) for port in ports):
-            self._loose[node] = value
+        for port in ports:
+            if not self._topology.is_wired(node, port):
+                self._loose[node] = value
 
     def ready(self) -> list[Visit]:
         """The visits that may start now. From here on they count as live."""
         visits = [self._dequeue(node) for node in list(self._queued) if node not in self._live]
-        while (node := self._next_to_gather()) is not None:
+        while (self._arrived or self._returned) and (node := self._next_to_gather()) is not None:
             if visit := self._gather(node):
                 visits.append(visit)
         return visits
@@ -117,8 +118,8 @@ class Scheduler:
 
     def _begin(self, node: str, arrived: dict[str, JsonValue]) -> Visit:
         self._live.add(node)
-        self._visits[node] += 1
-        return Visit(node, self._visits[node], arrived)
+        number = self._visits[node] = self._visits.get(node, 0) + 1
+        return Visit(node, number, arrived)
 
     def _in_file_order(self, nodes: Collection[str]) -> list[str]:
         return sorted(nodes, key=self._topology.position.__getitem__)

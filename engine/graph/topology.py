@@ -29,14 +29,15 @@ class Topology:
         self.graph.add_nodes_from(self.position)
         self.graph.add_edges_from((link.source, link.target) for link in self.links)
         self.back_edges = self._find_back_edges()
-        self.bodies = {head: self._body_of(head) for _, head in self.back_edges}
+        self.bodies = self._find_bodies() if self.back_edges else {}
+        self._wired = {(link.source, link.port) for link in self.links}
         self._feeders: dict[str, set[str]] = {}
 
     def is_back(self, link: Link) -> bool:
         return (link.source, link.target) in self.back_edges
 
     def is_wired(self, node: str, port: str) -> bool:
-        return any(link.port == port for link in self.outgoing[node])
+        return (node, port) in self._wired
 
     def feeders(self, node: str) -> set[str]:
         """The nodes that can reach `node` without a back edge of a loop that holds it."""
@@ -57,13 +58,27 @@ class Topology:
                 found.add((source, target))
         return found
 
-    def _body_of(self, head: str) -> set[str]:
-        ahead = nx.descendants(self._without(self.back_edges), head)
-        # A way to a back edge that passes the head again belongs to the next round, or to an outer loop.
-        this_round = self._without([(source, head) for source in self.graph.predecessors(head)])
-        tails = {tail for tail, target in self.back_edges if target == head}
-        behind = tails.union(*(nx.ancestors(this_round, tail) for tail in tails))
-        return {head} | (ahead & behind)
+    def _find_bodies(self) -> dict[str, set[str]]:
+        tails: dict[str, set[str]] = defaultdict(set)
+        for tail, head in self.back_edges:
+            tails[head].add(tail)
+        bodies = {}
+        for group in nx.strongly_connected_components(self.graph):  # a body lies within its head's, so search only that
+            if heads := [node for node in group if node in tails]:
+                edges = [(source, target) for source in group for target in self.graph[source] if target in group]
+                whole, forward = nx.DiGraph(edges), nx.DiGraph(edges)
+                forward.remove_edges_from([edge for edge in edges if edge in self.back_edges])
+                bodies |= {head: _body_of(head, tails[head], whole, forward) for head in heads}
+        return bodies
 
     def _without(self, edges: Iterable[tuple[str, str]]) -> nx.DiGraph:
         return nx.restricted_view(self.graph, [], edges) if edges else self.graph  # pyright: ignore[reportReturnType]
+
+
+def _body_of(head: str, tails: set[str], whole: nx.DiGraph, forward: nx.DiGraph) -> set[str]:
+    def before(node: str) -> Iterable[str]:
+        # A way to a back edge that passes the head again belongs to the next round, or to an outer loop.
+        return () if node == head else whole.predecessors(node)
+
+    behind = tails | {node for tail in tails for _, node in nx.generic_bfs_edges(whole, tail, before)}
+    return {head} | (nx.descendants(forward, head) & behind)

@@ -1,4 +1,4 @@
-"""SQLite's full-text index splits at spaces. Chinese, Japanese and Korean have none, so they are split into pairs."""
+"""A full-text index splits at spaces. Chinese, Japanese and Korean have none, so they are split into pairs."""
 
 import re
 import unicodedata

@@ -17,6 +17,7 @@ class Tool(Node):
 
     icon: ClassVar[str] = "wrench"
     starter: ClassVar[dict[str, JsonValue]] = {"tool": ""}
+    always_waits: ClassVar[bool] = True
     default_timeout: ClassVar[float | None] = limits.TOOL_SECONDS
 
     kind: Literal["tool"] = "tool"
@@ -37,11 +38,14 @@ class Tool(Node):
 
     async def run(self, step: Step) -> JsonValue:
         function = step.execution.tools[self.tool]
-        arguments: Any = step.render_once("args", self.args) or dict.fromkeys(list(function.parameters)[:1], step.input)
+        arguments: Any = (
+            step.render_once("args", self.args) if self.args else dict.fromkeys(function.first_parameter, step.input)
+        )
         return await call_tool(step, function, arguments)
 
     def functions(self) -> list[Function[..., Any]]:
-        return [self._function] if self._function else []
+        function = (self.__pydantic_private__ or {}).get("_function")  # as an attribute it takes ten times as long
+        return [function] if function else []
 
     def tool_problems(self, tools: Toolbox) -> Iterator[Problem]:
         if not (function := tools.get(self.tool)):
@@ -50,7 +54,7 @@ class Tool(Node):
             if name not in function.parameters:
                 remedy = did_you_mean(name, function.parameters) or " Remove it."
                 yield Problem("error", "invalid-field", self.id, f'{self.title} takes no argument "{name}".{remedy}')
-        given = list(self.args) or list(function.parameters)[:1]
+        given = list(self.args) or function.first_parameter
         if absent := [name for name in function.required if name not in given]:
             yield Problem("error", "invalid-field", self.id, f"{self.title} needs args for: {', '.join(absent)}.")
 

@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 
 from engine.runtime.events import Event
 
+ENDS_A_STREAM = ("model_call", "retry", "node_end")
+
 
 @dataclass
 class Live:
     seq: int  # of the last event published
+    epoch: int  # of the lease that it is worked on under
     streams: dict[str, list[Event]] = field(default_factory=dict)  # the deltas of each call in flight
 
 
@@ -26,8 +29,8 @@ class Feed:
         self._live: dict[str, Live] = {}
         self._subscriptions: dict[str, set[Subscription]] = {}
 
-    def begin(self, run: str, seq: int) -> None:
-        self._live[run] = Live(seq)
+    def begin(self, run: str, seq: int, epoch: int) -> None:
+        self._live[run] = Live(seq, epoch)
         for subscription in self._subscriptions.get(run, ()):
             subscription.since = seq
 
@@ -35,21 +38,27 @@ class Feed:
         self._live.pop(run, None)
         for subscription in self._subscriptions.get(run, ()):
             subscription.since = None
+        self.stir(run)
+
+    def stir(self, run: str) -> None:
+        """Have its listeners look again."""
+        for subscription in self._subscriptions.get(run, ()):
             subscription.changed.set()
 
     def published_up_to(self, run: str) -> int | None:
         return live.seq if (live := self._live.get(run)) else None
 
     def publish(self, event: Event) -> None:
-        live = self._live.get(event.run)
+        run, type = event["run"], event["type"]
+        live = self._live.get(run)
         if live is None:
             return
-        live.seq = event.seq or live.seq
-        if event.type == "model_delta":
+        live.seq = event.get("seq", live.seq)
+        if type == "model_delta":
             live.streams.setdefault(event.path, []).append(event)
-        elif event.type in ("model_call", "retry", "node_end"):
+        elif live.streams and type in ENDS_A_STREAM:
             live.streams.pop(event.path, None)
-        for subscription in self._subscriptions.get(event.run, ()):
+        for subscription in self._subscriptions.get(run, ()):
             subscription.events.append((live.seq, event))
             subscription.changed.set()
 

@@ -89,11 +89,11 @@ class Flow(Document):
         rehearse: bool = False,
     ) -> Stream:
         """As `run`, but gives the events as they happen. The run begins when the first is asked for."""
-        raw = self._to_raw()
+        source = self.model_dump_json()
         return Stream(
             self._own_store() if thread and store is None else store,
             self._toolbox(tools),
-            lambda runner: runner.start(raw, input, thread=thread, model=model, rehearse=rehearse),
+            lambda runner: runner.start(source, input, thread=thread, model=model, rehearse=rehearse),
         )
 
     astream = stream

@@ -3,6 +3,7 @@
 import json
 
 from engine.flow.document import Document
+from engine.runtime.fields import MODEL
 from engine.runtime.node import kind_named
 from engine.runtime.tools import Toolbox
 from engine.store.tables import RunRow
@@ -13,6 +14,13 @@ def needs_of(document: Document) -> dict[str, list[str]]:
     uses = [(holder, use) for holder, node in found for use in holder.uses_of(node)]
     tools = {name for holder, (role, name) in uses if role == "function" or (role == "tools" and not holder.node(name))}
     return {"tools": sorted(tools), "kinds": sorted({node.kind for _, node in found})}
+
+
+def needs_default_model(document: Document) -> bool:
+    return any(
+        node.calls_model() and not (node.marked(MODEL) or holder.model or document.model)
+        for holder, node in document.in_use(document.nodes)
+    )
 
 
 def lack(run: RunRow, tools: Toolbox) -> str | None:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
+import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import aclosing
 from datetime import datetime
@@ -103,17 +105,16 @@ class Run:
         return await self._carry_on(lambda runner: runner.decide(chosen[0].id, decision))
 
     async def _carry_on(self, command: Command) -> Run:
-        after = await asyncio.to_thread(self._store.journal.last_seq, self.id)
-        return await Stream(self._store, self._tools, command, after).finish()
+        return await Stream(self._store, self._tools, command).finish()
 
 
 class Stream:
     """A run's events as they happen, for `for` or `async for`. Afterwards, `run` is the Run."""
 
-    def __init__(self, store: Store | Location, tools: Toolbox, command: Command, after: int = 0) -> None:
+    def __init__(self, store: Store | Location, tools: Toolbox, command: Command) -> None:
         self._run: Run | None = None
-        self._tools = tools
-        self._events = self._follow(store, command, after)
+        self._tools, self._is_heard = tools, True
+        self._events = self._follow(store, command)
 
     @property
     def run(self) -> Run:
@@ -132,17 +133,22 @@ class Stream:
             block_on(self._events.aclose)
 
     async def finish(self) -> Run:
+        self._is_heard = False
         async for _ in self._events:
             pass
         return self.run
 
-    async def _follow(self, store: Store | Location, command: Command, after: int) -> AsyncGenerator[Event]:
-        runner = await asyncio.to_thread(_runner_on, store, self._tools)
+    async def _follow(self, store: Store | Location, command: Command) -> AsyncGenerator[Event]:
+        runner = await _runner_on(store, self._tools)
         id = await command(runner)
-        async with aclosing(runner.follow(id, after)) as events:
-            async for event in events:
-                yield event
-        self._run = Run(runner.store, self._tools, await runner.result(id))
+        if self._is_heard:
+            async with aclosing(runner.follow(id, 0)) as events:
+                async for event in events:
+                    yield event
+            result = await runner.result(id)
+        else:
+            result = await runner.see_through(id)
+        self._run = Run(runner.store, self._tools, result)
 
 
 # SQLAlchemy is slow to import, and a program that only builds or checks flows never needs it.
@@ -152,7 +158,12 @@ def _open(location: Location) -> Store:
     return open_store(location)
 
 
-def _runner_on(store: Store | Location, tools: Toolbox) -> Runner:
+async def _runner_on(store: Store | Location, tools: Toolbox) -> Runner:
+    if not hasattr(sys.modules.get("engine.runs.runner"), "Runner"):
+        await asyncio.to_thread(importlib.import_module, "engine.runs.runner")
     from engine.runs.runner import Runner
+    from engine.store import already_open
 
-    return Runner(_open(store) if isinstance(store, str | Path | None) else store, tools)
+    if isinstance(store, str | Path):
+        store = already_open(store) or await asyncio.to_thread(_open, store)
+    return Runner(store or _open(None), tools)

@@ -3,25 +3,24 @@
 import asyncio
 import json
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Any
 
-from engine.errors import Conflict, StoreError, WaylineError
-from engine.flow.checks import runnable
+from engine.errors import Conflict, WaylineError
 from engine.flow.document import Document, Raw
-from engine.flow.reading import name_of
-from engine.flow.writing import export
 from engine.models.client import NO_MODEL
 from engine.runs.decisions import Decision, check_authority
-from engine.runs.needs import lack, needs_of
+from engine.runs.needs import lack, needs_default_model
+from engine.runs.plans import known_plan, make_plan
 from engine.runs.results import Interrupt, Result
+from engine.runs.stretch import Start
+from engine.runs.sweeping import sweep_forever
 from engine.runs.watching import watch
 from engine.runs.workshop import Workshop
 from engine.runtime.built_in import BUILT_IN
 from engine.runtime.events import Event
-from engine.runtime.fields import MODEL, check_model_name
+from engine.runtime.fields import check_model_name
 from engine.runtime.history import History
-from engine.runtime.node import Node
 from engine.runtime.schemas import misfit
 from engine.runtime.tools import Toolbox
 from engine.store import Store
@@ -30,21 +29,22 @@ from engine.store.interrupts import why_closed
 from engine.store.leases import Lease, has_live_owner
 from engine.store.runs import BY_HAND, Origin
 from engine.store.tables import InterruptRow, RunRow
-from engine.values import checked
-
-SWEEP_SECONDS = 0.25  # also how late a timer can be
+from engine.values import checked, to_json
 
 
 class Runner:
-    """Belongs to one event loop. Its commands return at once; `watch` and `wait` follow the work."""
+    """Belongs to one event loop. Its commands return at once; `watch` and `wait` follow the work.
 
-    def __init__(self, store: Store, tools: Toolbox | None = None, *, pace: float = 0) -> None:
-        self.store, self.tools = store, BUILT_IN | (tools or {})
-        self._workshop = Workshop(store, self.tools, pace)
+    It does that work itself, unless runs are `queued` for the workers of a PostgreSQL database.
+    """
+
+    def __init__(self, store: Store, tools: Toolbox | None = None, *, pace: float = 0, queued: bool = False) -> None:
+        self.store, self.tools, self._queued = store, BUILT_IN | (tools or {}), queued
+        self.workshop = Workshop(store, self.tools, pace, queued)
 
     async def start(
         self,
-        flow: Raw,
+        flow: Raw | str,
         input: Any,
         *,
         thread: str | None = None,
@@ -54,29 +54,34 @@ class Runner:
         idempotency_key: str | None = None,
         origin: Origin = BY_HAND,
     ) -> str:
-        """Returns the run's id. A flow or an input that cannot run is refused before anything is stored."""
-
-        def create() -> tuple[str, Lease | None]:
-            document = runnable(flow, self.tools)
-            value = input if origin.journal else fitting_input(input, document)
-            if not (_checked_model(model) or rehearse) and self.lacks_model(document):
-                raise WaylineError(NO_MODEL)
-            return self.store.runs.create(
-                export(flow),
-                value,
-                state=History(origin.journal).state if origin.journal else document.state,
-                needs=needs_of(document),
-                flow_name=name_of(flow),
-                flow_id=flow_id,
-                thread=_checked_thread(thread),
-                model=model,
-                rehearsal=rehearse,
-                idempotency_key=idempotency_key,
-                origin=origin,
+        """Returns the run's id. The flow may be JSON text. What cannot run is refused before anything is stored."""
+        source = flow if isinstance(flow, str) else json.dumps(flow)
+        plan = known_plan(source, self.tools) or await asyncio.to_thread(make_plan, source, self.tools)
+        if not origin.journal:
+            is_slow = plan.document.input_schema is not None
+            input = (
+                await asyncio.to_thread(fitting_input, input, plan.document)
+                if is_slow
+                else fitting_input(input, plan.document)
             )
-
-        run, lease = await asyncio.to_thread(create)
-        self._workshop.carry_on(run, lease)
+        needs_model = not (_checked_model(model) or rehearse) and plan.needs_default_model
+        if needs_model and await asyncio.to_thread(self.store.connections.default_model) is None:
+            raise WaylineError(NO_MODEL)
+        run, lease, row = await self.store.starts.add(
+            plan.snapshot,
+            origin,
+            for_workers=self._queued,
+            flow_id=flow_id,
+            flow_name=plan.name,
+            needs=plan.needs,
+            input=to_json(input),
+            state=to_json(History(origin.journal).state if origin.journal else plan.document.state),
+            thread=_checked_thread(thread),
+            model=model,
+            rehearsal=rehearse,
+            idempotency_key=idempotency_key,
+        )
+        self._carry_on(run, lease, row and Start(row, plan.document, History(), json.loads(row.state)))
         return run
 
     async def decide(self, interrupt: str, decision: Decision, *, even_if_unable: bool = False) -> str:
@@ -93,36 +98,38 @@ class Runner:
                 self._refuse_if_unable(row.run_id)
             asked = json.loads(row.request)
             check_authority(self.store, asked, row.run_id)
-            self.store.interrupts.decide(row, decision.as_record(asked, by=actor()))
+            self.store.interrupts.decide(row, decision.as_record(asked, by=actor()), for_workers=self._queued)
             return row.run_id
 
         run = await asyncio.to_thread(record)
-        self._workshop.carry_on(run)
+        self._carry_on(run)
         return run
 
     async def resume(self, run: str, *, model: str | None = None) -> str:
         def reopen() -> None:
             self._refuse_if_unable(run)
-            self.store.runs.reopen(run, _checked_model(model))
-            self.store.interrupts.expire_due([run])
-            self.store.runs.wake_due(run)
+            self.store.runs.reopen(run, _checked_model(model), for_workers=self._queued)
+            self.store.interrupts.expire_due([run], for_workers=self._queued)
+            self.store.runs.wake_due(run, for_workers=self._queued)
 
         await asyncio.to_thread(reopen)
-        self._workshop.carry_on(run)
+        self._carry_on(run)
         return run
 
     async def cancel(self, run: str) -> str:
         await asyncio.to_thread(self.store.runs.request_cancel, run)
-        self._workshop.carry_on(run)
+        self.workshop.carry_on(run)
         return run
 
     def watch(self, run: str, after: int = 0, *, through_pauses: bool = False) -> AsyncGenerator[Event]:
         """The events with a `seq` above `after`, past and future, until the run ends or pauses."""
         until = {"completed", "failed", "cancelled"} | (set() if through_pauses else {"paused"})
-        return watch(self.store, self._workshop, run, after, until)
+        return watch(self.store, self.workshop, run, after, until)
 
     async def wait(self, run: str) -> Result:
         """The result, once the run has ended or paused."""
+        if (row := await self.workshop.left_as(run)) and row.status == "completed":
+            return Result.of(row, [])
         async with aclosing(self.watch(run, await self.last_seq(run))) as events:
             async for _ in events:
                 pass
@@ -135,14 +142,23 @@ class Runner:
                 async for event in events:
                     yield event
         finally:
-            await self._workshop.interrupt(run)
+            await self.workshop.interrupt(run)
+
+    async def see_through(self, run: str) -> Result:
+        """As `wait`, for such a caller."""
+        try:
+            return await self.wait(run)
+        finally:
+            await self.workshop.interrupt(run)
 
     async def result(self, run: str) -> Result:
-        return self._result_of(*await asyncio.to_thread(self.store.runs.with_interrupts, run))
+        return await asyncio.to_thread(lambda: self._result_of(*self.store.runs.with_interrupts(run)))
 
     async def results(self, limit: int, flow_id: str | None = None) -> list[Result]:
         """Newest first."""
-        return [self._result_of(*found) for found in await asyncio.to_thread(self.store.runs.recent, limit, flow_id)]
+        return await asyncio.to_thread(
+            lambda: [self._result_of(*each) for each in self.store.runs.recent(limit, flow_id)]
+        )
 
     async def waiting(self, limit: int) -> list[Interrupt]:
         return [Interrupt.of(*found) for found in await asyncio.to_thread(self.store.interrupts.waiting, limit)]
@@ -152,39 +168,25 @@ class Runner:
 
     def held_up(self, run: RunRow) -> str | None:
         """Why nobody is working on a run that has work to do."""
-        if run.status != "running" or has_live_owner(run):
-            return None
-        trouble = self._workshop.troubles.get(run.id)
-        return str(trouble) if trouble else lack(run, self.tools)
+        return None if run.status != "running" or has_live_owner(run) else self.workshop.why_not_taken(run)
 
     def lacks_model(self, document: Document) -> bool:
-        def has_none(holder: Document, node: Node) -> bool:
-            return node.calls_model() and not (node.marked(MODEL) or holder.model or document.model)
-
-        needs_default = any(has_none(*found) for found in document.in_use(document.nodes))
-        return needs_default and self.store.connections.default_model() is None
+        return needs_default_model(document) and self.store.connections.default_model() is None
 
     async def sweep_forever(self) -> None:
-        """Fire timers, and take over every run whose owner has died, starting with those of the last crash."""
-
-        def sweep() -> list[RunRow]:
-            self.store.interrupts.expire_due()
-            self.store.runs.wake_due()
-            return self.store.runs.abandoned()
-
-        while True:
-            with suppress(StoreError):
-                for run in await asyncio.to_thread(sweep):
-                    if self._workshop.is_able(run) and not self._workshop.is_resting(run.id):
-                        self._workshop.carry_on(run.id)
-            await asyncio.sleep(SWEEP_SECONDS)
+        """What a studio or a worker does for runs that nobody has asked about."""
+        await sweep_forever(self.store, self.workshop)
 
     async def close(self) -> None:
-        await self._workshop.close()
+        await self.workshop.close()
+
+    def _carry_on(self, run: str, lease: Lease | None = None, new: Start | None = None) -> None:
+        if not self._queued:
+            self.workshop.carry_on(run, lease, new)
 
     def _refuse_if_unable(self, run: str) -> None:
         row = self.store.runs.get(run)
-        if row.status not in ("completed", "cancelled") and (reason := lack(row, self.tools)):
+        if not self._queued and row.status not in ("completed", "cancelled") and (reason := lack(row, self.tools)):
             raise WaylineError(reason)
 
     def _result_of(self, run: RunRow, interrupts: list[InterruptRow]) -> Result:

@@ -1,17 +1,18 @@
 """One stretch of a run's work, under one lease: from `workflow_start` until it ends or pauses."""
 
 import asyncio
+import copy
 import json
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.flow.document import Document
-from engine.flow.validation import validate
-from engine.models.client import LiteLLMModels
 from engine.runs.feed import Feed
+from engine.runs.plans import document_of
 from engine.runs.tracing import traced
-from engine.runs.world import World, models_of
+from engine.runs.world import World
 from engine.runtime.ending import End, failed, walk_to_end
 from engine.runtime.events import Event
 from engine.runtime.history import History
@@ -26,12 +27,23 @@ _MOST_IDLE_STARTS = 8
 _KEEPS_CRASHING = "Its process keeps dying at the same step, perhaps because of it. Resume the run to try again."
 
 
+class Start(NamedTuple):
+    """All that a stretch begins with."""
+
+    run: RunRow
+    document: Document
+    history: History
+    state: dict[str, JsonValue]
+    refusal: End | None = None
+
+
 class Stretch:
     def __init__(self, store: Store, lease: Lease, feed: Feed, tools: Toolbox, pace: float) -> None:
         self.lease = lease
         self._store, self._feed, self._tools, self._pace = store, feed, tools, pace
         self._news = asyncio.Event()
         self._interrupted = False
+        self._row: RunRow | None = None
 
     def poke(self) -> None:
         """There may be a decision, or a request to cancel, in the store."""
@@ -42,20 +54,23 @@ class Stretch:
         self._interrupted = True
         self.poke()
 
-    async def run(self) -> None:
-        """Raises LeaseLost or StoreError. If it is cancelled, the run is left as a crash would leave it."""
-        run, document, history, state, models = await asyncio.to_thread(self._load)
-        refusal = await asyncio.to_thread(self._refusal, run, history)
-        self._feed.begin(run.id, history.seq)
-        journal = self._journal = Journal(run.id, history, self._save, traced(self._feed.publish, run), self._withdraw)
-        world = World(self._store, models)
-        execution = Execution(journal, models, self._tools, world, document.budget, run.rehearsal, self._pace)
-        beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": document.state | state}
+    async def run(self, new: Start | None = None) -> RunRow | None:
+        """Gives the run's row as this leaves it. A run that is `new` has nothing to read from the store.
+
+        Raises LeaseLost or StoreError. If it is cancelled, the run is left as a crash would leave it.
+        """
+        run, document, history, state, refusal = new or await asyncio.to_thread(self._load)
+        self._feed.begin(run.id, history.seq, self.lease.epoch)
+        publish, durable = traced(self._feed.publish, run), self._store.database.is_durable
+        journal = self._journal = Journal(run.id, history, self._save, publish, self._withdraw, durable=durable)
+        world = World(self._store, run.model)
+        execution = Execution(journal, world, self._tools, world, document.budget, run.rehearsal, self._pace)
+        beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": state}
         try:
             journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
             if history.idle_starts > 1:
                 await journal.commit()  # so that it is counted, even if this stretch dies too
-            end = await self._take_news() or refusal or await self._work(execution, document)
+            end = (not new and await self._take_news()) or refusal or await self._work(execution, document)
             if end["status"] in ("failed", "cancelled"):
                 journal.cancel_open_steps()
             result = {"status": None, "output": None, "error": None, **end}
@@ -67,16 +82,17 @@ class Stretch:
             finally:
                 self._feed.end(run.id)
                 await world.close()
+        return self._row
 
-    def _load(self) -> tuple[RunRow, Document, History, dict[str, JsonValue], LiteLLMModels]:
+    def _load(self) -> Start:
         store = self._store
         run = store.runs.get(self.lease.run)
-        document, _ = validate(json.loads(store.runs.document_of(run)))
+        document = document_of(store, run)
         state, memories = store.threads.legacy_for(run)
         history = History(store.journal.read(run.id), memories)
         if asked := {id for ids in history.asked.values() for id in ids}:
-            store.interrupts.reopen(run.id, asked)
-        return run, document, history, state, models_of(store, run.model)
+            store.interrupts.reopen(self.lease, asked)
+        return Start(run, document, history, copy.deepcopy(document.state) | state, self._refusal(run, history))
 
     def _refusal(self, run: RunRow, history: History) -> End | None:
         if ahead := self._store.threads.ahead_of(run):
@@ -84,11 +100,13 @@ class Stretch:
         return failed(StepError("crash", _KEEPS_CRASHING)) if history.idle_starts >= _MOST_IDLE_STARTS else None
 
     async def _save(self, batch: list[Event]) -> None:
-        await asyncio.wrap_future(self._store.journal.append(self.lease, batch))
+        history = self._journal.history
+        state = history.state if history.run and batch[-1]["type"] == "workflow_end" else None
+        self._row = await self._store.journal.append(self.lease, batch, state) or self._row
 
     async def _withdraw(self, interrupts: list[str]) -> None:
         await self._journal.commit()
-        await asyncio.to_thread(self._store.interrupts.withdraw, interrupts)
+        await asyncio.to_thread(self._store.interrupts.withdraw, self.lease, interrupts)
         if await self._take_news():
             self.poke()
 

@@ -39,10 +39,10 @@ async def watch(
                 if trouble := workshop.troubles.get(run):
                     raise trouble
                 if row.status == "running" and not has_live_owner(row):
-                    if workshop.is_able(row):
+                    if workshop.volunteers_for(row):
                         workshop.carry_on(run)
-                    elif "paused" in until:  # it waits for a process that has its tools
-                        return
+                    elif "paused" in until and await asyncio.to_thread(workshop.why_not_taken, row):
+                        return  # it waits for a worker, or for a process that has its tools
             with suppress(TimeoutError):
                 async with asyncio.timeout(TAIL_SECONDS):
                     await subscription.changed.wait()

@@ -1,11 +1,14 @@
 """The outside world, as one stretch of a run reaches it."""
 
+import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import JsonValue
 
 from engine.models.client import LiteLLMModels
 from engine.runs import retrieval
+from engine.runtime.chat import Answer, Question
 from engine.runtime.outside import Request
 from engine.servers.sessions import Sessions
 from engine.settings import Settings
@@ -17,8 +20,15 @@ def models_of(store: Store, override: str | None = None) -> LiteLLMModels:
 
 
 class World:
-    def __init__(self, store: Store, models: LiteLLMModels) -> None:
-        self._store, self._models, self._sessions = store, models, Sessions(store.servers.find)
+    """Both the `Models` and the `Outside` of an Execution. It sets up only what the run turns out to use."""
+
+    def __init__(self, store: Store, model: str | None) -> None:
+        self._store, self._override = store, model
+        self._models: LiteLLMModels | None = None
+        self._sessions = Sessions(store.servers.find)
+
+    async def chat(self, question: Question, on_text: Callable[[str], None]) -> Answer:
+        return await (await self._connected()).chat(question, on_text)
 
     async def send(self, request: Request) -> JsonValue:
         from engine.web.client import send  # httpx is slow to import
@@ -26,7 +36,7 @@ class World:
         return await send(request, self._store.secrets.find, Settings().allowed_hosts)
 
     async def search(self, collection: str, query: str, count: int) -> JsonValue:
-        return await retrieval.search(self._store, self._models, collection, query, count)
+        return await retrieval.search(self._store, await self._connected(), collection, query, count)
 
     async def server_tools(self, server: str) -> list[Any]:
         return await self._sessions.tools(server)
@@ -36,3 +46,7 @@ class World:
 
     async def close(self) -> None:
         await self._sessions.close()
+
+    async def _connected(self) -> LiteLLMModels:
+        self._models = self._models or await asyncio.to_thread(models_of, self._store, self._override)
+        return self._models

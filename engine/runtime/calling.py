@@ -8,6 +8,7 @@ import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -46,60 +47,68 @@ async def call_tool(step: Step, function: Function[..., Any], arguments: dict[st
 async def _call(
     step: Step, function: Function[..., Any], arguments: dict[str, JsonValue]
 ) -> tuple[JsonValue, dict[str, Any]]:
-    def failure(what: str) -> StepError:
-        return StepError("tool", f'The tool "{function.name}" {what}')
-
     try:
-        bound = function.bind(checked(arguments))  # pyright: ignore[reportArgumentType]
+        bound = function.bind({name: checked(value) for name, value in arguments.items()})
     except ValueError as error:
-        raise failure(f"cannot take these arguments: {error}.") from None
+        raise _failure(function, f"cannot take these arguments: {error}.") from None
     await step.commit()
-    if earlier := _threads.get(step.key):
+    if _threads and (earlier := _threads.get(step.key)):
         await asyncio.wrap_future(earlier)
-    context = Context(step)
+    context = None
     if function.context_parameter:
-        bound[function.context_parameter] = context
+        context = bound[function.context_parameter] = Context(step)
     try:
-        result, error = await _run(function, bound, step.key)
+        call = partial(function.function, **bound)
+        result, error = await (_in_task(call) if function.is_async else _run_sync(call, step.key))
     finally:
-        stop = close(context)
+        stop = context and close(context)
     if stop:
         raise stop
     if error:
         logger.info('The tool "%s" raised', function.name, exc_info=error)
-        raise failure(f"raised {type(error).__name__}: {shorten(str(error), 1000)}".removesuffix(": "))
+        raise _failure(function, f"raised {type(error).__name__}: {shorten(str(error), 1000)}".removesuffix(": "))
     try:
         value = checked(_plain(result))
     except ValueError as error:
-        raise failure(f"returned a value that {error}.") from None
+        raise _failure(function, f"returned a value that {error}.") from None
     try:
-        return value, state_delta(context)
+        return value, state_delta(context) if context else {}
     except ValueError as error:
-        raise failure(f"left a value that cannot be kept: {error}.") from None
+        raise _failure(function, f"left a value that cannot be kept: {error}.") from None
 
 
-async def _run(function: Function[..., Any], arguments: dict[str, Any], key: str) -> Ending:
-    if function.is_async:
-        return await _in_task(lambda: function(**arguments))
-    result, error = await asyncio.wrap_future(_in_thread(lambda: function(**arguments), key))
+def _failure(function: Function[..., Any], what: str) -> StepError:
+    return StepError("tool", f'The tool "{function.name}" {what}')
+
+
+async def _run_sync(call: Callable[[], Any], key: str) -> Ending:
+    result, error = await asyncio.wrap_future(_in_thread(call, key))
     # An async function under a plain decorator looks sync, and hands back its coroutine.
     return await _in_task(lambda: result) if inspect.isawaitable(result) else (result, error)
 
 
 async def _in_task(begin: Callable[[], Any]) -> Ending:
-    async def guarded() -> Ending:
-        try:
-            return await begin(), None
-        except BaseException as error:
-            return None, error
-
-    task = asyncio.create_task(guarded())
+    """In a task of its own, a tool that ignores being cancelled cannot hold its step."""
+    loop = asyncio.get_running_loop()
+    ended: asyncio.Future[Ending] = loop.create_future()
+    task = loop.create_task(_guarded(begin, ended))
     try:
-        return await asyncio.shield(task)
+        return await ended
     except asyncio.CancelledError:
         task.cancel()
         await asyncio.wait([task], timeout=TIDYING_SECONDS)
         raise
+
+
+async def _guarded(begin: Callable[[], Any], ended: asyncio.Future[Ending]) -> None:
+    if ended.cancelled():  # its step was stopped in the meantime
+        return
+    try:
+        ending = await begin(), None
+    except BaseException as error:
+        ending = None, error
+    if not ended.done():
+        ended.set_result(ending)
 
 
 def _in_thread(work: Callable[[], Any], key: str) -> Future[Ending]:
@@ -120,6 +129,8 @@ def _in_thread(work: Callable[[], Any], key: str) -> Future[Ending]:
 
 
 def _plain(result: Any) -> Any:
+    if type(result) in (str, int, dict, list):
+        return result
     if isinstance(result, BaseModel):
         return result.model_dump(mode="json")
     return dataclasses.asdict(result) if dataclasses.is_dataclass(result) and not isinstance(result, type) else result

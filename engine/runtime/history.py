@@ -22,6 +22,7 @@ class History:
         self.failed: dict[str, Event] = {}
         self.retried: dict[str, Event] = {}
         self.clocks: dict[str, Event] = {}
+        self.saved: dict[str, JsonValue] = {}  # by path, the whole of what `save_as` stored
         self.open: dict[str, dict[str, Event]] = {}  # by the path of what holds them, then their own
         self.asked: dict[str, dict[str, Event]] = defaultdict(dict)  # the interrupts of each open path
         self.outputs: dict[str, dict[str, JsonValue]] = {}  # by scope, then node
@@ -36,20 +37,24 @@ class History:
         return path in self.open.get(_holder(path), ())
 
     def apply(self, event: Event) -> None:
-        self.seq = event["seq"]
-        self.idle_starts = self.idle_starts + 1 if event["type"] == "workflow_start" else 0
+        self.seq, type = event["seq"], event["type"]
+        self.idle_starts = self.idle_starts + 1 if type == "workflow_start" else 0
         if "key" in event:
-            self.keyed[event.type, event.path, event["key"]] = event
-        match event["type"]:
+            self.keyed[type, event.path, event["key"]] = event
+        match type:
+            case "node_start":
+                path = event["path"]
+                self.started[path] = self.open.setdefault(_holder(path), {})[path] = event
+            case "node_end":
+                self._end(event)
             case "workflow_start" if "input" in event:
                 self.run, self.input, self.state = event.run, event["input"], dict(event["state"])
                 self.names, self.outputs[""] = event.get("names", {}), dict(event.get("outputs", {}))
-            case "node_start":
-                self.started[event.path] = self.open.setdefault(_holder(event.path), {})[event.path] = event
-            case "node_end":
-                self._end(event)
             case "state_delta":
                 apply_delta(self.state, event)
+                if event.get("key") == "save_as":
+                    [name] = [*event["changes"], *event.get("appended", ())]
+                    self.saved[event.path] = self.state[name]
             case "interrupt":
                 self.asked[event.path][event["id"]] = event
             case "decision":
@@ -70,13 +75,15 @@ class History:
                 self.failed.clear()
 
     def _end(self, event: Event) -> None:
-        for about_an_attempt in (self.open.get(_holder(event.path), {}), self.asked, self.retried, self.clocks):
-            about_an_attempt.pop(event.path, None)
+        path = event["path"]
+        for about_an_attempt in (self.open.get(_holder(path), {}), self.asked, self.retried, self.clocks):
+            if path in about_an_attempt:
+                del about_an_attempt[path]
         if "port" in event:
-            self.finished[event.path] = event
+            self.finished[path] = event
             self.outputs.setdefault(event.get("scope", ""), {})[event["node"]] = event["output"]
         elif event["error"]["type"] != "cancelled":
-            self.failed[event.path] = event
+            self.failed[path] = event
 
 
 def _holder(path: str) -> str:

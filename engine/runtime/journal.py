@@ -14,22 +14,40 @@ Save = Callable[[list[Event]], Awaitable[None]]
 Withdraw = Callable[[list[str]], Awaitable[None]]  # closes interrupts, and appends any decision that came first
 Publish = Callable[[Event], None]
 
+LINGER_SECONDS = 0.005  # for which events gather, if no step waits for them
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+        self.waiters: list[asyncio.Future[None]] = []
+
 
 class Journal:
-    def __init__(self, run: str, history: History, save: Save, publish: Publish, withdraw: Withdraw) -> None:
-        self.run, self.history = run, history
+    """If it is not `durable`, no crash can be recovered from, so steps do not wait for it and it is saved in bulk."""
+
+    def __init__(
+        self, run: str, history: History, save: Save, publish: Publish, withdraw: Withdraw, *, durable: bool = True
+    ) -> None:
+        self.run, self.history, self.is_durable = run, history, durable
         self.withdraw = withdraw
         self.is_closed = False
-        self.broken: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        self._loop = asyncio.get_running_loop()
+        self.broken: asyncio.Future[Exception] = self._loop.create_future()
         self._save, self._publish = save, publish
-        self._pending: list[Event] = []
-        self._next_flush: asyncio.Task[None] | None = None
-        self._last_flush: asyncio.Task[None] | None = None
+        self._pending = _Batch()
+        self._saving: _Batch | None = None
+        self._flusher: asyncio.Task[None] | None = None
+        self._lingering: asyncio.TimerHandle | None = None
         self._sleepers: dict[str, set[asyncio.Event]] = {}
 
     def append(self, type: str, /, **fields: Any) -> Event:
         """Add an event to the log. Listeners get it once it is safely stored."""
-        event = Event(type=type, run=self.run, seq=self.history.seq + 1, time=round(time.time(), 3), **fields)
+        return self.add(type, fields)
+
+    def add(self, type: str, fields: dict[str, Any]) -> Event:
+        now = time.time_ns() // 1_000_000 / 1000
+        event = Event({"type": type, "run": self.run, "seq": self.history.seq + 1, "time": now, **fields})
         self.history.apply(event)
         self._queue(event)
         if type == "decision":
@@ -43,8 +61,10 @@ class Journal:
 
     async def commit(self) -> None:
         """Return once everything appended so far is stored."""
-        if self._last_flush and not self._last_flush.done():
-            await asyncio.shield(self._last_flush)
+        if batch := self._pending if self._pending.events else self._saving:
+            batch.waiters.append(stored := self._loop.create_future())
+            self._flush_soon()
+            await stored
         if self.broken.done():
             raise self.broken.result()
 
@@ -71,22 +91,36 @@ class Journal:
                 await sleeper.wait()
 
     def _queue(self, event: Event) -> None:
-        self._pending.append(event)
-        if self._next_flush is None:
-            self._next_flush = self._last_flush = asyncio.create_task(self._flush(after=self._last_flush))
-
-    async def _flush(self, after: asyncio.Task[None] | None) -> None:
-        # Whatever is appended while one batch is being written goes into the next: steps share commits.
-        if after:
-            await after
-        batch, self._pending, self._next_flush = self._pending, [], None
-        if self.broken.done():
+        self._pending.events.append(event)
+        if self._flusher or self._lingering:
             return
+        if self.is_durable:
+            self._flush_soon()
+        else:
+            self._lingering = self._loop.call_later(LINGER_SECONDS, self._flush_soon)
+
+    def _flush_soon(self) -> None:
+        if self._lingering:
+            self._lingering.cancel()
+        self._lingering, self._flusher = None, self._flusher or self._loop.create_task(self._flush())
+
+    async def _flush(self) -> None:
+        # Whatever is appended while one batch is being written goes into the next: steps share commits.
+        while self._pending.events:
+            batch = self._saving = self._pending
+            self._pending = _Batch()
+            if not self.broken.done():
+                await self._store(batch.events)
+            for waiter in batch.waiters:
+                if not waiter.done():
+                    waiter.set_result(None)
+        self._saving = self._flusher = None
+
+    async def _store(self, events: list[Event]) -> None:
         try:
-            if stored := [event for event in batch if "seq" in event]:
+            if stored := [event for event in events if "seq" in event]:
                 await self._save(stored)
+            for event in events:
+                self._publish(event)
         except Exception as error:
             self.broken.set_result(error)
-            return
-        for event in batch:
-            self._publish(event)

@@ -67,6 +67,7 @@ class Node(Part):
     roles: ClassVar[tuple[str, ...]] = ()  # its fields that link to other nodes
     provides: ClassVar[tuple[str, ...]] = ()  # the names that it gives its steps' templates
     hides_steps: ClassVar[bool] = False  # whether its steps' outputs are out of reach once it has ended
+    always_waits: ClassVar[bool] = False  # whether each `run` gives the event loop a turn
     default_timeout: ClassVar[float | None] = None
 
     id: str = Field(description="Its name in edges and templates.")
@@ -187,7 +188,7 @@ class Node(Part):
 
     @classmethod
     def steps_field(cls) -> str | None:
-        return next(iter(_fields_marked(cls, STEPS)), None)
+        return next(iter(_fields_marked(cls, STEPS.name)), None)
 
     def children(self) -> list[Node]:
         name = self.steps_field()
@@ -205,13 +206,14 @@ class Node(Part):
 
     def marked(self, mark: Mark) -> dict[str, Any]:
         """The values of its fields that have this mark, and are set."""
-        values = {name: getattr(self, name) for name in _fields_marked(type(self), mark)}
-        return {name: value for name, value in values.items() if value is not None}
+        return {
+            name: value for name in _fields_marked(type(self), mark.name) if (value := getattr(self, name)) is not None
+        }
 
 
 @cache
-def _fields_marked(kind: type[Node], mark: Mark) -> list[str]:
-    return [name for name, field in kind.model_fields.items() if has_mark(field, mark)]
+def _fields_marked(kind: type[Node], mark: str) -> list[str]:
+    return [name for name, field in kind.model_fields.items() if has_mark(field, Mark(mark))]
 
 
 def kind_named(name: str) -> type[Node] | None:

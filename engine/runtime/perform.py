@@ -12,10 +12,11 @@ from pydantic import JsonValue
 
 from engine import limits
 from engine.errors import StepError, StoreError
+from engine.runtime.events import delta_between
 from engine.runtime.node import FAILED, OUT, REJECTED, Outcome
 from engine.runtime.rejections import heed_rejections
 from engine.runtime.signals import Rejected
-from engine.runtime.timing import back_off, time_limit
+from engine.runtime.timing import back_off, run_in_time
 from engine.values import checked
 
 if TYPE_CHECKING:
@@ -30,8 +31,8 @@ async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
         return skip(step)
     if failure := step.history.failed.get(step.path):
         raise StepError(**failure["error"])
-    if saved := step.recorded("state_delta", "save_as"):
-        return _end(step, Outcome(saved["ports"], saved["changes"][step.node.save_as], parts=saved["parts"]))
+    if step.node.save_as and (saved := step.recorded("state_delta", "save_as")):
+        return _end(step, Outcome(saved["ports"], step.history.saved[step.path], parts=saved["parts"]))
     try:
         outcome, handled = await _with_fallback(step)
     except Rejected as rejection:
@@ -44,9 +45,8 @@ async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
         step.record("node_end", error=error.as_json())
         raise
     if name := step.node.save_as:
-        step.record(
-            "state_delta", key="save_as", changes={name: outcome.value}, ports=outcome.ports, parts=outcome.parts
-        )
+        delta = delta_between(step.history.state, {name: outcome.value})
+        step.record("state_delta", key="save_as", **delta, ports=outcome.ports, parts=outcome.parts)
     return _end(step, outcome, **handled)
 
 
@@ -80,6 +80,7 @@ async def _with_retries(step: Step) -> Outcome:
             raise  # the store's trouble is not the step's
         except Exception as error:
             failure = _as_failure(step, error)
+        await asyncio.sleep(0)  # even a kind that always waits may fail before it has
         await heed_rejections(step.journal, step.path)
         attempt = last["attempt"] + 1 if last else 1
         if attempt > step.node.retry:
@@ -89,19 +90,20 @@ async def _with_retries(step: Step) -> Outcome:
 
 
 async def _attempt(step: Step) -> Outcome:
-    await asyncio.sleep(0)  # steps that never wait must not keep a stop, a timeout or other runs from their turn
-    _begin(step)
     node = step.node
+    if not node.always_waits:  # steps that never wait must not keep a stop, a timeout or other runs from their turn
+        await asyncio.sleep(0)
+    _begin(step)
     if kept := step.recorded("memo", "result"):
         outcome = Outcome(**kept["value"])
     else:
-        async with time_limit(step):
-            stand_in = step.execution.stand_in
-            result = await (stand_in.run(step) if stand_in else node.run(step))
+        result = await run_in_time(step)
         if node.races():
             await heed_rejections(step.journal, step.path)
-        outcome = result if isinstance(result, Outcome) else Outcome([OUT], result)
-        outcome = replace(outcome, value=_checked(step, outcome.value))
+        if isinstance(result, Outcome):
+            outcome = replace(result, value=_checked(step, result.value))
+        else:
+            outcome = Outcome([OUT], _checked(step, result))
         if node.output is not None:  # if `output` fails, the work itself is not to be done again
             step.record(
                 "memo", key="result", value={"ports": outcome.ports, "value": outcome.value, "parts": outcome.parts}
@@ -131,14 +133,16 @@ def _begin(step: Step) -> None:
 
 
 def _end(step: Step, outcome: Outcome, **fields: Any) -> Outcome:
-    step.journal.cancel_open_steps(inside=step.path)
-    more = {
-        "ports": outcome.ports[1:] and outcome.ports,
-        "rejected_by": outcome.rejected_by,
-        "parts": outcome.parts,
-        "scope": step.scope.keys[0],
-    }
-    fields |= {name: value for name, value in more.items() if value}
+    if step.path in step.history.open:
+        step.journal.cancel_open_steps(inside=step.path)
+    if len(outcome.ports) > 1:
+        fields["ports"] = outcome.ports
+    if outcome.rejected_by:
+        fields["rejected_by"] = outcome.rejected_by
+    if outcome.parts:
+        fields["parts"] = outcome.parts
+    if scope := step.scope.keys[0]:
+        fields["scope"] = scope
     step.record("node_end", port=outcome.ports[0], output=outcome.value, **fields)
     return outcome
 

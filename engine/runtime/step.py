@@ -126,6 +126,8 @@ class Step:
 
     def decision(self, key: str) -> Event | None:
         """What was decided about an interrupt, if anything. Raises Rejected for a "no"."""
+        if not self.history.decisions:
+            return None
         decision = self.history.decisions.get(id := self._interrupt_id(key))
         if decision and decision["decision"] == "reject":
             shown = self.history.asked[self.path].get(id, {}).get("value", self.input)
@@ -169,7 +171,7 @@ class Step:
         """Add to the journal. With a `key`, `recorded` finds the event again."""
         if "key" in fields:
             fields["key"] = self._part + fields["key"]
-        return self.journal.append(type, **self._where(), **fields)
+        return self.journal.add(type, self._where() | fields)
 
     def recorded(self, type: str, key: str) -> Event | None:
         return self.history.keyed.get((type, self.path, self._part + key))
@@ -179,7 +181,8 @@ class Step:
 
     async def commit(self) -> None:
         """Await this before touching the outside world."""
-        await self.journal.commit()
+        if self.journal.is_durable:
+            await self.journal.commit()
 
     def _where(self) -> dict[str, str]:
         place = {"node": self.node.id, "path": self.path}

@@ -5,14 +5,16 @@ from __future__ import annotations
 import asyncio
 import random
 import time
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING
+
+from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.runtime.signals import Suspended
 
 if TYPE_CHECKING:
+    from engine.runtime.node import Outcome
     from engine.runtime.step import Step
 
 FIRST_DELAY = 0.5
@@ -25,33 +27,41 @@ def back_off(attempt: int, at_least: float = 0) -> float:
     return round(min(max(delay, at_least), LONGEST_DELAY), 3)
 
 
-def time_limit(step: Step) -> AbstractAsyncContextManager[None]:
+def run_in_time(step: Step) -> Awaitable[JsonValue | Outcome]:
+    """The kind's own `run`, within the node's timeout."""
     seconds = step.node.timeout or step.node.default_timeout
-    return _limited(step, seconds) if seconds else nullcontext()
+    return _limited(step, seconds) if seconds else _run(step)
 
 
-@asynccontextmanager
-async def _limited(step: Step, seconds: float) -> AsyncIterator[None]:
+def _run(step: Step) -> Awaitable[JsonValue | Outcome]:
+    stand_in = step.execution.stand_in
+    return stand_in.run(step) if stand_in else step.node.run(step)
+
+
+async def _limited(step: Step, seconds: float) -> JsonValue | Outcome:
     """The clock stands still while the step waits for a person. It runs through a long wait, but not past its end."""
     left, began = seconds, time.time()
     if clock := step.history.clocks.get(step.path):
         left = clock["left"] - max(0, min(began, clock["runs_until"]) - clock["time"])
-    too_slow = StepError(
-        "timeout", f"{step.node.title} timed out after {seconds:g} s. Raise its timeout if that is too short."
-    )
     if left <= 0:
-        raise too_slow
+        raise _too_slow(step, seconds)
     limit = asyncio.timeout(left)
     try:
         async with limit:
-            yield
+            return await _run(step)
     except TimeoutError:
         if not limit.expired():
             raise
-        raise too_slow from None
+        raise _too_slow(step, seconds) from None
     except Suspended as suspension:
         left, runs_until = left - (time.time() - began), 0
         if suspension.until and not suspension.interrupts:
             runs_until = suspension.until = min(suspension.until, time.time() + left + 0.01)
         step.record("clock", left=left, runs_until=runs_until)
         raise
+
+
+def _too_slow(step: Step, seconds: float) -> StepError:
+    return StepError(
+        "timeout", f"{step.node.title} timed out after {seconds:g} s. Raise its timeout if that is too short."
+    )

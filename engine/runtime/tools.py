@@ -1,8 +1,8 @@
 """Python functions that flows can name."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from functools import cached_property, update_wrapper
+from collections.abc import Callable, Hashable, Iterable
+from functools import cached_property, lru_cache, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
@@ -33,6 +33,8 @@ class Function(Generic[P, R]):
             raise WaylineError(f'The tool "{self.name}" has *args, **kwargs or a "/". Give it plain, named parameters.')
         self.context_parameter = next((parameter.name for parameter in every if self._is_context(parameter)), None)
         self.parameters = {parameter.name: parameter for parameter in every if not self._is_context(parameter)}
+        self.first_parameter = list(self.parameters)[:1]
+        self.signature = (*self.parameters, len(self.required), *self.required)  # all that a flow's checks ask of it
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         return self.function(*args, **kwargs)
@@ -60,11 +62,13 @@ class Function(Generic[P, R]):
     def bind(self, arguments: dict[str, JsonValue]) -> dict[str, Any]:
         """The arguments, as the types that the annotations ask for. A ValueError says which do not fit."""
         try:
-            bound = self._arguments.model_validate(arguments)
+            bound = self._arguments.__pydantic_validator__.validate_python(arguments)
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
             raise ValueError(shorten("; ".join(faults), 300)) from None
-        return {name: getattr(bound, f"p{index}") for index, name in enumerate(self.parameters) if name in arguments}
+        return {
+            name: value for name, value in zip(self.parameters, vars(bound).values(), strict=True) if name in arguments
+        }
 
     @cached_property
     def _arguments(self) -> type[BaseModel]:
@@ -96,10 +100,22 @@ def tool(function: Any = None, /, *, name: str | None = None) -> Any:
     return Function(function, name) if function else lambda function: Function(function, name)
 
 
+@lru_cache(maxsize=256)
+def _wrapped(function: Callable[..., Any]) -> Function[..., Any]:
+    """Reading a signature takes longer than a short run does."""
+    return Function(function)
+
+
 def toolbox(tools: Tools) -> Toolbox:
     box: Toolbox = {}
     for given in tools:
-        function = given if isinstance(given, Function) else Function(given)
+        function = (
+            given
+            if isinstance(given, Function)
+            else _wrapped(given)
+            if isinstance(given, Hashable)
+            else Function(given)
+        )
         if box.setdefault(function.name, function).function != function.function:
             raise WaylineError(f'Two tools are called "{function.name}". Rename one, with @tool(name="…").')
     return box

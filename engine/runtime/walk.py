@@ -1,13 +1,12 @@
 """Runs a graph: starts what the scheduler says is ready, and tells it what has finished."""
 
 import heapq
-from functools import partial
 
 from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.graph.scheduler import Scheduler, Visit
-from engine.runtime.branches import Branches
+from engine.runtime.branches import Branches, Work
 from engine.runtime.node import FAILED, REJECTED, Outcome
 from engine.runtime.perform import perform, skip
 from engine.runtime.scope import Scope
@@ -27,29 +26,41 @@ class Walk:
 
     async def run(self) -> JsonValue:
         """The graph's output. Raises StepError, Rejected or Suspended."""
-        await self._branches.run([self._advance])
+        await self._branches.run([self._branch_from(None)])
         return self._scheduler.output()
 
-    async def _advance(self) -> None:
+    def _branch_from(self, step: Step | None) -> Work:
+        """A branch goes on with the first step that it makes ready, so a chain needs only one task."""
+
+        async def follow() -> None:
+            nonlocal step  # if it is suspended, this is where it goes on
+            step = step or self._advance()
+            while step:
+                node = step.node.id
+                self._leave(node, await perform(step, has_failed_edge=self._topology.is_wired(node, FAILED)))
+                step = self._advance()
+
+        return follow
+
+    def _advance(self) -> Step | None:
+        """The first step that is ready. Any others get branches of their own."""
         # Steps that the journal has finished are replayed in its order, before anything new gets a turn. So a resume
         # makes the same choices as the first run did, even in a graph where timing matters.
         finished = self._execution.journal.history.finished
         replays: list[tuple[int, Step]] = []
+        first = None
         while True:
             for step in map(self._step_for, self._scheduler.ready()):
                 if step.path in finished:
                     heapq.heappush(replays, (finished[step.path]["seq"], step))
+                elif first:
+                    self._branches.spawn(self._branch_from(step))
                 else:
-                    self._branches.spawn(partial(self._visit, step))
+                    first = step
             if not replays:
-                return
+                return first
             _, step = heapq.heappop(replays)
             self._leave(step.node.id, skip(step))
-
-    async def _visit(self, step: Step) -> None:
-        outcome = await perform(step, has_failed_edge=self._topology.is_wired(step.node.id, FAILED))
-        self._leave(step.node.id, outcome)
-        await self._advance()
 
     def _leave(self, node: str, outcome: Outcome) -> None:
         if outcome.rejected_by and not self._topology.is_wired(node, REJECTED):

@@ -4,6 +4,8 @@ from pathlib import Path
 from threading import Lock
 from weakref import WeakValueDictionary
 
+from sqlalchemy import URL
+
 from engine.store.accounts import AccountStore
 from engine.store.audit import AuditStore
 from engine.store.batches import BatchStore
@@ -14,18 +16,20 @@ from engine.store.database import Database, resolve
 from engine.store.deliveries import DeliveryStore
 from engine.store.flows import FlowStore
 from engine.store.interrupts import InterruptStore
+from engine.store.jobs import JobStore
 from engine.store.journal import JournalStore
 from engine.store.lists import Lists
 from engine.store.runs import RunStore
 from engine.store.secrets import SecretStore
 from engine.store.servers import ServerStore
+from engine.store.starts import StartStore
 from engine.store.threads import ThreadStore
 from engine.store.triggers import TriggerStore
 from engine.store.versions import VersionStore
 
 
 class Store:
-    """Every method of its parts blocks, so async code calls them in a thread."""
+    """Its parts' methods block, so async code calls them in a thread. The two that share commits are awaited."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -34,6 +38,8 @@ class Store:
         self.batches = BatchStore(database)
         self.lists = Lists(database)
         self.runs = RunStore(database)
+        self.starts = StartStore(database)
+        self.jobs = JobStore(database)
         self.journal = JournalStore(database)
         self.interrupts = InterruptStore(database)
         self.connections = ConnectionStore(database)
@@ -48,16 +54,21 @@ class Store:
         self.collections = CollectionStore(database)
 
 
-_open: WeakValueDictionary[Path, Store] = WeakValueDictionary()
+_open: WeakValueDictionary[Path | URL, Store] = WeakValueDictionary()
 _opening = Lock()
 
 
 def open_store(location: str | Path | None) -> Store:
-    """A path or a URL; or None, for a store in memory. Runs on one file share a store, and so share commits."""
+    """A path or a URL; or None, for a store in memory. Runs on one database share a store, and so share commits."""
     if location is None:
         return Store(Database(None))
-    path = resolve(location)
     with _opening:
-        store = _open.get(path) if path.exists() else None
-        store = _open[path] = store or Store(Database(path))
+        store = _open[resolve(location)] = already_open(location) or Store(Database(resolve(location)))
     return store
+
+
+def already_open(location: str | Path) -> Store | None:
+    """Does not block."""
+    # A key is resolved, so a path that is one needs no look at each of its folders.
+    store = (isinstance(location, Path) and _open.get(location)) or _open.get(resolve(location))
+    return store if store and (store.database.path is None or store.database.path.exists()) else None

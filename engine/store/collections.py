@@ -5,7 +5,7 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import delete, func, text, update
+from sqlalchemy import Connection, delete, func, text, update
 from sqlmodel import Session, col, select
 
 from engine.errors import NotFound, WaylineError
@@ -16,10 +16,12 @@ from engine.store.audit import note
 from engine.store.database import Database
 from engine.store.tables import CollectionRow, PassageRow
 
-_MATCHING = text(
-    "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid "
-    "WHERE passage_words MATCH :words AND collection = :collection ORDER BY rank LIMIT :count"
-)
+_WORDS = "SELECT id FROM passage_words JOIN passages ON id = passage_words.rowid WHERE collection = :collection"
+_QUERY = "websearch_to_tsquery('english', :words)"
+_MATCHING = {
+    "sqlite": text(f"{_WORDS} AND passage_words MATCH :words ORDER BY rank LIMIT :count"),
+    "postgresql": text(f"{_WORDS} AND terms @@ {_QUERY} ORDER BY ts_rank(terms, {_QUERY}, 1) DESC, id LIMIT :count"),
+}
 
 
 @dataclass
@@ -42,13 +44,13 @@ class CollectionStore:
             for text, page in passages_of(source, data)
         ]
         with self._database.write() as session:
+            self._database.backend.take_time(session.connection())
             session.add(session.get(CollectionRow, collection) or CollectionRow(name=collection))
             _forget(session, collection, source)
             note(session, "added to the collection", collection, source)
             session.add_all(rows)
             session.flush()
-            words = [{"id": row.id, "words": spaced(row.text)} for row in rows]
-            session.connection().execute(text("INSERT INTO passage_words (rowid, words) VALUES (:id, :words)"), words)
+            index_words(session.connection(), [(row.id, row.text) for row in rows])
         return len(rows)
 
     def remove(self, collection: str, source: str | None = None) -> None:
@@ -77,8 +79,10 @@ class CollectionStore:
             return _get(session, collection).embedding_model
 
     def all(self) -> list[Collection]:
-        sizes = select(PassageRow.collection, PassageRow.source, func.count()).group_by(
-            PassageRow.collection, PassageRow.source
+        sizes = (
+            select(PassageRow.collection, PassageRow.source, func.count())
+            .group_by(PassageRow.collection, PassageRow.source)
+            .order_by(PassageRow.source)
         )
         with self._database.read() as session:
             rows, found = (
@@ -92,7 +96,8 @@ class CollectionStore:
         with self._database.read() as session:
             words = any_word_of(query)
             terms = {"words": words, "collection": collection, "count": count}
-            return list(session.connection().scalars(_MATCHING, terms)) if words else []
+            connection = session.connection()
+            return list(connection.scalars(_MATCHING[connection.dialect.name], terms)) if words else []
 
     def passages(self, ids: Sequence[int]) -> list[PassageRow]:
         with self._database.read() as session:
@@ -113,6 +118,11 @@ class CollectionStore:
         with self._database.read() as session:
             rows = session.exec(select(PassageRow.id, PassageRow.vector).where(PassageRow.collection == collection))
             return {id: array("f", vector) for id, vector in rows if id and vector}
+
+
+def index_words(connection: Connection, passages: Sequence[tuple[int | None, str]]) -> None:
+    words = [{"id": id, "words": spaced(passage)} for id, passage in passages]
+    connection.execute(text("INSERT INTO passage_words (rowid, words) VALUES (:id, :words)"), words)
 
 
 def _get(session: Session, collection: str) -> CollectionRow:

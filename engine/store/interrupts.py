@@ -11,10 +11,14 @@ from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound
 from engine.store.audit import note
+from engine.store.bulk import lock_runs
 from engine.store.database import Database
+from engine.store.leases import Lease, LeaseLost
+from engine.store.runs import wake
 from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, interrupts, runs
 from engine.values import shorten, to_json
 
+_MOST_EXPIRED = 1000  # at a time
 _PAST = {"approve": "approved", "reject": "rejected", "answer": "answered"}
 
 
@@ -44,35 +48,40 @@ class InterruptStore:
         with self._database.read() as session:
             return session.exec(select(func.count()).where(InterruptRow.status == "open")).one()
 
-    def decide(self, interrupt: InterruptRow, decision: dict[str, Any]) -> None:
+    def decide(self, interrupt: InterruptRow, decision: dict[str, Any], *, for_workers: bool = False) -> None:
         """Raises Conflict unless this is the first decision, and in time."""
-        with self._database.write() as session:
+        with self._database.write_rows() as session:
+            lock_runs(session.connection(), [interrupt.run_id])
             in_time = interrupts.c.expires.is_(None) | (interrupts.c.expires > time.time())
-            won = _decide(session, interrupt, {**decision, "at": round(time.time(), 3)}, in_time)
+            won = _decide(session, interrupt, {**decision, "at": round(time.time(), 3)}, in_time, for_workers)
         if not won:
-            self.expire_due([interrupt.run_id])
+            self.expire_due([interrupt.run_id], for_workers=for_workers)
             raise Conflict(why_closed(self.get(interrupt.id)))
 
-    def expire_due(self, only: Collection[str] | None = None) -> None:
+    def expire_due(self, only: Collection[str] | None = None, *, for_workers: bool = False) -> None:
         """Expiry is a decision like any other, so it and a person's cannot both count."""
         due = [interrupts.c.expires <= time.time(), *([] if only is None else [interrupts.c.run_id.in_(only)])]
         with self._database.read() as session:
-            rows = session.exec(select(InterruptRow).where(*due)).all()
+            rows = session.exec(select(InterruptRow).where(*due).limit(_MOST_EXPIRED)).all()
         if rows:
-            with self._database.write() as session:
+            with self._database.write_rows() as session:
+                lock_runs(session.connection(), {row.run_id for row in rows})
                 for row in rows:
                     decision = {"decision": json.loads(row.request)["on_expiry"], "comment": "Nobody decided in time."}
-                    _decide(session, row, {**decision, "by": "expiry", "expired": True, "at": row.expires}, due[0])
+                    decision |= {"by": "expiry", "expired": True, "at": row.expires}
+                    _decide(session, row, decision, due[0], for_workers)
 
-    def withdraw(self, ids: Collection[str]) -> None:
+    def withdraw(self, lease: Lease, ids: Collection[str]) -> None:
         query = update(interrupts).where(interrupts.c.id == bindparam("chosen"), interrupts.c.status == "open")
-        with self._database.write() as session:
+        with self._database.write_rows() as session:
+            _as_owner(session, lease)
             session.connection().execute(query.values(WITHDRAWN), [{"chosen": id} for id in ids])
 
-    def reopen(self, run: str, still_asked: Collection[str]) -> None:
+    def reopen(self, lease: Lease, still_asked: Collection[str]) -> None:
         """For a crash between withdrawing interrupts and the journal's saying so."""
-        query = select(InterruptRow).join(RunRow).where(RunRow.id == run, InterruptRow.status == "withdrawn")
-        with self._database.write() as session:
+        query = select(InterruptRow).join(RunRow).where(RunRow.id == lease.run, InterruptRow.status == "withdrawn")
+        with self._database.write_rows() as session:
+            _as_owner(session, lease)
             for row in session.exec(query.where(~runs.c.cancel_requested)):
                 if row.id in still_asked:
                     row.status, row.expires = "open", json.loads(row.request).get("expires")
@@ -83,14 +92,24 @@ class InterruptStore:
             return list(session.exec(query.order_by(col(InterruptRow.seq))))
 
 
-def _decide(session: Session, interrupt: InterruptRow, decision: dict[str, Any], provided: ColumnElement[bool]) -> bool:
+def _as_owner(session: Session, lease: Lease) -> None:
+    if lock_runs(session.connection(), [lease.run]) != {lease.run: lease.epoch}:
+        raise LeaseLost
+
+
+def _decide(
+    session: Session,
+    interrupt: InterruptRow,
+    decision: dict[str, Any],
+    provided: ColumnElement[bool],
+    for_workers: bool,
+) -> bool:
     """The run wakes in the same commit, so a crash right after this cannot strand the decision."""
     still_open = update(interrupts).where(interrupts.c.id == interrupt.id, interrupts.c.status == "open", provided)
-    paused = update(runs).where(runs.c.id == interrupt.run_id, runs.c.status == "paused")
     decided = {"status": "decided", "decision": to_json(decision), "decided": decision["at"], "expires": None}
     won = session.connection().execute(still_open.values(decided))
     if won.rowcount:
-        session.connection().execute(paused.values(status="running"))
+        wake(session.connection(), [interrupt.run_id], for_workers=for_workers)
         subject = f"{json.loads(interrupt.request)['node']} in run {interrupt.run_id}"
         note(session, past_tense(decision), subject, shorten(decision["comment"], 500), who=decision["by"])
     return bool(won.rowcount)

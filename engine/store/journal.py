@@ -1,155 +1,106 @@
-"""Stores journals. Whatever is waiting to be written, from however many runs, shares one commit."""
+"""Stores journals: one row for each event, as JSON."""
 
+import asyncio
 import json
-from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, exists, func, insert, select, update
-from sqlmodel import Session
+from pydantic import JsonValue
+from sqlalchemy import Connection, bindparam, func, select
 
 from engine.runtime.events import Event, apply_delta
+from engine.store.bulk import insert_rows, lock_runs
+from engine.store.commits import SharedCommits
 from engine.store.database import Database
-from engine.store.deliveries import enqueue
 from engine.store.leases import Lease, LeaseLost
-from engine.store.tables import WITHDRAWN, RunRow, events, interrupts, runs
-from engine.store.threads import bequeath
+from engine.store.projection import PROJECTED, end_stretches, project
+from engine.store.tables import RunRow, events
 from engine.values import to_json
 
-_EPOCH = select(runs.c.epoch).where(runs.c.id == bindparam("run"))
-_INSERT = insert(events)
-_IN_COLUMNS = ("run", "seq")
+_MINE = events.c.run_id == bindparam("run")
+_READ = select(events.c.seq, events.c.body).where(_MINE, events.c.seq > bindparam("after")).order_by(events.c.seq)
+_LAST = select(func.max(events.c.seq)).where(_MINE)
+_HIGHEST_SEQ = 2**31 - 1
+
+
+class Entry(NamedTuple):
+    lease: Lease
+    events: list[Event]
+    state: dict[str, JsonValue] | None
 
 
 class JournalStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: deque[tuple[Lease, list[Event], Future[None]]] = deque()
-        self._writer = ThreadPoolExecutor(1, thread_name_prefix="wayline-journal")
+        self._commits = SharedCommits(database, _write)
 
-    def append(self, lease: Lease, batch: list[Event]) -> Future[None]:
-        """Does not block. The future fails with LeaseLost or StoreError."""
-        stored: Future[None] = Future()
-        stored.set_running_or_notify_cancel()
-        self._waiting.append((lease, batch, stored))
-        self._writer.submit(self._write_waiting)
-        return stored
+    def append(
+        self, lease: Lease, batch: list[Event], state: dict[str, JsonValue] | None = None
+    ) -> asyncio.Future[RunRow | None]:
+        """Fails with LeaseLost or StoreError. If the batch ends a stretch, pass the `state`; it gives the run's row."""
+        return self._commits.submit(Entry(lease, batch, state))
 
     def read(self, run: str, after: int = 0) -> list[Event]:
-        query = select(events.c.seq, events.c.body).where(events.c.run_id == run, events.c.seq > after)
-        with self._database.read() as session:
-            rows = session.connection().execute(query.order_by(events.c.seq)).all()
-        return [Event(json.loads(body), run=run, seq=seq) for seq, body in rows]
+        with self._database.transaction("read") as connection:
+            rows = connection.execute(_READ, {"run": run, "after": min(after, _HIGHEST_SEQ)}).all()
+        bodies = json.loads(f"[{','.join(body for _, body in rows)}]")
+        found = [Event(body, run=run, seq=seq) for (seq, _), body in zip(rows, bodies, strict=True)]
+        for event, following in pairwise(found):
+            if shared := event.pop("delta_follows", None):
+                event["delta"] = {name: following[name] for name in shared}
+        return found
 
     def last_seq(self, run: str) -> int:
-        with self._database.read() as session:
-            return session.connection().scalar(select(func.max(events.c.seq)).where(events.c.run_id == run)) or 0
-
-    def _write_waiting(self) -> None:
-        group = [self._waiting.popleft() for _ in range(len(self._waiting))]
-        if not group:
-            return
-        try:
-            with self._database.write() as session:
-                accepted = [_write(session, lease, batch) for lease, batch, _ in group]
-        except Exception as error:
-            for _, _, stored in group:
-                stored.set_exception(error)
-            return
-        for (_, _, stored), is_owner in zip(group, accepted, strict=True):
-            if is_owner:
-                stored.set_result(None)
-            else:
-                stored.set_exception(LeaseLost())
+        with self._database.transaction("read") as connection:
+            return connection.scalar(_LAST, {"run": run}) or 0
 
 
-def _write(session: Session, lease: Lease, batch: list[Event]) -> bool:
-    connection = session.connection()
-    if connection.scalar(_EPOCH, {"run": lease.run}) != lease.epoch:
-        return False
-    insert_events(connection, lease.run, batch)
-    for event in batch:
-        _project(connection, event)
-    if deltas := [event for event in batch if event.type == "state_delta"]:
-        _update_state(connection, lease.run, deltas)
-    if any(event.type == "workflow_end" and event["status"] == "completed" for event in batch):
-        run = session.get(RunRow, lease.run, populate_existing=True)
-        if run and run.thread:
-            bequeath(session, run)
-    return True
+def state_now(connection: Connection, run: RunRow) -> str:
+    """A run's row gets its state only when a stretch ends, since writing it whole at each change would be quadratic."""
+    kinds = events.c.body.startswith('{"type": "state_delta"') | events.c.body.startswith('{"type": "workflow_start"')
+    state = None
+    for _, body in connection.execute(_READ.where(kinds), {"run": run.id, "after": 0}):
+        event = Event(json.loads(body))
+        if event.type == "workflow_start":
+            state = event.get("state", state)
+        elif state is not None:
+            apply_delta(state, event)
+    return run.state if state is None else to_json(state)
 
 
-def insert_events(connection: Connection, run: str, batch: Sequence[Event]) -> None:
-    connection.execute(_INSERT, [{"run_id": run, "seq": event["seq"], "body": _body(event)} for event in batch])
+def insert_events(connection: Connection, batches: Sequence[tuple[str, Sequence[Event]]]) -> None:
+    rows = [(run, seq, body) for run, batch in batches for seq, body in _bodies(batch)]
+    insert_rows(connection, events, ("run_id", "seq", "body"), rows)
 
 
-def _body(event: Event) -> str:
-    return to_json({key: value for key, value in event.items() if key not in _IN_COLUMNS})
+def _bodies(batch: Sequence[Event]) -> Iterator[tuple[int, str]]:
+    for index, event in enumerate(batch, 1):
+        body = event.copy()
+        body.pop("run", None)
+        seq = body.pop("seq")
+        # A tool's memo holds its changes to the state, as does the state_delta after it. They are stored once.
+        if (delta := body.get("delta")) and index < len(batch) and _is_in(delta, batch[index]):
+            body["delta_follows"] = list(body.pop("delta"))
+        yield seq, to_json(body)
 
 
-def _project(connection: Connection, event: Event) -> None:
-    """Keep the tables that answer "what waits?" and "how did it end?" in step with the journal."""
-    match event.type:
-        case "workflow_start" if "state" in event:
-            connection.execute(update(runs).where(runs.c.id == event.run).values(state=to_json(event["state"])))
-        case "model_call":
-            spent = {
-                "tokens": runs.c.tokens + sum(event["tokens"].values()),
-                "cost": runs.c.cost + (event["cost"] or 0),
-            }
-            connection.execute(update(runs).where(runs.c.id == event.run).values(spent))
-        case "notice":
-            _add_notice(connection, event)
-        case "interrupt":
-            _open_interrupt(connection, event)
-            enqueue(connection, event)
-        case "decision":
-            connection.execute(update(interrupts).where(interrupts.c.id == event["id"]).values(status="applied"))
-        case "node_end" if "error" in event:
-            mine = (interrupts.c.run_id == event.run) & (interrupts.c.path == event.path)
-            connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
-        case "workflow_end":
-            _end_stretch(connection, event)
-            if event["status"] == "failed":
-                enqueue(connection, event)
+def _is_in(delta: JsonValue, event: Event) -> bool:
+    return isinstance(delta, dict) and all(name in event and event[name] is part for name, part in delta.items())
 
 
-def _add_notice(connection: Connection, event: Event) -> None:
-    notices = json.loads(connection.execute(select(runs.c.notices).where(runs.c.id == event.run)).scalar_one())
-    connection.execute(
-        update(runs)
-        .where(runs.c.id == event.run)
-        .values(notices=to_json(list(dict.fromkeys([*notices, event["message"]]))))
-    )
-
-
-def _update_state(connection: Connection, run: str, deltas: list[Event]) -> None:
-    state = json.loads(connection.execute(select(runs.c.state).where(runs.c.id == run)).scalar_one())
-    for delta in deltas:
-        apply_delta(state, delta)
-    connection.execute(update(runs).where(runs.c.id == run).values(state=to_json(state)))
-
-
-def _open_interrupt(connection: Connection, event: Event) -> None:
-    is_cancelled = connection.scalar(select(runs.c.cancel_requested).where(runs.c.id == event.run))
-    standing = WITHDRAWN if is_cancelled else {"status": "open", "expires": event.get("expires")}
-    values = {**standing, "seq": event["seq"], "request": _body(event)}
-    this = interrupts.c.id == event["id"]
-    if connection.scalar(select(exists().where(this))):  # a resumed run asks again, unless it has been answered
-        connection.execute(update(interrupts).where(this, interrupts.c.status == "withdrawn").values(values))
-    else:
-        row = {"id": event["id"], "run_id": event.run, "path": event.path, "created": event["time"]}
-        connection.execute(insert(interrupts).values(**row, **values))
-
-
-def _end_stretch(connection: Connection, event: Event) -> None:
-    this = runs.c.id == event.run
-    status = event["status"]
-    if status == "paused":
-        # A decision or a cancel that came while the run was pausing leaves it with work to do.
-        decided = exists().where(interrupts.c.run_id == event.run, interrupts.c.status == "decided")
-        if connection.scalar(select(runs.c.cancel_requested | decided).where(this)):
-            status = "running"
-    result: dict[str, Any] = {name: to_json(event[name]) for name in ("output", "error")}
-    connection.execute(update(runs).where(this).values(status=status, owner=None, wakes=event.get("until"), **result))
+def _write(connection: Connection, entries: list[Entry], is_repeat: bool) -> list[RunRow | LeaseLost | None]:
+    epochs = lock_runs(connection, {entry.lease.run for entry in entries})
+    owned = [entry for entry in entries if epochs.get(entry.lease.run) == entry.lease.epoch]
+    if is_repeat:
+        owned = [e for e in owned if (connection.scalar(_LAST, {"run": e.lease.run}) or 0) < e.events[0]["seq"]]
+    insert_events(connection, [(entry.lease.run, entry.events) for entry in owned])
+    ends = []
+    for entry in owned:
+        for event in entry.events:
+            if event["type"] in PROJECTED:
+                project(connection, event)
+            elif event["type"] == "workflow_end":
+                ends.append((event, entry.state))
+    ended = end_stretches(connection, ends) if ends else {}
+    return [ended.get(lease.run) if epochs.get(lease.run) == lease.epoch else LeaseLost() for lease, *_ in entries]

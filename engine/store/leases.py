@@ -5,8 +5,10 @@ import secrets
 import socket
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 import psutil
+from sqlalchemy import Row
 
 from engine.store.tables import RunRow
 
@@ -23,7 +25,12 @@ def _new_owner() -> str:
 class Lease:
     run: str
     epoch: int
+    seconds: float = LEASE_SECONDS
     owner: str = field(default_factory=_new_owner)
+
+    def as_columns(self) -> dict[str, str | float]:
+        """Of the run's row, from this moment."""
+        return {"owner": self.owner, "epoch": self.epoch, "lease_until": time.time() + self.seconds}
 
     def hold(self) -> None:
         _held_here.add(self.owner)
@@ -36,7 +43,7 @@ class LeaseLost(Exception):
     """Another process has taken the run over."""
 
 
-def has_live_owner(run: RunRow) -> bool:
+def has_live_owner(run: RunRow | Row[Any]) -> bool:
     """On this machine a dead owner shows at once. Elsewhere, or if it hangs, its lease has to run out."""
     if run.owner is None:
         return False

@@ -21,8 +21,10 @@ class ThreadStore:
 
     def legacy_for(self, run: RunRow) -> tuple[dict[str, JsonValue], Memories]:
         """The state and the memories that the run begins with."""
+        if not run.thread:
+            return {}, {}
         with self._database.read() as session:
-            row = run.thread and session.get(ThreadRow, (run.thread_scope, run.thread))
+            row = session.get(ThreadRow, (run.thread_scope, run.thread))
         return (json.loads(row.state), json.loads(row.memories)) if row else ({}, {})
 
     def memories_before(self, run: RunRow) -> Memories:
@@ -36,8 +38,15 @@ class ThreadStore:
         return memories
 
     def ahead_of(self, run: RunRow) -> RunRow | None:
+        if not run.thread:
+            return None
         with self._database.read() as session:
             return unfinished(session, run, before=run.created)
+
+    def next_after(self, run: RunRow) -> RunRow | None:
+        """The run of the same thread whose turn has come."""
+        with self._database.read() as session:
+            return unfinished(session, run)
 
     def refusal(self, blocker: RunRow) -> str:
         with self._database.read() as session:
@@ -53,6 +62,11 @@ class ThreadStore:
         query = select(RunRow.thread).where(RunRow.flow_id == flow_id, col(RunRow.thread).startswith(prefix))
         with self._database.read() as session:
             return session.exec(query.order_by(col(RunRow.created).desc()).limit(1)).first()
+
+
+def lock_thread(database: Database, session: Session, run: RunRow) -> None:
+    if run.thread:
+        database.backend.lock(session.connection(), f"thread {run.thread_scope} {run.thread}")
 
 
 def unfinished(session: Session, run: RunRow, before: float = float("inf")) -> RunRow | None:

@@ -11,8 +11,7 @@ from engine import Conflict, Run, StoreError
 from engine.runs.runner import Runner
 from engine.runtime import step
 from engine.runtime.tools import toolbox
-from engine.store import database as databases
-from engine.store import open_store
+from engine.store import open_store, sqlite
 from tests.support.flows import approval, call, flow, frame, node, pipeline, raw, text
 from tests.support.processes import ROOT
 
@@ -23,7 +22,7 @@ def only_run(database, tools):
 
 
 def test_a_locked_database_is_explained_and_the_run_resumes(bench, database, monkeypatch):
-    monkeypatch.setattr(databases, "BUSY_SECONDS", 0.1)
+    monkeypatch.setattr(sqlite, "BUSY_SECONDS", 0.1)
     with closing(sqlite3.connect(database, check_same_thread=False)) as other:
 
         def lock(text):
@@ -43,7 +42,7 @@ def test_a_locked_database_is_explained_and_the_run_resumes(bench, database, mon
 def test_a_full_disk_is_explained_and_the_run_resumes(bench, database):
     store, pages = open_store(database), {"most": 200}
 
-    @event.listens_for(store.database._engine, "checkout")
+    @event.listens_for(store.database.backend.engine, "checkout")
     def set_disk_size(connection, *_):
         connection.execute(f"PRAGMA max_page_count = {pages['most']}")
 

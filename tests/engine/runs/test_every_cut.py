@@ -118,14 +118,14 @@ async def finish(runner, run):
     return result
 
 
-def copy_up_to(store, run, events):
+async def copy_up_to(store, run, events):
     copy = Store(Database(None))
     row = store.runs.get(run)
     with store.database.read() as source, copy.database.write() as target:
         target.merge(source.get(SnapshotRow, row.snapshot))
         target.flush()
         target.merge(RunRow(**row.model_dump() | {"status": "running", "state": '{"count": 0}', "output": "null"}))
-    copy.journal.append(Lease(run, row.epoch), events).result()
+    await copy.journal.append(Lease(run, row.epoch), events)
     with copy.database.write() as target:  # a decision's commit also wakes its run
         target.get(RunRow, run).status = "running"
     return copy
@@ -145,7 +145,7 @@ async def cut_everywhere(document):
     assert whole.status == "completed", whole.error
     for cut in range(1, len(events)):
         later = World(call for call in world.calls if call[2] <= cut)
-        copy = copy_up_to(store, whole.run, events[:cut])
+        copy = await copy_up_to(store, whole.run, events[:cut])
         resumed = await finish(Runner(copy, later.tools), whole.run)
         assert (resumed.status, resumed.output, resumed.state) == ("completed", whole.output, whole.state), cut
         assert not finished_in(events[:cut]) & {call[:2] for call in later.calls}, cut

@@ -1,3 +1,4 @@
+import asyncio
 import sqlite3
 from contextlib import closing
 
@@ -10,8 +11,14 @@ from engine.models.providers import Connection
 from engine.store import open_store
 from engine.store.database import VERSION_TABLE, Database
 from engine.store.leases import LeaseLost
+from engine.store.runs import BY_HAND
+from engine.store.starts import Snapshot
 from engine.store.tables import REVISION, Row
 from tests.support.flows import raw, text
+
+
+def add_run(store, **columns):
+    return store.starts.add(Snapshot("{}"), BY_HAND, flow_name="f", needs="{}", input='""', rehearsal=False, **columns)
 
 
 def test_the_migrations_make_the_tables_that_the_models_describe(database):
@@ -48,14 +55,19 @@ def test_a_stale_save_changes_nothing(database):
 
 
 def test_a_former_owner_cannot_write(database):
-    store = open_store(database)
-    run, first = store.runs.create("{}", "", state={}, needs={}, flow_name="f")
-    assert store.runs.claim(run, bool) is None
-    first.drop()
-    assert store.runs.claim(run, bool).epoch == first.epoch + 1
-    with pytest.raises(LeaseLost):
-        store.journal.append(first, [Event(type="workflow_start", run=run, seq=1)]).result()
-    assert store.journal.read(run) == []
+    async def scene():
+        store = open_store(database)
+        run, first, _ = await add_run(store)
+        assert store.runs.claim(run, bool) is None
+        first.drop()
+        assert store.runs.claim(run, bool).epoch == first.epoch + 1
+        with pytest.raises(LeaseLost):
+            await store.journal.append(first, [Event(type="workflow_start", run=run, seq=1)])
+        with pytest.raises(LeaseLost):
+            store.interrupts.withdraw(first, ["any"])
+        assert store.journal.read(run) == []
+
+    asyncio.run(scene())
 
 
 def test_a_key_is_encrypted_at_rest_and_is_useless_without_the_key_file(database, home):

@@ -102,4 +102,9 @@ def upgrade() -> None:
         column("text"),
         column("vector", sa.LargeBinary, nullable=True),
     )
-    op.execute("CREATE VIRTUAL TABLE passage_words USING fts5(words, tokenize='porter unicode61')")
+    if op.get_bind().dialect.name == "sqlite":
+        op.execute("CREATE VIRTUAL TABLE passage_words USING fts5(words, tokenize='porter unicode61')")
+    else:
+        terms = "terms tsvector GENERATED ALWAYS AS (to_tsvector('english', words)) STORED"
+        op.execute(f"CREATE TABLE passage_words (rowid integer PRIMARY KEY, words text NOT NULL, {terms})")
+        op.execute("CREATE INDEX passage_words_by_terms ON passage_words USING gin (terms)")

@@ -1,4 +1,4 @@
-"""Versions, forks and tables; accounts and the audit log; triggers and notifications."""
+"""Versions, forks and tables; accounts and the audit log; triggers and notifications; the workers' queue."""
 
 import json
 from typing import Any
@@ -22,6 +22,16 @@ def upgrade() -> None:
     _workbench()
     _accounts()
     _ways_in_and_out()
+    if op.get_bind().dialect.name == "postgresql":
+        _queue()
+
+
+def _queue() -> None:
+    from procrastinate.schema import SchemaManager
+
+    connection = op.get_bind()
+    if not sa.inspect(connection).has_table("procrastinate_jobs"):
+        connection.exec_driver_sql(SchemaManager.get_schema(), execution_options={"no_parameters": True})
 
 
 def _workbench() -> None:

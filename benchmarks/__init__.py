@@ -1,0 +1,1 @@
+"""Each script prints a table of docs/benchmarks.md."""

@@ -1,0 +1,31 @@
+"""The statements that every step runs. They go straight to the driver, and each serves many rows at once."""
+
+from collections.abc import Collection, Sequence
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Connection, Table
+
+_MOST_VALUES = 3000
+
+
+def insert_rows(connection: Connection, table: Table, columns: Collection[str], rows: Sequence[Sequence[Any]]) -> None:
+    """Not `executemany`, which gives up Python's lock for each row, and then queues for it behind the event loop."""
+    marks, size = f"({_marks(connection, len(columns))})", _MOST_VALUES // len(columns)
+    for start in range(0, len(rows), size):
+        some = rows[start : start + size]
+        statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+
+
+def lock_runs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
+    """Their epochs. Runs are locked in order, and before their interrupts, so that writers cannot deadlock."""
+    if not ids:
+        return {}
+    locking = " ORDER BY id FOR NO KEY UPDATE" if connection.dialect.name == "postgresql" else ""
+    statement = f"SELECT id, epoch FROM runs WHERE id IN ({_marks(connection, len(ids))}){locking}"
+    return dict(connection.exec_driver_sql(statement, tuple(ids)).all())  # pyright: ignore[reportCallIssue, reportArgumentType]
+
+
+def _marks(connection: Connection, count: int) -> str:
+    return ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * count)

@@ -1,0 +1,83 @@
+"""Whatever is waiting to be written, from however many runs, shares one commit."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Connection
+
+from engine.errors import StoreError
+from engine.store.database import Database
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+IDLE_SECONDS = 1  # after which the thread ends
+PATIENCE_SECONDS = 20  # with a server that is restarting
+_MOST = 1000  # in one commit
+
+
+class SharedCommits(Generic[T, R]):
+    """`write` gives an outcome for each item. It is told if an earlier try may have been committed after all."""
+
+    def __init__(
+        self, database: Database, write: Callable[[Connection, list[T], bool], Sequence[R | Exception]]
+    ) -> None:
+        self._database, self._write = database, write
+        self._waiting: SimpleQueue[tuple[T, asyncio.Future[R]]] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._starting = threading.Lock()
+
+    def submit(self, item: T) -> asyncio.Future[R]:
+        future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
+        if not self._database.is_durable:  # with no disk to wait for, a thread would only add to the work
+            _settle([(future, *self._commit([item]))])
+            return future
+        with self._starting:
+            self._waiting.put((item, future))
+            if not (self._thread and self._thread.is_alive()):  # after a fork, it is not
+                self._thread = threading.Thread(target=self._serve, name="wayline-commits", daemon=True)
+                self._thread.start()
+        return future
+
+    def _serve(self) -> None:
+        while True:
+            try:
+                self._serve_group(self._waiting.get(timeout=IDLE_SECONDS))
+            except Empty:
+                with self._starting:
+                    if self._waiting.empty():
+                        self._thread = None
+                        return
+
+    def _serve_group(self, first: tuple[T, asyncio.Future[R]]) -> None:
+        group = [first, *(self._waiting.get() for _ in range(min(self._waiting.qsize(), _MOST - 1)))]
+        by_loop: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[R], R | Exception]]] = {}
+        for (_, future), outcome in zip(group, self._commit([item for item, _ in group]), strict=True):
+            by_loop.setdefault(future.get_loop(), []).append((future, outcome))
+        for loop, outcomes in by_loop.items():
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(_settle, outcomes)
+
+    def _commit(self, items: list[T]) -> Sequence[R | Exception]:
+        deadline, is_repeat = time.monotonic() + PATIENCE_SECONDS, False
+        while True:
+            try:
+                with self._database.transaction("rows") as connection:
+                    return self._write(connection, items, is_repeat)
+            except Exception as error:
+                may_pass = isinstance(error, StoreError) and self._database.backend.may_pass(error.__cause__)
+                if not may_pass or time.monotonic() > deadline:
+                    return [error] * len(items)
+            is_repeat = True
+            time.sleep(0.2)
+
+
+def _settle(outcomes: list[tuple[asyncio.Future[Any], Any]]) -> None:
+    for future, outcome in outcomes:
+        if not future.done():
+            future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(outcome)

@@ -1,0 +1,100 @@
+"""PostgreSQL, which any number of studios and workers share. It needs the extra "postgres"."""
+
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from importlib.util import find_spec
+from threading import RLock
+from typing import Any
+
+from sqlalchemy import URL, Connection, create_engine, event, text
+from sqlalchemy.exc import DBAPIError
+
+from engine.errors import StoreError
+from engine.store.backend import Mode
+
+IDLE_SECONDS = 4  # after which the server ends a transaction, so that a frozen process cannot keep its locks
+LOCK_SECONDS = 10
+_LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+_PASSING = ("08", "25P03", "40", "55P03", "57P")  # SQLSTATEs: connection, idle, deadlock, lock timeout, shutdown
+
+
+class Postgres:
+    def __init__(self, url: URL) -> None:
+        if not (find_spec("psycopg") and find_spec("procrastinate")):
+            raise StoreError('PostgreSQL needs an extra. In a clone of Wayline, run: pip install ".[postgres]"')
+        self.name = URL.create("postgresql", url.username, None, url.host, url.port, url.database).render_as_string()
+        self._passwords = [str(word) for word in (url.password, url.query.get("password")) if word]
+        self._write_lock = RLock()  # so that those who wait for their turn hold no connection
+        self.engine = create_engine(
+            url.set(drivername="postgresql+psycopg"),
+            connect_args=connection_options(url),
+            pool_size=10,
+            max_overflow=5,
+            pool_use_lifo=True,
+        )
+        event.listen(self.engine, "connect", _configure)
+
+    def turn(self, mode: Mode) -> AbstractContextManager[Any]:
+        return self._write_lock if mode == "write" else nullcontext()
+
+    def begin(self, connection: Connection, mode: Mode) -> None:
+        begin = f"BEGIN ISOLATION LEVEL {'REPEATABLE READ' if mode == 'read' else 'READ COMMITTED'}"
+        try:
+            connection.exec_driver_sql(begin)
+        except DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+            connection.rollback()  # it was opened before the server restarted, and now connects anew
+            connection.exec_driver_sql(begin)
+        if mode == "write":
+            self.lock(connection, "write")
+
+    def lock(self, connection: Connection, name: str) -> None:
+        connection.execute(_LOCK, {"name": f"wayline {name}"})
+
+    def take_time(self, connection: Connection) -> None:
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+    def explain(self, error: DBAPIError) -> str:
+        cause = str(error.orig).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(" .")
+        for password in self._passwords:
+            cause = cause.replace(f":{password}@", ":…@").replace(f"={password}", "=…")
+        state = getattr(error.orig, "sqlstate", None) or ""
+        if state == "53100":
+            return f"Cannot write to the database {self.name}: {cause}. Free some disk space, and try again."
+        if state == "55P03":
+            return f"The database {self.name} is locked by another program. Close that, and try again."
+        return f"Cannot use the database {self.name}: {cause}. Check its URL, and that the server is running."
+
+    def may_pass(self, cause: BaseException | None) -> bool:
+        import psycopg
+
+        cause = cause.orig if isinstance(cause, DBAPIError) else cause
+        if not isinstance(cause, psycopg.Error):
+            return False
+        return cause.sqlstate.startswith(_PASSING) if cause.sqlstate else isinstance(cause, psycopg.OperationalError)
+
+
+def connection_options(url: URL) -> dict[str, Any]:
+    """For `psycopg.connect`. Transactions are begun by hand."""
+    limits = f"-c idle_in_transaction_session_timeout={IDLE_SECONDS}s -c lock_timeout={LOCK_SECONDS}s"
+    defaults = {"application_name": "wayline", "connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 20_000}
+    given = url.translate_connect_args(username="user", database="dbname") | dict(url.query)
+    options = f"{limits} {given.get('options', '')}"
+    return defaults | given | {"options": options, "client_encoding": "utf8", "autocommit": True}
+
+
+def _configure(connection: Any, _record: object) -> None:
+    connection.adapters.register_dumper(str, _text_dumper())
+
+
+@cache
+def _text_dumper() -> type:
+    """PostgreSQL's text cannot hold a NUL. In values, JSON escapes it; in a name or an id it becomes U+FFFD."""
+    from psycopg.types.string import StrDumperUnknown
+
+    class WithoutNul(StrDumperUnknown):
+        def dump(self, obj: str) -> Any:
+            return super().dump(obj.replace("\0", "\ufffd"))
+
+    return WithoutNul

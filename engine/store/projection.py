@@ -1,0 +1,96 @@
+"""Keeps the tables that answer "what waits?" and "how did it end?" in step with the journal, in the same commit."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import JsonValue
+from sqlalchemy import Connection, String, bindparam, exists, func, insert, select, update
+from sqlmodel import Session
+
+from engine.runtime.events import Event
+from engine.store.deliveries import enqueue
+from engine.store.tables import WITHDRAWN, RunRow, interrupts, runs
+from engine.store.threads import bequeath
+from engine.values import to_json
+
+PROJECTED = {"model_call", "notice", "interrupt", "decision", "node_end"}
+
+_THIS = runs.c.id == bindparam("run")
+_SPEND = (
+    update(runs).where(_THIS).values(tokens=runs.c.tokens + bindparam("more"), cost=runs.c.cost + bindparam("paid"))
+)
+_END = (
+    update(runs).where(_THIS).values(owner=None, state=func.coalesce(bindparam("latest", type_=String), runs.c.state))
+)
+_ROWS = select(runs).where(runs.c.id.in_(bindparam("ids", expanding=True)))
+
+
+def project(connection: Connection, event: Event) -> None:
+    match event["type"]:
+        case "node_end" if "error" in event:
+            mine = (interrupts.c.run_id == event.run) & (interrupts.c.path == event.path)
+            connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
+        case "model_call":
+            spent = {"more": sum(event["tokens"].values()), "paid": event["cost"] or 0}
+            connection.execute(_SPEND, {"run": event.run, **spent})
+        case "notice":
+            _add_notice(connection, event)
+        case "interrupt":
+            _open_interrupt(connection, event)
+            enqueue(connection, event)
+        case "decision":
+            connection.execute(update(interrupts).where(interrupts.c.id == event["id"]).values(status="applied"))
+
+
+def end_stretches(
+    connection: Connection, ends: Sequence[tuple[Event, dict[str, JsonValue] | None]]
+) -> dict[str, RunRow]:
+    """Takes each `workflow_end` with the state of that moment, and gives the runs' rows."""
+    for end, state in ends:
+        result = {name: to_json(end[name]) for name in ("output", "error")}
+        standing = {"status": _status_after(connection, end), "wakes": end.get("until")}
+        connection.execute(
+            _END, {"run": end.run, "latest": None if state is None else to_json(state), **standing, **result}
+        )
+        if end["status"] == "failed":
+            enqueue(connection, end)
+    found = connection.execute(_ROWS, {"ids": [end.run for end, _ in ends]})
+    names = list(found.keys())
+    rows = [RunRow.model_construct(**dict(zip(names, row, strict=True))) for row in found.all()]
+    for row in rows:
+        if row.thread and row.status == "completed":
+            with Session(connection) as session:
+                bequeath(session, row)
+                session.commit()
+    return {row.id: row for row in rows}
+
+
+def _status_after(connection: Connection, end: Event) -> str:
+    """A decision or a cancel that came while the run was pausing leaves it with work to do."""
+    if end["status"] != "paused":
+        return end["status"]
+    decided = exists().where(interrupts.c.run_id == end.run, interrupts.c.status == "decided")
+    has_work = connection.scalar(select(runs.c.cancel_requested | decided).where(runs.c.id == end.run))
+    return "running" if has_work else "paused"
+
+
+def _add_notice(connection: Connection, event: Event) -> None:
+    notices = json.loads(connection.execute(select(runs.c.notices).where(runs.c.id == event.run)).scalar_one())
+    connection.execute(
+        update(runs)
+        .where(runs.c.id == event.run)
+        .values(notices=to_json(list(dict.fromkeys([*notices, event["message"]]))))
+    )
+
+
+def _open_interrupt(connection: Connection, event: Event) -> None:
+    is_cancelled = connection.scalar(select(runs.c.cancel_requested).where(runs.c.id == event.run))
+    standing = WITHDRAWN if is_cancelled else {"status": "open", "expires": event.get("expires")}
+    request = to_json({key: value for key, value in event.items() if key not in ("run", "seq")})
+    values = {**standing, "seq": event["seq"], "request": request}
+    this = interrupts.c.id == event["id"]
+    if connection.scalar(select(exists().where(this))):  # a resumed run asks again, unless it has been answered
+        connection.execute(update(interrupts).where(this, interrupts.c.status == "withdrawn").values(values))
+    else:
+        row = {"id": event["id"], "run_id": event.run, "path": event.path, "created": event["time"]}
+        connection.execute(insert(interrupts).values(**row, **values))

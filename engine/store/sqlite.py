@@ -1,0 +1,99 @@
+"""SQLite, in a file or in memory. It has one writer at a time, so every lock is the same lock."""
+
+import sqlite3
+import time
+from contextlib import AbstractContextManager, nullcontext
+from functools import cache
+from pathlib import Path
+from threading import Lock, RLock
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, StaticPool, create_engine, event
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.util import LRUCache
+
+from engine.errors import StoreError
+from engine.store.backend import Mode
+from engine.store.tables import Row
+
+BUSY_SECONDS = 10
+_copying = Lock()
+_compiled: LRUCache[Any, Any] = LRUCache(500)
+
+
+class SQLite:
+    def __init__(self, path: Path | None) -> None:
+        self.name, self._path = str(path or "in memory"), path
+        self.engine = _on_disk(path) if path else _in_memory()
+        # This process's writers queue here, which is fairer and quicker than SQLite's sleep-and-retry.
+        self._write_lock = RLock()
+
+    def turn(self, mode: Mode) -> AbstractContextManager[Any]:
+        """In memory there is a single connection, so readers take turns too."""
+        return nullcontext() if mode == "read" and self._path else self._write_lock
+
+    def begin(self, connection: Connection, mode: Mode) -> None:
+        connection.exec_driver_sql("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+
+    def lock(self, connection: Connection, name: str) -> None:
+        pass
+
+    def take_time(self, connection: Connection) -> None:
+        pass
+
+    def explain(self, error: DBAPIError) -> str:
+        cause = str(error.orig)
+        if "locked" in cause:
+            return f"The database {self.name} is locked by another program. Close that, and try again."
+        if "full" in cause or "disk I/O" in cause:
+            return f"Cannot write to the database {self.name}: {cause}. Free some disk space, and try again."
+        return f"Cannot use the database {self.name}: {cause}. Check the file, or choose another."
+
+    def may_pass(self, cause: BaseException | None) -> bool:
+        return False
+
+
+def _on_disk(path: Path) -> Engine:
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"Cannot create {path.parent}: {error.strerror}. Choose another folder.") from None
+    options = {"check_same_thread": False, "timeout": BUSY_SECONDS}
+    engine = create_engine(URL.create("sqlite", database=str(path)), connect_args=options)
+    event.listen(engine, "connect", _configure)
+    return engine
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # transactions are begun by hand
+    connection.execute("PRAGMA foreign_keys = ON")
+    deadline = time.monotonic() + BUSY_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode = WAL")
+            break
+        except sqlite3.OperationalError as error:
+            # Two processes that create the file at once: the switch to WAL does not wait as other statements do.
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute("PRAGMA synchronous = FULL")
+
+
+def _in_memory() -> Engine:
+    """Each run without a store has one of these, so they share their compiled statements and copy their tables."""
+    connection = sqlite3.connect(":memory:", check_same_thread=False, isolation_level=None)
+    connection.execute("PRAGMA foreign_keys = ON")
+    with _copying:
+        model, empty = _model()
+        empty.backup(connection)
+    pool = StaticPool(lambda: connection, dialect=model.dialect)  # pyright: ignore[reportArgumentType]
+    return Engine(pool, model.dialect, model.url, execution_options={"compiled_cache": _compiled})
+
+
+@cache
+def _model() -> tuple[Engine, sqlite3.Connection]:
+    empty = sqlite3.connect(":memory:", check_same_thread=False)
+    engine = create_engine("sqlite://", creator=lambda: empty, poolclass=StaticPool)
+    Row.metadata.create_all(engine)
+    return engine, empty

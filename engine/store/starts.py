@@ -1,0 +1,150 @@
+"""Storing a new run, with the copy of its flow that it keeps."""
+
+import asyncio
+import hashlib
+import secrets
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, text
+from sqlmodel import Session, select
+
+from engine.errors import Conflict
+from engine.flow.reading import UNTITLED
+from engine.runtime.events import JOURNAL_VERSION, Event
+from engine.store.audit import acting
+from engine.store.bulk import insert_rows, lock_runs
+from engine.store.commits import SharedCommits
+from engine.store.database import Database
+from engine.store.jobs import defer
+from engine.store.journal import insert_events
+from engine.store.leases import Lease
+from engine.store.runs import Origin
+from engine.store.tables import RunRow, SnapshotRow, runs
+from engine.store.threads import lock_thread, refusal, scope_of, unfinished
+
+_COLUMNS = runs.c.keys()
+_BLANK = {name: None if field.is_required() else field.default for name, field in RunRow.model_fields.items()}
+_PINNED = (  # the lock keeps them from being pruned meanwhile
+    select(SnapshotRow.digest)
+    .where(SnapshotRow.digest.in_(bindparam("digests", expanding=True)))  # pyright: ignore[reportAttributeAccessIssue]
+    .with_for_update(read=True, key_share=True)
+)
+_PIN = text("INSERT INTO snapshots (digest, document) VALUES (:digest, :document) ON CONFLICT DO NOTHING")
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    document: str
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.document.encode()).hexdigest()
+
+
+class Started(NamedTuple):
+    """There is no lease for an earlier run, for one that is left to workers, or for one that waits in its thread."""
+
+    run: str
+    lease: Lease | None = None
+    row: RunRow | None = None  # only if that is all that is stored of it, so that nothing need be read back
+
+
+@dataclass
+class _New:
+    values: dict[str, Any]
+    snapshot: Snapshot
+    journal: Sequence[Event]
+    for_workers: bool
+
+
+class StartStore:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._commits = SharedCommits(database, _write)
+
+    async def add(self, snapshot: Snapshot, origin: Origin, *, for_workers: bool = False, **columns: Any) -> Started:
+        """`columns` are those of RunRow. A repeated `idempotency_key` or row of a batch gives the earlier run."""
+        id = secrets.token_hex(8)
+        values = {
+            **_BLANK,
+            **columns,
+            "id": id,
+            "snapshot": snapshot.digest,
+            "journal_version": JOURNAL_VERSION,
+            "created": time.time(),
+            "origin": origin.kind,
+            "started_by": acting.get(),
+            "forked_from": origin.run,
+            "batch_id": origin.batch,
+            "batch_row": origin.row,
+            "status": "running",
+        }
+        new, lease = _New(values, snapshot, origin.journal, for_workers), None if for_workers else Lease(id, 1)
+        started = None
+        try:
+            if lease:
+                lease.hold()
+            if values["thread"] or values["idempotency_key"] is not None or origin.batch:
+                started = await asyncio.to_thread(self._add_in_turn, new, lease)
+            else:
+                values |= lease.as_columns() if lease else {}
+                await self._commits.submit(new)
+                started = Started(id, lease, None if origin.journal else RunRow.model_construct(**values))
+            return started
+        finally:
+            if lease and not (started and started.lease):
+                lease.drop()
+
+    def _add_in_turn(self, new: _New, lease: Lease | None) -> Started:
+        """For a run that depends on which others there are."""
+        row = RunRow(**new.values)
+        row.thread_scope = row.thread and scope_of(row, flow_has_name=row.flow_name != UNTITLED)
+        with self._database.write_rows() as session:
+            if earlier := self._with_same_key(session, row):
+                return Started(earlier.id)
+            ahead = None
+            if row.thread:
+                lock_thread(self._database, session, row)
+                row.created, ahead = _next_moment(session, row), unfinished(session, row)
+                if ahead and ahead.status == "paused":
+                    raise Conflict(refusal(session, ahead))
+            lease = None if ahead else lease
+            new.values = row.model_dump() | (lease.as_columns() if lease else {})
+            _write(session.connection(), [new], is_repeat=False)
+        return Started(row.id, lease)
+
+    def _with_same_key(self, session: Session, run: RunRow) -> RunRow | None:
+        if run.batch_id:
+            self._database.backend.lock(session.connection(), f"row {run.batch_id} {run.batch_row}")
+            same_row = select(RunRow).where(RunRow.batch_id == run.batch_id, RunRow.batch_row == run.batch_row)
+            return session.exec(same_row).first()
+        if run.idempotency_key is None:
+            return None
+        self._database.backend.lock(session.connection(), f"key {run.flow_id} {run.idempotency_key}")
+        query = select(RunRow).where(RunRow.flow_id == run.flow_id, RunRow.idempotency_key == run.idempotency_key)
+        earlier = session.exec(query).first()
+        if earlier and (earlier.input, earlier.rehearsal, earlier.thread) != (run.input, run.rehearsal, run.thread):
+            raise Conflict("This Idempotency-Key was used before with another input. Use a new key for a new run.")
+        return earlier
+
+
+def _next_moment(session: Session, run: RunRow) -> float:
+    """A thread's runs go in the order of `created`, even if the machines' clocks differ."""
+    same = select(func.max(RunRow.created)).where(RunRow.thread_scope == run.thread_scope, RunRow.thread == run.thread)
+    return max(time.time(), (session.exec(same).one() or 0) + 1e-6)
+
+
+def _write(connection: Connection, news: list[_New], is_repeat: bool) -> list[None]:
+    stored = lock_runs(connection, [new.values["id"] for new in news]) if is_repeat else {}
+    absent = [new for new in news if new.values["id"] not in stored]
+    snapshots = {new.snapshot.digest: new.snapshot.document for new in absent}
+    for digest in sorted(snapshots.keys() - connection.scalars(_PINNED, {"digests": list(snapshots)}).all()):
+        connection.execute(_PIN, {"digest": digest, "document": snapshots[digest]})
+    insert_rows(connection, runs, _COLUMNS, [[new.values[name] for name in _COLUMNS] for new in absent])
+    insert_events(connection, [(new.values["id"], new.journal) for new in absent])
+    defer(connection, [new.values["id"] for new in absent if new.for_workers], is_new=True)
+    return [None] * len(news)
