@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field
+from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from engine.errors import WaylineError
 
 
 class Settings(BaseSettings):
@@ -17,6 +19,14 @@ class Settings(BaseSettings):
     url: str | None = None  # where people reach the studio
     rate_limit: str = "6000/minute"
     api_token: str | None = None
+    keep_days: int | None = Field(default=None, ge=1)  # for which a run that has ended is kept
+
+    def __init__(self) -> None:
+        try:
+            super().__init__()
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise WaylineError(f"WAYLINE_{str(fault['loc'][0]).upper()} cannot be used. {fault['msg']}.") from None
 
     @property
     def allowed_hosts(self) -> list[str]:

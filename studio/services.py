@@ -31,12 +31,13 @@ def open_configured_store() -> Store:
 def runner() -> Runner:
     from engine.runs.runner import Runner
 
-    return Runner(open_configured_store(), tools, pace=REHEARSAL_PACE)
+    store = open_configured_store()
+    return Runner(store, tools, pace=REHEARSAL_PACE, queued=store.database.is_shared)
 
 
 @asynccontextmanager
 async def background_work() -> AsyncIterator[None]:
-    """While a server is up, it takes over the runs that a crash cut off."""
+    """While a server is up, it fires timers, and without workers it takes over the runs that a crash cut off."""
     from engine.duties import attend
     from engine.models.loading import load_litellm
 

@@ -4,8 +4,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from engine.runtime import timing
+from engine.store.database import Database, resolve
 from studio.serving import site
 from tests.support.model_server import ModelServer
+from tests.support.postgres import Postgres, programs
 from tests.support.tools import Bench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -38,8 +40,33 @@ def bench():
 
 
 @pytest.fixture
-def database(tmp_path):
-    return tmp_path / "runs.db"
+def database(request, tmp_path):
+    url = "on_both_databases" in request.fixturenames and request.getfixturevalue("on_both_databases")
+    return url or tmp_path / "runs.db"
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def on_both_databases(request, monkeypatch):
+    """Runs a test a second time, with PostgreSQL as its `database` and in place of every store in memory."""
+    if request.param == "sqlite":
+        return None
+    server = request.getfixturevalue("postgres_server")
+    monkeypatch.setattr("engine.store.Database", lambda place: Database(place or resolve(server.new_database())))
+    return server.new_database()
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    if not (programs() or os.environ.get("CI")):
+        pytest.skip("PostgreSQL is not installed.")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server):
+    """The URL of a new, empty database."""
+    return postgres_server.new_database()
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from engine.runtime.events import Event
@@ -15,6 +15,12 @@ class Live:
     seq: int  # of the last event published
     epoch: int  # of the lease that it is worked on under
     streams: dict[str, list[Event]] = field(default_factory=dict)  # the deltas of each call in flight
+
+    def so_far(self) -> list[Event]:
+        """The text of each call in flight, as one delta marked `whole`."""
+        return [
+            Event(some[0], text="".join(delta["text"] for delta in some), whole=True) for some in self.streams.values()
+        ]
 
 
 @dataclass(eq=False)
@@ -33,6 +39,7 @@ class Feed:
         self._live[run] = Live(seq, epoch)
         for subscription in self._subscriptions.get(run, ()):
             subscription.since = seq
+        self.stir(run)
 
     def end(self, run: str) -> None:
         self._live.pop(run, None)
@@ -62,14 +69,15 @@ class Feed:
             subscription.events.append((live.seq, event))
             subscription.changed.set()
 
+    def subscribe(self, run: str) -> AbstractContextManager[Subscription]:
+        """Someone who joins in mid-answer first gets the text so far."""
+        return self._subscribed(run)
+
     @contextmanager
-    def subscribe(self, run: str) -> Iterator[Subscription]:
-        """Someone who joins in mid-answer first gets the text so far, as one delta marked `whole`."""
+    def _subscribed(self, run: str) -> Iterator[Subscription]:
         subscription = Subscription(self.published_up_to(run))
         if live := self._live.get(run):
-            for deltas in live.streams.values():
-                text = "".join(delta["text"] for delta in deltas)
-                subscription.events.append((live.seq, Event(deltas[0], text=text, whole=True)))
+            subscription.events += [(live.seq, delta) for delta in live.so_far()]
         self._subscriptions.setdefault(run, set()).add(subscription)
         try:
             yield subscription

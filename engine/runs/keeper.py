@@ -17,7 +17,7 @@ class _Keeper:
     def __init__(self, store: Store) -> None:
         self.stretches: set[Stretch] = set()
         self.task = asyncio.create_task(self._keep())
-        self._store, self._renewed = store, time.monotonic()
+        self._store = store
 
     async def _keep(self) -> None:
         while True:
@@ -29,9 +29,8 @@ class _Keeper:
                         stretch.poke()
 
     def _look(self, leases: list[Lease]) -> set[str]:
-        if time.monotonic() - self._renewed > min(lease.seconds for lease in leases) / 6:
+        if any(lease.until - time.time() < lease.seconds * 5 / 6 for lease in leases):
             self._store.runs.renew(leases)
-            self._renewed = time.monotonic()
         self._store.interrupts.expire_due([lease.run for lease in leases])
         return self._store.runs.needing_attention(leases)
 

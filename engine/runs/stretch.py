@@ -63,6 +63,7 @@ class Stretch:
         self._feed.begin(run.id, history.seq, self.lease.epoch)
         publish, durable = traced(self._feed.publish, run), self._store.database.is_durable
         journal = self._journal = Journal(run.id, history, self._save, publish, self._withdraw, durable=durable)
+        journal.is_owned = self.lease.is_current
         world = World(self._store, run.model)
         execution = Execution(journal, world, self._tools, world, document.budget, run.rehearsal, self._pace)
         beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": state}

@@ -4,15 +4,26 @@ import asyncio
 from contextlib import suppress
 
 from engine.errors import StoreError
+from engine.runs.shared_feed import SharedFeed
 from engine.runs.workshop import Workshop
+from engine.settings import Settings
 from engine.store import Store
 from engine.store.tables import RunRow
 
 SWEEP_SECONDS = 0.25  # also how late a timer can be
+PRUNE_SECONDS = 60
 
 
 async def sweep_forever(store: Store, workshop: Workshop) -> None:
-    await _fire_timers(store, workshop)
+    relaying = [workshop.feed.run()] if isinstance(workshop.feed, SharedFeed) else []
+    await asyncio.gather(_fire_timers(store, workshop), _prune(store), *relaying)
+
+
+async def _prune(store: Store) -> None:
+    while days := Settings().keep_days:
+        with suppress(StoreError):
+            await asyncio.to_thread(store.retention.prune, days, PRUNE_SECONDS / 6)
+        await asyncio.sleep(PRUNE_SECONDS)
 
 
 async def _fire_timers(store: Store, workshop: Workshop) -> None:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, Collection
 from contextlib import suppress
 
+from engine.runs.feed import ENDS_A_STREAM
 from engine.runs.workshop import Workshop
 from engine.runtime.events import Event
 from engine.store import Store
@@ -11,6 +12,7 @@ from engine.store.leases import has_live_owner
 from engine.store.tables import RunRow
 
 TAIL_SECONDS = 0.2
+CLUSTER_TAIL_SECONDS = 1  # where the feed tells of all work, and looking is only a safeguard
 
 
 async def watch(
@@ -19,6 +21,8 @@ async def watch(
     def read() -> tuple[RunRow, list[Event]]:
         return store.runs.get(run), store.journal.read(run, after)  # in this order, a final status has all its events
 
+    streams_ended: dict[str, int] = {}  # from another machine, text can come after the store has shown its end
+    patience = TAIL_SECONDS
     with workshop.feed.subscribe(run) as subscription:
         while True:
             subscription.changed.clear()
@@ -29,9 +33,13 @@ async def watch(
             published = workshop.feed.published_up_to(run)
             past = [(event["seq"], event) for event in stored if published is None or event["seq"] <= published]
             fresh, subscription.events = subscription.events, []
-            for _, event in sorted(past + fresh, key=lambda placed: placed[0]):
-                if event.seq is None or event.seq == after + 1:
-                    after = event.seq or after
+            for place, event in sorted(past + fresh, key=lambda placed: placed[0]):
+                if event.seq == after + 1:
+                    after += 1
+                    if workshop.is_queued and event.type in ENDS_A_STREAM:
+                        streams_ended[event.path] = after
+                    yield event
+                elif event.seq is None and place >= streams_ended.get(event.path, 0):
                     yield event
             if row and not is_ours and published is None:
                 if row.status in until:
@@ -44,5 +52,7 @@ async def watch(
                     elif "paused" in until and await asyncio.to_thread(workshop.why_not_taken, row):
                         return  # it waits for a worker, or for a process that has its tools
             with suppress(TimeoutError):
-                async with asyncio.timeout(TAIL_SECONDS):
+                async with asyncio.timeout(patience):
                     await subscription.changed.wait()
+            if workshop.is_queued:
+                patience = min(patience * 2, CLUSTER_TAIL_SECONDS)

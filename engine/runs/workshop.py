@@ -5,10 +5,13 @@ import logging
 import time
 from contextlib import suppress
 
+from sqlalchemy import URL
+
 from engine.errors import StoreError
 from engine.runs.feed import Feed
 from engine.runs.keeper import POLL_SECONDS, kept
 from engine.runs.needs import lack
+from engine.runs.shared_feed import SharedFeed
 from engine.runs.stretch import Start, Stretch
 from engine.runtime.tools import Toolbox
 from engine.store import Store
@@ -25,7 +28,8 @@ class Workshop:
     """If runs are `queued`, it works only on those that a job names."""
 
     def __init__(self, store: Store, tools: Toolbox, pace: float, queued: bool) -> None:
-        self.feed, self.is_queued = Feed(), queued
+        url = store.database.location
+        self.feed, self.is_queued = SharedFeed(url) if queued and isinstance(url, URL) else Feed(), queued
         self.troubles: dict[str, Exception] = {}  # why work on a run stopped without its journal saying so
         self._store, self._tools, self._pace = store, tools, pace
         self._tasks: dict[str, asyncio.Task[RunRow | None]] = {}

@@ -59,7 +59,7 @@ async def _call(
         context = bound[function.context_parameter] = Context(step)
     try:
         call = partial(function.function, **bound)
-        result, error = await (_in_task(call) if function.is_async else _run_sync(call, step.key))
+        result, error = await (_in_task(call, step) if function.is_async else _run_sync(call, step))
     finally:
         stop = context and close(context)
     if stop:
@@ -81,17 +81,17 @@ def _failure(function: Function[..., Any], what: str) -> StepError:
     return StepError("tool", f'The tool "{function.name}" {what}')
 
 
-async def _run_sync(call: Callable[[], Any], key: str) -> Ending:
-    result, error = await asyncio.wrap_future(_in_thread(call, key))
+async def _run_sync(call: Callable[[], Any], step: Step) -> Ending:
+    result, error = await asyncio.wrap_future(_in_thread(call, step.key))
     # An async function under a plain decorator looks sync, and hands back its coroutine.
-    return await _in_task(lambda: result) if inspect.isawaitable(result) else (result, error)
+    return await _in_task(lambda: result, step) if inspect.isawaitable(result) else (result, error)
 
 
-async def _in_task(begin: Callable[[], Any]) -> Ending:
+async def _in_task(begin: Callable[[], Any], step: Step) -> Ending:
     """In a task of its own, a tool that ignores being cancelled cannot hold its step."""
     loop = asyncio.get_running_loop()
     ended: asyncio.Future[Ending] = loop.create_future()
-    task = loop.create_task(_guarded(begin, ended))
+    task = loop.create_task(_guarded(begin, step, ended))
     try:
         return await ended
     except asyncio.CancelledError:
@@ -100,7 +100,9 @@ async def _in_task(begin: Callable[[], Any]) -> Ending:
         raise
 
 
-async def _guarded(begin: Callable[[], Any], ended: asyncio.Future[Ending]) -> None:
+async def _guarded(begin: Callable[[], Any], step: Step, ended: asyncio.Future[Ending]) -> None:
+    if not step.journal.is_owned():
+        await step.journal.until_owned()
     if ended.cancelled():  # its step was stopped in the meantime
         return
     try:

@@ -32,6 +32,7 @@ class Journal:
         self.run, self.history, self.is_durable = run, history, durable
         self.withdraw = withdraw
         self.is_closed = False
+        self.is_owned: Callable[[], bool] = lambda: True  # for certain, without asking the store
         self._loop = asyncio.get_running_loop()
         self.broken: asyncio.Future[Exception] = self._loop.create_future()
         self._save, self._publish = save, publish
@@ -67,6 +68,11 @@ class Journal:
             await stored
         if self.broken.done():
             raise self.broken.result()
+
+    async def until_owned(self) -> None:
+        """A process that was frozen may have been replaced. Its steps stand still until it knows, or is stopped."""
+        while not self.is_owned():  # noqa: ASYNC110
+            await asyncio.sleep(0.05)
 
     def cancel_open_steps(self, inside: str = "") -> None:
         """Close the steps that a failure, a stop or a race has left unfinished, innermost first."""

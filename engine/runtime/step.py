@@ -183,6 +183,7 @@ class Step:
         """Await this before touching the outside world."""
         if self.journal.is_durable:
             await self.journal.commit()
+            await self.journal.until_owned()
 
     def _where(self) -> dict[str, str]:
         place = {"node": self.node.id, "path": self.path}

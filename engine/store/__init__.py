@@ -19,6 +19,7 @@ from engine.store.interrupts import InterruptStore
 from engine.store.jobs import JobStore
 from engine.store.journal import JournalStore
 from engine.store.lists import Lists
+from engine.store.retention import Retention
 from engine.store.runs import RunStore
 from engine.store.secrets import SecretStore
 from engine.store.servers import ServerStore
@@ -40,6 +41,7 @@ class Store:
         self.runs = RunStore(database)
         self.starts = StartStore(database)
         self.jobs = JobStore(database)
+        self.retention = Retention(database)
         self.journal = JournalStore(database)
         self.interrupts = InterruptStore(database)
         self.connections = ConnectionStore(database)

@@ -35,7 +35,7 @@ class SharedCommits(Generic[T, R]):
     def submit(self, item: T) -> asyncio.Future[R]:
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         if not self._database.is_durable:  # with no disk to wait for, a thread would only add to the work
-            _settle([(future, *self._commit([item]))])
+            _settle([(future, self._commit([item])[0])])
             return future
         with self._starting:
             self._waiting.put((item, future))

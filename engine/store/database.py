@@ -1,7 +1,7 @@
 """Opening a database, and its transactions. What differs between the two kinds is in sqlite.py and postgres.py."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from threading import Lock
 from weakref import finalize
@@ -78,6 +78,11 @@ class Database:
             raise StoreError(self.backend.explain(error)) from error
         except PoolTimeout:
             raise StoreError(f"Every connection to the database {self.backend.name} is busy. Try again.") from None
+
+    def is_reachable(self) -> bool:
+        with suppress(StoreError), self.transaction("read"):
+            return True
+        return False
 
     @contextmanager
     def _session(self, mode: Mode) -> Iterator[Session]:

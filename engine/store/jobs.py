@@ -4,9 +4,11 @@ A job is only a prompt: the run's lease decides who works on it. So jobs need no
 one for the same run does no harm, and one that is lost is made again from the run's row.
 """
 
+import random
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -28,7 +30,7 @@ _DROP_STALLED = text(
 )
 _ORPHANS = text(
     "SELECT id FROM runs WHERE status = 'running' AND (owner IS NULL OR lease_until < :now) "
-    f"EXCEPT SELECT args ->> 'run' FROM procrastinate_jobs WHERE {_OURS} AND status IN ('todo', 'doing')"
+    f"EXCEPT SELECT args ->> 'run' FROM procrastinate_jobs WHERE {_OURS} AND status = 'todo'"
 )
 _DECLINED = text(
     f"SELECT args ->> 'run', args ->> 'declined' FROM procrastinate_jobs WHERE {_OURS} AND args ->> 'declined' <> ''"
@@ -37,13 +39,17 @@ _DECLINED = text(
 
 def defer(connection: Connection, runs: Sequence[str], *, is_new: bool = False) -> None:
     """In the commit that gives these runs work to do. Those that have begun go before new ones."""
-    if not runs:
-        return
+    if runs:
+        _defer(connection, [{"run": run} for run in runs], priority=0 if is_new else 1)
+
+
+def _defer(connection: Connection, arguments: list[dict[str, Any]], **terms: Any) -> None:
     from procrastinate.exceptions import ConnectorException
     from procrastinate.jobs import Job
 
-    terms = {"queue": QUEUE, "task_name": TASK, "priority": 0 if is_new else 1, "lock": None, "queueing_lock": None}
-    jobs = [Job(**terms, task_kwargs={"run": run}) for run in runs]
+    jobs = [
+        Job(queue=QUEUE, task_name=TASK, lock=None, queueing_lock=None, task_kwargs=one, **terms) for one in arguments
+    ]
     try:
         _manager().batch_defer_jobs(jobs, connection=connection.connection.driver_connection)
     except ConnectorException as error:
@@ -57,11 +63,17 @@ class JobStore:
         self._seen_at, self._has_workers, self._declined = -1.0, True, {}
 
     def mend(self) -> None:
-        """Drop the jobs of workers that are gone, and make one for each run that has work, no owner and no job."""
+        """Drop the jobs of workers that are gone, and make one for each run that has work and no owner or job."""
         with self._database.transaction("rows") as connection:
             if connection.scalar(_SWEEPING):
                 connection.execute(_DROP_STALLED)
                 defer(connection, connection.scalars(_ORPHANS, {"now": time.time()}).all())
+
+    def decline(self, run: str, reason: str) -> None:
+        """Put it back for a moment, in case another worker has what it needs."""
+        later = datetime.now(UTC) + timedelta(seconds=random.uniform(1, 3))
+        with self._database.transaction("rows") as connection:
+            _defer(connection, [{"run": run, "declined": reason}], scheduled_at=later)
 
     def why_not_taken(self, run: str) -> str | None:
         """As of at most a second ago."""

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
 class JournalStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._commits = SharedCommits(database, _write)
+        self._commits: SharedCommits[Entry, RunRow | None] = SharedCommits(database, _write)
 
     def append(
         self, lease: Lease, batch: list[Event], state: dict[str, JsonValue] | None = None

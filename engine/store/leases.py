@@ -21,16 +21,21 @@ def _new_owner() -> str:
     return f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(4)}"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Lease:
     run: str
     epoch: int
     seconds: float = LEASE_SECONDS
     owner: str = field(default_factory=_new_owner)
+    until: float = 0  # as last stored
 
     def as_columns(self) -> dict[str, str | float]:
-        """Of the run's row, from this moment."""
-        return {"owner": self.owner, "epoch": self.epoch, "lease_until": time.time() + self.seconds}
+        """Of the run's row, for a lease that begins now."""
+        self.until = time.time() + self.seconds
+        return {"owner": self.owner, "epoch": self.epoch, "lease_until": self.until}
+
+    def is_current(self) -> bool:
+        return time.time() < self.until
 
     def hold(self) -> None:
         _held_here.add(self.owner)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, bindparam, func, update
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound, StoreError
@@ -19,6 +19,13 @@ from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, SnapshotRow, in
 from engine.store.threads import lock_thread, refusal, unfinished
 
 _MOST_WOKEN = 1000  # at a time
+_NEEDING_ATTENTION = select(RunRow.id).where(
+    runs.c.id.in_(bindparam("ids", expanding=True)),
+    runs.c.cancel_requested
+    | runs.c.id.in_(select(InterruptRow.run_id).where(InterruptRow.status == "decided"))
+    | func.coalesce(runs.c.owner, "").not_in(bindparam("owners", expanding=True)),
+)
+_OWNERS = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.status == "running")
 
 
 @dataclass(frozen=True)
@@ -60,34 +67,36 @@ class RunStore:
 
     def renew(self, leases: Collection[Lease]) -> None:
         for seconds in {lease.seconds for lease in leases}:
-            self._change_held(
-                [lease for lease in leases if lease.seconds == seconds], lease_until=time.time() + seconds
-            )
+            until = time.time() + seconds
+            for lease in self._change_held([lease for lease in leases if lease.seconds == seconds], lease_until=until):
+                lease.until = until
 
     def release(self, leases: Collection[Lease]) -> None:
         """Let another machine take these over without waiting."""
         self._change_held(leases, owner=None)
 
-    def _change_held(self, leases: Collection[Lease], **values: float | None) -> None:
-        ids, owners = [lease.run for lease in leases], [lease.owner for lease in leases]
+    def _change_held(self, leases: Collection[Lease], **values: float | None) -> list[Lease]:
         with self._database.transaction("rows") as connection:
-            lock_runs(connection, ids)
-            connection.execute(update(runs).where(runs.c.id.in_(ids), runs.c.owner.in_(owners)).values(values))
+            epochs = lock_runs(connection, [lease.run for lease in leases])
+            held = [lease for lease in leases if epochs.get(lease.run) == lease.epoch]
+            connection.execute(update(runs).where(runs.c.id.in_([lease.run for lease in held])).values(values))
+        return held
 
     def needing_attention(self, leases: Collection[Lease]) -> set[str]:
         """Of these runs, those with a new decision, a request to cancel, or another owner."""
-        ids, owners = [lease.run for lease in leases], [lease.owner for lease in leases]
-        decided = select(InterruptRow.run_id).where(InterruptRow.status == "decided")
-        changed = runs.c.cancel_requested | runs.c.id.in_(decided) | runs.c.owner.not_in(owners)
-        with self._database.read() as session:
-            return set(session.exec(select(RunRow.id).where(runs.c.id.in_(ids), changed)))
+        mine = {"ids": [lease.run for lease in leases], "owners": [lease.owner for lease in leases]}
+        with self._database.transaction("read") as connection:
+            return set(connection.scalars(_NEEDING_ATTENTION, mine))
+
+    def are_being_worked_on(self) -> bool:
+        with self._database.transaction("read") as connection:
+            return any(map(has_live_owner, connection.execute(_OWNERS).all()))
 
     def abandoned(self) -> list[RunRow]:
-        owners = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.status == "running")
         with self._database.read() as session:
             return [
                 get_run(session, row.id)
-                for row in session.connection().execute(owners).all()
+                for row in session.connection().execute(_OWNERS).all()
                 if not has_live_owner(row)
             ]
 

@@ -52,10 +52,12 @@ def search(database, query):
         ("?", None),
     ],
 )
+@pytest.mark.usefixtures("on_both_databases")
 def test_words_are_found_with_no_model(collections, database, query, found):
     assert [passage["text"].partition("\n")[0] for passage in search(database, query)] == ([found] if found else [])
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_a_pdfs_passage_has_its_page_and_a_new_version_replaces_the_old(collections, database):
     collections.add("shop", "Terms.PDF", pdf_of("Old saddles"))
     collections.add("shop", "Terms.PDF", pdf_of("Nothing here", "Helmets are final"))
@@ -63,6 +65,7 @@ def test_a_pdfs_passage_has_its_page_and_a_new_version_replaces_the_old(collecti
     assert search(database, "saddles") == []
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_an_embedding_model_finds_what_shares_no_word(collections, database, model):
     model.embed = lambda text: [float("Parcels" in text or "shipping" in text), 0.1]
     assert search(database, "shipping") == []

@@ -5,16 +5,18 @@ import pytest
 
 from engine import Conflict, Run
 from engine.store import Store
-from engine.store.database import Database
+from engine.store.database import Database, resolve
 from tests.support.flows import agent, approval, flow, started, text
 from tests.support.model_server import Reply
+
+pytestmark = pytest.mark.usefixtures("on_both_databases")
 
 GATE = flow([approval("ok"), text("yes", "yes"), text("no", "no")], "start>ok.approved>yes>end ok.rejected>no>end")
 
 
 def test_of_approve_and_reject_at_the_same_moment_exactly_one_wins(database):
-    # A store each, as two processes would have: nothing but SQLite stands between them.
-    stores, together = {side: Store(Database(database)) for side in ("yes", "no")}, threading.Barrier(2)
+    # A store each, as two processes would have: nothing but the database stands between them.
+    stores, together = {side: Store(Database(resolve(database))) for side in ("yes", "no")}, threading.Barrier(2)
 
     def decide(side, paused):
         run = Run.load(paused.id, store=database)

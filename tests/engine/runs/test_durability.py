@@ -53,6 +53,7 @@ def test_a_full_disk_is_explained_and_the_run_resumes(bench, database):
     assert (only_run(database, bench.tools).resume().output, bench.log) == ("b", ["x", "b"])
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_cancel_reaches_every_nested_step_and_withdraws_the_approvals(bench):
     inner = raw([frame("parallel", "p", call("h", "hold"), pipeline("q", approval("ok")))])
     document = raw([frame("map", "m", node("flow", "f", flow="s"))], flows={"s": inner})
@@ -75,6 +76,7 @@ def test_cancel_reaches_every_nested_step_and_withdraws_the_approvals(bench):
 
 
 @pytest.mark.parametrize("timer", [node("wait", "w", seconds=1), approval("w", expires_after=1, on_expiry="approve")])
+@pytest.mark.usefixtures("on_both_databases")
 def test_a_timer_holds_no_task_and_fires_in_the_next_process(timer, database, monkeypatch):
     monkeypatch.setattr(step, "LONGEST_AWAKE_WAIT", 0)
 
@@ -102,6 +104,7 @@ def test_a_small_form_of_the_crash_trial():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_a_run_that_kills_each_process_that_takes_it_on_ends_as_a_failure(bench):
     async def scene():
         store = open_store(None)

@@ -12,8 +12,7 @@ from engine.runs.decisions import Decision
 from engine.runs.runner import Runner
 from engine.runtime import timing
 from engine.runtime.tools import toolbox
-from engine.store import Store
-from engine.store.database import Database
+from engine.store import open_store
 from engine.store.leases import Lease
 from engine.store.tables import RunRow, SnapshotRow
 from tests.support.flows import agent, approval, call, frame, node, raw, router
@@ -118,8 +117,10 @@ async def finish(runner, run):
     return result
 
 
-async def copy_up_to(store, run, events):
-    copy = Store(Database(None))
+async def copy_up_to(store, run, events, copy):
+    with copy.database.write() as target:
+        for table in ("audit", "interrupts", "events", "runs"):
+            target.connection().exec_driver_sql(f"DELETE FROM {table}")
     row = store.runs.get(run)
     with store.database.read() as source, copy.database.write() as target:
         target.merge(source.get(SnapshotRow, row.snapshot))
@@ -137,15 +138,15 @@ def finished_in(events):
     return ends | memos
 
 
-async def cut_everywhere(document):
-    world, store = World(), Store(Database(None))
+async def cut_everywhere(document, copy):
+    world, store = World(), open_store(None)
     runner = Runner(store, world.tools)
     whole = await finish(runner, await runner.start(document, "x", rehearse=True))
     events = store.journal.read(whole.run)
     assert whole.status == "completed", whole.error
     for cut in range(1, len(events)):
         later = World(call for call in world.calls if call[2] <= cut)
-        copy = await copy_up_to(store, whole.run, events[:cut])
+        await copy_up_to(store, whole.run, events[:cut], copy)
         resumed = await finish(Runner(copy, later.tools), whole.run)
         assert (resumed.status, resumed.output, resumed.state) == ("completed", whole.output, whole.state), cut
         assert not finished_in(events[:cut]) & {call[:2] for call in later.calls}, cut
@@ -154,15 +155,20 @@ async def cut_everywhere(document):
         assert max(once_only.values()) == 1, cut
 
 
-def document_for(seed):
+def document_for(seed, depth=2):
     maker = Maker(seed)
-    return maker.graph(2) | {"flows": maker.flows, "state": {"count": 0}}
+    return maker.graph(depth) | {"flows": maker.flows, "state": {"count": 0}}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_run_cut_off_after_any_record_resumes_to_the_same_end(seed, monkeypatch):
     monkeypatch.setattr(timing, "FIRST_DELAY", 0)
-    asyncio.run(cut_everywhere(document_for(seed)))
+    asyncio.run(cut_everywhere(document_for(seed), open_store(None)))
+
+
+def test_the_same_holds_on_postgres(postgres, monkeypatch):
+    monkeypatch.setattr(timing, "FIRST_DELAY", 0)
+    asyncio.run(cut_everywhere(document_for(0, depth=1), open_store(postgres)))
 
 
 def test_the_seeds_cover_every_shape():

@@ -16,6 +16,7 @@ def test_without_a_store_nothing_is_written(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_another_process_picks_up_a_paused_run_and_repeats_nothing(model, database):
     model.script("draft")
     paused = flow([agent("a"), approval("ok"), text("send")]).run(store=database)
@@ -26,6 +27,7 @@ def test_another_process_picks_up_a_paused_run_and_repeats_nothing(model, databa
         Run.load("nope", store=database)
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_the_events_of_a_nested_run():
     events = list(flow([pipeline("p", text("a"))]).stream("x"))
     assert [(event.seq, event.type, event.path) for event in events] == [
@@ -39,6 +41,7 @@ def test_the_events_of_a_nested_run():
     assert (events[-1]["status"], events[-1]["output"], events[-1]["steps"]) == ("completed", "a(x)", 2)
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_run_works_inside_a_running_event_loop_as_do_its_async_twins():
     async def notebook():
         gate = flow([approval("ok")])

@@ -12,6 +12,8 @@ from tests.support.flows import agent, approval, flow, node, raw
 from tests.support.model_server import Reply
 from tests.support.wires import openai_fault
 
+pytestmark = pytest.mark.usefixtures("on_both_databases")
+
 COUNT = node("set", "count", values={"n": "{{ state.n + 1 }}"})
 
 

@@ -1,6 +1,4 @@
 import asyncio
-import sqlite3
-from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -9,7 +7,7 @@ from alembic.migration import MigrationContext
 from engine import Conflict, Event, StoreError
 from engine.models.providers import Connection
 from engine.store import open_store
-from engine.store.database import VERSION_TABLE, Database
+from engine.store.database import VERSION_TABLE, Database, resolve
 from engine.store.leases import LeaseLost
 from engine.store.runs import BY_HAND
 from engine.store.starts import Snapshot
@@ -21,21 +19,25 @@ def add_run(store, **columns):
     return store.starts.add(Snapshot("{}"), BY_HAND, flow_name="f", needs="{}", input='""', rehearsal=False, **columns)
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_the_migrations_make_the_tables_that_the_models_describe(database):
     with open_store(database).database.read() as session:
         context = MigrationContext.configure(
             session.connection(),
-            opts={"version_table": VERSION_TABLE, "include_name": lambda name, *_: "passage_words" not in str(name)},
+            opts={
+                "version_table": VERSION_TABLE,
+                "include_name": lambda name, *_: not str(name).startswith(("passage_words", "procrastinate")),
+            },
         )
         assert (compare_metadata(context, Row.metadata), context.get_current_revision()) == ([], REVISION)
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_a_database_from_a_newer_version_is_refused(database):
-    Database(database)
-    with closing(sqlite3.connect(database)) as connection, connection:
-        connection.execute(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
+    with open_store(database).database.transaction("write") as connection:
+        connection.exec_driver_sql(f"UPDATE {VERSION_TABLE} SET version_num = '9999'")
     with pytest.raises(StoreError, match="newer version"):
-        Database(database)
+        Database(resolve(database))
 
 
 def test_a_file_that_is_no_database_is_left_alone(database):
@@ -45,6 +47,7 @@ def test_a_file_that_is_no_database_is_left_alone(database):
     assert database.read_text() == "my notes " * 100
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_a_stale_save_changes_nothing(database):
     flows = open_store(database).flows
     row = flows.create(raw([text("a")]))
@@ -54,6 +57,7 @@ def test_a_stale_save_changes_nothing(database):
     assert '"b"' in flows.get(row.id).document
 
 
+@pytest.mark.usefixtures("on_both_databases")
 def test_a_former_owner_cannot_write(database):
     async def scene():
         store = open_store(database)

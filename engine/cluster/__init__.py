@@ -1,0 +1,1 @@
+"""Workers, which take runs from the queue of a PostgreSQL database."""

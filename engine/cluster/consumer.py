@@ -1,0 +1,72 @@
+"""Takes jobs from Procrastinate, through restarts of the database."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import Any
+
+import psycopg
+from procrastinate import App, PsycopgConnector
+from procrastinate.exceptions import ConnectorException
+from procrastinate.manager import JobManager
+from sqlalchemy import URL
+
+from engine.errors import WaylineError
+from engine.store.database import Database
+from engine.store.jobs import QUEUE, TASK
+from engine.store.postgres import connection_options
+
+logger = logging.getLogger(__name__)
+
+
+class _Manager(JobManager):
+    async def finish_job(self, *arguments: Any, **options: Any) -> None:
+        with suppress(ConnectorException):  # the database is away, or the job was dropped while this worker hung
+            await super().finish_job(*arguments, **options)
+
+
+async def consume(database: Database, carry_on: Callable[[str], Awaitable[None]], concurrency: int) -> None:
+    """Until it is cancelled."""
+    for name in ("procrastinate", "psycopg.pool"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # an outage is told of once, below
+    task = asyncio.current_task()
+    while task and not task.cancelling():
+        with suppress(ConnectorException, psycopg.Error):
+            async with _app(database, carry_on).open_async() as app:
+                await app.run_worker_async(
+                    queues=[QUEUE],
+                    concurrency=concurrency,
+                    delete_jobs="always",
+                    update_heartbeat_interval=1,
+                    fetch_job_polling_interval=1,
+                    shutdown_graceful_timeout=0,  # runs outlive their jobs, and the worker drains them itself
+                    install_signal_handlers=False,
+                )
+        if not task.cancelling():
+            logger.warning("Lost touch with the database %s. Trying again.", database.backend.name)
+            await asyncio.sleep(0.25)
+            while not await asyncio.to_thread(database.is_reachable):  # noqa: ASYNC110
+                await asyncio.sleep(0.25)
+
+
+def _app(database: Database, carry_on: Callable[[str], Awaitable[None]]) -> App:
+    assert isinstance(database.location, URL)
+    options = connection_options(database.location)
+    del options["autocommit"]  # Procrastinate passes its own when it listens
+    options["options"] += " -c synchronous_commit=off"  # taking a job twice does no harm
+
+    async def configure(connection: psycopg.AsyncConnection) -> None:
+        await connection.set_autocommit(True)
+
+    app = App(connector=PsycopgConnector(kwargs=options, configure=configure, min_size=1, max_size=3, timeout=2))
+    app.job_manager = _Manager(app.connector)
+
+    @app.task(name=TASK, queue=QUEUE)
+    async def job(run: str, **_more: object) -> None:
+        try:
+            await carry_on(run)
+        except WaylineError as error:
+            logger.warning("Run %s was not taken on: %s", run, error)
+
+    return app
