@@ -46,16 +46,28 @@ class Verdict(TypedDict):
 
 
 def read_verdict(answer: JsonValue) -> Verdict:
-    with suppress(ValueError):
-        answer = found if isinstance(answer, str) and _is_verdict(found := json_in(answer)) else answer
-    if isinstance(answer, dict) and _is_verdict(answer):
-        parts = {key.lower(): value for key, value in answer.items()}
-        return Verdict(
-            satisfactory=_passes(as_text(parts["satisfactory"])),
-            reason=_words(parts.get("reason")),
-            suggestions=_words(parts.get("suggestions")),
-        )
-    text = as_text(answer)[:_LONGEST].strip()
+    found = answer
+    if isinstance(answer, str):
+        with suppress(ValueError):
+            found = json_in(answer)
+    if isinstance(found, dict) and "satisfactory" in (parts := {key.lower(): value for key, value in found.items()}):
+        has_passed = _passes(as_text(parts["satisfactory"]))
+        if has_passed and isinstance(answer, str) and _says_no_round_its_json(answer):
+            return {**_in_words(answer)[1], "satisfactory": False}
+        reason, suggestions = _words(parts.get("reason")), _words(parts.get("suggestions"))
+        return Verdict(satisfactory=has_passed, reason=reason, suggestions=suggestions)
+    return _in_words(as_text(answer))[1]
+
+
+def _says_no_round_its_json(text: str) -> bool:
+    """Then the JSON is only quoted, perhaps from an answer that awards itself a pass."""
+    before, after = text.partition("{")[0], text.rpartition("}")[2]
+    return any(_NO.search(_in_words(words)[0]) for words in (before, after))
+
+
+def _in_words(answer: str) -> tuple[str, Verdict]:
+    """With the words that it was read from."""
+    text = answer[:_LONGEST].strip()
     labels = list(_ANY_LABEL.finditer(text))
     ends = [label.start() for label in labels[1:]] + [len(text)]
     sections = {
@@ -69,15 +81,11 @@ def read_verdict(answer: JsonValue) -> Verdict:
         if labels
         else text
     )
-    return Verdict(
+    return judged, Verdict(
         satisfactory=_passes(judged),
         reason=sections.get("reason", "" if labels else text),
         suggestions=sections.get("suggestions", ""),
     )
-
-
-def _is_verdict(value: JsonValue) -> bool:
-    return isinstance(value, dict) and "satisfactory" in map(str.lower, value)
 
 
 def _passes(words: str) -> bool:
