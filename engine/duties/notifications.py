@@ -1,7 +1,46 @@
 """Telling people that something waits, or has failed."""
 
+import asyncio
+import time
+from contextlib import suppress
+from threading import Thread
+
+from engine.duties.letters import letter_for, trial_letter
+from engine.duties.sending import Undelivered, send
+from engine.errors import NotFound, StoreError
 from engine.runs.runner import Runner
+from engine.store import Store
+from engine.store.channels import WEBHOOK
+
+EVENTS_A_ROUND = 10  # to a webhook, which gets each by itself
+
+_senders: dict[str, Thread] = {}  # by channel
 
 
 async def send_due(runner: Runner) -> None:
-    """Called once a second."""
+    """Called once a second. Each channel has a thread, so a dead one holds up no other, nor the process's end."""
+    for name in await asyncio.to_thread(runner.store.deliveries.channels_due, time.time()):
+        if name not in _senders or not _senders[name].is_alive():
+            _senders[name] = Thread(target=deliver, args=[runner.store, name], name="wayline-notify", daemon=True)
+            _senders[name].start()
+
+
+def deliver(store: Store, name: str, now: float | None = None) -> None:
+    """Send one channel what is due."""
+    with suppress(StoreError, NotFound):  # what was claimed falls due again, unless its channel is gone
+        channel = store.channels.get(name)
+        is_for_people = channel.kind != WEBHOOK
+        for _ in range(1 if is_for_people else EVENTS_A_ROUND):
+            if not (parcel := store.deliveries.claim(name, now or time.time(), gather=is_for_people)):
+                return
+            try:
+                send(channel, letter_for(parcel))
+            except Undelivered as failure:
+                store.deliveries.settle(parcel, str(failure), now or time.time())
+                return
+            store.deliveries.settle(parcel, None, now or time.time())
+
+
+def send_test(store: Store, name: str) -> None:
+    """At once, and only once. Raises Undelivered."""
+    send(store.channels.get(name), trial_letter(name))

@@ -1,7 +1,64 @@
-"""Starting flows by the clock."""
+"""Starting flows by the clock. The time that was due is the run's idempotency key, so it starts once, whoever tries."""
 
-from engine.runs.runner import Runner
+import json
+import time
+from asyncio import to_thread
+from contextlib import suppress
+
+from pydantic import JsonValue
+
+from engine.duties.cron import Cron
+from engine.errors import Conflict, StoreError, WaylineError
+from engine.flow.validation import validate
+from engine.runs.runner import Runner, fitting_input
+from engine.store import Store
+from engine.store.runs import Origin
+from engine.store.team_tables import TriggerRow
+
+GRACE_SECONDS = 60  # for which a refused start stays due: another process may have the tools that this one lacks
 
 
-async def start_due(runner: Runner) -> None:
-    """Called once a second."""
+def add(store: Store, flow_id: str, cron: Cron, input: JsonValue) -> TriggerRow:
+    flow = store.flows.raw(flow_id)
+    with suppress(Conflict):  # a schedule can be made ready before its flow is published
+        flow = store.versions.published(flow_id)
+    value = fitting_input(input, validate(flow)[0])
+    if (due := cron.after(time.time())) is None:
+        raise WaylineError("That schedule would never be due. Check its day and month.")
+    return store.triggers.add_schedule(flow_id, cron.expression, cron.zone, value, due)
+
+
+def terms_of(schedule: TriggerRow) -> tuple[Cron, JsonValue]:
+    """When it is due, and its input."""
+    settings = json.loads(schedule.settings)
+    return Cron(settings["cron"], settings["zone"]), settings["input"]
+
+
+def in_words(schedule: TriggerRow) -> tuple[str, str]:
+    """What it is, and when it is next due."""
+    cron, _ = terms_of(schedule)
+    next = f"next on {cron.local(schedule.due):%a %d %b %Y at %H:%M}" if schedule.due else "never due again"
+    return cron.in_words(), f"{cron.zone}, {next}"
+
+
+async def start_due(runner: Runner, now: float | None = None) -> None:
+    """Called once a second. However many of its times have been missed, a schedule starts one run."""
+    now = now or time.time()
+    for schedule in await to_thread(runner.store.triggers.due, now):
+        cron, input = terms_of(schedule)
+        trouble, was_due = await _start(runner, schedule, input), schedule.due or now
+        due = was_due if trouble and now < was_due + GRACE_SECONDS else cron.after(now)
+        await to_thread(runner.store.triggers.report, schedule, trouble, due)
+
+
+async def _start(runner: Runner, schedule: TriggerRow, input: JsonValue) -> str | None:
+    """Why it could not."""
+    key = f"schedule {schedule.id} {schedule.due:.0f}"
+    try:
+        flow = await to_thread(runner.store.versions.published, schedule.flow_id)
+        await runner.start(flow, input, flow_id=schedule.flow_id, idempotency_key=key, origin=Origin("schedule"))
+    except StoreError:
+        raise
+    except WaylineError as refusal:
+        return str(refusal)
+    return None

@@ -1,23 +1,147 @@
-"""The outbox of notifications."""
+"""The outbox of notifications. A sender claims what is due for a while, so what a crash cuts off falls due again."""
 
-from sqlalchemy import Connection, insert
-from sqlmodel import select
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, update
+from sqlmodel import Session, col, select
 
 from engine.runtime.events import Event
+from engine.store.channels import WEBHOOK
 from engine.store.database import Database
+from engine.store.tables import InterruptRow, Row, RunRow, interrupts, runs
 from engine.store.team_tables import ChannelRow, DeliveryRow
+
+BACK_OFF = (5, 30, 120, 600, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 8 * 3600)  # seconds; about a day in all
+CLAIM_SECONDS = 90  # longer than a sender can take
+KEPT_SECONDS = 30 * 24 * 3600
+LISTED = 10  # in one message
+# After this many in this many seconds, the rest are gathered until the period ends.
+CHANNEL_PACE = 10, 60
+CROWD_PACE = 5, 600  # from one run, or one table
+
+_outbox = Row.metadata.tables[DeliveryRow.__tablename__]
+
+
+@dataclass(frozen=True)
+class News:
+    """A request that waits, or else a failure."""
+
+    run: str
+    seq: int
+    time: float
+    flow: str
+    flow_id: str | None
+    request: dict[str, Any] | None
+    error: dict[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """What one message tells of."""
+
+    channel: str
+    claim: float  # marks its rows, as their `due`
+    news: list[News]  # the first few
+    waiting: int
+    failed: int
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a channel's notifications of the last 30 days have fared."""
+
+    sent: int
+    pending: int
+    given_up: int
+    next_try: float | None
+    error: str | None  # unless a later one has got through
+
+    def in_words(self) -> str:
+        counts = {"sent": self.sent, "to send": self.pending, "given up": self.given_up}
+        return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing sent yet"
 
 
 def enqueue(connection: Connection, event: Event) -> None:
     """In the commit that stores an `interrupt`, or the `workflow_end` of a failed run."""
-    is_waiting = event.type == "interrupt"
-    wanted = select(ChannelRow.name).where(ChannelRow.on_waiting if is_waiting else ChannelRow.on_failure)
+    is_waiting, now = event.type == "interrupt", event["time"]
+    wanted = ChannelRow.on_waiting if is_waiting else ChannelRow.on_failure
+    if not (channels := connection.execute(select(ChannelRow.name, ChannelRow.kind).where(wanted)).all()):
+        return
+    run = connection.execute(
+        select(runs.c.rehearsal, runs.c.origin, runs.c.batch_id).where(runs.c.id == event.run)
+    ).one()
+    if run.rehearsal or run.origin == "trial":
+        return
+    crowd = select(runs.c.id).where(runs.c.batch_id == run.batch_id) if run.batch_id else [event.run]
     about = {"run_id": event.run, "seq": event["seq"], "interrupt_id": event["id"] if is_waiting else None}
-    for channel in connection.scalars(wanted).all():
-        times = {"created": event["time"], "due": event["time"], "attempts": 0}
-        connection.execute(insert(DeliveryRow).values(channel=channel, **about, **times))
+    for name, kind in channels:
+        due = now if kind == WEBHOOK else _paced(connection, name, _outbox.c.run_id.in_(crowd), now)
+        connection.execute(insert(_outbox).values(channel=name, **about, created=now, due=due, attempts=0))
+
+
+def _paced(connection: Connection, channel: str, in_crowd: ColumnElement[bool], now: float) -> float:
+    for (most, seconds), among in ((CROWD_PACE, [in_crowd]), (CHANNEL_PACE, [])):
+        recent = select(_outbox.c.id).where(_outbox.c.channel == channel, _outbox.c.created > now - seconds, *among)
+        if connection.scalar(recent.offset(most - 1).limit(1)) is not None:
+            return (now // seconds + 1) * seconds
+    return now
 
 
 class DeliveryStore:
     def __init__(self, database: Database) -> None:
         self._database = database
+
+    def channels_due(self, now: float) -> list[str]:
+        with self._database.read() as session:
+            return list(session.exec(select(DeliveryRow.channel).where(_outbox.c.due <= now).distinct()))
+
+    def claim(self, channel: str, now: float, *, gather: bool) -> Parcel | None:
+        """The first that is due and still true. With `gather`, all that are, and those that were held back too."""
+        mine, is_due, claim = _outbox.c.channel == channel, _outbox.c.due <= now, now + CLAIM_SECONDS
+        with self._database.write() as session:
+            session.exec(delete(_outbox).where(mine, _outbox.c.due.is_(None), _outbox.c.created < now - KEPT_SECONDS))
+            session.exec(delete(_outbox).where(mine, _outbox.c.due.is_not(None), ~_is_still_true()))
+            first = session.exec(select(func.min(_outbox.c.id)).where(mine, is_due)).one()
+            if first is None:
+                return None
+            chosen = (is_due | (_outbox.c.attempts == 0)) if gather else _outbox.c.id == first
+            session.exec(update(_outbox).where(mine, chosen).values(due=claim, attempts=_outbox.c.attempts + 1))
+            return _parcel(session, channel, claim)
+
+    def settle(self, parcel: Parcel, error: str | None, now: float) -> None:
+        later = case({tries: now + wait for tries, wait in enumerate(BACK_OFF, 1)}, value=_outbox.c.attempts)
+        claimed = update(_outbox).where(_outbox.c.channel == parcel.channel, _outbox.c.due == parcel.claim)
+        with self._database.write() as session:
+            session.exec(claimed.values(error=error, due=later if error else None))
+
+    def standing(self, channel: str) -> Standing:
+        mine, is_over, has_error = _outbox.c.channel == channel, _outbox.c.due.is_(None), _outbox.c.error.is_not(None)
+        sent, pending, given_up = (
+            func.count(case((kind, 1))) for kind in (is_over & ~has_error, ~is_over, is_over & has_error)
+        )
+        tried = select(DeliveryRow.error).where(mine, is_over | has_error).order_by(is_over, _outbox.c.id.desc())
+        with self._database.read() as session:
+            totals = session.exec(select(sent, pending, given_up, func.min(_outbox.c.due)).where(mine)).one()
+            return Standing(*totals, error=session.exec(tried.limit(1)).first())
+
+
+def _is_still_true() -> ColumnElement[bool]:
+    asked = (interrupts.c.id == _outbox.c.interrupt_id) & (interrupts.c.seq == _outbox.c.seq)
+    has_failed = exists().where(runs.c.id == _outbox.c.run_id, runs.c.status == "failed")
+    return exists().where(asked, interrupts.c.status == "open") | (_outbox.c.interrupt_id.is_(None) & has_failed)
+
+
+def _parcel(session: Session, channel: str, claim: float) -> Parcel:
+    claimed = _outbox.c.channel == channel, _outbox.c.due == claim
+    total, waiting = session.exec(select(func.count(), func.count(_outbox.c.interrupt_id)).where(*claimed)).one()
+    first = session.exec(select(DeliveryRow).where(*claimed).order_by(col(DeliveryRow.id)).limit(LISTED)).all()
+    return Parcel(channel, claim, [_news(session, row) for row in first], waiting, total - waiting)
+
+
+def _news(session: Session, row: DeliveryRow) -> News:
+    run = session.get_one(RunRow, row.run_id)
+    request = json.loads(session.get_one(InterruptRow, row.interrupt_id).request) if row.interrupt_id else None
+    error = None if request else json.loads(run.error)
+    return News(run.id, row.seq, row.created, run.flow_name, run.flow_id, request, error)

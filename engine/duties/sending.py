@@ -1,0 +1,144 @@
+"""Handing a letter to Apprise, or to a webhook. An address can hold a key, so no log line or error may quote one."""
+
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from datetime import UTC, datetime
+from functools import cache
+from typing import TYPE_CHECKING
+
+from engine.duties.letters import Letter
+from engine.errors import WaylineError
+from engine.store.channels import Channel
+from engine.values import to_json
+
+if TYPE_CHECKING:
+    from apprise import AppriseAsset, NotifyBase
+
+WEBHOOK_SECONDS = 15
+APPRISE_SECONDS = 45
+# What a library's words mean, in ours.
+_CAUSES = {
+    r"\b53[045]\b|SMTPAuth|SMTP AUTH": "The server did not accept the sign-in. Check the user name and the password.",
+    r"certificate": "The server's certificate is not trusted. Check the host's name, or renew the certificate.",
+    r"STARTTLS|\bSSL\b": "The server does not offer this kind of encryption. Check the port and the encryption.",
+    r"Name or service|nodename|name resolution|getaddrinfo": "The host was not found. Check the address.",
+    r"refused": "The server refused the connection. Check the host and the port.",
+    r"timed? ?out": "The server did not answer in time. Check that it can be reached from here.",
+    r"\(5[05]\d,": "The mail server would not take the message. Check the sender and the recipients.",
+}
+
+_overheard: ContextVar[list[str] | None] = ContextVar("overheard", default=None)
+
+
+class Undelivered(WaylineError):
+    """A channel did not take a letter."""
+
+
+def send(channel: Channel, letter: Letter) -> None:
+    """Blocks. Raises Undelivered."""
+    if channel.address is None:
+        raise Undelivered("Its address cannot be decrypted. Restore secret.key, or save the channel again.")
+    with _hushed() as logged:
+        try:
+            if channel.secret:
+                _post(channel.address, channel.secret, letter)
+            elif fault := _notify(channel.address, letter):
+                raise Undelivered(_cause(" ".join([*logged, fault])))
+        except WaylineError as refusal:
+            raise Undelivered(str(refusal)) from None
+        except Exception as error:
+            raise Undelivered(_cause(f"{type(error).__name__} {error}")) from None
+
+
+def _post(address: str, secret: str, letter: Letter) -> None:
+    import httpx
+    from standardwebhooks import Webhook
+
+    body, now = to_json(letter.event).encode(), datetime.now(UTC)
+    headers = {
+        "content-type": "application/json",
+        "webhook-id": letter.id,
+        "webhook-timestamp": str(int(now.timestamp())),
+        "webhook-signature": Webhook(secret).sign(letter.id, now, body),
+    }
+    # Streamed, so that the answer's body is never read. Redirects are not followed.
+    with httpx.stream("POST", address, content=body, headers=headers, timeout=WEBHOOK_SECONDS) as response:
+        if not response.is_success:
+            raise Undelivered(_answered(response.status_code))
+
+
+def _notify(address: str, letter: Letter) -> str | None:
+    """How it failed, if it did."""
+    from apprise import Apprise, NotifyFormat, NotifyType
+
+    result = Apprise(service_at(address), asset=_asset()).notify(
+        letter.body,
+        letter.title,
+        NotifyType.FAILURE if letter.is_bad_news else NotifyType.INFO,
+        body_format=NotifyFormat.TEXT,  # so that Apprise escapes it for a service that takes markup
+        timeout=APPRISE_SECONDS,
+    )
+    return None if result else result.status.name
+
+
+def _cause(words: str) -> str:
+    if status := re.search(r"error=([1-5]\d\d)\b", words):
+        return _answered(int(status[1]))
+    known = (meaning for pattern, meaning in _CAUSES.items() if re.search(pattern, words, re.IGNORECASE))
+    return next(known, "The service did not take the message. Check the address, and save the channel again.")
+
+
+def _answered(status: int) -> str:
+    remedy = "It may be down for now." if status >= 500 or status == 429 else "Check the address."
+    return f"The service answered with HTTP {status}. {remedy}"
+
+
+def service_at(address: str) -> "NotifyBase":
+    from apprise import Apprise
+
+    service = None
+    with _hushed(), suppress(Exception):  # each of its plug-ins parses, and fails, in its own way
+        service = Apprise.instantiate(address, asset=_asset())
+    if service is None:
+        raise WaylineError(
+            "Apprise cannot read this address. Write it like mailtos://user:password@example.com?to=team@example.com, "
+            "or paste a Slack, Discord or Teams webhook's URL."
+        )
+    return service
+
+
+def _asset() -> "AppriseAsset":
+    from apprise import AppriseAsset
+
+    # Without Apprise's own name, and the pictures that a reader's app would fetch from its site.
+    return AppriseAsset(
+        app_id="Wayline", app_desc="Wayline", app_url="", image_url_mask="", image_url_logo="", async_mode=False
+    )
+
+
+@contextmanager
+def _hushed() -> Iterator[list[str]]:
+    """What the libraries log in here reaches no handler. The lines that tell of trouble go into the list."""
+    _listen_to_libraries()
+    token = _overheard.set(lines := [])
+    try:
+        yield lines
+    finally:
+        _overheard.reset(token)
+
+
+@cache
+def _listen_to_libraries() -> None:
+    def may_pass(record: logging.LogRecord) -> bool:
+        if (lines := _overheard.get()) is None:
+            return record.name != "apprise" or record.levelno >= logging.WARNING
+        if record.levelno >= logging.WARNING or record.getMessage().startswith("Socket Exception"):
+            lines.append(record.getMessage())
+        return False
+
+    logging.getLogger("apprise").setLevel(logging.DEBUG)  # only there does it give the cause of a failure
+    for name in ("apprise", "httpx", "urllib3.connectionpool", "urllib3.connection"):
+        logging.getLogger(name).addFilter(may_pass)
