@@ -1,8 +1,62 @@
-"""Where a stretch's events can be observed as they are published."""
+"""Whether runs are traced. Unless the standard OTEL_ variables ask for it, nothing is imported and nothing is done."""
 
+import logging
+import os
+from functools import cache
+
+from engine.runtime.events import Event
 from engine.runtime.journal import Publish
 from engine.store.tables import RunRow
 
+logger = logging.getLogger(__name__)
+
+_WITH_CONTENT = ("true", "span_only", "span_and_event")
+
 
 def traced(publish: Publish, run: RunRow) -> Publish:
-    return publish
+    """`publish`, which now also makes spans of one stretch's events."""
+    if not (_is_configured() and _is_possible()):
+        return publish
+    from engine.runs.spans import Spans
+
+    spans = Spans(run, with_content=_variable("INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT") in _WITH_CONTENT)
+
+    def publish_and_trace(event: Event) -> None:
+        publish(event)
+        try:
+            spans.take(event)
+        except Exception:  # a run must not suffer for its trace
+            logger.exception("A %s event could not be traced", event.type)
+
+    return publish_and_trace
+
+
+def _is_configured() -> bool:
+    has_endpoint = _variable("EXPORTER_OTLP_TRACES_ENDPOINT") or _variable("EXPORTER_OTLP_ENDPOINT")
+    exporters = _variable("TRACES_EXPORTER") or ("otlp" if has_endpoint else "")
+    return "otlp" in exporters and _variable("SDK_DISABLED") != "true"
+
+
+@cache
+def _is_possible() -> bool:
+    """If not, it says why, once."""
+    if (_variable("EXPORTER_OTLP_TRACES_PROTOCOL") or _variable("EXPORTER_OTLP_PROTOCOL")) not in ("", "http/protobuf"):
+        logger.warning(
+            "No traces are sent: Wayline speaks OTLP over HTTP. Set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"
+        )
+        return False
+    try:
+        from engine.runs.spans import provider
+
+        provider()
+    except ImportError:
+        logger.warning("No traces are sent: OpenTelemetry's SDK is not installed. Run: pip install 'wayline[otel]'")
+        return False
+    except Exception as error:  # its message may quote a header's key
+        logger.warning("No traces are sent: OpenTelemetry raised %s. Check the OTEL_ variables.", type(error).__name__)
+        return False
+    return True
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(f"OTEL_{name}", "").strip().lower()

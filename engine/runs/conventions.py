@@ -1,0 +1,128 @@
+"""The names and attributes of spans, by OpenTelemetry's conventions for generative AI."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import JsonValue
+
+from engine.runtime.chat import Message
+from engine.runtime.events import Event
+from engine.store.tables import RunRow
+from engine.values import as_text, to_json
+
+Attributes = dict[str, Any]
+
+LONGEST_TEXT = 20_000  # collectors refuse large batches, and all the spans in them
+# Where LiteLLM's name for a provider is not the conventions'.
+_PROVIDERS = {
+    "azure": "azure.ai.openai",
+    "azure_ai": "azure.ai.inference",
+    "bedrock": "aws.bedrock",
+    "gemini": "gcp.gemini",
+    "mistral": "mistral_ai",
+    "ollama_chat": "ollama",
+    "vertex_ai": "gcp.vertex_ai",
+    "watsonx": "ibm.watsonx.ai",
+    "xai": "x_ai",
+}
+
+
+@dataclass(frozen=True)
+class Description:
+    name: str
+    attributes: Attributes
+    content: Callable[[], Attributes] = dict  # all that people and models wrote; called only if that is asked for
+    is_remote: bool = False
+
+
+def of_run(run: RunRow) -> Description:
+    attributes = {
+        "gen_ai.operation.name": "invoke_workflow",
+        "gen_ai.agent.name": run.flow_name,
+        "gen_ai.workflow.name": run.flow_name,  # what the conventions called it first, and many viewers still read
+        "wayline.flow": run.flow_id,
+        "wayline.origin": run.origin,
+        "wayline.rehearsal": run.rehearsal,
+    }
+    return Description(f"invoke_workflow {run.flow_name}", attributes, lambda: _input(json.loads(run.input)))
+
+
+def of_step(start: Event) -> Description:
+    node, kind = start.node, start["kind"]
+    operation, more = {
+        "agent": ("invoke_agent", {"gen_ai.agent.name": node}),
+        "tool": ("execute_tool", {"gen_ai.tool.name": node, "gen_ai.tool.type": "function"}),
+        "retrieve": ("retrieval", {}),
+    }.get(kind, (None, {}))
+    attributes = {"gen_ai.operation.name": operation, "wayline.node": node, "wayline.path": start.path, **more}
+    return Description(f"{operation or kind} {node}", attributes, lambda: {"wayline.input": _text(start["input"])})
+
+
+def of_model_call(call: Event) -> Description:
+    provider, _, model = call["model"].partition("/")
+    attributes = {
+        "gen_ai.operation.name": "chat",
+        "gen_ai.provider.name": _PROVIDERS.get(provider, provider) if model else "unknown",
+        "gen_ai.request.model": model or provider,
+        "gen_ai.agent.name": call.node,
+        "gen_ai.usage.input_tokens": call["tokens"]["input"],
+        "gen_ai.usage.output_tokens": call["tokens"]["output"],
+        "wayline.cost": call["cost"],
+    }
+
+    def content() -> Attributes:
+        *asked, reply = call["messages"]
+        answer = _message(reply) | {"finish_reason": "tool_call" if reply.get("tool_calls") else "stop"}
+        instructions = call.get("instructions")
+        return {
+            "gen_ai.system_instructions": to_json([_part(instructions)]) if instructions else None,
+            "gen_ai.input.messages": to_json([_message(message) for message in asked]),
+            "gen_ai.output.messages": to_json([answer]),
+        }
+
+    return Description(f"chat {model or provider}", attributes, content, is_remote=True)
+
+
+def of_tool_call(call: Event) -> Description:
+    def content() -> Attributes:
+        result = _text(call["result"]) if "result" in call else None
+        return {"gen_ai.tool.call.arguments": _text(call["arguments"]), "gen_ai.tool.call.result": result}
+
+    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": call["tool"]}
+    return Description(f"execute_tool {call['tool']}", attributes | {"gen_ai.tool.type": "function"}, content)
+
+
+def content_of_step_end(end: Event) -> Attributes:
+    return {"wayline.output": _text(end["output"])} if "output" in end else {}
+
+
+def content_of_output(output: JsonValue) -> Attributes:
+    answer = {"role": "assistant", "parts": [_part(output)], "finish_reason": "stop"}
+    return {"gen_ai.output.messages": to_json([answer])}
+
+
+def _input(input: JsonValue) -> Attributes:
+    return {"gen_ai.input.messages": to_json([{"role": "user", "parts": [_part(input)]}])}
+
+
+def _message(message: Message) -> dict[str, Any]:
+    role, content = message["role"], message.get("content")
+    if role == "tool":
+        response = {"type": "tool_call_response", "id": message.get("tool_call_id"), "response": _text(content)}
+        return {"role": role, "parts": [response]}
+    calls = [
+        {"type": "tool_call", "id": call.get("id"), "name": called["name"], "arguments": _text(called["arguments"])}
+        for call in message.get("tool_calls", ())
+        if (called := call["function"])
+    ]
+    return {"role": role, "parts": [_part(content), *calls] if content else calls}
+
+
+def _part(value: JsonValue) -> dict[str, str]:
+    return {"type": "text", "content": _text(value)}
+
+
+def _text(value: JsonValue) -> str:
+    return as_text(value)[:LONGEST_TEXT]

@@ -1,0 +1,139 @@
+"""One stretch's events as OpenTelemetry spans.
+
+The ids of a run's trace and of its first span come from the run's id, so each later stretch, in whichever process,
+joins the same trace. No span stays open through a pause: a step that goes on afterwards gets a `resume` span.
+"""
+
+import hashlib
+import re
+from contextvars import ContextVar
+from functools import cache
+from typing import Any
+
+from opentelemetry.context import Context
+from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.id_generator import IdGenerator, RandomIdGenerator
+from opentelemetry.trace import (
+    NonRecordingSpan,
+    Span,
+    SpanContext,
+    SpanKind,
+    StatusCode,
+    TraceFlags,
+    set_span_in_context,
+)
+
+from engine.runs import conventions
+from engine.runs.conventions import Description
+from engine.runtime.events import Event
+from engine.store.tables import RunRow
+
+_STRETCH = ""  # its path
+_root_ids: ContextVar[tuple[int, int] | None] = ContextVar("root_ids", default=None)
+
+
+class _Ids(IdGenerator):
+    _random = RandomIdGenerator()
+
+    def generate_trace_id(self) -> int:
+        return ids[0] if (ids := _root_ids.get()) else self._random.generate_trace_id()
+
+    def generate_span_id(self) -> int:
+        return ids[1] if (ids := _root_ids.get()) else self._random.generate_span_id()
+
+
+@cache
+def provider() -> TracerProvider:
+    """Our own, so that a host program's tracing is left as it is. It sends what is left when the process ends."""
+    resource = Resource.create({"service.name": "wayline"}).merge(OTELResourceDetector().detect())
+    made = TracerProvider(resource=resource, id_generator=_Ids())
+    made.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    return made
+
+
+class Spans:
+    def __init__(self, run: RunRow, *, with_content: bool) -> None:
+        self._run, self._with_content = run, with_content
+        self._tracer = provider().get_tracer("wayline")
+        self._open: dict[str, Span] = {}  # by path
+        self._began = 0.0
+
+    def take(self, event: Event) -> None:
+        match event.type:
+            case "workflow_start":
+                self._began = event["time"]
+                self._open[_STRETCH] = self._begin_stretch(is_first="input" in event or self._run.epoch == 1)
+            case "node_start":
+                holder = self._span_at(event.path.rpartition("/")[0])
+                self._open[event.path] = self._begin(conventions.of_step(event), holder, event["time"])
+            case "model_call" | "tool_call":
+                describe = conventions.of_model_call if event.type == "model_call" else conventions.of_tool_call
+                span = self._begin(describe(event), self._span_at(event.path), event["time"] - event["seconds"])
+                self._end(span, event, {"type": "tool", "message": event["error"]} if "error" in event else None)
+            case "interrupt" | "decision" | "retry" | "handoff":
+                facts = {
+                    f"wayline.{name}": event[name] for name in ("id", "decision", "attempt", "to") if name in event
+                }
+                self._span_at(event.path).add_event(f"wayline.{event.type}", facts, _nanoseconds(event["time"]))
+            case "node_end":
+                span = self._span_at(event.path)
+                del self._open[event.path]
+                span.set_attributes({"wayline.port": event["port"]} if "port" in event else {})
+                span.set_attributes(conventions.content_of_step_end(event) if self._with_content else {})
+                self._end(span, event, event.get("error"))
+            case "workflow_end":
+                self._end_stretch(event)
+
+    def _begin_stretch(self, *, is_first: bool) -> Span:
+        digest = hashlib.sha256(self._run.id.encode()).digest()
+        trace_id, root_id = int.from_bytes(digest[:16]), int.from_bytes(digest[16:24])
+        about = conventions.of_run(self._run)
+        if not is_first:
+            is_sampled = provider().sampler.should_sample(Context(), trace_id, about.name).decision.is_sampled()
+            root = SpanContext(trace_id, root_id, is_remote=True, trace_flags=TraceFlags(is_sampled))
+            return self._begin(about, NonRecordingSpan(root), self._began)
+        token = _root_ids.set((trace_id, root_id))
+        try:
+            return self._begin(about, None, self._began)
+        finally:
+            _root_ids.reset(token)
+
+    def _end_stretch(self, event: Event) -> None:
+        if self._with_content and event["status"] == "completed":
+            self._open[_STRETCH].set_attributes(conventions.content_of_output(event["output"]))
+        while self._open:
+            path, span = self._open.popitem()
+            span.set_attribute("wayline.status", event["status"])
+            self._end(span, event, event["error"] if path == _STRETCH else None)
+
+    def _span_at(self, path: str) -> Span:
+        if path not in self._open:
+            holder, _, own = path.rpartition("/")
+            node = re.split(r"\W", own)[0]
+            about = Description(f"resume {node}", {"wayline.node": node, "wayline.path": path})
+            self._open[path] = self._begin(about, self._span_at(holder), self._began)
+        return self._open[path]
+
+    def _begin(self, about: Description, parent: Span | None, time: float) -> Span:
+        shared = {"wayline.run": self._run.id, "gen_ai.conversation.id": self._run.thread}
+        attributes = shared | about.attributes | (about.content() if self._with_content else {})
+        return self._tracer.start_span(
+            about.name,
+            set_span_in_context(parent, Context()) if parent else Context(),
+            SpanKind.CLIENT if about.is_remote else SpanKind.INTERNAL,
+            {name: value for name, value in attributes.items() if value is not None},
+            start_time=_nanoseconds(time),
+        )
+
+    def _end(self, span: Span, event: Event, error: dict[str, Any] | None) -> None:
+        if error:
+            span.set_attribute("error.type", error["type"])
+            span.set_status(StatusCode.ERROR, error["message"] if self._with_content else None)  # it may quote a value
+        span.end(_nanoseconds(event["time"]))
+
+
+def _nanoseconds(time: float) -> int:
+    return round(time * 1000) * 1_000_000
