@@ -1,5 +1,11 @@
-"""The ways in which other systems start a published flow."""
+"""The ways in which other systems start a published flow, and the routes that set up the ways in and out."""
 
 from fastapi import APIRouter
 
+from studio.api.ways_in import channels, chat, hooks, mcp_route, triggers
+
 router = APIRouter()
+for part in (hooks, triggers, channels):
+    router.include_router(part.router, prefix="/api")
+router.include_router(chat.router, prefix="/v1")
+router.include_router(mcp_route.router)

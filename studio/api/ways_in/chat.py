@@ -1,0 +1,123 @@
+"""Published flows as models, in OpenAI's chat-completions format."""
+
+import json
+import time
+from asyncio import to_thread
+from collections.abc import AsyncIterator
+from contextlib import aclosing
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Header, Response
+from pydantic import BaseModel
+from sse_starlette import EventSourceResponse
+
+from engine.errors import WaylineError
+from engine.runs.results import Result
+from engine.store.runs import Origin
+from studio import published
+from studio.api.errors import status_of
+from studio.api.rules import EDITOR
+from studio.api.ways_in.answering import Answering, answering_steps
+from studio.api.ways_in.chat_errors import ChatRefusal, ChatRoute, error_body, refusal
+from studio.api.ways_in.chat_request import Chat
+from studio.api.ways_in.receipts import Receipt
+from studio.published import Published
+from studio.services import runner
+
+router = APIRouter(
+    tags=["ways in"], dependencies=[EDITOR], route_class=ChatRoute, responses={"4XX": {"model": ChatRefusal}}
+)
+
+RUN_FAILED = 424  # not a 5xx, on which OpenAI's clients would send the request again and start another run
+_ANSWERS = {"content": {"application/json": {}, "text/event-stream": {}}}
+
+
+class Model(BaseModel):
+    id: str
+    object: str = "model"
+    created: int
+    owned_by: str = "wayline"
+
+
+class Models(BaseModel):
+    object: str = "list"
+    data: list[Model]
+
+
+@router.get("/models")
+def list_models() -> Models:
+    return Models(data=[_as_model(flow) for flow in published.all_published(runner().store)])
+
+
+@router.get("/models/{name}")
+def get_model(name: str) -> Model:
+    return _as_model(published.find(runner().store, name))
+
+
+@router.post("/chat/completions", responses={200: _ANSWERS})
+async def complete(chat: Chat, idempotency_key: Annotated[str | None, Header(max_length=255)] = None) -> Response:
+    """One run. The answer's `wayline` says how it stands: if it has paused, the content only tells of that."""
+    flow = await to_thread(published.find, runner().store, chat.model)
+    input, journal = await to_thread(lambda: chat.opening(flow.document))
+    key, origin = f"openai {idempotency_key}" if idempotency_key else None, Origin("openai", journal=journal)
+    run = await runner().start(
+        flow.flow, input, thread=chat.thread, flow_id=flow.id, idempotency_key=key, origin=origin
+    )
+    head = {"id": f"chatcmpl-{run}", "created": int(time.time()), "model": flow.name}
+    if chat.stream:
+        answering = Answering(await to_thread(answering_steps, flow.document))
+        return EventSourceResponse(_stream(run, head, answering, chat.wants_usage), sep="\n")
+    result = await runner().wait(run)
+    if (receipt := Receipt.of(result)).has_no_answer:
+        return refusal(RUN_FAILED, receipt.message, _code(result))
+    choice = {"index": 0, "message": {"role": "assistant", "content": receipt.text}, "finish_reason": "stop"}
+    body = {**head, "object": "chat.completion", "choices": [choice], "usage": await _usage(run), **_extra(receipt)}
+    return Response(json.dumps(body), media_type="application/json")
+
+
+async def _stream(run: str, head: dict[str, Any], answering: Answering, wants_usage: bool) -> AsyncIterator[str]:
+    def chunk(delta: dict[str, str] | None, finish_reason: str | None = None, **more: Any) -> str:
+        choices = [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
+        return json.dumps({**head, "object": "chat.completion.chunk", "choices": choices, **more})
+
+    yield chunk({"role": "assistant", "content": ""})
+    try:
+        async with aclosing(runner().watch(run)) as events:
+            async for event in events:
+                if text := answering.hear(event):
+                    yield chunk({"content": text})
+        result = await runner().result(run)
+        usage = await _usage(run) if wants_usage else None
+    except WaylineError as error:
+        yield error_body(status_of(error), str(error))
+        return
+    if (receipt := Receipt.of(result)).has_no_answer:
+        yield error_body(RUN_FAILED, receipt.message, _code(result))
+    elif (rest := answering.rest_of(receipt.text)) is None:
+        message = f"The model broke off and began again, so what was streamed is not the answer. See {receipt.link}"
+        yield error_body(RUN_FAILED, message, "answer_changed")
+    else:
+        if rest:
+            yield chunk({"content": rest})
+        yield chunk({}, "stop", **_extra(receipt))
+        if usage:
+            yield chunk(None, usage=usage)
+        yield "[DONE]"
+
+
+async def _usage(run: str) -> dict[str, int]:
+    calls = [event for event in await to_thread(runner().store.journal.read, run) if event.type == "model_call"]
+    asked, answered = (sum(call["tokens"][side] for call in calls) for side in ("input", "output"))
+    return {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
+
+
+def _extra(receipt: Receipt) -> dict[str, Any]:
+    return {"wayline": receipt.model_dump(mode="json", exclude={"output"})}
+
+
+def _code(result: Result) -> str:
+    return "run_rejected" if result.error and result.error.type == "rejected" else f"run_{result.status}"
+
+
+def _as_model(flow: Published) -> Model:
+    return Model(id=flow.name, created=int(flow.since))

@@ -1,0 +1,75 @@
+"""Refusals under /v1 have the shape that OpenAI's clients read."""
+
+import json
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from engine.errors import TooMany, WaylineError
+from studio.api.errors import status_of
+
+_KINDS = {
+    401: ("authentication_error", "invalid_api_key"),
+    403: ("permission_error", None),
+    404: ("invalid_request_error", "model_not_found"),
+    424: ("run_error", None),
+    429: ("rate_limit_error", "rate_limit_exceeded"),
+    503: ("server_error", None),
+}
+
+
+class ChatError(BaseModel):
+    message: str
+    type: str
+    param: str | None
+    code: str | None
+
+
+class ChatRefusal(BaseModel):
+    error: ChatError
+
+
+class ChatRoute(APIRoute):
+    """It wraps the route's rule too, so that a missing token is told in the same shape."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_or_refuse(request: Request) -> Response:
+            try:
+                return await handle(request)
+            except WaylineError as error:
+                response = refusal(400 if status_of(error) == 422 else status_of(error), str(error))
+                if isinstance(error, TooMany):
+                    response.headers["Retry-After"] = str(round(error.retry_after))
+                return response
+            except RequestValidationError as error:
+                return _malformed(error)
+            except HTTPException as error:
+                return refusal(error.status_code, str(error.detail))
+
+        return handle_or_refuse
+
+
+def refusal(status: int, message: str, code: str | None = None, param: str | None = None) -> Response:
+    headers = {401: {"WWW-Authenticate": "Bearer"}, 409: {"X-Should-Retry": "false"}}.get(status)
+    return Response(error_body(status, message, code, param), status, headers, media_type="application/json")
+
+
+def error_body(status: int, message: str, code: str | None = None, param: str | None = None) -> str:
+    type, usual_code = _KINDS.get(status, ("invalid_request_error", None))
+    # Escaped to ASCII, because the message may quote text that is not valid Unicode.
+    return json.dumps({"error": {"message": message, "type": type, "param": param, "code": code or usual_code}})
+
+
+def _malformed(error: RequestValidationError) -> Response:
+    fault = error.errors()[0]
+    if isinstance(error.body, bytes) or fault["type"] == "json_invalid":
+        return refusal(400, "Send the body as JSON, with the header Content-Type: application/json.")
+    param = ".".join(map(str, fault["loc"][1:4])) or "body"
+    return refusal(400, f"{param}: {fault['msg']}.", param=param)

@@ -1,0 +1,139 @@
+"""Code that calls a flow, ready to paste. What comes from the flow is quoted for each language."""
+
+import json
+import shlex
+from dataclasses import dataclass
+from typing import TypeGuard
+
+from pydantic import JsonValue
+
+from engine.duties import links
+from engine.nodes.agent.review import sample_of
+from engine.values import as_text, to_json
+from studio.published import Published
+
+TOKEN = "WAYLINE_API_TOKEN"
+SECRET = "WAYLINE_WEBHOOK_SECRET"
+
+
+@dataclass
+class Snippet:
+    title: str
+    code: str
+
+
+def sample_input(flow: Published) -> JsonValue:
+    schema = flow.document.input_schema
+    if schema and isinstance(examples := schema.get("examples"), list) and examples:
+        return examples[0]
+    return sample_of(schema) if schema and schema.get("type", "string") != "string" else "Hello"
+
+
+def snippets_for(flow: Published, webhook: str | None, *, has_accounts: bool) -> dict[str, list[Snippet]]:
+    """By way in. There is none for a webhook until the flow has one."""
+    input = sample_input(flow)
+    return {
+        "http": [_curl(flow, input, has_accounts)],
+        "webhook": [_signed(webhook, input)] if webhook else [],
+        "schedule": [_schedule(flow, input)],
+        "openai": [_openai(flow, input, has_accounts)],
+        "mcp": [_mcp_settings(has_accounts), _mcp_client(flow, input, has_accounts)],
+    }
+
+
+def _curl(flow: Published, input: JsonValue, has_accounts: bool) -> Snippet:
+    lines = [
+        f"curl {shlex.quote(f'{links.studio()}/api/flows/{flow.id}/runs')}",
+        *([f'-H "Authorization: Bearer ${TOKEN}"'] if has_accounts else []),
+        "-H 'Content-Type: application/json'",
+        f"-d {shlex.quote(to_json({'input': input, 'wait': True}))}",
+    ]
+    return Snippet("Shell", " \\\n  ".join(lines))
+
+
+def _signed(webhook: str, input: JsonValue) -> Snippet:
+    code = f"""\
+import json, os, uuid
+from datetime import UTC, datetime
+
+import httpx
+from standardwebhooks import Webhook
+
+body = json.dumps({_python(input)})
+id, now = str(uuid.uuid4()), datetime.now(UTC)  # the same id again starts no second run
+headers = {{
+    "content-type": "application/json",
+    "webhook-id": id,
+    "webhook-timestamp": str(int(now.timestamp())),
+    "webhook-signature": Webhook(os.environ["{SECRET}"]).sign(id, now, body),
+}}
+url = {_python(links.to_webhook(webhook))}
+print(httpx.post(url, content=body, headers=headers, timeout=30).text)"""
+    return Snippet("Python", code)
+
+
+def _schedule(flow: Published, input: JsonValue) -> Snippet:
+    given = f"--input={shlex.quote(input)}" if _is_plain(input) else f"--input-json={shlex.quote(to_json(input))}"
+    return Snippet("Shell", f"wayline trigger schedule {flow.id} '0 9 * * MON-FRI' --zone UTC \\\n  {given}")
+
+
+def _openai(flow: Published, input: JsonValue, has_accounts: bool) -> Snippet:
+    imports, key = ("import os\n\n", f'os.environ["{TOKEN}"]') if has_accounts else ("", '"unused"')
+    code = f"""\
+{imports}from openai import OpenAI
+
+client = OpenAI(base_url={_python(f"{links.studio()}/v1")}, api_key={key})
+stream = client.chat.completions.create(
+    model={_python(flow.name)},
+    messages=[{{"role": "user", "content": {_python(as_text(input))}}}],
+    stream=True,
+)
+for chunk in stream:
+    print(chunk.choices[0].delta.content or "", end="", flush=True)"""
+    return Snippet("Python", code)
+
+
+def _mcp_settings(has_accounts: bool) -> Snippet:
+    headers = {"headers": {"Authorization": "Bearer YOUR_TOKEN"}} if has_accounts else {}
+    server = {"type": "http", "url": f"{links.studio()}/mcp", **headers}
+    return Snippet("A client's settings", json.dumps({"mcpServers": {"wayline": server}}, indent=2))
+
+
+def _mcp_client(flow: Published, input: JsonValue, has_accounts: bool) -> Snippet:
+    server = _python(f"{links.studio()}/mcp")
+    opening = f"import asyncio\n\nfrom mcp import Client\n\nserver = {server}"
+    if has_accounts:
+        opening = f"""\
+import asyncio, os
+
+import httpx2
+from mcp import Client
+from mcp.client.streamable_http import streamable_http_client
+
+headers = {{"Authorization": "Bearer " + os.environ["{TOKEN}"]}}
+http = httpx2.AsyncClient(headers=headers, timeout=60)
+server = streamable_http_client({server}, http_client=http)"""
+    code = f"""\
+{opening}
+
+async def main():
+    async with Client(server) as client:
+        arguments = {_python(input if flow.takes_fields else {"input": input})}
+        result = await client.call_tool({_python(flow.name)}, arguments)
+        print(result.content[0].text)
+
+asyncio.run(main())"""
+    return Snippet("Python", code)
+
+
+def _is_plain(value: JsonValue) -> TypeGuard[str]:
+    return isinstance(value, str) and value.isprintable()
+
+
+def _python(value: JsonValue) -> str:
+    """A literal, with double quotes where they will do."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_python(key)}: {_python(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_python, value)) + "]"
+    return to_json(value) if _is_plain(value) else repr(value)
