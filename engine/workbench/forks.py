@@ -81,8 +81,10 @@ def _plan_fork(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, li
 
 def _plan_trial(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, list[Event]]:
     document, _ = validate(flow)
-    node, then = _node_that_takes_one_input(document, start), past.before(start["seq"])
-    level = level_of(document, start.get("within", "")) or document
+    at_home = Event(start, within=start.get("home", start.get("within", "")))  # a trial lifts it out of its sub-flow
+    now = at_home if node_of(document, at_home) else start
+    node, then = _node_that_takes_one_input(document, now), past.before(start["seq"])
+    level = level_of(document, now.get("within", "")) or document
     ends = (end for end in then.finished.values() if _is_in_reach(end, start))
     outputs, names = (
         then.outputs.get("", {}) if past.run.origin == "trial" else {},
@@ -90,7 +92,7 @@ def _plan_trial(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, l
     )
     outputs = outputs | {end["node"]: end["output"] for end in ends}
     seen = {"state": level.state | then.state, "outputs": outputs, "names": names}
-    first = _restart(past, start, input, f"{node.id}#1", {})
+    first = _restart(past, start, input, f"{node.id}#1", {"home": at_home["within"]})
     if input is UNEDITED and (old := node_of(past.document, start)) and old.input != node.input:
         if old.input is not None:
             raise WaylineError(f'The "input" of "{node.id}" has changed, so its old one is no use. Run again from it.')
@@ -180,7 +182,7 @@ def _beginning(past: Past, then: History, **seen: Any) -> list[Event]:
 
 
 def _event(type: str, **fields: Any) -> Event:
-    return Event(type=type, time=round(time.time(), 3), **fields)
+    return Event(type=type, run="", time=round(time.time(), 3), **fields)
 
 
 def _numbered(events: Iterable[Event]) -> list[Event]:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from itertools import islice
-from statistics import median_low
+from statistics import median_high
 from typing import Any
 
 from pydantic import JsonValue
@@ -201,12 +201,8 @@ def _header_position(lines: list[tuple[int, list[str]]], column: str | None) -> 
     """A title is much narrower than the table under it."""
     first = [cells for _, cells in lines[:20]]
     named = (n for n, cells in enumerate(first) if column and _loose(column) in map(_loose, cells))
-    usual = median_low(sum(map(bool, cells)) for _, cells in lines[len(lines) // 2 :])
-    wide = (
-        n
-        for n, cells in enumerate(first)
-        if not cells[0].startswith("# ") and 2 * len(cells) > usual and (usual == 1 or len(cells) > 1)
-    )
+    usual = median_high(len(cells) for _, cells in lines[1:] or lines)
+    wide = (n for n, cells in enumerate(first) if not cells[0].startswith("# ") and 2 * len(cells) > usual)
     return next(named, next(wide, 0))
 
 

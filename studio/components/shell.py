@@ -38,6 +38,7 @@ def shell(
             rx.el.div(*place, class_name="place"),
             _navigation(),
             *tools,
+            _menu(),
             class_name="top-bar",
         ),
         rx.cond(
@@ -84,21 +85,21 @@ def missing(what: str, why: str) -> rx.Component:
 
 def _navigation() -> rx.Component:
     count = rx.cond(ShellState.waiting, rx.el.span(ShellState.waiting, class_name="count"))
+    runs = rx.cond(may_edit, _link("list", "Runs", "/runs"))
+    return rx.el.nav(runs, _link("inbox", "Inbox", "/inbox", count), aria_label="Studio")
 
-    def link(symbol: str, label: str, href: str, *more: rx.Component) -> rx.Component:
-        return rx.el.a(
-            icon(symbol), rx.el.span(label), *more, href=href, class_name="button quiet", data_command=f"Go to {label}"
-        )
 
+def _menu() -> rx.Component:
     def command(symbol: str, label: str, **props: Any) -> rx.Component:
         return button(icon(symbol), label, look="quiet", **props)
 
-    menu = Popover.create(
+    return Popover.create(
         rx.cond(ShellState.account, icon("circle-user-round"), icon("menu")),
         rx.cond(ShellState.account, rx.el.small(f"{ShellState.account} · {ShellState.role}", class_name="who")),
-        rx.cond(ShellState.account, link("key-round", "My account", "/account")),
+        rx.cond(ShellState.account, _link("key-round", "My account", "/account")),
         rx.cond(
-            is_admin, rx.fragment(link("settings", "Settings", "/settings"), link("scroll-text", "Audit log", "/audit"))
+            is_admin,
+            rx.fragment(_link("settings", "Settings", "/settings"), _link("scroll-text", "Audit log", "/audit")),
         ),
         command(
             "sun-moon",
@@ -112,5 +113,7 @@ def _navigation() -> rx.Component:
         label="Menu",
         class_name="button quiet square",
     )
-    runs = rx.cond(may_edit, link("list", "Runs", "/runs"))
-    return rx.el.nav(runs, link("inbox", "Inbox", "/inbox", count), menu, aria_label="Studio")
+
+
+def _link(symbol: str, label: str, href: str, *more: rx.Component) -> rx.Component:
+    return rx.el.a(icon(symbol), label, *more, href=href, class_name="button quiet", data_command=f"Go to {label}")

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 _WORD = re.compile(r"[⺀-鿿]|[^\W⺀-鿿]+|\s+|.", re.DOTALL)  # Chinese has no spaces, so each sign counts as a word
 _MOST_WORDS = 2000  # comparing takes quadratic time
+_TOO_SHORT = 3  # characters; so little in common between two changes would only chop them up
 _CONTEXT, _LONGEST = 120, 5000  # characters
 
 
@@ -22,9 +23,14 @@ def word_diff(old: str, new: str) -> list[Piece]:
     gone, come = before[head : len(before) - tail], after[head : len(after) - tail]
     is_small = max(len(gone), len(come)) <= _MOST_WORDS
     moves = SequenceMatcher(None, gone, come).get_opcodes() if is_small else [("replace", 0, None, 0, None)]
-    parts = [("", before[:head])]
+    parts, removed, added = [("", before[:head])], [], []
     for move, a, b, c, d in moves:
-        parts += [("", gone[a:b])] if move == "equal" else [("removed", gone[a:b]), ("added", come[c:d])]
+        if move == "equal" and len("".join(gone[a:b]).strip()) > _TOO_SHORT:
+            parts += [("removed", removed), ("added", added), ("", gone[a:b])]
+            removed, added = [], []
+        else:
+            removed, added = removed + gone[a:b], added + come[c:d]
+    parts += [("removed", removed), ("added", added)]
     parts.append(("", before[len(before) - tail :]))
     return [
         Piece(change, _abridged("".join(words), _LONGEST if change else _CONTEXT)) for change, words in parts if words

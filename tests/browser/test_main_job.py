@@ -75,8 +75,9 @@ def test_from_an_empty_canvas_to_an_exported_file(studio, model, page, complaint
     expect(editor.status).to_have_text("failed")
     expect_statuses(editor, approval="rejected")
 
+    editor.button("Export").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export").click()
+        page.get_by_role("link", name="Flow file").click()
     download.value.save_as(tmp_path / "flow.json")
     for name, value in model.environment.items():
         monkeypatch.setenv(name, value)

@@ -82,6 +82,14 @@ class Editor:
         self.drag(self.outlet(source, port), self.canvas.get_by_title(f"Into {target}", exact=True))
         expect(self.edge(source, port, target)).to_be_attached()
 
+    def command(self, words, key="Control+k"):
+        self.page.keyboard.press(key)
+        self.page.keyboard.type(words)
+        self.page.keyboard.press("Enter")
+
+    def saved(self):
+        expect(self.page.get_by_text("Saved", exact=True)).to_be_visible()
+
     def run(self, input=None, button="Start run"):
         self.button("Run").click()
         if input is not None:

@@ -150,7 +150,11 @@ function matching(commands, query, isNarrowed) {
       has(title),
       has(`${title} ${words}`),
     ].indexOf(true);
-  const ranked = commands.map((command) => [rank(command), command]).filter(([place]) => place >= 0);
+  const isOffered = ({ group }) => isNarrowed || group !== "connect" || /^(dis)?con/.test(wanted); // they are many
+  const ranked = commands
+    .filter(isOffered)
+    .map((command) => [rank(command), command])
+    .filter(([place]) => place >= 0);
   return ranked.sort(([one], [other]) => one - other).map(([, command]) => command);
 }
 

@@ -1,0 +1,48 @@
+import json
+
+import pytest
+
+from engine import Flow, Run
+from engine.runs.blocking import block_on
+from engine.runs.runner import Runner
+from engine.runtime.tools import toolbox
+from engine.store import open_store
+from engine.workbench.past import Past
+
+
+class Desk:
+    """Runs in one store, with the bench's tools."""
+
+    def __init__(self, database, tools):
+        self.database, self.tools, self.store = database, tools, open_store(database)
+
+    def run(self, flow, input="x", **options):
+        return Flow.from_json(json.dumps(flow)).run(input, store=self.database, tools=self.tools, **options)
+
+    def do(self, command):
+        return block_on(lambda: command(Runner(self.store, toolbox(self.tools))))
+
+    def go_back(self, how, run, step, flow=None, **edit):
+        async def finish(runner):
+            return await runner.wait(await how(runner, run.id, step, flow, **edit))
+
+        return Run.load(self.do(finish).run, store=self.database, tools=self.tools)
+
+    def past(self, run):
+        return Past(self.store, run.id)
+
+
+@pytest.fixture
+def desk(database, bench):
+    return Desk(database, bench.tools)
+
+
+def approved(run):
+    while run.interrupts:
+        run = run.approve(run.interrupts[0].id)
+    return run
+
+
+@pytest.fixture
+def approve_all():
+    return approved

@@ -1,0 +1,98 @@
+import asyncio
+import csv
+import io
+import json
+import zipfile
+
+import pytest
+
+from engine import WaylineError
+from engine.workbench import batches
+from engine.workbench.outcomes import results_file, tally
+from engine.workbench.sheets import read_sheet
+from tests.support.flows import approval, call, raw, router, text
+
+
+def start(desk, flow, table, **options):
+    async def go(runner):
+        id = await batches.create(runner, flow, read_sheet("t.csv", table.encode()), "t.csv", **options)
+        await batches.carry_on(runner, id)
+        return id
+
+    return desk.do(go)
+
+
+def results(desk, id):
+    return [json.loads(line) for line in results_file(desk.store, id, "jsonl").splitlines()]
+
+
+def test_no_more_rows_run_at_once_than_asked_and_results_keep_their_order(desk):
+    running, most = set(), []
+
+    async def work(text):
+        running.add(text)
+        most.append(len(running))
+        while max(most) < 3:
+            await asyncio.sleep(0.001)
+        await asyncio.sleep(0.01 * (int(text) % 3))
+        running.remove(text)
+        return int(text)
+
+    desk.tools = [work]
+    id = start(desk, raw([call("w", "work")]), "n\n" + "\n".join(map(str, range(12))), column="n", concurrency=3)
+    assert ([row["output"] for row in results(desk, id)], max(most)) == (list(range(12)), 3)
+
+
+def test_routes_are_counted_and_a_row_that_waits_holds_up_no_other(desk):
+    flow = raw([router("sort", bug="BUG"), approval("ok"), text("t")], "start>sort sort.bug>ok sort.other>t>end")
+    counted = tally(desk.store, start(desk, flow, "q\nBUG\nhi\nho\n", column="q", concurrency=1))
+    assert counted.statuses == {"paused": 1, "completed": 2}
+    assert counted.routes == {"start:out": 3, "sort:bug": 1, "sort:other": 2, "t:out": 2}
+
+
+def test_resuming_retries_only_what_failed(desk, bench):
+    flow = raw([call("f", "flaky", {"text": "{{ input.text }}", "failures": "{{ input.failures }}"})])
+    id = start(desk, flow, "text,failures\na,0\nb,1\n", concurrency=1)
+    assert [row["status"] for row in results(desk, id)] == ["completed", "failed"]
+
+    async def resume(runner):
+        await (await batches.resume(runner, id))
+
+    desk.do(resume)
+    assert ([row["output"] for row in results(desk, id)], bench.log) == (["a", "b"], ["a", "b", "b"])
+
+
+def test_two_processes_on_one_table_run_each_row_once(desk, bench):
+    sheet = read_sheet("t.csv", b"n\n" + b"\n".join(b"%d" % n for n in range(20)))
+
+    async def twice(runner):
+        id = await batches.create(runner, raw([call("n", "note")]), sheet, "t.csv", column="n")
+        other = type(runner)(runner.store, runner.tools)
+        await asyncio.gather(batches._work(runner, id, False), batches._work(other, id, False))
+
+    desk.do(twice)
+    assert sorted(map(int, bench.log)) == list(range(20))
+
+
+def test_cells_take_the_types_of_the_input_schema_and_a_misfit_stops_everything(desk):
+    parts = {"n": {"type": "number"}, "yes": {"type": "boolean"}}
+    flow = raw([text("t", "{{ input }}")], input_schema={"type": "object", "properties": parts})
+    id = start(desk, flow, "n,yes,zip\n1.5,TRUE,007\n,false,1\n")
+    assert [row["output"] for row in results(desk, id)] == [
+        {"n": 1.5, "yes": True, "zip": "007"},
+        {"yes": False, "zip": "1"},
+    ]
+    with pytest.raises(WaylineError, match=r"Line 3 of t\.csv.*1,5"):
+        start(desk, flow, "n;yes\n1;true\n1,5;true\n")
+    assert len(desk.store.runs.recent(9)) == 2
+
+
+def test_a_downloaded_cell_cannot_become_a_formula(desk):
+    texts = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "{=A1}", "<r><f>1</f></r>", "-5"]
+    id = start(desk, raw([text("t", " {{ input }}")]), "=q\n" + "\n".join(texts), column="=q")
+    rows = list(csv.reader(io.StringIO(results_file(desk.store, id, "csv").decode("utf-8-sig"))))
+    assert [row[0] for row in rows] == ["'=q", "'=1+1", "'+A1", "'-2+3", "'@SUM(A1)", *texts[4:]]
+    assert rows[1][2] == "' =1+1"
+    book = results_file(desk.store, id, "xlsx")
+    assert [row["=q"] for row in read_sheet("r.xlsx", book).rows] == texts
+    assert b"<f" not in zipfile.ZipFile(io.BytesIO(book)).read("xl/worksheets/sheet1.xml")
