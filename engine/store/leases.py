@@ -10,6 +10,7 @@ from typing import Any
 import psutil
 from sqlalchemy import Row
 
+from engine.errors import StoreError
 from engine.store.tables import RunRow
 
 LEASE_SECONDS = 30
@@ -44,7 +45,7 @@ class Lease:
         _held_here.discard(self.owner)
 
 
-class LeaseLost(Exception):
+class LeaseLost(StoreError):
     """Another process has taken the run over."""
 
 

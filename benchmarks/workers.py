@@ -1,0 +1,79 @@
+"""Runs a second with 1, 2 and 4 workers on a slow model, and what one run costs the workers and PostgreSQL."""
+
+import asyncio
+import tempfile
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import psutil
+from sqlalchemy import text
+
+from benchmarks.slow_model import slow_model
+from engine import Agent, Flow, Template
+from engine.runs.runner import Runner
+from engine.store import Store, open_store
+from tests.support.postgres import Postgres
+from tests.support.workers import WorkerProcess
+
+AT_ONCE, WAVES = 25, 4  # for each worker
+WORDS, ANSWER_SECONDS = 50, 3
+FLOW = Flow.sequence(
+    Agent(id="draft", instructions="Draft a reply to this message."),
+    Agent(id="polish", instructions="Make this draft shorter."),
+    Template(id="sign", template="{{ input }}\n\nThe team"),
+)
+_USED = text(
+    "SELECT pg_snapshot_xmax(pg_current_snapshot())::text::float, (pg_current_wal_insert_lsn() - '0/0')::float, "
+    "(SELECT sum(pg_total_relation_size(name))::float FROM unnest(ARRAY['runs', 'events']) AS name)"
+)
+
+
+def processor_seconds(pid: int) -> float:
+    """Of a process and its children, living or ended."""
+    process = psutil.Process(pid)
+    return sum(process.cpu_times()[:4]) + sum(sum(child.cpu_times()[:2]) for child in process.children())
+
+
+def used(store: Store, server: Postgres, workers: list[WorkerProcess]) -> list[float]:
+    with store.database.transaction("read") as connection:
+        commits, log, tables = connection.execute(_USED).one()
+    working = sum(processor_seconds(worker.process.pid) for worker in workers)
+    return [working * 1000, processor_seconds(server.pid) * 1000, commits, log / 1000, tables / 1000]
+
+
+async def work_through(store: Store, count: int) -> float:
+    """The seconds from the first start until the last run has ended."""
+    studio, flow, began = Runner(store, queued=True), FLOW.to_json(), time.perf_counter()
+    runs = [await studio.start(flow, "Where is my parcel?", model="openai/scripted") for _ in range(count)]
+    for run in runs:
+        while (row := store.runs.get(run)).status == "running":  # noqa: ASYNC110
+            await asyncio.sleep(0.1)
+        assert row.status == "completed", row.error
+    return time.perf_counter() - began
+
+
+def main() -> None:
+    print("| workers | runs | runs a second | of what the model allows | worker (ms) | PostgreSQL (ms) ", end="")
+    print("| commits | log (KB) | tables (KB) |\n" + "|---" * 9 + "|")
+    with ExitStack() as stack:
+        server, model = stack.enter_context(Postgres()), stack.enter_context(slow_model(WORDS, ANSWER_SECONDS))
+        folder, url = Path(stack.enter_context(tempfile.TemporaryDirectory())), server.new_database()
+        store, workers = open_store(url), list[WorkerProcess]()
+        for size in (1, 2, 4):
+            for log in (folder / f"{number}.log" for number in range(len(workers), size)):
+                workers.append(stack.enter_context(WorkerProcess(url, log, "--concurrency", AT_ONCE, **model)))
+            for worker in workers:
+                worker.until_ready()
+            asyncio.run(work_through(store, AT_ONCE * size))  # each worker's first call loads more of LiteLLM
+            count, before = AT_ONCE * WAVES * size, used(store, server, workers)
+            rate = count / asyncio.run(work_through(store, count))
+            each = [
+                f"{(now - then) / count:.1f}" for then, now in zip(before, used(store, server, workers), strict=True)
+            ]
+            share = rate / (size * AT_ONCE / (2 * ANSWER_SECONDS))
+            print(f"| {size} | {count} | {rate:.1f} | {share:.0%} | {' | '.join(each)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
