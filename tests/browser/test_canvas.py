@@ -85,7 +85,7 @@ def test_text_whose_save_never_arrived_is_sent_again_after_a_reload(open_flow, p
     def lose_the_first_save(socket):
         server = socket.connect_to_server()
         socket.on_message(
-            lambda message: lost.append(message) if "set_field" in message and not lost else server.send(message)
+            lambda message: lost.append(message) if ".receive" in message and not lost else server.send(message)
         )
 
     lost = []

@@ -1,5 +1,12 @@
+import contextvars
+import io
+import json
+import sys
+from types import SimpleNamespace
+
 import pytest
 
+from studio.cli import main
 from tests.support.processes import Studio
 
 
@@ -18,3 +25,27 @@ def studio(shared_studio):
 @pytest.fixture
 def api(studio):
     return studio.api
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(document):
+        (tmp_path / "flow.json").write_text(json.dumps(document))
+        return str(tmp_path / "flow.json")
+
+    return write
+
+
+@pytest.fixture
+def wayline(monkeypatch, capsys):
+    def call(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "argv", ["wayline", *arguments])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        with pytest.raises(SystemExit) as exit:
+            contextvars.copy_context().run(main)
+        out, err = capsys.readouterr()
+        return SimpleNamespace(
+            status=exit.value.code, out=out, err=err, json="--json" in arguments and json.loads(out or "null")
+        )
+
+    return call

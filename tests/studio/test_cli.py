@@ -1,44 +1,16 @@
-import io
 import json
 import os
 import pty
 import subprocess
-import sys
-from types import SimpleNamespace
 
 import pytest
 
 from engine.flow.writing import export
-from studio.cli import main
 from tests.support.flows import agent, approval, call, node, raw, text
 from tests.support.model_server import Reply
 from tests.support.processes import TOOLS, WAYLINE
 
 GATE = raw([text("draft"), approval("ok"), text("send")], name="Gate")
-
-
-@pytest.fixture
-def file(tmp_path):
-    def write(document):
-        (tmp_path / "flow.json").write_text(json.dumps(document))
-        return str(tmp_path / "flow.json")
-
-    return write
-
-
-@pytest.fixture
-def wayline(monkeypatch, capsys):
-    def call(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "argv", ["wayline", *arguments])
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as exit:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(
-            status=exit.value.code, out=out, err=err, json="--json" in arguments and json.loads(out or "null")
-        )
-
-    return call
 
 
 def test_a_run_pauses_and_is_decided_once(wayline, file):

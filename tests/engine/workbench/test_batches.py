@@ -27,13 +27,14 @@ def results(desk, id):
 
 
 def test_no_more_rows_run_at_once_than_asked_and_results_keep_their_order(desk):
-    running, most = set(), []
+    running, most, full = set(), [], asyncio.Event()
 
     async def work(text):
         running.add(text)
         most.append(len(running))
-        while max(most) < 3:
-            await asyncio.sleep(0.001)
+        if len(running) == 3:
+            full.set()
+        await full.wait()
         await asyncio.sleep(0.01 * (int(text) % 3))
         running.remove(text)
         return int(text)
