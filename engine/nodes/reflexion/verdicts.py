@@ -23,7 +23,8 @@ _ANY_LABEL = re.compile(
 # A yes has one of a few known forms, and is cancelled by any sign of doubt.
 _YES = re.compile(
     r"^\W*(?:yes|true|pass(?:ed)?|是)\W*$"
-    r"|(?:^|[.!\n]|\b(?:is|are|was|looks|seems)\b)[^\w-]*(?:(?:fully|entirely|very|quite|now) )?satisfactory\b(?!\")"
+    r"|(?:^|[.!\n]|\b(?:is|are|was|looks|seems)\b)[^\w-]{0,20}"  # unbounded, a row of dots takes quadratic time
+    r"(?:(?:fully|entirely|very|quite|now) )?satisfactory\b(?!\")"
     r"|(?:满意|合格|通过)的?(?:[^\w“]|$)",
     re.IGNORECASE,
 )
@@ -33,6 +34,7 @@ _DOUBT = (
 _NO = re.compile(
     rf"(?:un|dis|non)-?satisf|(?:{_DOUBT})[^.\n]{{0,40}}satisfactory"
     rf"|satisfactory[ :*=-]{{1,4}}(?:no|false)\b|satisfactory ?\?"
+    r'|[{,]\s*"satisfactory$'  # JSON that was cut off in its key
     r"|[不未没难无否欠][^，。\n]{0,6}(?:满意|合格|通过)|^\W*(?:no|false|fail(?:ed)?|否)\W*$",
     re.IGNORECASE,
 )

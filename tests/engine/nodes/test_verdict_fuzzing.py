@@ -2,7 +2,7 @@
 
 import json
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from engine.nodes.reflexion.verdicts import read_verdict
@@ -60,6 +60,7 @@ def test_a_no_in_words_stands_after_a_quoted_yes(label, no):
 
 
 @settings(max_examples=200)
+@example("{}", False, "", False, len('": false, "reason": ""}'))
 @given(wrappings, st.sampled_from([False, None, 0, *NOES]), reasons, st.booleans(), st.integers(0, 30))
 def test_a_no_in_json_stands_even_if_it_is_cut_off(wrapping, no, reason, is_last, lost):
     parts = [("satisfactory", no), ("reason", reason)]
@@ -71,3 +72,7 @@ def test_a_no_in_json_stands_even_if_it_is_cut_off(wrapping, no, reason, is_last
 def test_a_plain_yes_passes(label, wrapping, yes, reason):
     assert read_verdict(f"{label}{yes}\nReason: {reason}")["satisfactory"]
     assert read_verdict(wrapping.format(json.dumps({"satisfactory": yes, "reason": reason})))["satisfactory"]
+
+
+def test_a_model_that_repeats_one_sign_without_end_has_not_said_yes():
+    assert not any(read_verdict(f"Well{sign * 50_000}so")["satisfactory"] for sign in ".!\n *:{不")
