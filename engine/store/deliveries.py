@@ -10,7 +10,7 @@ from sqlmodel import Session, col, select
 from engine.runtime.events import Event
 from engine.store.channels import WEBHOOK
 from engine.store.database import Database
-from engine.store.tables import InterruptRow, Row, RunRow, interrupts, runs
+from engine.store.tables import EventRow, Row, RunRow, interrupts, runs
 from engine.store.team_tables import ChannelRow, DeliveryRow
 
 BACK_OFF = (5, 30, 120, 600, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 8 * 3600)  # seconds; about a day in all
@@ -142,6 +142,6 @@ def _parcel(session: Session, channel: str, claim: float) -> Parcel:
 
 def _news(session: Session, row: DeliveryRow) -> News:
     run = session.get_one(RunRow, row.run_id)
-    request = json.loads(session.get_one(InterruptRow, row.interrupt_id).request) if row.interrupt_id else None
-    error = None if request else json.loads(run.error)
+    event = json.loads(session.get_one(EventRow, (row.run_id, row.seq)).body)  # unlike the run, it cannot have moved on
+    request, error = (event, None) if row.interrupt_id else (None, event["error"])
     return News(run.id, row.seq, row.created, run.flow_name, run.flow_id, request, error)

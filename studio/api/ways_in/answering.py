@@ -54,19 +54,21 @@ class Answering:
 
     def __init__(self, steps: Collection[str]) -> None:
         self._steps = steps
-        self._given = self._heard = ""  # so far; of the call in flight
+        self._given = ""
+        self._heard = self._half = ""  # of the call in flight
 
     def hear(self, event: Event) -> str:
         """The text that this adds to the answer."""
         is_ours = re.sub(r"#\d+", "", event.path) in self._steps
         if event.type == "workflow_start" or (is_ours and (event.type == "retry" or event.get("whole"))):
-            self._heard = ""
+            self._heard = self._half = ""
         if not (is_ours and event.type == "model_delta"):
             return ""
-        self._heard += event["text"]
         # The two halves of one character can come in separate pieces.
-        whole = self._heard[:-1] if "\ud800" <= self._heard[-1:] <= "\udbff" else self._heard
-        new = self.rest_of(whole.encode("utf-16", "surrogatepass").decode("utf-16", "replace")) or ""
+        text = self._half + event["text"]
+        text, self._half = (text[:-1], text[-1]) if "\ud800" <= text[-1:] <= "\udbff" else (text, "")
+        self._heard += text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        new = self.rest_of(self._heard) or ""
         self._given += new
         return new
 

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from apprise.plugins.slack import NotifySlack
+from sqlalchemy import update
 from standardwebhooks import Webhook
 
 from engine.duties import notifications
@@ -16,11 +17,12 @@ from engine.errors import WaylineError
 from engine.runs.decisions import Decision
 from engine.runs.runner import Runner
 from engine.store import Store, open_store
-from engine.store.database import Database
+from engine.store.database import Database, resolve
 from engine.store.deliveries import BACK_OFF, CLAIM_SECONDS
 from engine.store.runs import Origin
+from engine.store.team_tables import DeliveryRow
 from tests.support.flows import approval, frame, raw, text
-from tests.support.outside import MailServer, add_channel
+from tests.support.outside import MailServer, add_channel, store_of
 from tests.support.processes import WAYLINE, Studio, eventually
 from tests.support.web_server import WebServer
 
@@ -31,10 +33,10 @@ LATER = 601  # seconds, by when whatever was held back is due
 
 
 @pytest.fixture
-def store(home, monkeypatch):
+def store(database, monkeypatch):
     monkeypatch.setenv("WAYLINE_URL", f"{URL}/")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    return open_store(home / "wayline.db")
+    return open_store(database)
 
 
 @pytest.fixture
@@ -66,7 +68,7 @@ def deliver_in(seconds, store, name="team"):
     deliver(store, name, time.time() + seconds)
 
 
-def test_a_wait_and_a_failure_are_each_mailed_once_with_a_link(store, mail):
+def test_a_wait_and_a_failure_are_each_mailed_once_with_a_link(on_both_databases, store, mail):
     paused = run(store, WAITS)
     deliver(store, "team")
     failed = run(store, FAILS)
@@ -90,7 +92,7 @@ def test_nothing_is_sent_for_a_rehearsal_for_what_is_decided_or_on_an_unwanted_o
     assert (mail.mails, store.deliveries.standing("team").pending) == ([], 0)
 
 
-def test_a_map_of_approvals_is_one_mail(store, mail):
+def test_a_map_of_approvals_is_one_mail(on_both_databases, store, mail):
     run(store, raw([frame("map", "each", approval("ok"), concurrency=100)]), list(range(60)))
     deliver(store, "team")
     deliver_in(LATER, store)
@@ -110,7 +112,7 @@ def test_a_stream_of_runs_is_gathered_after_the_first_few(store, mail, batch, by
     assert mail.mails[-1]["subject"].endswith(f"are waiting and {4 if batch else 2} runs have failed")
 
 
-def test_delivery_backs_off_gives_up_and_is_revived_by_saving_the_channel(store, mail):
+def test_delivery_backs_off_gives_up_and_is_revived_by_saving_the_channel(on_both_databases, store, mail):
     mail.is_down = True
     run(store, WAITS)
     now, waits = time.time(), []
@@ -126,9 +128,9 @@ def test_delivery_backs_off_gives_up_and_is_revived_by_saving_the_channel(store,
     assert (len(mail.mails), store.deliveries.standing("team").error) == (1, None)
 
 
-def test_what_one_process_has_claimed_is_left_alone_unless_it_dies(store, mail, home):
+def test_what_one_process_has_claimed_is_left_alone_unless_it_dies(on_both_databases, store, mail, database):
     run(store, WAITS)
-    assert Store(Database(home / "wayline.db")).deliveries.claim("team", time.time(), gather=True)
+    assert Store(Database(resolve(database))).deliveries.claim("team", time.time(), gather=True)
     deliver(store, "team")
     assert mail.mails == []
     deliver_in(CLAIM_SECONDS, store)
@@ -192,7 +194,7 @@ def test_a_mail_form_signs_in_with_any_password_and_tells_of_a_wrong_one(store):
         send_test(store, "team")
 
 
-def test_an_address_reaches_no_log_error_or_table(store, web, home, caplog):
+def test_an_address_reaches_no_log_error_or_table(store, web, database, caplog):
     caplog.set_level(logging.DEBUG)
     web.routes["/PLANTED"] = 403, {}, b"PLANTED is no key"
     store.channels.save(channel_from("team", "apprise", f"json://{web.host}/PLANTED"))
@@ -205,7 +207,7 @@ def test_an_address_reaches_no_log_error_or_table(store, web, home, caplog):
         with pytest.raises(WaylineError) as refused:
             channel_from("bad", kind, "nonsense://PLANTED")
         assert "PLANTED" not in str(refused.value)
-    stored = b"".join(file.read_bytes() for file in home.glob("wayline.db*")).decode("latin-1")
+    stored = b"".join(file.read_bytes() for file in database.parent.glob("runs.db*")).decode("latin-1")
     everything = caplog.text + stored + repr(store.channels.all())
     assert "saved the channel" in stored and "PLANTED" not in everything and hook.secret not in everything
 
@@ -225,6 +227,8 @@ def test_a_studio_sends_what_it_could_not_before_it_was_killed(built_site, home)
         eventually(lambda: studio.api.get("/channels").json()[0]["error"])
         studio.kill()
         mail.is_down = False
+        with store_of(studio).database.write() as session:  # in place of waiting for the next try
+            session.exec(update(DeliveryRow).values(due=0))
         studio.start()
         assert mail.text_with(f"{studio.url}/inbox/{paused['interrupts'][0]['id']}")
         assert eventually(lambda: studio.api.get("/channels").json()[0]["sent"]) == 1
@@ -232,7 +236,9 @@ def test_a_studio_sends_what_it_could_not_before_it_was_killed(built_site, home)
         assert studio.log == ""
 
 
-def test_the_command_line_keeps_channels(store, web):
+def test_the_command_line_keeps_channels(web, monkeypatch):
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+
     def wayline(*arguments, input=""):
         return subprocess.run(
             [*WAYLINE, "channel", *arguments], input=input, capture_output=True, text=True, check=True

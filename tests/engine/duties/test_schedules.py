@@ -2,6 +2,8 @@ import asyncio
 from datetime import datetime
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from engine import tool
 from engine.duties import schedules
@@ -9,7 +11,7 @@ from engine.duties.cron import Cron
 from engine.errors import WaylineError
 from engine.runs.runner import Runner
 from engine.store import Store, open_store
-from engine.store.database import Database
+from engine.store.database import Database, resolve
 from tests.support.flows import approval, call, raw, text
 
 DAY = 24 * 3600
@@ -36,11 +38,11 @@ def store(database):
     return open_store(database)
 
 
-def test_it_starts_once_however_many_processes_try(store, database):
+def test_it_starts_once_however_many_processes_try(on_both_databases, store, database):
     due = scheduled(store, [text("a")]).due
 
     def four():
-        return [Runner(Store(Database(database))) for _ in range(4)]
+        return [Runner(Store(Database(resolve(database)))) for _ in range(4)]
 
     assert tick(due - 1, *four()) == []
     assert [(result.output, result.origin) for result in tick(due, *four())] == [("a(x)", "schedule")]
@@ -114,3 +116,17 @@ def test_a_schedule_that_cannot_be_kept_is_refused(cron, zone, cause):
     store = open_store(None)
     with pytest.raises(WaylineError, match=cause):
         schedules.add(store, store.flows.create(raw([text("a")])).id, Cron.read(cron, zone), "")
+
+
+terms = st.sampled_from(["*", "*", "*", "0", "1", "7", "31", "L", "LW", "5L", "1#2", "MON", "FEB", "1-5", "-"])
+fields = terms | st.builds("{}{}{}".format, terms, st.sampled_from(",/-"), terms)
+
+
+@given(st.lists(fields, min_size=5, max_size=5).map(" ".join))
+def test_any_expression_is_refused_or_can_be_kept_and_put_in_words(expression):
+    try:
+        cron = Cron.read(expression, "America/Santiago")
+    except WaylineError as refusal:
+        assert "cron expression" in str(refusal)
+    else:
+        assert cron.in_words() and (cron.after(DAY) or DAY + 1) > DAY
