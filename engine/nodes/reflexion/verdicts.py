@@ -34,7 +34,7 @@ _DOUBT = (
 _NO = re.compile(
     rf"(?:un|dis|non)-?satisf|(?:{_DOUBT})[^.\n]{{0,40}}satisfactory"
     rf"|satisfactory[ :*=-]{{1,4}}(?:no|false)\b|satisfactory ?\?"
-    r'|[{,]\s*"satisfactory$'  # JSON that was cut off in its key
+    r'|"satisfactory(?:" ?:|"?$)'  # JSON that could not be read, as when it was cut off
     r"|[不未没难无否欠][^，。\n]{0,6}(?:满意|合格|通过)|^\W*(?:no|false|fail(?:ed)?|否)\W*$",
     re.IGNORECASE,
 )

@@ -79,6 +79,8 @@ def _standing(result: Result, waiting: list[Pause], link: str) -> str:
         return f'has no answer yet: it waits for a person at "{first.node}". They can decide at {first.link}'
     if result.wakes:
         return f"has no answer yet: it is paused until {result.wakes:%H:%M UTC on %d %b %Y}. Follow it at {link}"
+    if result.held_up:
+        return f"has no answer yet: it is held up. {result.held_up} Follow it at {link}"
     return f"has no answer yet: it is still running. Follow it at {link}"
 
 

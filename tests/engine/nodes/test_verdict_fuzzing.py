@@ -60,6 +60,7 @@ def test_a_no_in_words_stands_after_a_quoted_yes(label, no):
 
 
 @settings(max_examples=200)
+@example("{}", False, "满意", False, 1)
 @example("{}", False, "", False, len('": false, "reason": ""}'))
 @given(wrappings, st.sampled_from([False, None, 0, *NOES]), reasons, st.booleans(), st.integers(0, 30))
 def test_a_no_in_json_stands_even_if_it_is_cut_off(wrapping, no, reason, is_last, lost):
