@@ -1,5 +1,6 @@
 import { Check, Copy } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
+import { useStable } from "./hooks.js";
 
 const CONFIRM_MS = 2000;
 
@@ -34,5 +35,25 @@ export function Copyable({ label, text }) {
         {text}
       </pre>
     </figure>
+  );
+}
+
+/** A new secret. Once this has it the server forgets it, so that no reload, and no later user of the tab, gets it. */
+export function ShownOnce({ secret, onTaken, children }) {
+  const [kept, keep] = useState("");
+  const acknowledge = useStable(onTaken);
+  useEffect(() => {
+    if (!secret) return;
+    keep(secret);
+    acknowledge();
+  }, [secret, acknowledge]);
+  if (!kept) return null;
+  return (
+    <div className="once">
+      <Copyable label="Signing secret" text={kept} />
+      <p className="callout warning" role="status">
+        Copy it now: it is not shown again. {children}
+      </p>
+    </div>
   );
 }

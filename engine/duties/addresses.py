@@ -51,7 +51,7 @@ def _web_address(address: str) -> str:
 
     try:
         url = httpx.URL(address)
-        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16:
+        if url.scheme in ("http", "https") and re.fullmatch(r"[\w.:-]+", url.host) and 0 < (url.port or 80) < 2**16:
             return address
     except (httpx.InvalidURL, ValueError):
         pass

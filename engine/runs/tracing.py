@@ -50,7 +50,9 @@ def _is_possible() -> bool:
 
         provider()
     except ImportError:
-        logger.warning("No traces are sent: OpenTelemetry's SDK is not installed. Run: pip install 'wayline[otel]'")
+        logger.warning(
+            'No traces are sent, since they need an extra. In a clone of Wayline, run: pip install ".[otel]"'
+        )
         return False
     except Exception as error:  # its message may quote a header's key
         logger.warning("No traces are sent: OpenTelemetry raised %s. Check the OTEL_ variables.", type(error).__name__)

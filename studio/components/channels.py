@@ -5,7 +5,7 @@ from typing import Any
 import reflex as rx
 
 from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit
-from studio.components.ways_in import badge, shown_once
+from studio.components.ways_in import ShownOnce, badge
 from studio.components.widgets import Form, Pulse
 from studio.states.channels import ChannelsState, Listed
 
@@ -21,7 +21,12 @@ def channels() -> rx.Component:
         rx.el.h2("Notifications"),
         rx.el.p(about, class_name="muted"),
         rx.cond(ChannelsState.saved, rx.fragment(listed, Pulse.create(on_beat=_BEAT.temporal))),
-        shown_once(ChannelsState.secret, "The receiver checks each event with it, by Standard Webhooks."),
+        ShownOnce.create(
+            "The receiver checks each event with it, by Standard Webhooks.",
+            secret=ChannelsState.secret,
+            on_taken=ChannelsState.forget_secret,
+            key=ChannelsState.changes,
+        ),
         rx.el.div(_form(), class_name="panel"),
         class_name="stack apart channels",
         aria_label="Notifications",

@@ -3,6 +3,7 @@
 from typing import Any
 
 import reflex as rx
+from reflex.event import no_args_event_spec
 
 from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit
 from studio.components.widgets import Form, Modal, SchemaForm
@@ -24,6 +25,16 @@ class Copyable(rx.Component):
 
     label: rx.Var[str]
     text: rx.Var[str]
+
+
+class ShownOnce(rx.Component):
+    """It lets go of the secret when its `key` changes."""
+
+    library = "$/public/ui/Copyable.jsx"
+    tag = "ShownOnce"
+
+    secret: rx.Var[str]
+    on_taken: rx.EventHandler[no_args_event_spec]
 
 
 class ZoneInput(rx.Component):
@@ -56,11 +67,6 @@ def ways_in_dialog() -> rx.Component:
         class_name="ways-in",
         on_close=WaysInState.close,
     )
-
-
-def shown_once(secret: str | rx.Var[str], advice: str) -> rx.Component:
-    warning = rx.el.p(f"Copy it now: it is not shown again. {advice}", class_name="callout warning", role="status")
-    return rx.cond(secret, rx.el.div(Copyable.create(label="Signing secret", text=secret), warning, class_name="once"))
 
 
 def _publication() -> rx.Component:
@@ -100,7 +106,12 @@ def _webhooks() -> rx.Component:
     return rx.fragment(
         rx.el.div(about, button(icon("plus"), "Add a webhook", on_click=WaysInState.add_webhook), class_name="line"),
         _triggers("webhook"),
-        shown_once(WaysInState.secret, f"The code below reads it from {SECRET}."),
+        ShownOnce.create(
+            f"The code below reads it from {SECRET}.",
+            secret=WaysInState.secret,
+            on_taken=WaysInState.forget_secret,
+            key=rx.Var.create(WaysInState.triggers).length(),
+        ),
     )
 
 

@@ -34,9 +34,10 @@ class Listed:
 class ChannelsState(rx.State):
     saved: list[Listed] = []
     service: str = "mail"  # which form is shown
-    secret: str = ""  # of the webhook that was just saved
+    secret: str = ""  # of the webhook that was just saved, until the page has it
     error: str = ""
     form_key: int = 0
+    changes: int = 0
     tested: str = ""  # the channel that the next two are about
     outcome: str = ""  # none while the test is on its way
     has_passed: bool = False
@@ -80,6 +81,10 @@ class ChannelsState(rx.State):
                 self.outcome, self.has_passed = outcome, has_passed
 
     @rx.event
+    def forget_secret(self) -> None:
+        self.secret = ""
+
+    @rx.event
     async def remove(self, name: str) -> None:
         await to_thread(runner().store.channels.remove, name)
         self._clear()
@@ -87,6 +92,7 @@ class ChannelsState(rx.State):
 
     def _clear(self) -> None:
         self.secret = self.error = self.tested = self.outcome = ""
+        self.changes += 1
 
     async def _list(self) -> None:
         listed = await to_thread(lambda: [Listed.of(channel) for channel in runner().store.channels.all()])

@@ -47,7 +47,7 @@ class WaysInState(rx.State):
     triggers: list[Trigger] = []
     input_schema: str = ""  # as JSON, as is the next
     input: str = ""
-    secret: str = ""  # of the webhook that was just added, until the next thing is done
+    secret: str = ""  # of the webhook that was just added, until the page has it
     error: str = ""
     is_adding: bool = False  # a schedule
 
@@ -108,6 +108,10 @@ class WaysInState(rx.State):
             self.error = str(refusal)
             return
         await self._refresh()
+
+    @rx.event
+    def forget_secret(self) -> None:
+        self.secret = ""
 
     @rx.event
     async def remove(self, trigger: str) -> None:

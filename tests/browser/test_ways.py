@@ -20,6 +20,12 @@ def assert_accessible(page, selector):
     assert [fault["id"] for fault in Axe().run(page, context=selector).response["violations"]] == []
 
 
+def frames(page, direction):
+    seen = []
+    page.on("websocket", lambda socket: socket.on(direction, lambda frame: seen.append(str(frame))))
+    return seen
+
+
 def test_a_flow_is_published_and_called_with_what_the_dialog_gives(studio, page, open_flow):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     open_flow(raw([text("greet")], name="Greeter"))
@@ -66,9 +72,23 @@ def test_a_flow_is_published_and_called_with_what_the_dialog_gives(studio, page,
     assert secret not in page.content()
 
 
+def test_a_new_secret_does_not_come_again_after_a_reload(studio, page, open_flow):
+    sent, received = frames(page, "framesent"), frames(page, "framereceived")
+    open_flow(raw([text("greet")]))
+    page.get_by_role("button", name="Use this flow").click()
+    page.get_by_role("button", name="Webhook", exact=True).click()
+    page.get_by_role("button", name="Add a webhook").click()
+    secret = page.get_by_role("figure", name="Signing secret").locator("pre").text_content()
+    eventually(lambda: page.title() and any("forget_secret" in frame for frame in sent))  # asking lets frames in
+    received.clear()
+    page.reload()
+    page.get_by_role("button", name="Use this flow").click()
+    expect(page.get_by_role("dialog").get_by_role("listitem")).to_contain_text("/api/hooks/")
+    assert not any(secret in frame for frame in received)
+
+
 def test_channels_are_added_tried_and_watched_in_settings(bare_studio, page):
-    frames = []
-    page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(str(frame))))
+    received = frames(page, "framereceived")
     page.goto(f"{bare_studio.url}/settings")
     section = page.get_by_role("region", name="Notifications")
     with MailServer("PLANTED") as mail, WebServer() as web:
@@ -102,5 +122,5 @@ def test_channels_are_added_tried_and_watched_in_settings(bare_studio, page):
         assert_accessible(page, ".channels")
     pager.get_by_role("button", name="Remove Pager").click()
     expect(pager).to_have_count(0)
-    assert frames and "PLANTED" not in "".join(frames) + page.content()
+    assert received and "PLANTED" not in "".join(received) + page.content()
     assert "whsec_" not in page.content()

@@ -101,7 +101,7 @@ def test_a_run_that_is_not_sampled_stays_so_after_its_pause(collector, monkeypat
 def test_without_the_extra_the_run_goes_on_and_says_what_to_install(collector, monkeypatch, caplog):
     monkeypatch.setitem(sys.modules, "engine.runs.spans", None)
     assert [flow([text("a")]).run("x").output for _ in range(2)] == ["a(x)", "a(x)"]
-    assert caplog.text.count("wayline[otel]") == 1
+    assert caplog.text.count("[otel]") == 1
 
 
 def test_when_it_is_switched_off_nothing_of_it_is_loaded(collector, monkeypatch):
