@@ -60,7 +60,7 @@ class Standing:
 
     def in_words(self) -> str:
         counts = {"sent": self.sent, "to send": self.pending, "given up": self.given_up}
-        return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "nothing sent yet"
+        return ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or "no news yet"
 
 
 def enqueue(connection: Connection, event: Event) -> None:

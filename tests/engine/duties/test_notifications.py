@@ -247,4 +247,4 @@ def test_the_command_line_keeps_channels(web, monkeypatch):
     secret = wayline("set", "ops", "--webhook", "--no-waiting", input=f"{web.url}/events\n").stdout.strip()
     wayline("test", "ops")
     assert Webhook(secret).verify(web.requests[0].body, web.requests[0].headers)["type"] == "test"
-    assert wayline("list").stdout == "ops  Signed webhook, when a run fails  nothing sent yet\n"
+    assert wayline("list").stdout == "ops  Signed webhook, when a run fails  no news yet\n"
