@@ -49,6 +49,11 @@ _NOTE_DONE = """() => {
         painted().then(() => (done[target.dataset.card] ??= Date.now()));
   }).observe(document.body, { subtree: true, attributeFilter: ["data-status"] });
 }"""
+_CHOOSE = """{
+  const select = document.querySelector("[name=%s]");
+  select.value = "%s";
+  select.dispatchEvent(new Event("change", { bubbles: true }));
+}"""
 _TIME_CHANGE = """async (act) => {
   const first = () => document.querySelector(".runs a")?.href;
   const [before, began] = [first(), performance.now()];
@@ -113,12 +118,11 @@ def time_run_list(studio: Studio, page: Page, figures: Figures) -> None:
             for n in range(RUNS)
         )
         session.connection().execute(insert(runs), [model | own for own in varied])
-    choose = "{ const s = document.querySelector('[name=%s]'); s.value = '%s'; s.dispatchEvent(new Event('change', {bubbles: true})); }"
     acts = {
         "opening it": "document.querySelector('a[href=\"/runs\"]').click()",
         "its next page": "document.querySelector('[aria-label=Pages] button:last-child').click()",
-        "one status": choose % ("status", "cancelled"),
-        "that status of one flow": choose % ("flow", ids[4]),
+        "one status": _CHOOSE % ("status", "cancelled"),
+        "that status of one flow": _CHOOSE % ("flow", ids[4]),
     }
     for _ in range(ROUNDS):
         page.evaluate("sessionStorage.clear()")  # or the tab's earlier list would be shown first
@@ -148,9 +152,8 @@ def main() -> None:
         time_run_list(studio, page, figures)
     print("| measure (ms) | median | 9 in 10 within |\n|---|---|---|")
     for name, values in figures.items():
-        print(
-            f"| {name} | {statistics.median(values):,.1f} | {statistics.quantiles(values, n=10, method='inclusive')[-1]:,.1f} |"
-        )
+        ninth = statistics.quantiles(values, n=10, method="inclusive")[-1]
+        print(f"| {name} | {statistics.median(values):,.1f} | {ninth:,.1f} |")
 
 
 if __name__ == "__main__":

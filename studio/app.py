@@ -72,7 +72,6 @@ for route, page, title, *loads in [
         editor,
         EditorState.name,
         EditorState.load,
-        LaunchState.arrive,
         TableLaunchState.close,
         ChatState.pulse,
         VersionsState.pulse,
@@ -97,7 +96,7 @@ for route, page, title, *loads in [
         PeopleState.load,
     ),
 ]:
-    on_load = [ShellState.arrive, ApprovalState.arrive, *loads, ShellState.pulse]
+    on_load = [ShellState.arrive, ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]
     app.add_page(page, route, title=f"{ShellState.badge}{title} · Wayline", image="", on_load=on_load)
 app.add_page(sign_in, SIGN_IN, title="Sign in · Wayline", image="")
 app.add_page(shell(missing("page", "Check the link.")), "404", title="Not found · Wayline", image="")

@@ -7,7 +7,8 @@ from studio.components.basics import callout, edit_button, edit_icon, icon, labe
 from studio.components.widgets import Download, Field, FilePicker, KindIcon
 from studio.editing.form import Input, Section
 from studio.states.editor import EditorState
-from studio.states.run import RunLine, RunState
+from studio.states.history import Listed
+from studio.states.run import RunState
 
 shown = EditorState.inspection
 
@@ -105,10 +106,10 @@ def _try_box() -> rx.Component:
 
 
 def _recent_runs() -> rx.Component:
-    def line(run: RunLine) -> rx.Component:
+    def line(run: Listed) -> rx.Component:
         return rx.el.button(
             status(run.status),
-            rx.el.span(run.outcome, class_name="outcome"),
+            rx.el.span(rx.cond(run.outcome, run.outcome, run.input), class_name="outcome"),
             rx.el.small(run.when),
             on_click=RunState.show(run.id),
             aria_current=run.id == RunState.run_id,

@@ -2,38 +2,24 @@
 
 import json
 from asyncio import to_thread
-from dataclasses import dataclass
 
 import reflex as rx
 
 from engine.errors import NotFound
 from engine.flow.validation import validate
-from engine.runs.results import Result
+from engine.store.lists import Filter
 from engine.store.tables import RunRow
-from engine.values import as_text, shorten
 from engine.workbench import forks
 from studio.editing.levels import Crumb, descend
 from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.approval import ApprovalState
+from studio.states.history import Listed
 from studio.states.shell import Then, id_in_address, trail_in_address
-from studio.states.wording import Editable, ago
+from studio.states.wording import Editable
 
 _RECENT = 8
 _CHANGED = "The flow has changed since this run began. Resume carries on with the old version; Run uses the new."
-
-
-@dataclass
-class RunLine:
-    id: str
-    status: str
-    when: str
-    outcome: str
-
-    @classmethod
-    def of(cls, result: Result) -> "RunLine":
-        outcome = result.error.message if result.error else as_text(result.output or "")
-        return cls(result.run, result.status, ago(result.started.timestamp()), shorten(outcome))
 
 
 class RunState(rx.State):
@@ -42,20 +28,24 @@ class RunState(rx.State):
     held_up: str = ""
     origin: str = ""
     source: str = ""  # the run that it was forked from
-    recent: list[RunLine] = []
+    recent: list[Listed] = []
 
     _flow_id: str = ""
-    _status: str = ""
+    _follows: bool = False  # the latest run, until a person chooses one
+    _offers: bool = True  # whether its requests open by themselves
 
     @rx.event
     async def show_latest_of(self, flow_id: str) -> Then:
         is_same_flow, self._flow_id = flow_id == self._flow_id, flow_id
         await self._list_recent()
-        return RunState.show(self.run_id if is_same_flow else next((line.id for line in self.recent), ""))
+        if not is_same_flow:
+            self.run_id, self._follows, self._offers = next((line.id for line in self.recent), ""), True, True
+        self.seq = 0
+        return await self._look()
 
     @rx.event
     async def show(self, run_id: str) -> Then:
-        self.run_id, self.seq, self._status = run_id, 0, ""
+        self.run_id, self.seq, self._follows, self._offers = run_id, 0, False, True
         return await self._look()
 
     @rx.event
@@ -87,6 +77,9 @@ class RunState(rx.State):
         return RunState.show(run) if self._flow_id else rx.redirect(f"/runs/{run}")
 
     async def _look(self) -> Then:
+        if self._flow_id and self.router.url.path.startswith("/flows/"):
+            await self._list_recent()
+            self._follow_the_latest()
         if not self.run_id:
             return ApprovalState.offer("")
         run = await to_thread(runner().store.runs.get, self.run_id)
@@ -99,13 +92,18 @@ class RunState(rx.State):
             and await to_thread(_has_changed_since, run)
         ):
             self.held_up = _CHANGED
-        if run.status != self._status and self._flow_id:
-            self._status = run.status
-            await self._list_recent()
-        return ApprovalState.offer(run.id)
+        return ApprovalState.offer(run.id if self._offers else "")
+
+    def _follow_the_latest(self) -> None:
+        """A run that was started elsewhere is shown, and opens no dialog under the hands of someone who is editing."""
+        is_watching = any(line.id == self.run_id and line.status == "running" for line in self.recent)
+        if self._follows and self.recent and self.recent[0].id != self.run_id and not is_watching:
+            self.run_id, self.seq, self._offers = self.recent[0].id, 0, False
 
     async def _list_recent(self) -> None:
-        self.recent = [RunLine.of(result) for result in await runner().results(_RECENT, self._flow_id)]
+        found = await to_thread(runner().store.lists.runs, Filter(self._flow_id), _RECENT)
+        if (recent := [Listed.of(run) for run in found]) != self.recent:
+            self.recent = recent
 
 
 def _has_changed_since(run: RunRow) -> bool:

@@ -68,4 +68,5 @@ def test_every_page_in_both_themes(built_site, home, page):
             check(name, editor.dialog)
             page.keyboard.press("Escape")
             expect(editor.dialog).not_to_be_attached()
+        page.goto("about:blank")
         assert (faults, studio.log) == ([], "")

@@ -101,7 +101,7 @@ def test_a_planted_secret_appears_nowhere(team, page):
 
     save("Secrets", "Save secret", Name="crm", Value=planted, Hosts=team.web.url)
     save("MCP servers", "Save server", Name="desk", URL=f"{team.web.url}/denied", Token=planted)
-    team.model.script("Hello", Reply(f"The key {planted} is wrong", status=401))
+    team.model.script("Hello", Reply(f"The key {planted} is wrong", status=400))
     page.get_by_label("Provider").select_option(label="OpenAI-compatible")
     for label, value in {"Address": team.model.url, "Model": "own", "API key, if": planted}.items():
         page.get_by_label(label, exact=label != "API key, if").first.fill(value)

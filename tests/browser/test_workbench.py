@@ -61,7 +61,7 @@ def test_a_past_run_is_found_and_replayed_on_the_flow_that_it_ran(studio, page, 
 
     expect(editor.ready().status).to_have_text("completed")
     editor.title("old").click()
-    editor.panel.get_by_text("Messages").click()
+    editor.panel.get_by_text("Messages old").click()
     expect(editor.panel).to_contain_text("the first words")
     page.get_by_label("Moment of the run").fill("1")
     expect(editor.node("old")).to_have_attribute("data-status", "running")

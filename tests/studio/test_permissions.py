@@ -32,7 +32,8 @@ ROUTES = {
 HANDLERS = {
     None: r".*\.setvar",
     "nobody": r"state\.(hydrate|hydrate_and_load|set_is_hydrated)|on_load_internal_state\..*",
-    "approver": r"(shell|approval|inbox|profile|run_page|update_vars_internal|frontend_event_exception)_state\..*|run_state\.(show|show_alone|pulse)",
+    "approver": r"(shell|approval|inbox|profile|run_page|update_vars_internal|frontend_event_exception)_state\..*"
+    r"|run_state\.(show|show_alone|pulse)",
     "admin": r"(settings|secrets|collections|servers|channels|people|audit)_state\..*",
 }
 

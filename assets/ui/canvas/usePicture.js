@@ -12,7 +12,7 @@ export function usePicture(picture, { onLaidOut, marks, edit }) {
   const flow = useReactFlow();
   const [nodes, setNodes] = useState([]);
   const [selectedEdges, setSelectedEdges] = useState(() => new Set());
-  const isMeasured = useNodesInitialized();
+  const isMeasured = useNodesInitialized() && nodes.every((node) => node.measured);
   const reportLayout = useStable(onLaidOut);
 
   useEffect(() => setNodes((old) => merged(old, picture)), [picture]);
@@ -20,11 +20,11 @@ export function usePicture(picture, { onLaidOut, marks, edit }) {
   const needsLayout = isMeasured && nodes.some((node) => node.isUnplaced);
   useEffect(() => {
     if (!needsLayout) return;
-    const corners = placeBelowTheRest(flow.getNodes(), picture.edges);
+    const corners = placeBelowTheRest(nodes, picture.edges);
     const place = (node) => ({ ...node, position: corners.get(node.id), isUnplaced: false, className: undefined });
     setNodes((old) => old.map((node) => (corners.has(node.id) ? place(node) : node)));
     reportLayout(Object.fromEntries([...corners].map(([id, { x, y }]) => [id, [x, y]])));
-  }, [needsLayout, flow, picture, reportLayout]);
+  }, [needsLayout, nodes, picture, reportLayout]);
 
   const edges = useMemo(
     () =>

@@ -17,12 +17,13 @@ const PROMPTS = { node: "Find a node", add: "Add a node", connect: "Connect to" 
 export function Commands({ mayEdit }) {
   const [shown, setShown] = useState(null); // "help", or a group of the palette
   const close = () => setShown(null);
+  const show = useStable((what) => flushSync(() => setShown(what))); // at once, or the next keys would be shortcuts
 
   const onKeyDown = useStable((event) => {
     const keys = keysOf(event);
     const worksInText = ["mod+k", "mod+enter"].includes(keys) && !event.target.closest?.("dialog");
     if (event.defaultPrevented || event.isComposing || (isBusyWithText(event) && !worksInText)) return;
-    const own = { "mod+k": () => setShown(""), "?": () => setShown("help") }[keys];
+    const own = { "mod+k": () => show(""), "?": () => show("help") }[keys];
     const run = own ?? allCommands().find((command) => command.keys?.split(" ").includes(keys))?.run;
     if (!run) return;
     event.preventDefault();
@@ -37,9 +38,9 @@ export function Commands({ mayEdit }) {
     const listening = new AbortController();
     document.addEventListener("keydown", onKeyDown, { signal: listening.signal });
     document.addEventListener("click", onClick, { signal: listening.signal });
-    document.addEventListener("palette", ({ detail }) => setShown(detail), { signal: listening.signal });
+    document.addEventListener("palette", ({ detail }) => show(detail), { signal: listening.signal });
     return () => listening.abort();
-  }, [onKeyDown, onClick]);
+  }, [onKeyDown, onClick, show]);
 
   if (shown === null) return null;
   return shown === "help" ? (
@@ -48,7 +49,7 @@ export function Commands({ mayEdit }) {
     </Modal>
   ) : (
     <Modal open heading={PROMPTS[shown] ?? "Search and commands"} className="finder" onClose={close}>
-      <Finder key={shown} group={shown} findsFlows={mayEdit && !shown} onDone={() => flushSync(close)} />
+      <Finder key={shown} group={shown} findsFlows={mayEdit && !shown} onDone={() => show(null)} />
     </Modal>
   );
 }
