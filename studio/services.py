@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -35,14 +36,22 @@ def runner() -> Runner:
     return Runner(store, tools, pace=REHEARSAL_PACE, queued=store.database.is_shared)
 
 
+def warm_up() -> None:
+    """For a process that will run for long."""
+    from engine.models.loading import load_litellm
+
+    load_litellm()
+    gc.collect()
+    gc.freeze()  # or each full collection walks through all that was imported, and holds everything up meanwhile
+
+
 @asynccontextmanager
 async def background_work() -> AsyncIterator[None]:
     """While a server is up, it fires timers, and without workers it takes over the runs that a crash cut off."""
     from engine.duties import attend
-    from engine.models.loading import load_litellm
 
     # LiteLLM is warmed once the first page has had the processor to itself.
-    warming = threading.Timer(WARM_UP_DELAY, load_litellm)
+    warming = threading.Timer(WARM_UP_DELAY, warm_up)
     warming.daemon = True
     warming.start()
     sweeping = asyncio.create_task(runner().sweep_forever())

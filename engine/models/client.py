@@ -13,6 +13,7 @@ from engine.models.explain import explain
 from engine.models.loading import load_litellm
 from engine.models.providers import Connection, connection_for
 from engine.models.reply import Reply
+from engine.models.turns import take_turn
 from engine.models.window import size_of, trimmed
 from engine.runtime.chat import Answer, ModelError, Question, said
 
@@ -99,6 +100,7 @@ async def try_connection(connection: Connection) -> str:
 
 async def _stream(litellm: Any, request: dict[str, Any], on_text: Callable[[str], None]) -> Answer:
     model = request["model"]
+    await take_turn()
     stream = await litellm.acompletion(
         **request,
         stream=True,
@@ -114,6 +116,7 @@ async def _stream(litellm: Any, request: dict[str, Any], on_text: Callable[[str]
             chunks.append(chunk)
             if chunk.choices and (text := reply.add(chunk.choices[0].delta)):
                 on_text(text)
+            await take_turn()
     finally:
         await stream.aclose()  # on a stop, this is what hangs up on the provider
     if not (stream.received_finish_reason or stream.intermittent_finish_reason):

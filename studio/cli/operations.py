@@ -10,7 +10,7 @@ import typer
 
 from engine.errors import Conflict, NotFound, WaylineError
 from studio.cli.output import ToolFiles, complain, say
-from studio.services import REHEARSAL_PACE, open_configured_store
+from studio.services import REHEARSAL_PACE, open_configured_store, warm_up
 from studio.tool_files import load_tools
 
 app = typer.Typer()
@@ -25,7 +25,6 @@ def worker(
     ] = 25,
 ) -> None:
     """Execute runs from the queue of a PostgreSQL database."""
-    from engine.models.loading import load_litellm
     from engine.runs.runner import Runner
 
     store = open_configured_store()
@@ -37,7 +36,7 @@ def worker(
 
     runner = Runner(store, load_tools(tools), pace=REHEARSAL_PACE, queued=True)
     logging.basicConfig(format="%(asctime)s %(message)s")
-    load_litellm()  # now, so that no lease runs out while it loads
+    warm_up()  # now, so that no lease runs out meanwhile
 
     async def work() -> None:
         worker = Worker(runner, concurrency)

@@ -1,0 +1,15 @@
+"""LiteLLM works on the event loop, for about half a millisecond a chunk.
+
+Hundreds of answers at once would fill the loop, and everything else would queue behind them all. So they take turns, and
+whatever else there is to do goes between any two.
+"""
+
+import asyncio
+from weakref import WeakValueDictionary
+
+_queues: WeakValueDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakValueDictionary()
+
+
+async def take_turn() -> None:
+    async with _queues.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+        await asyncio.sleep(0)
