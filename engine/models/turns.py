@@ -1,7 +1,7 @@
 """LiteLLM works on the event loop, for about half a millisecond a chunk.
 
-Hundreds of answers at once would fill the loop, and everything else would queue behind them all. So they take turns, and
-whatever else there is to do goes between any two.
+Hundreds of answers at once would fill the loop, and everything else would queue behind them all. So they take turns,
+and whatever else there is to do goes between any two.
 """
 
 import asyncio

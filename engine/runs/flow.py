@@ -118,4 +118,4 @@ class Flow(Document):
 
     def _toolbox(self, tools: Tools) -> Toolbox:
         nodes = (node for _, document in self.with_sub_flows() for node in document.all_nodes())
-        return toolbox(function for node in nodes for function in node.functions()) | toolbox(tools)
+        return toolbox(dict.fromkeys(function for node in nodes for function in node.functions())) | toolbox(tools)

@@ -43,7 +43,6 @@ class Stretch:
         self._store, self._feed, self._tools, self._pace = store, feed, tools, pace
         self._news = asyncio.Event()
         self._interrupted = False
-        self._row: RunRow | None = None
 
     def poke(self) -> None:
         """There may be a decision, or a request to cancel, in the store."""
@@ -83,7 +82,8 @@ class Stretch:
             finally:
                 self._feed.end(run.id)
                 await world.close()
-        return self._row
+        del self._journal  # it refers back to this, and would wait for the garbage collector
+        return self._last_save.result()
 
     def _load(self) -> Start:
         store = self._store
@@ -100,10 +100,11 @@ class Stretch:
             return failed(StepError("thread", f"{self._store.threads.refusal(ahead)} Then resume this run."))
         return failed(StepError("crash", _KEEPS_CRASHING)) if history.idle_starts >= _MOST_IDLE_STARTS else None
 
-    async def _save(self, batch: list[Event]) -> None:
+    def _save(self, batch: list[Event]) -> asyncio.Future[RunRow | None]:
         history = self._journal.history
         state = history.state if history.run and batch[-1]["type"] == "workflow_end" else None
-        self._row = await self._store.journal.append(self.lease, batch, state) or self._row
+        self._last_save = self._store.journal.append(self.lease, batch, state)
+        return self._last_save
 
     async def _withdraw(self, interrupts: list[str]) -> None:
         await self._journal.commit()
@@ -123,7 +124,11 @@ class Stretch:
         finally:
             walking.cancel()
             listening.cancel()
-            await asyncio.gather(walking, listening, return_exceptions=True)
+            if not walking.done():
+                await asyncio.wait([walking])
+            for task in (walking, listening):
+                if task.done() and not task.cancelled():
+                    task.exception()  # if there are two, one is enough to tell of
 
     async def _listen(self) -> End:
         while True:

@@ -45,7 +45,8 @@ class Branches:
             waiting = [] if self._is_stopped else list(self._parked.values())
         finally:
             self.stop()
-            await asyncio.gather(*self._tasks.values(), return_exceptions=True)
+            if self._tasks:
+                await asyncio.gather(*self._tasks.values(), return_exceptions=True)
         if self._error:
             raise self._error
         if waiting:
@@ -63,7 +64,8 @@ class Branches:
             self.stop()
         finally:
             del self._tasks[work]
-            self._changed.set()
+            if len(self._tasks) <= len(self._parked):
+                self._changed.set()
 
     async def _attempt(self, work: Work) -> Suspended | None:
         try:

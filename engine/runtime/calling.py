@@ -9,7 +9,6 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from itertools import count
 from typing import Any
 
 from pydantic import BaseModel, JsonValue
@@ -30,9 +29,9 @@ _threads: dict[str, Future[Ending]] = {}  # by key; a thread cannot be stopped, 
 
 async def call_tool(step: Step, function: Function[..., Any], arguments: dict[str, JsonValue]) -> JsonValue:
     if not (kept := step.recorded("memo", "call")):
-        for number in count(1):  # a "no" ends the step even if the function, run again, would not ask again
-            if not step.decision(str(number)):
-                break
+        number = 1
+        while step.decision(str(number)):  # a "no" ends the step even if the function, run again, would not ask again
+            number += 1
         stand_in = step.execution.stand_in
         result, delta = await (
             stand_in.call(step, function.name, arguments) if stand_in else _call(step, function, arguments)

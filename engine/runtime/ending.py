@@ -35,6 +35,8 @@ async def walk_to_end(execution: Execution, graph: Graph) -> End:
             return failed(error)
         else:
             return {"status": "completed", "output": output}
+        finally:
+            execution.deadlines.close()
 
 
 def failed(error: StepError) -> End:

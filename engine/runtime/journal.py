@@ -6,11 +6,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
+from engine.errors import StoreError
 from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.signals import Suspended
 
-Save = Callable[[list[Event]], Awaitable[None]]
+Save = Callable[[list[Event]], Awaitable[Any]]
 Withdraw = Callable[[list[str]], Awaitable[None]]  # closes interrupts, and appends any decision that came first
 Publish = Callable[[Event], None]
 
@@ -21,6 +22,7 @@ class _Batch:
     def __init__(self) -> None:
         self.events: list[Event] = []
         self.waiters: list[asyncio.Future[None]] = []
+        self.saving: asyncio.Future[Any] | None = None
 
 
 class Journal:
@@ -38,17 +40,17 @@ class Journal:
         self._save, self._publish = save, publish
         self._pending = _Batch()
         self._saving: _Batch | None = None
-        self._flusher: asyncio.Task[None] | None = None
-        self._lingering: asyncio.TimerHandle | None = None
+        self._next_flush: asyncio.Handle | None = None
         self._sleepers: dict[str, set[asyncio.Event]] = {}
 
     def append(self, type: str, /, **fields: Any) -> Event:
         """Add an event to the log. Listeners get it once it is safely stored."""
-        return self.add(type, fields)
+        return self.add(type, {}, fields)
 
-    def add(self, type: str, fields: dict[str, Any]) -> Event:
-        now = time.time_ns() // 1_000_000 / 1000
-        event = Event({"type": type, "run": self.run, "seq": self.history.seq + 1, "time": now, **fields})
+    def add(self, type: str, place: dict[str, str], fields: dict[str, Any]) -> Event:
+        event = Event(type=type, run=self.run, seq=self.history.seq + 1, time=time.time_ns() // 1_000_000 / 1000)
+        event |= place
+        event |= fields
         self.history.apply(event)
         self._queue(event)
         if type == "decision":
@@ -64,14 +66,14 @@ class Journal:
         """Return once everything appended so far is stored."""
         if batch := self._pending if self._pending.events else self._saving:
             batch.waiters.append(stored := self._loop.create_future())
-            self._flush_soon()
+            self._flush()
             await stored
         if self.broken.done():
             raise self.broken.result()
 
     async def until_owned(self) -> None:
         """A process that was frozen may have been replaced. Its steps stand still until it knows, or is stopped."""
-        while not self.is_owned():  # noqa: ASYNC110
+        while not (self.is_owned() or self.is_closed):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
 
     def cancel_open_steps(self, inside: str = "") -> None:
@@ -98,35 +100,45 @@ class Journal:
 
     def _queue(self, event: Event) -> None:
         self._pending.events.append(event)
-        if self._flusher or self._lingering:
-            return
-        if self.is_durable:
+        if not (self._next_flush or self._saving):
             self._flush_soon()
-        else:
-            self._lingering = self._loop.call_later(LINGER_SECONDS, self._flush_soon)
 
     def _flush_soon(self) -> None:
-        if self._lingering:
-            self._lingering.cancel()
-        self._lingering, self._flusher = None, self._flusher or self._loop.create_task(self._flush())
+        loop = self._loop
+        self._next_flush = (
+            loop.call_soon(self._flush) if self.is_durable else loop.call_later(LINGER_SECONDS, self._flush)
+        )
 
-    async def _flush(self) -> None:
-        # Whatever is appended while one batch is being written goes into the next: steps share commits.
-        while self._pending.events:
-            batch = self._saving = self._pending
-            self._pending = _Batch()
-            if not self.broken.done():
-                await self._store(batch.events)
-            for waiter in batch.waiters:
-                if not waiter.done():
-                    waiter.set_result(None)
-        self._saving = self._flusher = None
+    def _flush(self) -> None:
+        """Whatever is appended while one batch is being written goes into the next: steps share commits."""
+        if self._next_flush:
+            self._next_flush.cancel()
+            self._next_flush = None
+        if self._saving:
+            return
+        batch = self._saving = self._pending
+        self._pending = _Batch()
+        if not self.broken.done() and (stored := [event for event in batch.events if "seq" in event]):
+            batch.saving = asyncio.ensure_future(self._save(stored), loop=self._loop)
+            batch.saving.add_done_callback(lambda _: self._finish(batch))
+        else:
+            self._finish(batch)
 
-    async def _store(self, events: list[Event]) -> None:
+    def _finish(self, batch: _Batch) -> None:
         try:
-            if stored := [event for event in events if "seq" in event]:
-                await self._save(stored)
-            for event in events:
+            if saving := batch.saving:
+                saving.result()
+            for event in () if self.broken.done() else batch.events:
                 self._publish(event)
         except Exception as error:
             self.broken.set_result(error)
+        except asyncio.CancelledError:  # the loop is being shut down
+            self.broken.set_result(StoreError("The run was stopped in mid-write. Resume it to carry on."))
+        self._saving = None
+        for waiter in batch.waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+        if self._pending.waiters:
+            self._flush()
+        elif self._pending.events:
+            self._flush_soon()

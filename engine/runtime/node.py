@@ -37,7 +37,7 @@ OUT, FAILED, REJECTED = "out", "failed", "rejected"
 KINDS: dict[str, type[Node]] = {}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcome:
     """A result, with the ports that it leaves by."""
 
@@ -187,6 +187,7 @@ class Node(Part):
         return f'{self.caption or self.kind.capitalize()} "{self.id}"'
 
     @classmethod
+    @cache
     def steps_field(cls) -> str | None:
         return next(iter(_fields_marked(cls, STEPS.name)), None)
 

@@ -5,13 +5,14 @@ import copy
 import hashlib
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import JsonValue
 
 from engine.runtime import templates
 from engine.runtime.chat import Models
+from engine.runtime.deadlines import Deadlines
 from engine.runtime.events import Event, delta_between
 from engine.runtime.journal import Journal
 from engine.runtime.node import Node
@@ -38,6 +39,7 @@ class Execution:
     rehearsal: bool = False
     pace: float = 0  # seconds that a rehearsed answer takes, for someone who is watching
     stand_in: StandIn | None = None
+    deadlines: Deadlines = field(default_factory=Deadlines)
 
 
 def template_names(run: str, run_input: JsonValue, input: JsonValue, nodes: Any, state: Any) -> dict[str, Any]:
@@ -171,7 +173,7 @@ class Step:
         """Add to the journal. With a `key`, `recorded` finds the event again."""
         if "key" in fields:
             fields["key"] = self._part + fields["key"]
-        return self.journal.add(type, self._where() | fields)
+        return self.journal.add(type, self._where(), fields)
 
     def recorded(self, type: str, key: str) -> Event | None:
         return self.history.keyed.get((type, self.path, self._part + key))
@@ -183,7 +185,8 @@ class Step:
         """Await this before touching the outside world."""
         if self.journal.is_durable:
             await self.journal.commit()
-            await self.journal.until_owned()
+            if not self.journal.is_owned():
+                await self.journal.until_owned()
 
     def _where(self) -> dict[str, str]:
         place = {"node": self.node.id, "path": self.path}

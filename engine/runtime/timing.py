@@ -45,12 +45,16 @@ async def _limited(step: Step, seconds: float) -> JsonValue | Outcome:
         left = clock["left"] - max(0, min(began, clock["runs_until"]) - clock["time"])
     if left <= 0:
         raise _too_slow(step, seconds)
-    limit = asyncio.timeout(left)
+    deadlines = step.execution.deadlines
+    deadline, is_too_slow = deadlines.add(left), False
     try:
-        async with limit:
+        try:
             return await _run(step)
-    except TimeoutError:
-        if not limit.expired():
+        finally:
+            deadlines.remove(deadline)
+            is_too_slow = deadline.has_passed and deadline.was_the_only_cause()
+    except asyncio.CancelledError:
+        if not is_too_slow:
             raise
         raise _too_slow(step, seconds) from None
     except Suspended as suspension:

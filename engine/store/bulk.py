@@ -1,10 +1,12 @@
 """The statements that every step runs. They go straight to the driver, and each serves many rows at once."""
 
+import sqlite3
 from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, Table
+from sqlalchemy.exc import DBAPIError
 
 _MOST_VALUES = 3000
 
@@ -15,7 +17,7 @@ def insert_rows(connection: Connection, table: Table, columns: Collection[str], 
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
         statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(some)))
+        execute(connection, statement, tuple(chain.from_iterable(some)))
 
 
 def lock_runs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
@@ -24,7 +26,18 @@ def lock_runs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
         return {}
     locking = " ORDER BY id FOR NO KEY UPDATE" if connection.dialect.name == "postgresql" else ""
     statement = f"SELECT id, epoch FROM runs WHERE id IN ({_marks(connection, len(ids))}){locking}"
-    return dict(connection.exec_driver_sql(statement, tuple(ids)).all())  # pyright: ignore[reportCallIssue, reportArgumentType]
+    return dict(execute(connection, statement, tuple(ids)).fetchall())
+
+
+def execute(connection: Connection, statement: str, values: tuple[Any, ...] = ()) -> Any:
+    """SQLite answers sooner than SQLAlchemy can ask. With a server, SQLAlchemy has to notice a lost connection."""
+    if connection.dialect.name != "sqlite":
+        return connection.exec_driver_sql(statement, values)
+    driver: Any = connection.connection.dbapi_connection
+    try:
+        return driver.execute(statement, values)
+    except sqlite3.Error as error:
+        raise DBAPIError(statement, None, error) from error
 
 
 def _marks(connection: Connection, count: int) -> str:

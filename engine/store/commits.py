@@ -45,29 +45,32 @@ class SharedCommits(Generic[T, R]):
         return future
 
     def _serve(self) -> None:
+        kept: list[Connection] = []
         while True:
             try:
-                self._serve_group(self._waiting.get(timeout=IDLE_SECONDS))
+                self._serve_group(self._waiting.get(timeout=IDLE_SECONDS), kept)
             except Empty:
+                while kept:
+                    kept.pop().close()
                 with self._starting:
                     if self._waiting.empty():
                         self._thread = None
                         return
 
-    def _serve_group(self, first: tuple[T, asyncio.Future[R]]) -> None:
+    def _serve_group(self, first: tuple[T, asyncio.Future[R]], kept: list[Connection]) -> None:
         group = [first, *(self._waiting.get() for _ in range(min(self._waiting.qsize(), _MOST - 1)))]
         by_loop: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[R], R | Exception]]] = {}
-        for (_, future), outcome in zip(group, self._commit([item for item, _ in group]), strict=True):
+        for (_, future), outcome in zip(group, self._commit([item for item, _ in group], kept), strict=True):
             by_loop.setdefault(future.get_loop(), []).append((future, outcome))
         for loop, outcomes in by_loop.items():
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(_settle, outcomes)
 
-    def _commit(self, items: list[T]) -> Sequence[R | Exception]:
+    def _commit(self, items: list[T], kept: list[Connection] | None = None) -> Sequence[R | Exception]:
         deadline, is_repeat = time.monotonic() + PATIENCE_SECONDS, False
         while True:
             try:
-                with self._database.transaction("rows") as connection:
+                with self._database.transaction("rows", kept) as connection:
                     return self._write(connection, items, is_repeat)
             except Exception as error:
                 may_pass = isinstance(error, StoreError) and self._database.backend.may_pass(error.__cause__)

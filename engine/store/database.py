@@ -67,13 +67,19 @@ class Database:
         return self._session("rows")
 
     @contextmanager
-    def transaction(self, mode: Mode) -> Iterator[Connection]:
-        """The same three, without the ORM."""
+    def transaction(self, mode: Mode, kept: list[Connection] | None = None) -> Iterator[Connection]:
+        """The same three, without the ORM. For one after another, the connection can be `kept` in a list."""
         try:
-            with self.backend.turn(mode), self.backend.engine.connect() as connection:
-                self.backend.begin(connection, mode)
-                yield connection
-                connection.commit()
+            with self.backend.turn(mode):
+                connection = kept.pop() if kept else self.backend.engine.connect()
+                try:
+                    self.backend.begin(connection, mode)
+                    yield connection
+                    connection.commit()
+                except BaseException:
+                    connection.close()  # which rolls back
+                    raise
+                connection.close() if kept is None else kept.append(connection)
         except DBAPIError as error:
             raise StoreError(self.backend.explain(error)) from error
         except PoolTimeout:

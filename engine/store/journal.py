@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
+import pydantic_core
 from pydantic import JsonValue
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -82,7 +83,8 @@ def _bodies(batch: Sequence[Event]) -> Iterator[tuple[int, str]]:
         # A tool's memo holds its changes to the state, as does the state_delta after it. They are stored once.
         if (delta := body.get("delta")) and index < len(batch) and _is_in(delta, batch[index]):
             body["delta_follows"] = list(body.pop("delta"))
-        yield seq, to_json(body)
+        # pydantic's encoder is four times as quick as the standard one. Queries find a type by the body's beginning.
+        yield seq, pydantic_core.to_json(body).decode().replace(":", ": ", 1)
 
 
 def _is_in(delta: JsonValue, event: Event) -> bool:

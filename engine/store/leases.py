@@ -1,5 +1,6 @@
 """One owner for a run at a time. Every write checks the lease's epoch, so a former owner can do no harm."""
 
+import itertools
 import os
 import secrets
 import socket
@@ -15,11 +16,12 @@ from engine.store.tables import RunRow
 
 LEASE_SECONDS = 30
 
+_PROCESS, _numbers = secrets.token_hex(4), itertools.count()
 _held_here: set[str] = set()
 
 
 def _new_owner() -> str:
-    return f"{socket.gethostname()} {os.getpid()} {secrets.token_hex(4)}"
+    return f"{socket.gethostname()} {os.getpid()} {_PROCESS}{next(_numbers):x}"
 
 
 @dataclass(eq=False)

@@ -46,14 +46,16 @@ def end_stretches(
     connection: Connection, ends: Sequence[tuple[Event, dict[str, JsonValue] | None]]
 ) -> dict[str, RunRow]:
     """Takes each `workflow_end` with the state of that moment, and gives the runs' rows."""
+    changes = []
     for end, state in ends:
         result = {name: to_json(end[name]) for name in ("output", "error")}
         standing = {"status": _status_after(connection, end), "wakes": end.get("until")}
-        connection.execute(
-            _END, {"run": end.run, "latest": None if state is None else to_json(state), **standing, **result}
-        )
+        changes.append({"run": end.run, "latest": None if state is None else to_json(state), **standing, **result})
         if end["status"] == "failed":
             enqueue(connection, end)
+    # Many at once would be a pipeline on PostgreSQL, and the server does not time out a client that hangs in one.
+    for some in [changes] if connection.dialect.name == "sqlite" else changes:
+        connection.execute(_END, some)
     found = connection.execute(_ROWS, {"ids": [end.run for end, _ in ends]})
     names = list(found.keys())
     rows = [RunRow.model_construct(**dict(zip(names, row, strict=True))) for row in found.all()]

@@ -14,6 +14,7 @@ from sqlalchemy.util import LRUCache
 
 from engine.errors import StoreError
 from engine.store.backend import Mode
+from engine.store.bulk import execute
 from engine.store.tables import Row
 
 BUSY_SECONDS = 10
@@ -33,7 +34,8 @@ class SQLite:
         return nullcontext() if mode == "read" and self._path else self._write_lock
 
     def begin(self, connection: Connection, mode: Mode) -> None:
-        connection.exec_driver_sql("BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+        connection.begin()
+        execute(connection, "BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
 
     def lock(self, connection: Connection, name: str) -> None:
         pass

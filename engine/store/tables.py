@@ -92,7 +92,6 @@ class RunRow(Row, table=True):
 
 class EventRow(Row, table=True):
     __tablename__: Any = "events"
-    __table_args__ = ({"sqlite_with_rowid": False},)
 
     run_id: str = Field(primary_key=True, foreign_key="runs.id")
     seq: int = Field(primary_key=True)

@@ -24,6 +24,21 @@ def upgrade() -> None:
     _ways_in_and_out()
     if op.get_bind().dialect.name == "postgresql":
         _queue()
+    else:
+        _events_with_rowid()
+
+
+def _events_with_rowid() -> None:
+    """Without one, SQLite gives every event of more than 1 KB a page of its own."""
+    op.rename_table("events", "old_events")
+    op.create_table(
+        "events",
+        sa.Column("run_id", sa.String, sa.ForeignKey("runs.id"), primary_key=True),
+        column("seq", sa.Integer, primary_key=True),
+        column("body"),
+    )
+    op.execute("INSERT INTO events SELECT run_id, seq, body FROM old_events")
+    op.drop_table("old_events")
 
 
 def _queue() -> None:
