@@ -144,7 +144,7 @@ def main() -> None:
         Studio(Path(folder) / "home") as studio,
         sync_playwright() as playwright,
     ):
-        page = launch(playwright).new_page(viewport={"width": 1440, "height": 900})
+        page = launch(playwright).new_page(viewport={"width": 1440, "height": 900}, bypass_csp=True)
         page.set_default_timeout(120_000)
         studio.api.get("/health")
         time.sleep(12)  # LiteLLM loads in the background

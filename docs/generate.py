@@ -1,11 +1,15 @@
 """Writes the node reference from the kinds' models, and takes the screenshots from the real studio."""
 
 import inspect
+import io
 import re
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from pydantic.fields import FieldInfo
 
@@ -65,6 +69,44 @@ def row(name: str, field: FieldInfo) -> str:
     return f"| `{name}`{mark} | {default} | {field.description}{choices} |"
 
 
+def animate(editor: Any) -> None:
+    """The README's tour: a run, its approval, an edit, and the run again from that step."""
+    from PIL import Image
+
+    frames, page = [], editor.page
+
+    def film(seconds: float) -> None:
+        until = time.monotonic() + seconds
+        while (now := time.monotonic()) < until:
+            frames.append((now, Image.open(io.BytesIO(page.screenshot()))))
+            page.wait_for_timeout(60)
+
+    def press(name: str, seconds: float) -> None:
+        editor.button(name).click()
+        film(seconds)
+
+    film(1)
+    press("Run", 1.2)
+    press("Rehearse", 3.4)
+    press("Approve", 1.6)
+    editor.select("bug_reply")
+    editor.field("Instructions").clear()
+    for word in ["Thank ", "them ", "warmly, ", "in ", "two ", "sentences."]:
+        editor.field("Instructions").press_sequentially(word)
+        film(0.1)
+    film(0.8)
+    press("Run again from here", 3)
+    press("Approve", 1.8)
+    press("Versions", 0.8)
+    page.get_by_role("button", name="Version 1").click()
+    film(3)
+    times, pictures = zip(*frames, strict=True)
+    durations = [*(round(1000 * (later - earlier)) for earlier, later in pairwise(times)), 1000]
+    pictures[0].save(
+        DOCS / "images/studio.webp", save_all=True, append_images=pictures[1:], duration=durations, quality=80
+    )
+
+
 def screenshots() -> None:
     sys.path.append(str(DOCS.parent))
     from playwright.sync_api import expect, sync_playwright
@@ -78,14 +120,12 @@ def screenshots() -> None:
         Studio(Path(folder) / "home") as studio,
         sync_playwright() as playwright,
     ):
-        page = launch(playwright).new_page(viewport={"width": 1440, "height": 820}, reduced_motion="reduce")
+        page = launch(playwright).new_page(viewport={"width": 1440, "height": 820})
         editor = Editor(page)
         page.goto(studio.url)
         editor.button("Ticket triage").click()
-        editor.ready().run(button="Rehearse")
-        editor.button("Decide later").click()
-        editor.select("bug_reply")
-        page.screenshot(path=DOCS / "images/studio.png")
+        animate(editor.ready())
+        page.emulate_media(reduced_motion="reduce")
         for name in re.findall(r"images/(\w+)\.png", (DOCS / "patterns.md").read_text(encoding="utf-8")):
             example = examples()[name]
             id = studio.add(example)

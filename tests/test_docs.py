@@ -1,9 +1,9 @@
 """The manual's examples run, and its tables match the code."""
 
+import json
 import os
 import re
 import runpy
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -19,6 +19,12 @@ from studio.cli import app
 from tests.support.processes import ROOT, Studio
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ACKNOWLEDGED = {
+    "name": "Hello",
+    "input": "Hello",
+    "path": [{"step": "sort#1", "port": "other"}, {"step": "thanks#1", "port": "out"}],
+    "output": "Thanks, we got your message: Hello",
+}
 
 
 def blocks(page, language):
@@ -35,7 +41,8 @@ def pages_with(language):
 def desk(tmp_path, model, monkeypatch):
     """A folder with an exported flow, and a model that answers."""
     model.answer = lambda request: "An answer"
-    shutil.copy(FOLDER / "triage.json", tmp_path)
+    flow = json.loads((FOLDER / "triage.json").read_text(encoding="utf-8"))
+    (tmp_path / "triage.json").write_text(json.dumps(flow | {"tests": [ACKNOWLEDGED]}))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
@@ -45,7 +52,8 @@ def desk(tmp_path, model, monkeypatch):
 def test_python_examples(page, desk, home, request):
     def run(script):
         Path("example.py").write_text(script, encoding="utf-8")
-        done = subprocess.run([sys.executable, "example.py"], capture_output=True, text=True)
+        runner = ["-m", "pytest"] if "import pytest" in script else []
+        done = subprocess.run([sys.executable, *runner, "example.py"], capture_output=True, text=True)
         assert (done.returncode, done.stderr) == (0, "")
 
     script = "\n".join(blocks(page, "python"))

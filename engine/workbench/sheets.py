@@ -60,10 +60,12 @@ def read_sheet(name: str, data: bytes, column: str | None = None) -> Sheet:
 def _read(name: str, data: bytes, column: str | None) -> Sheet:
     notes: list[str] = []
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return _from_cells(_workbook_lines(data, notes), column, notes)
+        return _from_cells(_workbook_lines(data, column, notes), column, notes)
     text = re.sub(r"\r+\n?", "\n", _text_of(data, notes)).removesuffix("\x1a")
+    if fenced := re.fullmatch(r"\s*```\w*(\n.*)\n```\s*", text, re.DOTALL):  # as a chat gives it
+        text = fenced[1]
     if "\0" in text:
-        raise ValueError("is not a table. Choose a CSV, JSON Lines or Excel file")
+        raise ValueError("holds a NUL character, so it is not a table. Choose a CSV, JSON Lines or Excel file")
     if name.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r'\s*\{\s*"', text):
         return _from_json(text, notes)
     return _from_cells(_csv_lines(text, column), column, notes)
@@ -132,7 +134,7 @@ def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
         number = reader.line_num + 1
 
 
-def _workbook_lines(data: bytes, notes: list[str]) -> Lines:
+def _workbook_lines(data: bytes, column: str | None, notes: list[str]) -> Lines:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -148,10 +150,19 @@ def _workbook_lines(data: bytes, notes: list[str]) -> Lines:
         raise ValueError(f"cannot be opened as a workbook ({error}). Save it again, without a password") from None
     if not filled:
         return []
+    _check_size(0, max(sheet.width for sheet in filled))
+
+    def has_the_column(sheet: Any) -> bool:
+        return (
+            any(_loose(str(cell)) == _loose(column) for row in islice(sheet.iter_rows(), 20) for cell in row)
+            if column
+            else False
+        )
+
+    chosen = max(filled, key=lambda sheet: (has_the_column(sheet), sheet.height))
     if len(filled) > 1:
-        notes.append(f'It has several sheets. The first was read: "{filled[0].name}".')
-    _check_size(0, filled[0].width)
-    return enumerate(([_cell_text(cell) for cell in row] for row in filled[0].iter_rows()), 1)
+        notes.append(f'It has several sheets. "{chosen.name}" was read; for another, save that one by itself.')
+    return enumerate(([_cell_text(cell) for cell in row] for row in chosen.iter_rows()), 1)
 
 
 def _cell_text(cell: Any) -> str:
@@ -176,6 +187,8 @@ def _from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
     top = _header_position(filled, column)
     (header_line, header), body = filled[top], [line for line in filled[top + 1 :] if line[1] != filled[top][1]]
     notes += [f"The columns' names were found in line {header_line}; what is above was skipped."] if top else []
+    if len(body) > 1 and re.fullmatch(r"(grand )?totals?:?", body[-1][1][0], re.IGNORECASE):
+        notes.append(f"Line {body.pop()[0]} looks like a total, and was skipped.")
     _check_size(len(body))
     for number, cells in body:
         if len(cells) > len(header):
@@ -189,6 +202,8 @@ def _from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
         for index, name in enumerate(header)
         if name or index in used
     }
+    if unnamed := [name for index, name in names.items() if not header[index]]:
+        notes.append(f'A column has no name in line {header_line}, and is called "{unnamed[0]}".')
     if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise ValueError(f'has two columns called "{twice[0]}". Rename one')
     rows: Any = [

@@ -3,10 +3,9 @@
 from typing import Any
 
 import reflex as rx
-from reflex.event import no_args_event_spec
 
 from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit
-from studio.components.widgets import Form, Modal, SchemaForm
+from studio.components.widgets import Copyable, Form, Modal, SchemaForm, ShownOnce, ZoneInput
 from studio.snippets import SECRET, TOKEN, Snippet
 from studio.states.ways_in import Trigger, WaysInState
 
@@ -17,31 +16,6 @@ _WAYS = {
     "openai": ("OpenAI client", "messages-square"),
     "mcp": ("MCP", "plug"),
 }
-
-
-class Copyable(rx.Component):
-    library = "$/public/ui/Copyable.jsx"
-    tag = "Copyable"
-
-    label: rx.Var[str]
-    text: rx.Var[str]
-
-
-class ShownOnce(rx.Component):
-    """It lets go of the secret when its `key` changes."""
-
-    library = "$/public/ui/Copyable.jsx"
-    tag = "ShownOnce"
-
-    secret: rx.Var[str]
-    on_taken: rx.EventHandler[no_args_event_spec]
-
-
-class ZoneInput(rx.Component):
-    library = "$/public/ui/forms/ZoneInput.jsx"
-    tag = "ZoneInput"
-
-    name: rx.Var[str]
 
 
 def ways_in_dialog() -> rx.Component:

@@ -244,3 +244,28 @@ class Composer(rx.Component):
 
     is_refused: rx.Var[bool]
     on_send: rx.EventHandler[_text]
+
+
+class Copyable(rx.Component):
+    library = f"{_UI}/Copyable.jsx"
+    tag = "Copyable"
+
+    label: rx.Var[str]
+    text: rx.Var[str]
+
+
+class ShownOnce(rx.Component):
+    """It lets go of the secret when its `key` changes."""
+
+    library = f"{_UI}/Copyable.jsx"
+    tag = "ShownOnce"
+
+    secret: rx.Var[str]
+    on_taken: rx.EventHandler[_nothing]
+
+
+class ZoneInput(rx.Component):
+    library = f"{_UI}/forms/ZoneInput.jsx"
+    tag = "ZoneInput"
+
+    name: rx.Var[str]

@@ -3,7 +3,7 @@ import reflex as rx
 from studio.components.basics import actions, button, callout, empty, labelled, loading, pager, submit
 from studio.components.people import password_input, token_list
 from studio.components.shell import shell
-from studio.components.widgets import Form, Modal, SignIn
+from studio.components.widgets import Copyable, Form, Modal, SignIn
 from studio.states.shell import ShellState
 from studio.states.team import AuditLine, AuditState, ProfileState
 
@@ -46,7 +46,7 @@ def account() -> rx.Component:
     )
     shown_once = Modal.create(
         rx.el.p("Copy it now. It cannot be shown again."),
-        rx.el.input(value=ProfileState.new_token, read_only=True, aria_label="Token", class_name="code"),
+        Copyable.create(label="Token", text=ProfileState.new_token),
         actions(button("Done", look="primary", on_click=ProfileState.forget_token)),
         open=ProfileState.new_token != "",
         heading="Your new token",

@@ -42,7 +42,11 @@ class Guard:
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
-            await JSONResponse({"detail": refusal[1]}, refusal[0])(scope, receive, send)
+            status, message = refusal
+            for_openai = {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}
+            await JSONResponse(for_openai if scope["path"].startswith("/v1/") else {"detail": message}, status)(
+                scope, receive, send
+            )
 
     async def _refusal(self, scope: Scope) -> tuple[int, str] | None:
         headers = Headers(scope=scope)

@@ -27,12 +27,13 @@ _BACK_END = ("/api/", "/v1/", "/mcp", "/_event")
 def serve(host: str, port: int, *, open_browser: bool) -> None:
     with _listen(host, port) as listener:
         site.ensure_built()
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # one that a browser can open
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"Wayline is at {address}  (Ctrl-C stops it)", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(listener))
+            asyncio.run(_serve(listener, address))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -51,7 +52,7 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-async def _serve(listener: socket.socket) -> None:
+async def _serve(listener: socket.socket, address: str) -> None:
     pages = Pages(site.PAGES)
     back_end: asyncio.Future[Starlette] = asyncio.Future()
 
@@ -70,7 +71,7 @@ async def _serve(listener: socket.socket) -> None:
     server = uvicorn.Server(config)
     serving = asyncio.create_task(server.serve([listener]))
     try:
-        async with _running_back_end() as app:
+        async with _running_back_end(address) as app:
             back_end.set_result(app)
             await serving
     finally:
@@ -80,19 +81,21 @@ async def _serve(listener: socket.socket) -> None:
 
 
 @asynccontextmanager
-async def _running_back_end() -> AsyncIterator[Starlette]:
+async def _running_back_end(address: str) -> AsyncIterator[Starlette]:
     context = contextvars.copy_context()
-    app = await asyncio.to_thread(context.run, _load_back_end)
+    app = await asyncio.to_thread(context.run, _load_back_end, address)
     for variable, value in context.items():  # Reflex keeps its registry of states in context variables
         variable.set(value)
     async with app.router.lifespan_context(app):
         yield app
 
 
-def _load_back_end() -> Starlette:
+def _load_back_end(address: str) -> Starlette:
     services.runner()  # first, so that a bad database is reported at once
+    from engine.duties import links
     from studio.access import request_rate
     from studio.serving.reflex_glue import load_built_app
 
+    links.local_address = address
     request_rate()  # and a bad limit
     return load_built_app(site.FOLDER)

@@ -79,7 +79,7 @@ def test_an_admin_adds_someone_whose_open_page_closes_when_they_are_removed(team
         sign_in(guest, "GUEST")
         guest.get_by_label("What it is for").fill("A script")
         guest.get_by_role("button", name="Make a token").click()
-        token = bearer(guest.get_by_label("Token", exact=True).input_value())
+        token = bearer(guest.get_by_role("figure", name="Token").locator("pre").text_content())
         assert team.api.get("/interrupts", headers=token).status_code == 200
         page.get_by_role("button", name="Remove guest").click()
         page.get_by_role("dialog").get_by_role("button", name="Remove", exact=True).click()

@@ -48,7 +48,6 @@ def team(built_site, tmp_path_factory):
     home = tmp_path_factory.mktemp("team") / "home"
     tokens = add_team(home)
     with Studio(home, "--host", "0.0.0.0", WAYLINE_RATE_LIMIT="300/hour") as studio:
-        studio.api.base_url = f"http://127.0.0.1:{studio.port}/api"
         studio.headers = {"nobody": {}} | {role: bearer(token) for role, token in tokens.items()}
         yield studio
         assert studio.log == ""

@@ -15,7 +15,7 @@ CLEAN = 'text,n\n"Café, or ""tea""?\nBoth; please",007\nOù est ma carte,\n'
 def workbook(*rows):
     file = io.BytesIO()
     with Workbook(file, {"default_date_format": "dd/mm/yy"}) as book:
-        book.add_worksheet("Empty")
+        book.add_worksheet("Cover").write_column(0, 0, ["Export", "Of May"])
         sheet = book.add_worksheet()
         for down, row in enumerate(rows):
             sheet.write_row(down + 1, 1, row)
@@ -31,19 +31,20 @@ def workbook(*rows):
         CLEAN.encode("cp1252"),
         'text;n\n"Café, or ""tea""?\nBoth; please";007\nOù est ma carte;\n'.encode(),
         'sep=|\ntext|n\n"Café, or ""tea""?\nBoth; please"|007\nOù est ma carte\n'.encode(),
-        ("Questions, May\n\n".replace(",", "") + CLEAN + ",\n\n").encode(),
+        f"Questions\n\n{CLEAN},\nTotal,7\n".encode(),
+        f"```csv\n{CLEAN}```\n".encode(),
         ' text , n ,\n"Café, or ""tea""?\nBoth; please", 007,\n\ntext,n\nOù est ma carte ,,\n'.encode(),
         "\n\n".join(map(json.dumps, ROWS_MEANT)).encode("utf-8-sig"),
         workbook(["Questions"], [], ["text", "n"], *(row.values() for row in ROWS_MEANT)),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_table_reads_the_same_however_it_was_saved(data):
     assert read_sheet("table", data).rows == ROWS_MEANT
 
 
 def test_excel_cells_read_as_they_would_from_csv():
-    sheet = read_sheet("t.xlsx", workbook(["a", "b", "c", "d"], [3, 0.1 + 0.2, True, date(2026, 1, 2)]))
+    sheet = read_sheet("t.xlsx", workbook(["a", "b", "c", "d"], [3, 0.1 + 0.2, True, date(2026, 1, 2)]), "a")
     assert sheet.rows == [{"a": "3", "b": "0.3", "c": "true", "d": "2026-01-02"}]
 
 
