@@ -26,7 +26,7 @@ NODES, COLUMNS, RUNS, ROUNDS, STEPS_WATCHED = 500, 25, 100_000, 5, 40
 Figures = dict[str, list[float]]
 
 # Each resolves in the task after the frame that shows the change.
-_PAINTED = "const painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
+_PAINTED = "window.painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));"
 _NOTE_READY = (
     _PAINTED
     + """
@@ -36,10 +36,11 @@ window.ready = new Promise((done) => new MutationObserver(() => {
 """
 )
 _NOTE_FRAMES = """() => {
-  window.frames_ = [];
-  let last = performance.now();
-  const next = (now) => { frames_.push(now - last); last = now; requestAnimationFrame(next); };
+  const times = [];
+  let request;
+  const next = (now) => { times.push(now); request = requestAnimationFrame(next); };
   requestAnimationFrame(next);
+  window.stopFrames = () => cancelAnimationFrame(request) ?? times.slice(1).map((time, n) => time - times[n]);
 }"""
 _NOTE_DONE = """() => {
   window.done = {};
@@ -78,29 +79,29 @@ def time_canvas(studio: Studio, page: Page, figures: Figures) -> None:
     for _ in range(ROUNDS):
         page.goto(f"{studio.url}/flows/{id}")
         figures["Opening the flow"].append(page.evaluate("ready"))
-    page.evaluate(_NOTE_FRAMES)
+    page.evaluate(_NOTE_DONE)
     for view in ("all 500 in view", "at full size"):
         if view == "at full size":
-            editor.command("n262", "/")
+            editor.command("n12", "/")
         page.wait_for_timeout(1500)
-        x, y = point(page.locator('[data-card="n262"] header'))
+        x, y = point(page.locator('[data-card="n12"] header'))
         page.mouse.move(x, y)
         page.mouse.down()
         page.mouse.move(x + 5, y + 5)
-        page.evaluate("frames_.length = 0")
+        page.evaluate(_NOTE_FRAMES)
         page.mouse.move(x + 200, y + 120, steps=200)
-        figures[f"A frame of a drag, {view}"] = page.evaluate("frames_")
+        figures[f"A frame of a drag, {view}"] = page.evaluate("stopFrames()")
         page.mouse.up()
-    page.goto(f"{studio.url}/flows/{id}")
-    page.evaluate("ready")
-    page.evaluate(_NOTE_DONE.replace("{", "{" + _PAINTED.replace("const ", "window."), 1))
+        figures[f"From a step's end to the screen, {view}"] = time_events(studio, editor)
+
+
+def time_events(studio: Studio, editor: Editor) -> list[float]:
+    editor.page.evaluate("done = {}")
     editor.run("x")
-    page.wait_for_function(f"done.n{NODES - 1}", polling=500)
-    store, seen = open_store(studio.home / "wayline.db"), page.evaluate("done")
+    editor.page.wait_for_function(f"done.n{NODES - 1}", polling=1000)
+    store, seen = open_store(studio.home / "wayline.db"), editor.page.evaluate("done")
     ends = [event for event in store.journal.read(store.runs.recent(1)[0][0].id) if event.type == "node_end"]
-    figures["From a step's end to the screen"] = [
-        seen[end.node] - end["time"] * 1000 for end in ends[5 : STEPS_WATCHED - 1]
-    ]
+    return [seen[end.node] - end["time"] * 1000 for end in ends[5 : STEPS_WATCHED - 1]]
 
 
 def time_run_list(studio: Studio, page: Page, figures: Figures) -> None:

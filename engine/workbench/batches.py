@@ -49,7 +49,9 @@ async def create(
             raise WaylineError(NO_MODEL)
         inputs = []
         for line, row in zip(sheet.lines, sheet.rows, strict=True):
-            value = row.get(chosen, "") if chosen else row
+            if chosen and chosen not in row:
+                raise WaylineError(f'Line {line} of {source} has no "{chosen}". Add it, or remove that line.')
+            value = row[chosen] if chosen else row
             try:
                 inputs.append(fitting_input(_typed(value, document.input_schema) if sheet.is_text else value, document))
             except WaylineError as error:

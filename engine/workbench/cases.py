@@ -31,6 +31,7 @@ class Decided(Entry):
     decision: Literal["approve", "reject", "answer"]
     value: JsonValue = None
     comment: str = ""
+    who: dict[str, JsonValue] = {}  # may decide
 
 
 class Passed(Entry):
@@ -54,6 +55,7 @@ class Case(Entry):
     status: str = "completed"
     output: JsonValue = None
     error: dict[str, JsonValue] | None = None
+    final_state: dict[str, JsonValue] = {}
 
 
 def mark_of(value: JsonValue) -> str:

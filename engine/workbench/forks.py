@@ -4,7 +4,7 @@ import json
 import re
 import time
 from asyncio import to_thread
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from engine.errors import StepError, WaylineError
@@ -20,7 +20,8 @@ from engine.runtime.node import Node
 from engine.runtime.step import template_names
 from engine.store.runs import Origin
 from engine.values import checked, to_json
-from engine.workbench.inheritance import Inheritance
+from engine.workbench.edits import Edits
+from engine.workbench.inheritance import Inheritance, are_different_items
 from engine.workbench.past import Past, holder_of, level_of, node_of
 
 Plan = Callable[[Past, Event, Raw, Any], tuple[Raw, list[Event]]]
@@ -58,25 +59,29 @@ async def _start(runner: Runner, kind: str, plan: Plan, run: str, path: str, flo
 
 def _plan_fork(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, list[Event]]:
     document, _ = validate(flow)
-    inheritance = Inheritance(past, document)
-    state = past.events[0]["state"] | {
-        k: v for k, v in document.state.items() if (k, v) not in past.document.state.items()
-    }
+    inheritance = Inheritance(past, edits := Edits(past.document, document))
+    edited = [name for name in dict.fromkeys(inheritance.edited) if name != start.node]
+    is_fed_anew = inheritance.is_redone(start.path) and edited
     if input is not UNEDITED:
         _node_that_takes_one_input(document, start)
-        if inheritance.is_redone(start.path) and inheritance.changed[:1] != [start.node]:
+        if is_fed_anew:
             raise WaylineError(
-                f'"{inheritance.changed[0]}" was edited and runs again first, so this value would be replaced. '
+                f'"{edited[0]}" was edited and runs again first, so this value would be replaced. '
                 "Leave the value as it is, or use the flow as this run saw it."
             )
     inheritance.redo(start.path)
     events = [Event(event, inherited=True) for event in inheritance.events()]
-    edited = [name for name in dict.fromkeys(inheritance.changed) if name != start.node]
-    if edited:
-        events.append(_event("notice", message=f"Edited since, and so run again too: {', '.join(edited)}."))
-    if input is not UNEDITED:
-        events.append(_restart(past, start, input, start.path, {key: start[key] for key in start.keys() & {"within"}}))
-    return flow, [*_beginning(past, past.at_first_step(), state=state), *events]
+    reasons = {"the flow was edited": edited, "it builds on state that has changed": inheritance.sharing_state}
+    for reason, nodes in reasons.items():
+        if nodes:
+            events.append(
+                _event("notice", message=f"Run again too, because {reason}: {', '.join(dict.fromkeys(nodes))}.")
+            )
+    if input is not UNEDITED or (start.get("edited") and not is_fed_anew):
+        beside = [event for event in events if not are_different_items(event.path, start.path)]
+        place = {key: start[key] for key in start.keys() & {"within", "path"}}
+        events.append(_restart(past, start, input, place, beside))
+    return flow, [*_beginning(past, past.at_first_step(), state=past.events[0]["state"] | edits.state), *events]
 
 
 def _plan_trial(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, list[Event]]:
@@ -92,9 +97,10 @@ def _plan_trial(past: Past, start: Event, flow: Raw, input: Any) -> tuple[Raw, l
     )
     outputs = outputs | {end["node"]: end["output"] for end in ends}
     seen = {"state": level.state | then.state, "outputs": outputs, "names": names}
-    first = _restart(past, start, input, f"{node.id}#1", {"home": at_home["within"]})
-    if input is UNEDITED and (old := node_of(past.document, start)) and old.input != node.input:
-        if old.input is not None:
+    first = _restart(past, start, input, {"path": f"{node.id}#1", "home": at_home["within"]})
+    old = None if start.get("unrendered") else getattr(node_of(past.document, start), "input", None)
+    if not first["edited"] and old != node.input:
+        if old is not None:
             raise WaylineError(f'The "input" of "{node.id}" has changed, so its old one is no use. Run again from it.')
         values = template_names(past.run.id, then.input, start["input"], outputs, seen["state"])
         try:
@@ -148,31 +154,28 @@ def _node_that_takes_one_input(document: Document, start: Event) -> Node:
     return node
 
 
-def _restart(past: Past, start: Event, input: Any, path: str, place: dict[str, str]) -> Event:
-    """A value that nobody has seen does not pass on the strength of an earlier yes: those who gave it are asked."""
-    sign_offs = start.get("sign_offs", []) if input is UNEDITED else _sign_offs_before(past, start)
-    return _event(
-        "node_start",
-        node=start.node,
-        path=path,
-        **place,
-        kind=start["kind"],
-        input=start["input"] if input is UNEDITED else input,
-        **({"sign_offs": sign_offs} if sign_offs else {}),
-    )
+def _restart(past: Past, start: Event, input: Any, place: dict[str, str], inherited: Sequence[Event] = ()) -> Event:
+    """A value that nobody has seen does not pass on the strength of an earlier yes: those who gave it are asked.
 
-
-def _sign_offs_before(past: Past, start: Event) -> list[dict[str, Any]]:
+    `sign_offs` are asked for before the step runs. `signed` have been given, and are asked again after another edit.
+    """
     asked = {event["id"]: event for event in past.events if event.type == "interrupt"}
-    given = [e for e in past.events if e.type == "decision" and e["seq"] < start["seq"] and e["decision"] == "approve"]
-    terms = [
+    earlier = [event for event in past.events if event["seq"] < start["seq"]]
+    given = [
         {
             "message": f'This value was edited after "{event.node}" had approved. May it go on?',
             **{name: value for name, value in asked[event["id"]].items() if name in ("approvers", "not_own")},
         }
-        for event in given
+        for event in (*earlier, *inherited)
+        if event.get("decision") == "approve"
     ]
-    return list({to_json(term): term for term in (*start.get("sign_offs", ()), *terms)}.values())
+    pending = start.get("sign_offs", [])
+    signed = list({to_json(terms): terms for terms in (*pending, *start.get("signed", ()), *given)}.values())
+    granted = sum(event.get("decision") == "approve" for event in past.events if event.path == start.path)
+    fields = {"input": start["input"], "edited": start.get("edited", False), "sign_offs": pending[granted:]}
+    if input is not UNEDITED:
+        fields = {"input": input, "edited": True, "sign_offs": signed}
+    return _event("node_start", node=start.node, **place, kind=start["kind"], signed=signed, **fields)
 
 
 def _beginning(past: Past, then: History, **seen: Any) -> list[Event]:

@@ -45,7 +45,8 @@ async def record(past: Past) -> Raw:
             f"This run comes out differently when it is replayed, so it cannot be a test. {differs}. "
             "An edited value, an interruption or the order of parallel branches can cause that. Choose another run."
         )
-    case.path = path_of(replay.history)
+    case.path, case.final_state = path_of(replay.history), replay.history.state
+    case.decisions = [decided for decided in case.decisions if not any(decided is left for left in replay.undecided)]
     saved = case.model_dump(mode="json", exclude_defaults=True)
     # An edit to null, and a call that was sent null, are told from none by being there.
     for name in ("answers", "decisions"):
@@ -60,9 +61,8 @@ def with_test(flow: Raw, test: Raw) -> None:
 
     def situation(case: Any) -> Any:
         entries = case.get("decisions") if isinstance(case, dict) else None
-        decisions = (
-            [entry.get("decision") for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
-        )
+        listed = (entry for entry in entries if isinstance(entry, dict)) if isinstance(entries, list) else ()
+        decisions = [(entry.get("decision"), entry.get("value")) for entry in listed]
         return isinstance(case, dict) and (case.get("input"), case.get("memories"), decisions)
 
     others = [case for case in flow.get("tests") or () if situation(case) != situation(test)]

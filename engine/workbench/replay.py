@@ -4,14 +4,16 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from itertools import takewhile
 from typing import Any
 
 from pydantic import JsonValue
 
-from engine.errors import StepError
+from engine.errors import StepError, WaylineError
 from engine.flow.document import Document
+from engine.runs.decisions import Decision
 from engine.runs.needs import needs_of
-from engine.runtime.chat import Answer, Models, Question
+from engine.runtime.chat import Answer, Message, Models, Question
 from engine.runtime.ending import End, failed, walk_to_end
 from engine.runtime.events import Event
 from engine.runtime.history import History
@@ -21,7 +23,7 @@ from engine.runtime.outside import Request
 from engine.runtime.signals import Halted, Rejected
 from engine.runtime.step import Execution, Step
 from engine.runtime.tools import Function, Toolbox
-from engine.workbench.cases import Case, Decided, Recorded
+from engine.workbench.cases import Case, Recorded
 from engine.workbench.differences import difference
 
 DEPARTURE = "departure"
@@ -35,7 +37,7 @@ class Replay:
     def __init__(self, document: Document, case: Case, live: Models | None = None, is_recording: bool = False) -> None:
         self._document, self.case, self.live, self._is_recording = document, case, live, is_recording
         self._answers = {(answer.step, answer.of): answer for answer in case.answers}
-        self._undecided = list(case.decisions)
+        self.undecided = list(case.decisions)
         self._departure: StepError | None = None
         self._live_calls = 0
         self.model_calls: Counter[str] = Counter()
@@ -123,16 +125,26 @@ class Replay:
     def _decide(self, asked: Event) -> None:
         if asked.type != "interrupt":
             return
-        own = [decided for decided in self._undecided if decided.step == asked.path]
-        found: Decided | None = next((d for d in own if not difference(d.shown, asked["value"])), None)
-        if found is None and own and not (self.live or self._is_recording):
-            differs = difference(own[0].shown, asked["value"])
-            self._departure = self._departure or _departure(asked.path, f"shows a person something else. {differs}")
-        elif found := found or next(iter(own), None):
-            self._undecided.remove(found)
-            edit = {"value": found.value} if "value" in found.model_fields_set else {}
+        own = [decided for decided in self.undecided if decided.step == asked.path]
+        found = next(
+            (decided for decided in own if not difference(decided.shown, asked["value"])), own[0] if own else None
+        )
+        if found is None:
+            return
+        self.undecided.remove(found)
+        who = {name: asked[name] for name in ("approvers", "not_own") if name in asked}
+        if self._is_recording and who:
+            found.who = who
+        try:
+            if not (self.live or self._is_recording) and (differs := difference(found.shown, asked["value"])):
+                raise WaylineError(f"It shows a person something else. {differs}")
+            if differs := difference(found.who, who):
+                raise WaylineError(f"Who may decide has changed. {differs}")
+            decision = Decision(**found.model_dump(include={"decision", "value", "comment"}, exclude_unset=True))
             place = {"node": asked.node, "path": asked.path, "id": asked["id"]}
-            self._journal.append("decision", **place, decision=found.decision, comment=found.comment, **edit)
+            self._journal.append("decision", **place, **decision.as_record(asked, by="the test"))
+        except WaylineError as refusal:
+            self._departure = self._departure or _departure(asked.path, f"cannot be decided as in the test. {refusal}")
 
 
 class _World:
@@ -148,7 +160,7 @@ class _World:
         calls[self._step.path] += 1
         sent = {
             "instructions": first["content"] if first["role"] == "system" else "",
-            "message": question.messages[-1]["content"],
+            "messages": [m["content"] for m in takewhile(_is_unanswered, reversed(question.messages))][::-1],
             **({"tools": [tool["name"] for tool in question.tools]} if question.tools else {}),
         }
         reply = (await self._replay.answer(self._step, f"model {calls[self._step.path]}", sent)).result
@@ -170,6 +182,10 @@ class _World:
 
     async def _request(self, sent: dict[str, Any]) -> JsonValue:
         return (await self._replay.answer(self._step, REQUEST, sent)).result
+
+
+def _is_unanswered(message: Message) -> bool:
+    return message["role"] in ("user", "tool")
 
 
 def _named_tools(document: Document) -> Toolbox:

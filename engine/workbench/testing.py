@@ -60,13 +60,11 @@ class SavedTest:
             *([error["message"]] if error.get("type") == DEPARTURE else []),
             *_endings(case, end, replay.history, is_exact=not live),
             *(f'The step "{step}" no longer runs.' for step in expected if step not in replay.history.finished),
+            *(f'The step "{left.step}" no longer asks a person.' for left in replay.undecided if not live),
         ]
         changed = next((step.step for step in path if expected.get(step.step, step).mark != step.mark), None)
-        return (
-            found[0] + (f'\nThe first step with another result is "{changed}".' if changed and not live else "")
-            if found
-            else None
-        )
+        where = f'\nThe first step with another result is "{changed}".' if changed and not live else ""
+        return found[0] + where if found else None
 
 
 def saved_tests(path: str | Path) -> list[SavedTest]:
@@ -113,6 +111,8 @@ def _endings(case: Case, end: End, history: History, is_exact: bool) -> Iterator
         yield f"The run has {end['status']}, and had {case.status} in the test."
     elif is_exact and (differs := difference(case.output, end.get("output"))):
         yield f"The output differs. {differs}"
+    elif is_exact and (differs := difference(case.final_state, history.state)):
+        yield f"The state at the end differs. {differs}"
 
 
 def configured_models(model: str | None) -> Models:

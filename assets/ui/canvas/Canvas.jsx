@@ -1,5 +1,5 @@
 import "@xyflow/react/dist/base.css";
-import { Background, ControlButton, Controls, ReactFlow, ReactFlowProvider } from "@xyflow/react";
+import { Background, ControlButton, Controls, ReactFlow, ReactFlowProvider, useStore } from "@xyflow/react";
 import { Search, StickyNote, WandSparkles } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { openPalette, useCommands } from "../commands/registry.js";
@@ -14,6 +14,7 @@ import { nodeTypes } from "./nodes.jsx";
 import { KindPicker, Palette } from "./Palette.jsx";
 import { passedOverTest } from "./prospects.js";
 import { SelectionBar } from "./SelectionBar.jsx";
+import { LARGE } from "./sight.js";
 import { useClipboard } from "./useClipboard.js";
 import { useGestures } from "./useGestures.js";
 import { useHands } from "./useHands.js";
@@ -21,6 +22,7 @@ import { usePicture } from "./usePicture.js";
 import { useViewport } from "./useViewport.js";
 import { edgeTypes } from "./Wire.jsx";
 
+const FAR_ZOOM = 0.3; // where no word can be read
 const MULTI_SELECT_KEYS = ["Shift", "Meta", "Control"];
 
 const edit = (change) => post("change", change);
@@ -40,6 +42,8 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
   const [marks] = useState(createMarks);
   const { isPlaced, setNodes, ...graph } = usePicture(picture, { onLaidOut, marks, edit });
   const viewport = useViewport({ surface, picture, isPlaced, selected, reveals });
+  const isLarge = picture.nodes.length > LARGE;
+  const isFar = useStore(({ transform }) => isLarge && transform[2] < FAR_ZOOM) || (isLarge && !viewport.isFitted);
   const hasRun = useRunPart((run) => Boolean(run.status));
 
   const { flowProps, startDrag, ...gestures } = useGestures({ picture, marks, edit });
@@ -83,6 +87,8 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
         aria-label="Canvas"
         data-ready={viewport.isFitted}
         data-has-run={hasRun}
+        data-large={isLarge}
+        data-far={isFar}
         data-several={graph.nodes.filter((node) => node.selected).length > 1}
         onPointerMove={hands.track}
         onPointerLeave={hands.track}

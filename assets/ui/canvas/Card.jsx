@@ -11,7 +11,7 @@ import { useMark } from "./marks.js";
 const STREAM_TAIL = 400;
 
 /** A node's face, on the canvas or as a step in a frame. `holder` is the node on the canvas that it belongs to. */
-export function Card({ card, holder, children }) {
+export function Card({ card, holder, isAway, children }) {
   const { marks, within, isPassedOver, open } = useCanvas();
   const place = placeOf(within, card.id);
   const step = useRunPart((run) => currentStep(run, place));
@@ -31,6 +31,7 @@ export function Card({ card, holder, children }) {
       data-card={card.id}
       data-kind={card.kind}
       data-status={status}
+      data-away={isAway}
       data-change={card.change}
       data-selected={isSelected}
     >

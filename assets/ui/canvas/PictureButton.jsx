@@ -32,6 +32,9 @@ async function draw(viewport) {
     return [MARGIN - (least - origin) / zoom, Math.ceil((most - least) / zoom) + 2 * MARGIN];
   };
   const [[left, width], [top, height]] = [span("left", "right", frame.left + x), span("top", "bottom", frame.top + y)];
+  const { dataset } = viewport.closest(".canvas");
+  const { far, large } = dataset;
+  Object.assign(dataset, { far: false, large: false });
   const restore = spellOutWires(viewport);
   try {
     return await toPng(viewport, {
@@ -44,6 +47,7 @@ async function draw(viewport) {
     });
   } finally {
     restore();
+    Object.assign(dataset, { far, large });
   }
 }
 

@@ -6,6 +6,7 @@ import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
 import { useMark, useShare } from "./marks.js";
 import { laneFor, routeOf } from "./routes.js";
+import { useIsAway } from "./sight.js";
 
 function Wire({ id, source, target, sourceHandleId: port, selected, data: { link, change }, ...ends }) {
   const { marks, within, isEditable, edit } = useCanvas();
@@ -17,6 +18,10 @@ function Wire({ id, source, target, sourceHandleId: port, selected, data: { link
   const lane = useStore(({ nodeLookup }) =>
     nodeLookup.has(source) && nodeLookup.has(target) ? laneFor(ends, source, target, nodeLookup) : null,
   );
+  const [left, right] = [ends.sourceX, ends.targetX].sort((one, other) => one - other);
+  const heights = [ends.sourceY, ends.targetY, lane ?? ends.sourceY];
+  const box = { left, right, top: Math.min(...heights), bottom: Math.max(...heights) };
+  const isAway = useIsAway(() => box);
   const share = useShare(marks, within, source, port);
   const [path, middleX, middleY] = routeOf(ends, lane);
   const state = times ? (isFeeding ? "flowing" : "taken") : "idle";
@@ -27,6 +32,7 @@ function Wire({ id, source, target, sourceHandleId: port, selected, data: { link
       data-state={state}
       data-landing={isLanding}
       data-port={port}
+      data-away={isAway}
       data-change={change}
       style={share && !link ? { "--share": Number.parseInt(share, 10) } : undefined}
       data-link={Boolean(link)}

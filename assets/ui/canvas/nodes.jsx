@@ -8,15 +8,18 @@ import { useCanvas } from "./context.js";
 import { linkAt } from "./links.js";
 import { useShare } from "./marks.js";
 import { Note } from "./Note.jsx";
+import { boxOf } from "./routes.js";
+import { useIsAway } from "./sight.js";
 
 function CardNode({ id, data: card }) {
   const { isEditable } = useCanvas();
   const optional = [...card.roles.map((role) => `${role}@${id}`), ...card.sidePorts];
   const rows = [...new Set([...card.ports, ...optional.filter((port) => card.wired.includes(port)), ...card.wired])];
   const spare = optional.filter((port) => !rows.includes(port));
+  const isAway = useIsAway((nodes) => nodes.has(id) && boxOf(nodes.get(id)));
   useHandleUpdates(id, rows.join(" "));
   return (
-    <Card card={card} holder={id}>
+    <Card card={card} holder={id} isAway={isAway}>
       <Inlet node={id} />
       {rows.join() === "out" ? <Outlet node={id} port="out" /> : <Ports node={id} ports={rows} className="ports" />}
       {isEditable && <Ports node={id} ports={spare} className="spare-ports" />}

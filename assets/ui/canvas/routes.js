@@ -5,7 +5,7 @@ const ROOM_FOR_A_CARD = 280;
 const MOST_NODES_TO_AVOID = 150; // each long edge looks at every node, on each frame of a drag
 
 const runsBackward = ({ sourceX, targetX }) => targetX < sourceX - CLEARANCE;
-const boxOf = ({ position: { x, y }, measured }) => ({
+export const boxOf = ({ position: { x, y }, measured }) => ({
   left: x,
   right: x + measured.width,
   top: y,

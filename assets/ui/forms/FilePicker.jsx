@@ -2,7 +2,7 @@ import { useEffect, useRef, useState } from "react";
 import { useStable } from "../hooks.js";
 import { post } from "../outbox.jsx";
 
-const TABLE = /\.(csv|tsv|txt|jsonl|ndjson|xlsx|xlsm|xls|ods)$/i;
+const TABLE = /\.(csv|tsv|txt|jsonl|ndjson|xlsx|xlsm|xls)$/i;
 
 /** Hands over a file's bytes, in base64, so that the server decides its encoding. */
 function read(file, limit, take) {

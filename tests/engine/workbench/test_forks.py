@@ -105,9 +105,67 @@ def test_a_fork_of_a_message_remembers_its_thread_and_stays_out_of_it(desk, mode
 
 
 def test_an_edited_value_that_would_be_replaced_is_refused(desk):
-    run = desk.run(raw([text("a"), text("b")]))
+    run = desk.run(raw([pipeline("a", text("one")), text("b")]))
     with pytest.raises(WaylineError, match='"a" was edited'):
-        desk.go_back(fork, run, "b", raw([text("a", "new"), text("b")]), input="mine")
+        desk.go_back(fork, run, "b", raw([pipeline("a", text("one"), text("two")), text("b")]), input="mine")
+
+
+def test_a_trial_of_a_trial_remembers_who_had_approved(desk):
+    alone = desk.go_back(try_alone, desk.run(raw([approval("ok"), noted("send")])).approve(), "send")
+    assert (alone.status, desk.go_back(try_alone, alone, "send", input="more").status) == ("completed", "paused")
+
+
+def test_an_edit_beside_an_approval_is_signed_off_too(desk):
+    flow = raw(
+        [text("amount"), approval("ok"), noted("pay", require="all")], "start>amount>pay>end start>ok.approved>pay"
+    )
+    assert desk.go_back(fork, desk.run(flow).approve(), "amount", input="5000").status == "paused"
+
+
+def test_a_new_first_value_of_the_state_is_shown_to_the_approver(desk):
+    nodes = [approval("ok", message="Pay {{ state.amount }}?"), text("pay", "{{ state.amount }}")]
+    again = desk.go_back(
+        fork, desk.run(raw(nodes, state={"amount": 5})).approve(), "pay", raw(nodes, state={"amount": 50})
+    )
+    assert [asked.message for asked in again.interrupts] == ["Pay 50?"]
+
+
+def test_a_new_edge_into_a_node_that_never_ran_reaches_the_approval(desk):
+    nodes, edges = (
+        [router("r", yes="x"), text("a"), text("b"), approval("ok"), text("z")],
+        "start>r r.yes>a>ok r.other>b>ok ok.approved>z>end",
+    )
+    again = desk.go_back(fork, desk.run(raw(nodes, edges)).approve(), "z", raw(nodes, f"{edges} r.yes>b"))
+    assert [asked.value for asked in again.interrupts] == [{"a": "a(x)", "b": "b(x)"}]
+
+
+def test_items_that_share_state_are_not_paid_again(desk, bench):
+    add = node("set", "add", values={"all": "{{ state.all + [input] }}"})
+    flow = raw(
+        [frame("map", "each", text("t"), add, noted("pay", save_as="last"), over=["p", "q"], concurrency=1)],
+        state={"all": []},
+    )
+    again = desk.go_back(fork, desk.run(flow), "each#1/t[0]", input="r")
+    assert (bench.log[2:], sorted(again.state["all"])) == (["pay(t(r))"], ["t(q)", "t(r)"])
+
+
+def test_the_other_calls_of_a_turn_are_not_made_again(desk, model, bench):
+    model.script([("t", {"input": "1"}), ("pay", {"input": "2"}), ("note", {"text": "3"})], "done", "again")
+    run = desk.run(raw([agent("a", tools=["t", "pay", "note"]), text("t"), noted("pay")], "start>a>end"))
+    assert (desk.go_back(fork, run, "t", input="9").output, sorted(bench.log)) == ("again", ["3", "pay(2)"])
+    assert [message["content"] for message in model.requests[-1].body["messages"][-3:]] == ["t(9)", "pay(2)", "3"]
+
+
+def test_an_edited_value_stays_through_another_fork_of_that_step(desk):
+    mine = desk.go_back(fork, desk.run(raw([approval("ok"), text("b")])).approve(), "b", input="mine").approve()
+    assert desk.go_back(fork, mine, "b", raw([approval("ok"), text("b", "new {{ input }}")])).output == "new mine"
+
+
+def test_a_trial_renders_an_input_that_had_failed(desk):
+    run = desk.run(raw([text("a", input="{{ missing }}")]))
+    with pytest.raises(WaylineError, match="missing"):
+        desk.go_back(try_alone, run, "a")
+    assert desk.go_back(try_alone, run, "a", raw([text("a", input="<{{ input }}>")])).output == "a(<x>)"
 
 
 def test_a_node_alone_has_all_the_names_that_it_had(desk, bench):

@@ -52,10 +52,16 @@ def test_a_replay_calls_no_model_and_no_tool(saved, run, model, bench):
     [
         ({"sort": router("sort", bug="ERROR")}, '"sort#1" leaves by "other", and left by "bug"'),
         ({"draft": agent("draft", instructions="Be brief.", tools=["note"])}, '"draft#1" sends its model.*kind.*brief'),
-        ({"ok": approval("ok", input="{{ input }}!")}, '"ok#1" shows a person something else.*Sorry!'),
+        (
+            {"ok": approval("ok", input="{{ input }}!")},
+            '"ok#1" cannot be decided.*shows a person something else.*Sorry!',
+        ),
         ({"send": call("send", "note", {"text": "{{ input }}"})}, '"send#1" sends the tool "note" something else'),
         ({"sign": text("sign", "Bye")}, 'The output differs.*"Bye"\n.*another result is "sign#1"'),
         ({"sign": text("sign", "{{ nothing }}")}, 'fails at "sign"'),
+        ({"ok": approval("ok", editable=False)}, "does not allow edits"),
+        ({"ok": approval("ok", approvers=["kim"])}, "Who may decide has changed"),
+        ({"sign": text("sign", save_as="last")}, "The state at the end differs"),
         ({"sign": agent("sign")}, '"sign#1" calls its model, for which the test has no answer'),
         ({"sign": node("ask", "sign")}, '"sign#1" waits for a person'),
     ],
@@ -84,6 +90,18 @@ def test_failures_races_rejections_and_threads_are_replayed(saved, desk, model):
     saved(rejected).check()
     with pytest.raises(AssertionError, match="nothing overtakes it"):
         saved(rejected, json.loads(json.dumps(flow).replace('"first"', '"all"'))).check()
+
+
+def test_it_notices_a_lost_approval_and_each_answer_of_a_turn(saved, desk, model):
+    def flow(needs_approval=True, first="1"):
+        tools = [{"use": "one", "approval": needs_approval}, "two"]
+        return raw([agent("a", tools=tools), text("one", first), text("two")], "start>a>end")
+
+    model.script([("one", {"input": ""}), ("two", {"input": ""})], "Done")
+    run = desk.run(flow()).approve()
+    for changed, said in ((flow(needs_approval=False), "no longer asks a person"), (flow(first="2"), r"messages\[0\]")):
+        with pytest.raises(AssertionError, match=said):
+            saved(run, changed).check()
 
 
 def test_a_run_that_has_not_ended_is_no_test(desk, saved):

@@ -48,8 +48,9 @@ def test_excel_cells_read_as_they_would_from_csv():
     assert sheet.rows == [{"a": "3", "b": "0.3", "c": "true", "d": "2026-01-02"}]
 
 
-def test_one_column_may_hold_commas_without_quotes():
-    sheet = read_sheet("t.csv", b"Text\nHi, there\nWell, well\n", "text")
+@pytest.mark.parametrize("column", ["text", None])
+def test_one_column_may_hold_commas_without_quotes(column):
+    sheet = read_sheet("t.csv", b"Text\nHi, there\nWell, well\n", column)
     assert [row[sheet.column("text")] for row in sheet.rows] == ["Hi, there", "Well, well"]
 
 
@@ -60,13 +61,15 @@ def test_one_column_may_hold_commas_without_quotes():
         (b"a,b\n", "has no rows"),
         (b'a,b\n1,"open\n2,x\n', "quote in line 2"),
         (b"a,b\n1,2\n1,2,3\n1,2\n", "3 cells in line 3"),
+        (b'a,b\n1,"one\n2,two\n3,"three\n', "stray quote in line 2"),
+        (workbook(["a"], *[[]] * 30_000, [None] * 900 + ["far"]), "far away"),
         (b"a,a\n1,2\n", 'two columns called "a"'),
         (b'{"a": 1}\n{"a": \n', "line 2"),
         (b"PK\x03\x04broken", "cannot be opened as a workbook"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "t.csv "),
         (b"a\n" + b"1\n" * (ROWS + 1), "10,000 rows"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(data, said):
     with pytest.raises(WaylineError, match=said):

@@ -1,0 +1,94 @@
+"""From lines of cells to named columns and rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from statistics import median_high
+from typing import Any
+
+from pydantic import JsonValue
+
+from engine.errors import WaylineError, did_you_mean
+from engine.limits import MEGABYTE
+
+TABLE_BYTES = 10 * MEGABYTE
+ROWS = 10_000
+COLUMNS = 1_000
+
+Lines = Iterable[tuple[int, list[str]]]  # each with its number in the file
+
+
+@dataclass
+class Sheet:
+    columns: list[str]
+    rows: list[dict[str, JsonValue]]
+    lines: list[int]  # where each row is in the file
+    is_text: bool = True  # as cells are; JSON has types of its own
+    notes: list[str] = field(default_factory=list)  # what was assumed
+
+    def column(self, name: str) -> str:
+        if found := [c for c in self.columns if c == name] or [c for c in self.columns if loose(c) == loose(name)]:
+            return found[0]
+        hint = did_you_mean(name, self.columns) or f" It has: {', '.join(self.columns[:20])}."
+        raise WaylineError(f'The table has no column "{name}".{hint}')
+
+
+def from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
+    filled: list[tuple[int, list[str]]] = []
+    for number, cells in lines:
+        cells = [cell.strip().lstrip("\ufeff").replace("\r\n", "\n") for cell in cells]
+        while cells and not cells[-1]:
+            cells.pop()
+        filled += [(number, cells)] if cells else []
+        check_size(len(filled) - 20, len(cells))
+    if not filled:
+        return Sheet([], [], [])
+    top = _header_position(filled, column)
+    (header_line, header), body = filled[top], [line for line in filled[top + 1 :] if line[1] != filled[top][1]]
+    notes += [f"The columns' names were found in line {header_line}; what is above was skipped."] if top else []
+    if len(body) > 1 and re.fullmatch(r"(grand )?totals?:?", body[-1][1][0], re.IGNORECASE):
+        notes.append(f"Line {body.pop()[0]} looks like a total, and was skipped.")
+    check_size(len(body))
+    for number, cells in body:
+        if len(cells) > len(header):
+            raise ValueError(
+                f"has {len(cells)} cells in line {number}, and {len(header)} names in line {header_line}. "
+                "Name each column, or quote that text"
+            )
+    used = {index for _, cells in body for index, cell in enumerate(cells) if cell}
+    names = {
+        index: " ".join(name.split()) or f"column {index + 1}"
+        for index, name in enumerate(header)
+        if name or index in used
+    }
+    if unnamed := [name for index, name in names.items() if not header[index]]:
+        notes.append(f'A column has no name in line {header_line}, and is called "{unnamed[0]}".')
+    if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
+        raise ValueError(f'has two columns called "{twice[0]}". Rename one')
+    rows: Any = [
+        {name: cells[index] if index < len(cells) else "" for index, name in names.items()} for _, cells in body
+    ]
+    return Sheet(list(names.values()), rows, [number for number, _ in body], True, notes)
+
+
+def _header_position(lines: list[tuple[int, list[str]]], column: str | None) -> int:
+    """A title is much narrower than the table under it."""
+    first = [cells for _, cells in lines[:20]]
+    named = (n for n, cells in enumerate(first) if column and loose(column) in map(loose, cells))
+    usual = median_high(len(cells) for _, cells in lines[1:] or lines)
+    wide = (
+        n
+        for n, cells in enumerate(first)
+        if (len(cells) >= usual if cells[0].startswith("#") else 2 * len(cells) > usual)
+    )
+    return next(named, next(wide, 0))
+
+
+def check_size(rows: int, columns: int = 0) -> None:
+    if rows > ROWS or columns > COLUMNS:
+        raise ValueError(f"has more than {ROWS:,} rows or {COLUMNS:,} columns, which is the limit. Split it")
+
+
+def loose(name: str) -> str:
+    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
