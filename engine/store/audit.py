@@ -4,7 +4,7 @@ import getpass
 import time
 from contextvars import ContextVar
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, or_, select
 
 from engine.store.database import Database
 from engine.store.team_tables import AuditRow
@@ -28,8 +28,11 @@ class AuditStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def page(self, limit: int, before: int | None = None) -> list[AuditRow]:
+    def page(self, limit: int, before: int | None = None, text: str = "") -> list[AuditRow]:
         """Newest first. `before` is an entry's id."""
         query = select(AuditRow).order_by(col(AuditRow.id).desc()).limit(limit)
+        if text:
+            columns = (AuditRow.who, AuditRow.action, AuditRow.subject, AuditRow.detail)
+            query = query.where(or_(*(col(column).icontains(text, autoescape=True) for column in columns)))
         with self._database.read() as session:
             return list(session.exec(query if before is None else query.where(col(AuditRow.id) < before)))

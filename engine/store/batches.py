@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Collection
 
+from pydantic import JsonValue
 from sqlalchemy import func, update
 from sqlalchemy.orm import defer
 from sqlmodel import col, select
@@ -11,7 +12,7 @@ from sqlmodel import col, select
 from engine.errors import NotFound
 from engine.runtime.events import Event
 from engine.store.database import Database
-from engine.store.tables import BatchRow, EventRow, RunRow
+from engine.store.tables import BatchRow, EventRow, InterruptRow, RunRow
 
 HOLD_SECONDS = 6
 _LIGHT = [defer(column) for column in (BatchRow.document, BatchRow.sheet, BatchRow.inputs)]  # pyright: ignore[reportArgumentType]
@@ -71,6 +72,19 @@ class BatchStore:
         with self._database.read() as session:
             found = session.exec(query if rows is None else query.where(col(RunRow.batch_row).in_(rows)))
             return {run.batch_row or 0: run for run in found}
+
+    def waiting(self, id: str) -> dict[str, JsonValue]:
+        """By run, the first value that waits for a person."""
+        query = (
+            select(InterruptRow.run_id, InterruptRow.request)
+            .join(RunRow)
+            .where(RunRow.batch_id == id, InterruptRow.status == "open")
+        )
+        with self._database.read() as session:
+            return {
+                run: json.loads(asked)["value"]
+                for run, asked in session.exec(query.order_by(col(InterruptRow.seq).desc()))
+            }
 
     def step_ends(self, run: str) -> list[Event]:
         query = select(EventRow.body).where(

@@ -22,6 +22,7 @@ class Filter:
     flow: str = ""
     status: str = ""  # a run's, or a decision's: approve, reject or answer
     text: str = ""
+    origin: str = ""  # of a run; "hand" for those that have none
 
 
 class Lists:
@@ -42,6 +43,7 @@ class Lists:
         chosen = [
             *([runs.c.flow_id == filter.flow] if filter.flow else []),
             *([runs.c.status == filter.status] if filter.status else []),
+            *([func.coalesce(runs.c.origin, "hand") == filter.origin] if filter.origin else []),
             *_holding(filter.text, runs.c.id, runs.c.input, runs.c.output, runs.c.error),
         ]
         query = select(*(runs.c[name] for name in _LISTED), *excerpts).where(*chosen)

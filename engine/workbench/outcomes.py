@@ -52,7 +52,7 @@ _final_routes = lru_cache(maxsize=20_000)(_routes)
 def results_file(store: Store, id: str, format: Format) -> bytes:
     """The table's own columns, and then how each row ended."""
     sheet, runs = json.loads(store.batches.get(id, whole=True).sheet), store.batches.runs(id)
-    rows = []
+    rows, waiting = [], store.batches.waiting(id)
     for index, row in enumerate(sheet["rows"]):
         run = runs.get(index)
         output, error = (json.loads(run.output), json.loads(run.error)) if run else (None, None)
@@ -64,6 +64,7 @@ def results_file(store: Store, id: str, format: Format) -> bytes:
                 if output and has_columns
                 else {"output": output}
             ),
+            **({"waiting": waiting[run.id]} if run and run.id in waiting else {}),
             "error": error and error["message"],
             "run": run and run.id,
         }

@@ -2,7 +2,7 @@
 
 import reflex as rx
 
-from studio.components.basics import actions, button, callout, submit
+from studio.components.basics import actions, button, callout, submit, tag
 from studio.components.widgets import Form, Modal, SchemaForm, ValueEditor
 from studio.states.approval import ApprovalState
 
@@ -28,7 +28,8 @@ def approval_dialog() -> rx.Component:
             rx.el.p(
                 rx.el.a(request.flow, href=f"/runs/{request.run}"),
                 f" · {request.node} · {request.since}",
-                rx.cond(request.rehearsal, rx.el.span("Rehearsal", class_name="tag")),
+                rx.cond(request.rehearsal, tag("Rehearsal")),
+                rx.cond(request.origin, tag(request.origin)),
                 class_name="context",
             ),
             rx.el.p(request.message, class_name="question"),

@@ -2,7 +2,8 @@
 
 import reflex as rx
 
-from studio.components.basics import callout, icon_button
+from studio.components.basics import callout, icon_button, tag
+from studio.components.shell import is_admin
 from studio.components.widgets import Composer, KindIcon, Reply
 from studio.states.chat import ChatState, Exchange
 from studio.states.run import RunState
@@ -14,7 +15,7 @@ def chat() -> rx.Component:
     return rx.el.aside(
         rx.el.header(
             KindIcon.create(icon="messages-square", kind="agent"),
-            rx.el.div(rx.el.h2("Chat", rx.cond(ChatState.rehearses, rx.el.span("Rehearsal", class_name="tag")))),
+            rx.el.div(rx.el.h2("Chat", rx.cond(ChatState.rehearses, tag("Rehearsal")))),
             icon_button("message-square-plus", "New chat", on_click=ChatState.begin_anew),
             icon_button("x", "Close the chat", on_click=SideState.toggle("chat")),
         ),
@@ -31,7 +32,10 @@ def chat() -> rx.Component:
 
 
 def _mode() -> rx.Component:
-    connect = rx.el.p("No model is connected, so agents give their samples. ", rx.el.a("Connect one", href="/settings"))
+    connect = rx.el.p(
+        "No model is connected, so agents give their samples. ",
+        rx.cond(is_admin, rx.el.a("Connect one", href="/settings")),
+    )
     switch = rx.el.input(type="checkbox", checked=ChatState.rehearses, on_change=ChatState.switch_mode)
     return rx.cond(ChatState.lacks_model, connect, rx.el.label(switch, "Rehearse, without calling a model"))
 

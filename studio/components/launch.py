@@ -3,6 +3,7 @@
 import reflex as rx
 
 from studio.components.basics import actions, button, callout, icon, submit
+from studio.components.shell import is_admin
 from studio.components.widgets import Form, Modal, SchemaForm
 from studio.states.launch import LaunchState
 from studio.states.tables import TableLaunchState
@@ -33,13 +34,15 @@ def _form() -> rx.Component:
     )
     without_model = rx.fragment(
         rx.el.p(
-            "No model is connected yet. Connect one, or rehearse: the flow runs for real, "
-            "and each agent gives its sample answer.",
+            rx.cond(
+                is_admin, "No model is connected yet. Connect one,", "No model is connected yet. Ask an admin for one,"
+            ),
+            " or rehearse: the flow runs for real, and each agent gives its sample answer.",
             class_name="callout",
         ),
         actions(
             table,
-            rx.el.a(icon("plug"), "Connect a model", href="/settings", class_name="button"),
+            rx.cond(is_admin, rx.el.a(icon("plug"), "Connect a model", href="/settings", class_name="button")),
             submit("Rehearse", "rehearse", "primary", "drama"),
         ),
     )

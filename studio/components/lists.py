@@ -10,15 +10,15 @@ from studio.states.history import Listed
 
 
 def filters(state: Any, what: str, *more: rx.Component) -> rx.Component:
-    search = rx.el.input(
-        type="search",
-        name="text",
-        placeholder=f"Search {what}",
-        aria_label=f"Search {what}",
-        default_value=state.filter["text"],
-    )
     flows = choice("flow", "Flow", state.filter["flow"], "All flows", state.flows)
-    return Filters.create(rx.el.label(icon("search"), search, class_name="search"), flows, *more, on_send=state.narrow)
+    return Filters.create(search(what, state.filter["text"]), flows, *more, on_send=state.narrow)
+
+
+def search(what: str, text: Any) -> rx.Component:
+    field = rx.el.input(
+        type="search", name="text", placeholder=f"Search {what}", aria_label=f"Search {what}", default_value=text
+    )
+    return rx.el.label(icon("search"), field, class_name="search")
 
 
 def choice(name: str, label: str, value: Any, everything: str, options: Any) -> rx.Component:

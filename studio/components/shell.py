@@ -116,4 +116,11 @@ def _menu() -> rx.Component:
 
 
 def _link(symbol: str, label: str, href: str, *more: rx.Component) -> rx.Component:
-    return rx.el.a(icon(symbol), label, *more, href=href, class_name="button quiet", data_command=f"Go to {label}")
+    return rx.el.a(
+        icon(symbol),
+        rx.el.span(label, class_name="optional"),
+        *more,
+        href=href,
+        class_name="button quiet",
+        data_command=f"Go to {label}",
+    )

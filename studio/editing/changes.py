@@ -29,6 +29,7 @@ class Spot(BaseModel):
     edge: str | None = None
     wire: tuple[str, str] | None = None  # source and port
     link: tuple[str, str] | None = None  # source and role
+    room: int = 0  # how far what stands there, and to its right, moves over
 
     def put(self, flow: Raw, node: Raw) -> None:
         if self.holder:
@@ -38,6 +39,14 @@ class Spot(BaseModel):
         self.settle(flow, node)
 
     def settle(self, flow: Raw, node: Raw) -> None:
+        if self.room:
+            placed, edge_of_gap = (
+                validate({"layout": _layout(flow)})[0].layout.items(),
+                self.position[0] - self.room / 5,
+            )
+            Arrange(
+                positions={id: (round(x + self.room), round(y)) for id, (x, y) in placed if x >= edge_of_gap}
+            ).apply(flow)
         Arrange(positions={node["id"]: self.position}).apply(flow)
         if split := next((e for e in flow.get("edges", []) if edge_id(e) == self.edge), None):
             target, split["to"] = split["to"], node["id"]

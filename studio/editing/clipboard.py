@@ -1,7 +1,7 @@
 """Copying and pasting. What is copied is itself a flow file, so it goes between flows, editors and chats alike."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import count
 from typing import Literal
@@ -18,10 +18,10 @@ from engine.runtime.fields import FLOW
 from engine.values import parse_json
 from studio.editing.changes import Arrange, Position
 from studio.editing.notes import AddNote, notes_of
-from studio.editing.outline import find, fresh_id, ids_in, set_edges, walk
+from studio.editing.outline import find, fresh_id, ids_in, locate, set_edges, walk
 from studio.editing.renaming import rename_node
 
-_BESIDE = 40  # from a node to its duplicate
+_BESIDE = 40  # from a copy to what it would have hidden
 
 
 def excerpt(flow: Raw, ids: Collection[str]) -> Raw:
@@ -59,12 +59,17 @@ class Paste(BaseModel):
 class Duplicate(BaseModel):
     op: Literal["duplicate"] = "duplicate"
     nodes: list[str]
-    position: Position = (0, 0)  # for a step, which has none of its own
+    position: Position = (0, 0)  # for nodes that have none
 
     def apply(self, flow: Raw) -> str | None:
         copy = json.loads(json.dumps(excerpt(flow, self.nodes)))
-        corner = _corner(copy)
-        return _insert(flow, copy, (corner[0] + _BESIDE, corner[1] + _BESIDE) if corner else self.position)
+        chosen = _insert(flow, copy, _corner(copy) or self.position)
+        if chosen:
+            original, siblings = locate(flow, next(id for id in self.nodes if id in ids_in(flow["nodes"])))
+            if siblings is not flow["nodes"]:  # a step's duplicate is the next step
+                siblings.insert(siblings.index(original) + 1, flow["nodes"].pop())
+                flow["layout"].pop(chosen)
+        return chosen
 
 
 def _clipping(text: str) -> Raw:
@@ -82,6 +87,11 @@ def _clipping(text: str) -> Raw:
 
 def _insert(flow: Raw, copy: Raw, position: Position) -> str | None:
     is_empty, corner = not flow.get("nodes"), _corner(copy) or position
+    taken = {(round(x), round(y)) for x, y in _points(flow)}
+    while not taken.isdisjoint(
+        (round(x - corner[0] + position[0]), round(y - corner[1] + position[1])) for x, y in _points(copy) or [corner]
+    ):
+        position = position[0] + _BESIDE, position[1] + _BESIDE
     for id in sorted(ids_in(copy.setdefault("nodes", [])) & ids_in(flow.get("nodes", []))):
         rename_node(
             copy, id, fresh_id({"nodes": [*flow["nodes"], *copy["nodes"]]}, id.rstrip("0123456789").rstrip("_"))
@@ -118,6 +128,13 @@ def _bring_sub_flows(flow: Raw, copy: Raw) -> None:
             find(copy, node.id).update({field: free for field, used in node.marked(FLOW).items() if used == name})
 
 
+def _points(flow: Raw) -> list[Sequence[float]]:
+    return [
+        *validate({"layout": flow.get("layout", {})})[0].layout.values(),
+        *(note.position for note in notes_of(flow.get("notes"))),
+    ]
+
+
 def _corner(copy: Raw) -> Position | None:
-    points = [*validate(copy)[0].layout.values(), *(note.position for note in notes_of(copy.get("notes")))]
+    points = _points(copy)
     return (round(min(x for x, _ in points)), round(min(y for _, y in points))) if points else None

@@ -8,7 +8,7 @@ from engine.flow.document import Raw
 from engine.flow.validation import validate
 from studio.editing.outline import walk
 from studio.editing.picture import Picture, picture_of
-from studio.editing.word_diff import Piece, word_diff
+from studio.editing.word_diff import Piece, spelled_out, word_diff
 
 _COMPARED_APART = ("nodes", "edges", "flows", "layout", "tests", "notes")
 
@@ -73,7 +73,7 @@ def picture_between(old: Raw, new: Raw) -> Picture:
 
 
 def _compared(before: Raw, after: Raw) -> dict[str, str]:
-    differing = (key for key in after | before if _text(before.get(key)) != _text(after.get(key)))
+    differing = (key for key in after | before if json.dumps(before.get(key)) != json.dumps(after.get(key)))
     return {key: "added" if key not in before else "removed" if key not in after else "changed" for key in differing}
 
 
@@ -106,4 +106,4 @@ def _edges(flow: Raw) -> Raw:
 
 
 def _text(value: object) -> str:
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if value is None else spelled_out(value)

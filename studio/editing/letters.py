@@ -77,8 +77,10 @@ class Letter(BaseModel):
 
 
 def _become(flow: Raw, other: Raw) -> None:
+    """The tests stay, since they are what tells whether going back has helped."""
+    tests = {"tests": flow["tests"]} if "tests" in flow else {}
     flow.clear()
-    flow.update(other)
+    flow.update(other | tests)
 
 
 def _remove_test(flow: Raw, name: str) -> None:

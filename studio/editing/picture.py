@@ -11,6 +11,7 @@ from engine.graph.topology import END, START
 from engine.runtime.fields import FLOW
 from engine.runtime.node import OUT, Node
 from engine.values import shorten
+from studio.editing.levels import sub_flow_of
 from studio.editing.links import link_id
 from studio.editing.notes import notes_of
 from studio.editing.outline import edge, edge_id
@@ -83,6 +84,8 @@ def _terminal(id: str, ports: list[str]) -> Picture:
 
 
 def _card(document: Document, node: Node, found: dict[str | None, list[Problem]]) -> Picture:
+    own = node.model_dump(exclude_defaults=True, exclude={"steps", "id", "kind", "label"})
+    inner = list(sub_flow.all_nodes()) if (sub_flow := sub_flow_of(document, node)) else []
     return {
         "id": node.id,
         "kind": node.kind,
@@ -91,7 +94,7 @@ def _card(document: Document, node: Node, found: dict[str | None, list[Problem]]
         "title": shorten(node.label) or node.id,
         "summary": shorten(node.summary(), 160),
         "words": shorten(
-            " ".join(_words(node.model_dump(exclude_defaults=True, exclude={"steps", "id", "kind"}))), _SEARCHED
+            " ".join(_words(own) + [word for step in inner for word in (step.id, step.label) if word]), _SEARCHED
         ),
         "ports": [] if isinstance(node, Unreadable) else node.ports(),
         "sidePorts": node.side_ports(),

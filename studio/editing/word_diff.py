@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import Any
+
+from engine.values import as_text, to_json
 
 _WORD = re.compile(r"[⺀-鿿]|[^\W⺀-鿿]+|\s+|.", re.DOTALL)  # Chinese has no spaces, so each sign counts as a word
 _MOST_WORDS = 2000  # comparing takes quadratic time
@@ -43,3 +46,14 @@ def _alike(one: list[str], other: list[str]) -> int:
 
 def _abridged(text: str, kept: int) -> str:
     return text if len(text) < 3 * kept else f"{text[:kept]} […] {text[-kept:]}"
+
+
+def spelled_out(value: Any) -> str:
+    """As a person would write it: an object's fields side by side, and a list's objects one to a line."""
+    if isinstance(value, dict) and value:
+        return " · ".join(
+            f"{key}: {spelled_out(part) if isinstance(part, str) else to_json(part)}" for key, part in value.items()
+        )
+    if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+        return "\n".join(map(spelled_out, value))
+    return as_text(value)

@@ -87,7 +87,7 @@ def _tools() -> rx.Component:
         return icon_button(symbol, label, on_click=show, aria_pressed=SideState.shown == panel, data_command=label)
 
     export = Popover.create(
-        rx.el.span(icon("download"), "Export"),
+        rx.el.span(icon("download"), rx.el.span("Export", class_name="optional")),
         download("file-json", "Flow file", "json"),
         download("file-code", "Python program", "python"),
         download("workflow", "Mermaid diagram", "mermaid"),
@@ -103,7 +103,11 @@ def _tools() -> rx.Component:
         ),
         export,
         button(
-            icon("plug"), "Use", aria_label="Use this flow", on_click=WaysInState.open, data_command="Use this flow"
+            icon("plug"),
+            rx.el.span("Use", class_name="optional"),
+            aria_label="Use this flow",
+            on_click=WaysInState.open,
+            data_command="Use this flow",
         ),
         button(icon("play"), "Run", look="primary", on_click=LaunchState.open, data_command="Run…", data_keys="r"),
         button(
@@ -112,6 +116,7 @@ def _tools() -> rx.Component:
             data_command="Run again with the last input",
             data_keys="mod+enter",
         ),
+        button(hidden=True, on_click=VersionsState.publish(EditorState.version), data_command="Publish the draft"),
         button(hidden=True, on_click=TableLaunchState.open, data_command="Run over a table…"),
     )
 

@@ -6,6 +6,16 @@ from studio.components.shell import shell
 from studio.states.history import HistoryState
 
 _STATUSES = [(name, name.capitalize()) for name in ("running", "paused", "completed", "failed", "cancelled")]
+_ORIGINS = [
+    ("hand", "By hand or API"),
+    ("fork", "Forks"),
+    ("trial", "Nodes tried alone"),
+    ("table", "Rows of tables"),
+    ("webhook", "By webhook"),
+    ("schedule", "By schedule"),
+    ("openai", "By chat API"),
+    ("mcp", "By MCP"),
+]
 
 
 def history() -> rx.Component:
@@ -17,7 +27,10 @@ def history() -> rx.Component:
     )
     listed = rx.fragment(
         filters(
-            HistoryState, "runs", choice("status", "Status", HistoryState.filter["status"], "Any status", _STATUSES)
+            HistoryState,
+            "runs",
+            choice("status", "Status", HistoryState.filter["status"], "Any status", _STATUSES),
+            choice("origin", "Started", HistoryState.filter["origin"], "However started", _ORIGINS),
         ),
         rx.cond(HistoryState.runs, run_lines(HistoryState.runs), nothing),
         pager(rx.Var.create(HistoryState.trail).length() > 0, HistoryState.has_more, HistoryState.turn),

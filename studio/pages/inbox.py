@@ -94,7 +94,10 @@ def _confirmation() -> rx.Component:
 
 def _context(entry: Entry) -> rx.Component:
     return rx.el.small(
-        entry.context, rx.cond(entry.rehearsal, tag("Rehearsal")), rx.cond(entry.barred, tag("For someone else"))
+        entry.context,
+        rx.cond(entry.rehearsal, tag("Rehearsal")),
+        rx.cond(entry.origin, tag(entry.origin)),
+        rx.cond(entry.barred, tag("For someone else")),
     )
 
 

@@ -14,7 +14,18 @@ is_ready = ~RunPageState.is_missing & (RunPageState.router.url.path.split("/")[2
 
 def run() -> rx.Component:
     gone = rx.cond(RunPageState.is_missing, missing("run", "Check the link."), rx.el.main(loading(), class_name="page"))
-    edit = rx.el.a(icon("pencil"), "Edit the flow", href=f"/flows/{RunPageState.flow_id}", class_name="button")
+    edit = rx.el.a(
+        icon("pencil"),
+        rx.el.span("Edit the flow", class_name="optional"),
+        href=f"/flows/{RunPageState.flow_id}",
+        class_name="button",
+    )
+    table = rx.el.a(
+        icon("table"),
+        rx.el.span("Its table", class_name="optional"),
+        href=f"/tables/{RunPageState.table}",
+        class_name="button",
+    )
     return shell(
         rx.cond(is_ready, _workspace(), gone),
         approval_dialog(),
@@ -27,7 +38,10 @@ def run() -> rx.Component:
                 ),
             )
         ],
-        tools=[rx.cond(is_ready & may_edit & RunPageState.flow_id, edit)],
+        tools=[
+            rx.cond(is_ready & may_edit & RunPageState.flow_id, edit),
+            rx.cond(is_ready & may_edit & RunPageState.table, table),
+        ],
         pulse=[RunState.pulse],
     )
 

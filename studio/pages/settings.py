@@ -23,11 +23,11 @@ def settings() -> rx.Component:
             class_name="stack",
         ),
         rx.el.section(rx.el.h2("Connect a model"), _form(), class_name="panel stack"),
+        people(),
+        channels(),
         supplies.collections(),
         supplies.servers(),
         supplies.secrets(),
-        channels(),
-        people(),
         class_name="page narrow",
     )
     return shell(content)

@@ -16,7 +16,12 @@ def table() -> rx.Component:
     place = rx.fragment(
         breadcrumb(TableState.name, TableState.name, TableState.crumbs), rx.el.small(f"over {TableState.source}")
     )
-    edit = rx.el.a(icon("pencil"), "Edit the flow", href=f"/flows/{TableState.flow_id}", class_name="button")
+    edit = rx.el.a(
+        icon("pencil"),
+        rx.el.span("Edit the flow", class_name="optional"),
+        href=f"/flows/{TableState.flow_id}",
+        class_name="button",
+    )
     canvas = Canvas.create(
         picture=TableState.picture,
         routes=TableState.routes,

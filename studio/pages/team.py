@@ -1,9 +1,10 @@
 import reflex as rx
 
 from studio.components.basics import actions, button, callout, empty, labelled, loading, pager, submit
+from studio.components.lists import search
 from studio.components.people import password_input, token_list
 from studio.components.shell import shell
-from studio.components.widgets import Copyable, Form, Modal, SignIn
+from studio.components.widgets import Copyable, Filters, Form, Modal, SignIn
 from studio.states.shell import ShellState
 from studio.states.team import AuditLine, AuditState, ProfileState
 
@@ -69,10 +70,11 @@ def audit() -> rx.Component:
     head = rx.el.thead(rx.el.tr(*map(rx.el.th, ["When", "Who", "What", "Detail"])))
     table = rx.el.table(head, rx.el.tbody(rx.foreach(AuditState.lines, line)), class_name="grid-table audit")
     nothing = empty(
-        "scroll-text", "Nothing yet", rx.el.p("Every decision, publication and change of settings is listed here.")
+        "scroll-text", "No entries", rx.el.p("Every decision, publication and change of settings is listed here.")
     )
     content = rx.el.main(
         rx.el.header(rx.el.h1("Audit log")),
+        Filters.create(search("the log", ""), on_send=AuditState.narrow),
         rx.cond(AuditState.is_loaded, rx.cond(AuditState.lines, table, nothing), loading()),
         pager(rx.Var.create(AuditState.trail).length() > 0, AuditState.has_more, AuditState.turn),
         class_name="page close",

@@ -33,6 +33,7 @@ class Request:
     editable: bool = False
     rehearsal: bool = False
     since: str = ""
+    origin: str = ""  # if it is a fork or a trial
     barred: str = ""  # why this person may not decide it
 
     @classmethod
@@ -124,5 +125,6 @@ def _look_up(id: str) -> tuple[Request, str]:
     row = store.interrupts.get(id)
     run, name = store.runs.get(row.run_id), acting.get()
     request = Request.of(Interrupt.of(row, run))
+    request.origin = (run.forked_from and run.origin) or ""
     request.barred = (name and why_barred(json.loads(row.request), name, run.started_by)) or ""
     return request, "" if row.status == "open" else why_closed(row)

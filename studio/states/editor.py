@@ -20,7 +20,10 @@ from studio.services import runner
 from studio.states.run import RunState
 from studio.states.shell import ShellState, Then, id_in_address, trail_in_address
 
-_DONE = {"restore": "Restored. Undo brings the draft back.", "add test": "Saved as a test."}
+_DONE = {
+    "restore": "Restored, with the tests as they are now. Undo brings the draft back.",
+    "add test": "Saved as a test.",
+}
 
 
 class EditorState(rx.State):
@@ -138,8 +141,8 @@ class EditorState(rx.State):
         self.refusals.pop(letter.field, None)
         chosen = await to_thread(letter.apply, flow, runner().store, runner().tools)
         if letter.action == "change":
-            if chosen:
-                self._select(chosen)
+            if chosen or letter.content["op"] in ("paste", "duplicate", "note"):  # what is new has the selection
+                self._select(chosen or "")
         elif letter.action != "field":
             self._reset_form()
         elif chosen and self.selected == letter.content["node"]:  # it was renamed

@@ -66,10 +66,12 @@ class Gate(rx.Middleware):
         account = await access.identify(cookie_parser(state.router.headers.cookie).get(access.COOKIE))
         shell, who = await state.get_state(ShellState), (account.name, account.role) if account else ("", "")
         if (shell.account, shell.role) != who:
-            if shell.role:  # a tab's state outlives a sign-out, and the next person must not see it
+            if was_known := bool(shell.role):  # a tab's state outlives a sign-out, and the next person must not see it
                 for substate in state.substates.values():
                     substate.reset()
             shell.account, shell.role = who
+            if was_known and account and ".hydrate" not in event.name:  # the page that it is on has lost its data
+                return StateUpdate(events=Event.from_event_type([rx.redirect("/inbox"), ShellState.pulse]))
         acting.set(shell.account or None)
         try:
             if (role := rule_for(event.name)) is None:

@@ -66,7 +66,7 @@ class HistoryState(rx.State):
 
     @rx.event
     async def pulse(self) -> None:
-        if not self.filter["text"]:  # a search reads every run
+        if not (self.filter["text"] or self.filter["origin"]):  # these may read every run
             await self._list()
 
     async def _narrow(self, given: dict[str, str]) -> None:

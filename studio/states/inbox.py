@@ -13,12 +13,12 @@ from engine.store.audit import acting
 from engine.store.interrupts import past_tense
 from engine.store.lists import Filter
 from engine.store.tables import InterruptRow, RunRow
-from engine.values import as_text, shorten
+from engine.values import shorten
 from studio.editing.word_diff import Piece, word_diff
 from studio.services import runner
 from studio.states.approval import ApprovalState
 from studio.states.shell import ShellState, Then, id_in_address
-from studio.states.wording import Editable, ago
+from studio.states.wording import Editable, ago, gist
 
 PAGE = 50
 
@@ -32,6 +32,7 @@ class Entry:
     context: str
     is_approval: bool
     rehearsal: bool
+    origin: str = ""  # if it is a fork or a trial, which may be one of many
     barred: str = ""  # why this person may not decide it
     decision: str = ""
     verdict: str = ""  # who decided what, and when
@@ -41,12 +42,14 @@ class Entry:
     @classmethod
     def of(cls, row: InterruptRow, run: RunRow) -> "Entry":
         asked = json.loads(row.request)
-        texts = shorten(asked["message"], 200), shorten(as_text(asked["value"]), 240)
+        texts = shorten(asked["message"], 200), gist(asked["value"], 240)
         context, is_approval = (
             f"{run.flow_name} · {asked['node']} · {ago(row.created)}",
             asked["kind"] in ("approval", "tool"),
         )
-        entry = cls(row.id, run.id, *texts, context, is_approval, run.rehearsal)
+        entry = cls(
+            row.id, run.id, *texts, context, is_approval, run.rehearsal, run.origin or "" if run.forked_from else ""
+        )
         if row.decision is None:
             entry.barred = ((name := acting.get()) and why_barred(asked, name, run.started_by)) or ""
             return entry

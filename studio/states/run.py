@@ -19,7 +19,9 @@ from studio.states.shell import Then, id_in_address, trail_in_address
 from studio.states.wording import Editable
 
 _RECENT = 8
-_CHANGED = "The flow has changed since this run began. Resume carries on with the old version; Run uses the new."
+_CHANGED = (
+    "The flow has changed since. Resume keeps to the old one; for your edits, select a step and run again from it."
+)
 
 
 class RunState(rx.State):
@@ -124,6 +126,7 @@ class RunPageState(rx.State):
     is_missing: bool = False
     name: str = ""
     flow_id: str = ""
+    table: str = ""
     picture: Picture = {}
     crumbs: list[Crumb] = []
     selected: str = ""
@@ -139,6 +142,7 @@ class RunPageState(rx.State):
         document, _ = validate(json.loads(await to_thread(store.runs.document_of, run)))
         self.run_id, self.is_missing, self.name, self.selected = run.id, False, run.flow_name, ""
         self.flow_id = run.flow_id if run.flow_id and await to_thread(store.flows.version_of, run.flow_id) else ""
+        self.table = run.batch_id or ""
         level = descend(document, trail_in_address(self))
         self.picture, self.crumbs = picture_of(level.document, within=level.trail), level.crumbs
         return RunState.show_alone(run.id)

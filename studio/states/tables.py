@@ -18,7 +18,7 @@ from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.history import PAGE, Listed
 from studio.states.shell import Then, id_in_address, trail_in_address
-from studio.states.wording import ago
+from studio.states.wording import ago, gist
 
 _PREVIEWED_ROWS, _PREVIEWED_COLUMNS = 3, 6
 _STATUSES = ("completed", "failed", "cancelled", "paused", "running", NOT_STARTED)
@@ -172,10 +172,19 @@ class TableState(rx.State):
         self.counts = [(status, counted.statuses[status]) for status in _STATUSES if status in counted.statuses]
         self.settled = sum(count for status, count in self.counts if status not in ("running", NOT_STARTED))
         self.can_resume = bool(counted.statuses.keys() & {"failed", NOT_STARTED})
+        self.only = self.only if self.only in counted.statuses else ""
         if counted.routes != self.routes:
             self.routes = counted.routes
         chosen = sorted(row for row, (_, status) in runs.items() if self.only in ("", status))[self.page * PAGE :]
-        found = await to_thread(store.batches.runs, id, chosen[:PAGE])
-        if (rows := [Listed.of(run, f"Row {row + 1}") for row, run in sorted(found.items())]) != self.rows:
+        if (rows := await to_thread(_listed, id, chosen[:PAGE])) != self.rows:
             self.rows = rows
         self.has_more = len(chosen) > PAGE
+
+
+def _listed(id: str, rows: list[int]) -> list[Listed]:
+    store = runner().store
+    waiting, listed = store.batches.waiting(id), []
+    for row, run in sorted(store.batches.runs(id, rows).items()):
+        listed.append(line := Listed.of(run, f"Row {row + 1}"))
+        line.outcome = gist(waiting[run.id], 160) if run.id in waiting else line.outcome
+    return listed

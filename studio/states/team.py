@@ -128,10 +128,16 @@ class AuditState(rx.State):
     lines: list[AuditLine] = []
     trail: list[int] = []  # the last entry of each page before this one
     has_more: bool = False
+    text: str = ""
 
     @rx.event
     async def load(self) -> None:
-        self.trail = []
+        self.trail, self.text = [], ""
+        await self._list()
+
+    @rx.event
+    async def narrow(self, form: dict[str, str]) -> None:
+        self.trail, self.text = [], form["text"].strip()
         await self._list()
 
     @rx.event
@@ -140,11 +146,11 @@ class AuditState(rx.State):
         await self._list()
 
     async def _list(self) -> None:
-        rows = await to_thread(runner().store.audit.page, _PAGE + 1, self.trail[-1] if self.trail else None)
+        rows = await to_thread(runner().store.audit.page, _PAGE + 1, self.trail[-1] if self.trail else None, self.text)
         self.lines = [
             AuditLine(
                 row.id or 0,
-                f"{datetime.fromtimestamp(row.time):%Y-%m-%d %H:%M:%S}",
+                f"{datetime.fromtimestamp(row.time).astimezone():%Y-%m-%d %H:%M:%S %Z}",
                 row.who,
                 f"{row.action} {row.subject}",
                 row.detail,

@@ -3,6 +3,7 @@
 import json
 from asyncio import to_thread
 from dataclasses import dataclass
+from datetime import datetime
 from itertools import islice
 
 import reflex as rx
@@ -14,7 +15,7 @@ from studio.editing.picture import Picture
 from studio.services import runner
 from studio.states.shell import ShellState, Then, id_in_address
 from studio.states.side import is_shown
-from studio.states.wording import ago
+from studio.states.wording import clock
 
 _CHANGES_SHOWN = 200
 
@@ -26,9 +27,8 @@ class Entry:
 
     @classmethod
     def of(cls, row: VersionRow) -> "Entry":
-        return cls(
-            row.version, f"published by {row.published_by}, {ago(row.published)}" if row.published else ago(row.saved)
-        )
+        saved = clock(datetime.fromtimestamp(row.saved))
+        return cls(row.version, f"{saved}; published by {row.published_by}" if row.published else saved)
 
 
 class VersionsState(rx.State):

@@ -8,7 +8,8 @@ from datetime import datetime
 from pydantic import JsonValue
 
 from engine.errors import WaylineError
-from engine.values import parse_json
+from engine.values import parse_json, shorten
+from studio.editing.word_diff import spelled_out
 
 
 def ago(moment: float) -> str:
@@ -23,6 +24,11 @@ def ago(moment: float) -> str:
 def usage(tokens: int, cost: float) -> str:
     figures = {f"{tokens:,} tokens": tokens, f"${cost:.{5 if cost < 0.01 else 2}f}": cost}
     return " · ".join(text for text, amount in figures.items() if amount)
+
+
+def gist(value: JsonValue, length: int) -> str:
+    """One line of it, without JSON's punctuation."""
+    return shorten(spelled_out(value), length)
 
 
 def clock(moment: datetime) -> str:

@@ -41,6 +41,11 @@ def test_a_flow_is_built_run_and_approved_by_keyboard_alone(studio, page):
     expect(editor.edge("template", "out", "approval")).to_be_attached()
     editor.command("approved end", "c")
     expect(editor.edge("approval", "approved", "end")).to_be_attached()
+    editor.command("greeting", "/")
+    editor.command("set", "a")
+    expect(editor.edge("set", "out", "approval")).to_be_attached()
+    layout = studio.saved(editor.flow_id)["layout"]
+    assert layout["template"][0] + 224 < layout["set"][0] < layout["approval"][0] - 224
 
     keys.press("r")
     expect(editor.dialog.get_by_label("Input")).to_be_focused()
@@ -109,10 +114,12 @@ def test_nodes_snap_align_and_tidy_and_each_can_be_undone(studio, page, open_flo
 
 def test_notes_search_the_minimap_and_the_help_sheet(studio, page, open_flow):
     editor = open_flow(raw([text(f"n{n}", "needle" if n == 11 else "hay") for n in range(12)]))
+    editor.select("n3")
     page.keyboard.press("n")
     expect(page.get_by_role("textbox", name="Note")).to_be_focused()
     page.keyboard.type("Ask 小李")
     page.keyboard.press("Escape")
+    expect(editor.field("Name")).to_be_visible()  # so Delete would now mean the note
     expect(page.get_by_role("img", name="Minimap")).not_to_be_attached()
     editor.command("needle", "/")
     expect(editor.field("Id")).to_have_value("n11")

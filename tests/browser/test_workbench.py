@@ -32,7 +32,7 @@ def test_a_step_is_run_again_with_an_edited_prompt_an_edited_value_and_alone(pag
     editor.panel.get_by_label("Edited input").fill("mine")
     editor.button("Try alone").click()
     expect(editor.node("b")).to_contain_text("New mine")
-    expect(editor.output()).to_contain_text("New mine")
+    expect(editor.panel.get_by_role("region", name="Output")).to_contain_text("New mine")
     assert [request.system for request in model.requests] == ["A", "B", "New", "New"]
     editor.button("One node alone · back to its run").click()
     expect(editor.output()).to_contain_text("c(New A x)")

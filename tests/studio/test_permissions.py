@@ -88,6 +88,7 @@ def gate(home):
             "token": "t",
         }
         state.router_data = state._update_router_vars(page, state.router_data)
+        asyncio.run(gate.preprocess(app, state, Event(name=f"{rx.State.get_full_name()}.hydrate")))
         return asyncio.run(gate.preprocess(app, state, Event(name=name))) is None
 
     yield SimpleNamespace(lets_in=lets_in, state=state)

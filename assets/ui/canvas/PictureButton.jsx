@@ -34,7 +34,7 @@ async function draw(viewport) {
   const [[left, width], [top, height]] = [span("left", "right", frame.left + x), span("top", "bottom", frame.top + y)];
   const { dataset } = viewport.closest(".canvas");
   const { far, large } = dataset;
-  Object.assign(dataset, { far: false, large: false });
+  Object.assign(dataset, { far: false, large: false, posing: true });
   const restore = spellOutWires(viewport);
   try {
     return await toPng(viewport, {
@@ -47,7 +47,7 @@ async function draw(viewport) {
     });
   } finally {
     restore();
-    Object.assign(dataset, { far, large });
+    Object.assign(dataset, { far, large, posing: false });
   }
 }
 

@@ -52,14 +52,21 @@ export function spread(nodes, axis) {
 
 export const forLayout = ({ id, measured, data }) => ({ id, ...measured, ports: [...data.ports, ...data.sidePorts] });
 
-/** The graph is laid out anew. Notes keep their distance to the node that is nearest to them. */
+/** The graph is laid out anew. Notes keep their distance to the node that is nearest to them, or go above it all. */
 export function tidied(nodes, edges) {
   const cards = nodes.filter((node) => node.type !== "note");
   const corners = layOut(cards.map(forLayout), edges);
-  const follow = ({ position: { x, y } }) => {
+  const follow = ({ position: { x, y }, measured: { width, height } }) => {
     const distance = ({ position }) => Math.hypot(position.x - x, position.y - y);
     const { id, position } = cards.reduce((best, card) => (distance(card) < distance(best) ? card : best));
-    return { x: x + corners.get(id).x - position.x, y: y + corners.get(id).y - position.y };
+    const to = { x: x + corners.get(id).x - position.x, y: y + corners.get(id).y - position.y };
+    const isHidden = ({ id, measured }) => {
+      const at = corners.get(id);
+      return (
+        at.x < to.x + width && to.x < at.x + measured.width && at.y < to.y + height && to.y < at.y + measured.height
+      );
+    };
+    return cards.some(isHidden) ? { x: to.x, y: -height - 4 * GRID } : to;
   };
   return cornersOf(nodes.map((node) => ({ id: node.id, position: corners.get(node.id) ?? follow(node) })));
 }

@@ -47,7 +47,8 @@ function adding(picture, kinds, card, hands) {
   const spot = () => {
     if (frame) return { holder: frame.id, before: frame.steps[frame.steps.indexOf(card) + 1]?.id };
     const position = hands.cornerAfter(card?.id);
-    return free ? { position, wire: [card.id, free] } : { position, edge: leaving.length === 1 ? leaving[0].id : null };
+    if (free) return { position, wire: [card.id, free] };
+    return leaving.length === 1 ? { ...hands.roomAfter(card.id), edge: leaving[0].id } : { position };
   };
   const command = (kind, title, where) => ({
     ...{ title, icon: kind.icon, kind: kind.kind, words: kind.about, group: "add" },

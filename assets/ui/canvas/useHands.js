@@ -52,6 +52,10 @@ export function useHands({ picture, marks, edit, surface, select, viewport, setN
         ? freeCornerNear(flow, node.position.x + node.measured.width + GAP, node.position.y, [0])
         : freeCorner();
     },
+    roomAfter(id) {
+      const { position, measured } = flow.getNode(id);
+      return { position: [position.x + measured.width + GAP, position.y].map(Math.round), room: CARD.width + GAP };
+    },
     goTo(id) {
       setNodes((nodes) =>
         nodes.map((node) =>

@@ -38,7 +38,9 @@ export function RunPanel({
   // A step chosen in the timeline shows until another node is selected on the canvas.
   const [chosen, setChosen] = useState({});
   const step =
-    (chosen.selected === selected && run.steps.get(chosen.path)) || currentStep(run, placeOf(within, selected));
+    (chosen.selected === selected && run.steps.get(chosen.path)) ||
+    currentStep(run, placeOf(within, selected)) ||
+    (origin === "trial" && run.steps.values().next().value);
   const [waiting] = waitingSteps(run);
   const Chevron = isFolded ? ChevronUp : ChevronDown;
   const choose = (choice) => {
@@ -98,7 +100,7 @@ export function RunPanel({
       ))}
       {!isFolded && (
         <div className="run-body">
-          <Timeline run={run} current={step} titleOf={titleOf} onChoose={choose} />
+          <Timeline run={run} current={step} isWhole={origin !== "trial"} titleOf={titleOf} onChoose={choose} />
           {step ? (
             <StepDetail key={`${runId} ${step.path}`} goingBack={goingBack} run={run} step={step} onChoose={choose} />
           ) : (

@@ -58,6 +58,7 @@ export function Scrubber({ run }) {
         type="range"
         aria-label="Moment of the run"
         aria-valuetext={caption}
+        style={{ "--done": `${(100 * at) / last}%` }}
         max={last}
         value={at}
         onChange={({ target }) => step(target.valueAsNumber)}

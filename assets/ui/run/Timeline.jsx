@@ -7,15 +7,17 @@ import { StatusIcon } from "./StatusIcon.jsx";
 const ROWS = 200;
 
 /** Each step's bar shows when it worked. Pauses are left out of the scale, or they would dwarf all else. */
-export function Timeline({ run, current, titleOf, onChoose }) {
+export function Timeline({ run, current, isWhole, titleOf, onChoose }) {
   const [shown, setShown] = useState(ROWS);
   const choose = useStable(onChoose);
   const steps = nested(run);
   return (
     <nav className="timeline" aria-label="Steps" style={{ "--total": Math.max(workedSeconds(run), 0.001) }}>
-      <button type="button" aria-current={!current} onClick={() => onChoose({})}>
-        <span>Input and output of the run</span>
-      </button>
+      {isWhole && (
+        <button type="button" aria-current={!current} onClick={() => onChoose({})}>
+          <span>Input and output of the run</span>
+        </button>
+      )}
       {steps.slice(0, shown).map(([step, depth]) => (
         <Row
           key={step.path}

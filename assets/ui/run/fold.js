@@ -24,7 +24,7 @@ export const placeOf = (within, node) => (within ? `${within}/${node}` : node);
 export function fold(run, event) {
   run.seq = event.seq ?? run.seq;
   if (event.time && !event.inherited) {
-    if (run.status === "running" && event.type !== "workflow_start") run.seconds += event.time - run.time;
+    if (run.status === "running" && event.type !== "workflow_start") run.seconds += Math.max(event.time - run.time, 0);
     run.time = event.time;
   }
   if (event.type === "workflow_start") {
@@ -60,14 +60,25 @@ function take(run, place, port) {
   run.taken.set(`${place}:${port}`, (run.taken.get(`${place}:${port}`) ?? 0) + 1);
 }
 
-function begin(run, { path, node, within = "", kind, input, time, inherited }) {
+function begin(run, { path, node, home, within = home ?? "", kind, input, time, inherited, signed }) {
   const place = placeOf(within, node);
   if (!run.paths.has(place)) run.paths.set(place, []);
   if (!run.steps.has(path)) run.paths.get(place).push(path);
   if (kind === "flow") take(run, placeOf(place, "start"), "out");
   const { calls = [], log = [], active, decision, progress, until } = run.steps.get(path) ?? {};
   const kept = { calls, log, active, decision, progress, until, interrupts: [], inherited, from: run.seconds };
-  run.steps.set(path, { path, node, within, place, kind, input, ...kept, began: time, status: "running", text: "" });
+  run.steps.set(path, {
+    path,
+    node,
+    within,
+    place,
+    kind,
+    input,
+    ...kept,
+    began: inherited || signed ? null : time,
+    status: "running",
+    text: "",
+  });
   run.live.add(path);
 }
 
@@ -108,7 +119,7 @@ function change(run, step, event) {
       run.live.delete(step.path);
       for (const taken of ports) take(run, step.place, taken);
       if (step.kind === "flow" && port === "out" && !error) take(run, placeOf(step.place, "end"), "out");
-      const seconds = step.inherited ? run.seconds - step.from : time - step.began;
+      const seconds = step.began === null ? run.seconds - step.from : time - step.began;
       return {
         status: outcome(event),
         port,

@@ -36,7 +36,9 @@ def test_a_step_of_a_frame_and_a_lone_node_can_be_copied():
     flow = raw([pipeline("p", text("a"))])
     assert Duplicate(nodes=["a"], position=(5, 6)).apply(flow) == "a_2"
     assert Paste(text=json.dumps(text("p"))).apply(flow) == "p_2"
-    assert flow["layout"]["a_2"] == [5, 6]
+    assert Paste(text=json.dumps(text("p"))).apply(flow) == "p_3"
+    assert [step["id"] for step in flow["nodes"][0]["steps"]] == ["a", "a_2"]
+    assert flow["layout"] == {"p_2": [0, 0], "p_3": [40, 40]}
 
 
 @pytest.mark.parametrize(("given", "said"), [("Dear Sam", "holds no nodes"), ('{"nodes": [', "The text is cut off")])
