@@ -16,7 +16,7 @@ from tests.support.web_server import WebServer
 
 
 def assert_accessible(page, selector):
-    page.wait_for_function("document.getAnimations().length === 0")  # text that is fading in lacks contrast
+    eventually(lambda: page.evaluate("document.getAnimations().length === 0"))  # text that is fading in lacks contrast
     assert [fault["id"] for fault in Axe().run(page, context=selector).response["violations"]] == []
 
 
