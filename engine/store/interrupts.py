@@ -40,9 +40,15 @@ class InterruptStore:
             return list(session.exec(query.order_by(col(InterruptRow.created), col(InterruptRow.seq)).limit(limit)))
 
     def first_asked_after(self, run: str, time: float) -> str | None:
-        asked = [InterruptRow.run_id == run, InterruptRow.status == "open", InterruptRow.created > time]
+        # With the time in the query, SQLite would go through all that waits, by its index, and not through this run's.
+        query = select(InterruptRow.id, InterruptRow.created).where(
+            InterruptRow.run_id == run, InterruptRow.status == "open"
+        )
         with self._database.read() as session:
-            return session.exec(select(InterruptRow.id).where(*asked).order_by(col(InterruptRow.seq)).limit(1)).first()
+            return next(
+                (id for id, created in session.exec(query.order_by(col(InterruptRow.seq))).all() if created > time),
+                None,
+            )
 
     def count_waiting(self) -> int:
         with self._database.read() as session:
