@@ -16,8 +16,8 @@ from engine.store import Store, open_store
 from tests.support.postgres import Postgres
 from tests.support.workers import WorkerProcess
 
-AT_ONCE, WAVES = 25, 4  # for each worker
-WORDS, ANSWER_SECONDS = 50, 3
+AT_ONCE, WAVES = 20, 3  # for each worker
+WORDS, ANSWER_SECONDS = 50, 6
 FLOW = Flow.sequence(
     Agent(id="draft", instructions="Draft a reply to this message."),
     Agent(id="polish", instructions="Make this draft shorter."),
