@@ -6,50 +6,50 @@ const RESEND_MS = 2000;
 
 // An edit stays here, and in the tab's storage, until the server has dealt with it. So neither a connection that dies
 // unnoticed nor a reload loses one. The server skips what it gets twice.
-let box = null;
+let edits = null;
+let count = 0;
 let place = {};
 let send = () => {};
+const sender = String(Math.random()).slice(2); // never stored, since a duplicated tab gets a copy of the storage
 const listeners = new Set();
 
-function opened() {
-  box ??= JSON.parse(sessionStorage.getItem(KEY)) ?? { sender: String(Math.random()).slice(2), count: 0, letters: [] };
-  return box;
+const receiptOf = (edit) => (edit ? `${edit.sender} ${edit.number}` : "");
+
+function waiting() {
+  edits ??= JSON.parse(sessionStorage.getItem(KEY)) ?? [];
+  return edits;
 }
 
-function keep(changes) {
-  box = { ...box, ...changes };
+function keep(next) {
+  edits = next;
   try {
-    sessionStorage.setItem(KEY, JSON.stringify(box));
+    sessionStorage.setItem(KEY, JSON.stringify(edits));
   } catch {
-    sessionStorage.removeItem(KEY); // too large to keep, and an older count would have new edits skipped
+    // Too large to keep over a reload. It is still sent until it is acknowledged.
   }
   for (const listener of listeners) listener();
 }
 
-const dispatch = (letter) => send({ ...letter, is_oldest: letter === box.letters[0] });
+const dispatch = (edit) => send({ ...edit, after: receiptOf(edits[edits.indexOf(edit) - 1]) });
 
 export function post(action, content = {}) {
-  const { sender, count, letters } = opened();
-  const letter = { sender, number: count + 1, ...place, action, content };
-  keep({ count: letter.number, letters: [...letters, letter] });
-  dispatch(letter);
+  count += 1;
+  keep([...waiting(), { sender, number: count, ...place, action, content }]);
+  dispatch(edits.at(-1));
 }
 
 export function Outbox({ receipt, onSend }) {
   const deliver = useStable(onSend);
   useEffect(() => {
     send = deliver;
-    let [oldest] = opened().letters;
+    let [oldest] = waiting();
     const timer = setInterval(() => {
-      if (oldest && oldest === box.letters[0]) box.letters.forEach(dispatch);
-      [oldest] = box.letters;
+      if (oldest && oldest === edits[0]) edits.forEach(dispatch);
+      [oldest] = edits;
     }, RESEND_MS);
     return () => clearInterval(timer);
   }, [deliver]);
-  useEffect(() => {
-    const [sender, number] = receipt.split(" ");
-    if (sender === opened().sender) keep({ letters: box.letters.filter((letter) => letter.number > Number(number)) });
-  }, [receipt]);
+  useEffect(() => keep(waiting().slice(edits.findIndex((edit) => receiptOf(edit) === receipt) + 1)), [receipt]);
   return null;
 }
 
@@ -63,9 +63,9 @@ export function SaveStatus({ flow, within, version, isOffline }) {
   useEffect(() => {
     place = { flow, within, seen: version };
   }, [flow, within, version]);
-  const waiting = useSyncExternalStore(subscribe, () => opened().letters.length);
-  const offline = waiting ? `${waiting} ${waiting === 1 ? "edit waits" : "edits wait"}` : "Not connected";
-  return <small className="save-status">{isOffline ? offline : waiting ? "Saving…" : "Saved"}</small>;
+  const left = useSyncExternalStore(subscribe, () => waiting().length);
+  const offline = left ? `${left} ${left === 1 ? "edit waits" : "edits wait"}` : "Not connected";
+  return <small className="save-status">{isOffline ? offline : left ? "Saving…" : "Saved"}</small>;
 }
 
 export function EditButton({ action, content, ...props }) {

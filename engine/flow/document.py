@@ -28,6 +28,7 @@ class Edge(Part):
 
 class Document(Part):
     format: Literal[1] = FORMAT
+    editor_schema: str | None = Field(default=None, validation_alias="$schema", serialization_alias="$schema")
     name: str = Field(default="", description="What the flow is called.")
     description: Annotated[str, MULTILINE] = Field(default="", description="What it is for.")
     model: ModelName = Field(default=None, description="The model of every agent that names none.")

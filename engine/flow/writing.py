@@ -34,7 +34,7 @@ def canonical(raw: Raw) -> Raw:
     flow.setdefault("nodes", [])  # with neither nodes nor edges it would not look like a flow to a person
     if raw.get("flows"):
         flow["flows"] = {name: canonical(inner) for name, inner in raw["flows"].items()}
-    order = [*(name for name in Document.model_fields if name != "layout"), *flow]
+    order = [*(name for name in file_fields(Document) if name != "layout"), *flow]
     ordered = {key: flow[key] for key in order if key in flow and key != "layout"}
     return ordered | ({"layout": flow["layout"]} if "layout" in flow else {})
 

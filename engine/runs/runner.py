@@ -64,7 +64,7 @@ class Runner:
                 if is_slow
                 else fitting_input(input, plan.document)
             )
-        needs_model = not (_checked_model(model) or rehearse) and plan.needs_default_model
+        needs_model = not (checked_model(model) or rehearse) and plan.needs_default_model
         if needs_model and await asyncio.to_thread(self.store.connections.default_model) is None:
             raise WaylineError(NO_MODEL)
         run, lease, row = await self.store.starts.add(
@@ -108,7 +108,7 @@ class Runner:
     async def resume(self, run: str, *, model: str | None = None) -> str:
         def reopen() -> None:
             self._refuse_if_unable(run)
-            self.store.runs.reopen(run, _checked_model(model), for_workers=self._queued)
+            self.store.runs.reopen(run, checked_model(model), for_workers=self._queued)
             self.store.interrupts.expire_due([run], for_workers=self._queued)
             self.store.runs.wake_due(run, for_workers=self._queued)
 
@@ -193,7 +193,7 @@ class Runner:
         return Result.of(run, interrupts, self.held_up(run))
 
 
-def _checked_model(model: str | None) -> str | None:
+def checked_model(model: str | None) -> str | None:
     try:
         return check_model_name(model)
     except ValueError as error:

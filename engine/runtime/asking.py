@@ -19,7 +19,13 @@ TRIES = 3
 async def ask(step: Step, key: str, question: Question, sample: Callable[[], Message], new: int, **more: Any) -> Event:
     """The `model_call` event. It holds only the question's `new` last messages, and the reply."""
     began = time.monotonic()
-    answer = await (_rehearse(step, sample()) if step.execution.rehearsal else _call(step, question))
+    remembered = sum(message["role"] != "system" for message in question.messages) - new
+    fresh = question.messages[len(question.messages) - new :]
+    try:
+        answer = await (_rehearse(step, sample()) if step.execution.rehearsal else _call(step, question))
+    except ModelError:
+        step.record("model_failure", **more, remembered=remembered, messages=fresh)  # to show what it was asked
+        raise
     if answer.is_cut_off:
         step.notify(f"{key} cut off", f"The answer of {step.node.title} was cut off at its length limit.")
     return step.record(
@@ -27,9 +33,9 @@ async def ask(step: Step, key: str, question: Question, sample: Callable[[], Mes
         key=key,
         model=answer.model,
         **more,
-        remembered=sum(message["role"] != "system" for message in question.messages) - new - answer.left_out,
+        remembered=remembered - answer.left_out,
         **({"left_out": answer.left_out, "current": question.current} if answer.left_out else {}),
-        messages=[*question.messages[len(question.messages) - new :], answer.message],
+        messages=[*fresh, answer.message],
         tokens={"input": answer.input_tokens, "output": answer.output_tokens},
         cost=answer.cost,
         seconds=round(time.monotonic() - began, 3),

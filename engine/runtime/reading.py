@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from engine.values import checked
 
-_FENCED = re.compile(r"```[\w-]*\s*(.*?)```", re.DOTALL)
+_FENCED = re.compile(r"```[\w-]*+\s*+(.*?)```", re.DOTALL)
 
 
 def json_in(text: str) -> JsonValue:

@@ -116,7 +116,8 @@ def _decide(
     won = session.connection().execute(still_open.values(decided))
     if won.rowcount:
         wake(session.connection(), [interrupt.run_id], for_workers=for_workers)
-        subject = f"{json.loads(interrupt.request)['node']} in run {interrupt.run_id}"
+        flow = session.scalar(select(RunRow.flow_name).where(RunRow.id == interrupt.run_id))
+        subject = f"{json.loads(interrupt.request)['node']} of {flow}, in run {interrupt.run_id}"
         note(session, past_tense(decision), subject, shorten(decision["comment"], 500), who=decision["by"])
     return bool(won.rowcount)
 

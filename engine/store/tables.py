@@ -20,6 +20,7 @@ class FlowRow(Row, table=True):
     document: str
     version: int
     published: int | None = None  # the version that outside callers get
+    stamp: str | None = None  # of the page's edit that made this version
     created: float
     updated: float
 

@@ -16,7 +16,7 @@ from engine.flow.document import Raw
 from engine.flow.reading import name_of
 from engine.flow.writing import export
 from engine.models.client import NO_MODEL
-from engine.runs.runner import Runner, fitting_input
+from engine.runs.runner import Runner, checked_model, fitting_input
 from engine.store.audit import acting
 from engine.store.batches import HOLD_SECONDS
 from engine.store.runs import Origin
@@ -45,7 +45,7 @@ async def create(
 
     def store() -> str:
         document, chosen = runnable(flow, runner.tools), column and sheet.column(column)
-        if not (model or rehearse) and runner.lacks_model(document):
+        if not (checked_model(model) or rehearse) and runner.lacks_model(document):
             raise WaylineError(NO_MODEL)
         inputs = []
         for line, row in zip(sheet.lines, sheet.rows, strict=True):
@@ -110,23 +110,27 @@ async def carry_on_abandoned(runner: Runner) -> None:
 async def _work(runner: Runner, id: str, retry: bool) -> None:
     batches = runner.store.batches
     batch, known = await asyncio.to_thread(lambda: (batches.get(id, whole=True), batches.statuses(id)))
-    flow, rows = json.loads(batch.document), enumerate(json.loads(batch.inputs))
+    rows = enumerate(json.loads(batch.inputs))
     options: dict[str, Any] = {"model": batch.model, "rehearse": batch.rehearsal, "flow_id": batch.flow_id}
     acting.set(batch.started_by)
 
+    async def is_wanted() -> bool:
+        return (await asyncio.to_thread(batches.get, id)).status == "running"
+
     async def lane() -> None:
-        """A row that waits for a person gives up its place."""
+        """A row that waits for a person gives up its place. One that waits for a worker keeps it."""
         for row, input in rows:
             run, status = known.get(row, ("", "running"))
             if status != "running" and not (retry and status == "failed"):
                 continue
-            if (await asyncio.to_thread(batches.get, id)).status != "running":
+            if not await is_wanted():
                 return
             if status == "failed":
                 with suppress(Conflict):  # a rejection is final
                     await runner.resume(run)
-            run = run or await runner.start(flow, input, **options, origin=Origin("table", batch=id, row=row))
-            await runner.wait(run)
+            run = run or await runner.start(batch.document, input, **options, origin=Origin("table", batch=id, row=row))
+            while (await runner.wait(run)).status == "running" and await is_wanted():  # noqa: ASYNC110
+                await asyncio.sleep(1)
 
     async def hold() -> None:
         while True:

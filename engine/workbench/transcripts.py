@@ -14,10 +14,12 @@ _TURN = re.compile(r"turn \d+ call")
 
 
 def messages_sent(past: Past, seq: int) -> list[Message]:
-    call = next((event for event in past.events if event.seq == seq and event.type == "model_call"), None)
+    call = next(
+        (event for event in past.events if event.seq == seq and event.type in ("model_call", "model_failure")), None
+    )
     if call is None:
         raise NotFound(f"Event {seq} of run {past.run.id} is no model call. Take the seq of a model_call event.")
-    new, left_out = call["messages"][:-1], call.get("left_out", 0)
+    new, left_out = call["messages"][: -1 if call.type == "model_call" else None], call.get("left_out", 0)
     earlier = _conversation_before(past, call) if call["remembered"] + left_out > 0 else []
     messages = [*earlier[len(earlier) - call["remembered"] - left_out :], *new]
     question = len(messages) - call.get("current", 0)  # which is never left out

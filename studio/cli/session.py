@@ -27,7 +27,7 @@ Command = Callable[["Runner"], Awaitable[str]]
 
 
 @contextmanager
-def _stdout_kept_from_tools() -> Iterator[TextIO]:
+def stdout_kept_from_tools() -> Iterator[TextIO]:
     """What a tool prints, or a program that it starts, goes to standard error and not into the result."""
     out = sys.stdout
     with ExitStack() as stack:
@@ -60,7 +60,7 @@ class Session:
     def drive(self, command: Command, run: str | None = None) -> Result:
         self._run = run
         try:
-            with _stdout_kept_from_tools() as self._out:
+            with stdout_kept_from_tools() as self._out:
                 result = self._ask_until_done(block_on(lambda: self._follow(command)))
         except (KeyboardInterrupt, StoreError):
             if self._run:

@@ -14,7 +14,7 @@ from engine.flow.document import Raw
 from engine.runs.blocking import block_on
 from engine.runs.results import Result
 from studio.cli.output import complain, one_line, print_json, say
-from studio.cli.session import _stdout_kept_from_tools
+from studio.cli.session import stdout_kept_from_tools
 from studio.cli.supplies import read_bytes
 from studio.services import open_configured_store
 from studio.tool_files import load_tools
@@ -65,7 +65,7 @@ class TableSession:
     def _drive(self, begin: Callable[[Runner, str], Awaitable[asyncio.Task[None]]]) -> int:
         store = self._runner.store
         try:
-            with _stdout_kept_from_tools():
+            with stdout_kept_from_tools():
                 block_on(lambda: self._follow(begin))
         except KeyboardInterrupt:
             store.batches.set_status(self._id, "stopped")

@@ -14,7 +14,7 @@ from engine.runtime.node import Node
 from studio.editing.controls import choices_of, control_for, to_text
 from studio.editing.entries import Path
 
-_DRAWN_ELSEWHERE = {"format", "kind", "nodes", "edges", "flows", "layout", "notes", "tests"}
+_DRAWN_ELSEWHERE = {"format", "$schema", "kind", "nodes", "edges", "flows", "layout", "notes", "tests"}
 
 Preview = Callable[[str, JsonValue], str]
 Offers = Mapping[Mark, Sequence[str]]  # what a field with such a mark can name

@@ -27,6 +27,7 @@ class OpenFlow:
 
     def __init__(self, flows: FlowStore, id: str, tools: Toolbox | None = None) -> None:
         self._flows, self._tools, self._trail = flows, tools, ""
+        self.stamp: str | None = None  # is saved with the next version
         self.undoable: deque[str] = deque(maxlen=UNDO_STEPS)
         self.redoable: deque[str] = deque(maxlen=UNDO_STEPS)
         self._adopt(flows.get(id))
@@ -78,7 +79,7 @@ class OpenFlow:
         self._refuse_if_stale(seen)
         before, whole = self.row.document, json.loads(self.row.document)
         change(whole)
-        self._show(self._flows.save(self.row.id, whole, self.row.version, keep_old=keep_old))
+        self._show(self._flows.save(self.row.id, whole, self.row.version, keep_old=keep_old, stamp=self.stamp))
         if self.row.document != before:
             self.undoable.append(before)
             self.redoable.clear()
@@ -105,7 +106,7 @@ class OpenFlow:
             raise Conflict(f"{CHANGED_ELSEWHERE} Your last change was not applied, so make it again.")
 
     def _save(self, flow: Raw) -> None:
-        self._show(self._flows.save(self.row.id, flow, self.row.version))
+        self._show(self._flows.save(self.row.id, flow, self.row.version, stamp=self.stamp))
 
     def _adopt(self, row: FlowRow) -> None:
         self._adopted_version = row.version

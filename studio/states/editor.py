@@ -11,10 +11,10 @@ from engine.runtime.history import History
 from engine.runtime.node import Node
 from studio.editing.changes import Arrange
 from studio.editing.inspection import Inspection, inspect, try_text
-from studio.editing.letters import Letter
 from studio.editing.levels import Crumb
 from studio.editing.open_flow import CHANGED_ELSEWHERE, OpenFlow
 from studio.editing.picture import Picture, picture_of
+from studio.editing.sent_edits import SentEdit
 from studio.editing.supplies import Supplies
 from studio.services import runner
 from studio.states.run import RunState
@@ -50,6 +50,7 @@ class EditorState(rx.State):
 
     _flow: OpenFlow | None = None
     _text_to_try: str = ""
+    _done: dict[str, int] = {}
 
     @rx.event
     async def load(self) -> Then:
@@ -102,18 +103,19 @@ class EditorState(rx.State):
     @rx.event
     async def receive(self, sent: dict[str, Any]) -> Then:
         """Every edit comes through here, in order and once."""
-        letter = Letter(**sent)
-        if not letter.is_next_after(self.receipt):
+        edit, told = SentEdit(**sent), None
+        if not edit.is_due(self._done):
             return None
-        before, self.receipt, told = self.receipt, letter.receipt, None
+        before, self.receipt = (self.receipt, dict(self._done)), edit.receipt
+        self._done[edit.sender] = edit.number
         try:
-            told = await self._apply(letter)
+            told = await self._apply(edit)
         except StoreError:
-            self.receipt = before  # so the page sends it again
+            self.receipt, self._done = before  # so the page sends it again
             raise
         except WaylineError as refusal:
-            told = self._refused(letter, refusal)
-        if self.router.url.path == f"/flows/{letter.flow}" and not self.is_missing:
+            told = self._refused(edit, refusal)
+        if self.router.url.path == f"/flows/{edit.flow}" and not self.is_missing:
             await self._draw(await self._opened())
         return told
 
@@ -136,22 +138,22 @@ class EditorState(rx.State):
             self._select("")
         return self._flow
 
-    async def _apply(self, letter: Letter) -> Then:
-        flow = await self._flow_of(letter.flow)
-        self.refusals.pop(letter.field, None)
-        chosen = await to_thread(letter.apply, flow, runner().store, runner().tools)
-        if letter.action == "change":
-            if chosen or letter.content["op"] in ("paste", "duplicate", "note"):  # what is new has the selection
+    async def _apply(self, edit: SentEdit) -> Then:
+        flow = await self._flow_of(edit.flow)
+        self.refusals.pop(edit.field, None)
+        chosen = await to_thread(edit.apply, flow, runner().store, runner().tools)
+        if edit.action == "change":
+            if chosen or edit.content["op"] in ("paste", "duplicate", "note"):  # what is new has the selection
                 self._select(chosen or "")
-        elif letter.action != "field":
+        elif edit.action != "field":
             self._reset_form()
-        elif chosen and self.selected == letter.content["node"]:  # it was renamed
+        elif chosen and self.selected == edit.content["node"]:  # it was renamed
             self.selected = chosen
-        return ShellState.tell(_DONE[letter.action]) if letter.action in _DONE else None
+        return ShellState.tell(_DONE[edit.action]) if edit.action in _DONE else None
 
-    def _refused(self, letter: Letter, refusal: WaylineError) -> Then:
-        if letter.action == "field" and type(refusal) is WaylineError and letter.content["node"] == self.selected:
-            self.refusals[letter.field] = str(refusal)
+    def _refused(self, edit: SentEdit, refusal: WaylineError) -> Then:
+        if edit.action == "field" and type(refusal) is WaylineError and edit.content["node"] == self.selected:
+            self.refusals[edit.field] = str(refusal)
             return None
         if isinstance(refusal, Conflict):
             self._reset_form()

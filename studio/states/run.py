@@ -85,7 +85,7 @@ class RunState(rx.State):
         if not self.run_id:
             return ApprovalState.offer("")
         run = await to_thread(runner().store.runs.get, self.run_id)
-        self.seq, self.held_up = await runner().last_seq(run.id), runner().held_up(run) or ""
+        self.seq, self.held_up = await runner().last_seq(run.id), await to_thread(runner().held_up, run) or ""
         self.origin, self.source = run.origin or "", run.forked_from or ""
         if (
             run.status == "failed"

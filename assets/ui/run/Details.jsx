@@ -5,7 +5,13 @@ import { useGoingBack } from "./GoBack.jsx";
 import { Messages } from "./Messages.jsx";
 
 const PAST = { approve: "Approved", reject: "Rejected", answer: "Answered" };
-const ENTRIES = { model_call: Messages, tool_call: ToolCall, handoff: Handoff, verdict: Verdict };
+const ENTRIES = {
+  model_call: Messages,
+  model_failure: Messages,
+  tool_call: ToolCall,
+  handoff: Handoff,
+  verdict: Verdict,
+};
 const NO_OUTPUT = { paused: "The run waits.", cancelled: "The run was stopped." };
 
 export function RunDetail({ run }) {

@@ -12,13 +12,17 @@ export function Messages({ call }) {
     if (response.ok) setSent(await response.json());
   };
   const rows = sent
-    ? [...sent, messages.at(-1)]
+    ? [...sent, ...(tokens ? messages.slice(-1) : [])]
     : [
         ...(instructions ? [{ role: "system", content: instructions }] : []),
         ...(remembered ? [{ role: "memory", content: `${remembered} messages from before` }] : []),
         ...messages,
       ];
-  const figures = [tokens.input > 0 && `${tokens.input} tokens in, ${tokens.output} out`, ...usage(0, call.cost)];
+  const figures = [
+    !tokens && "not answered",
+    tokens?.input > 0 && `${tokens.input} tokens in, ${tokens.output} out`,
+    ...usage(0, call.cost),
+  ];
   return (
     <details onToggle={() => remembered && !sent && load()}>
       <summary>
@@ -27,7 +31,7 @@ export function Messages({ call }) {
       <dl className="entries">
         {[...rows.entries()].map(([position, { role, content, tool_calls: calls = [] }]) => (
           <div key={position}>
-            <dt>{position === rows.length - 1 ? "its answer" : role}</dt>
+            <dt>{tokens && position === rows.length - 1 ? "its answer" : role}</dt>
             <dd>
               {(content || !calls.length) && <Value value={content} />}
               {calls.length > 0 && (

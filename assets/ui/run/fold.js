@@ -98,6 +98,7 @@ function change(run, step, event) {
       run.handedTo.set(placeOf(step.within, event.to), step.path);
       take(run, placeOf(step.within, event.node), `handoffs:${event.to}`);
       return { active: event.to, log: [...step.log, event] };
+    case "model_failure":
     case "tool_call":
     case "verdict":
       return { log: [...step.log, event] };

@@ -7,10 +7,15 @@ import zipfile
 import pytest
 
 from engine import WaylineError
+from engine.runs.runner import Runner
+from engine.store import open_store
 from engine.workbench import batches
 from engine.workbench.outcomes import results_file, tally
 from engine.workbench.sheets import read_sheet
 from tests.support.flows import approval, call, raw, router, text
+from tests.support.processes import eventually
+
+pytestmark = pytest.mark.usefixtures("on_both_databases")
 
 
 def start(desk, flow, table, **options):
@@ -73,6 +78,23 @@ def test_two_processes_on_one_table_run_each_row_once(desk, bench):
 
     desk.do(twice)
     assert sorted(map(int, bench.log)) == list(range(20))
+
+
+def test_with_no_worker_a_table_queues_no_more_rows_than_may_run(postgres):
+    runner = Runner(open_store(postgres), queued=True)
+
+    async def until_stopped():
+        id = await batches.create(
+            runner, raw([text("t")]), read_sheet("t.csv", b"n\n1\n2\n3\n4"), "t.csv", concurrency=2
+        )
+        working = batches.carry_on(runner, id)
+        await asyncio.to_thread(eventually, lambda: len(runner.store.batches.statuses(id)) >= 2)
+        assert not (await asyncio.wait([working], timeout=0.5))[0]
+        runner.store.batches.set_status(id, "stopped")
+        await working
+        return tally(runner.store, id).statuses
+
+    assert asyncio.run(until_stopped()) == {"running": 2, "not started": 2}
 
 
 def test_cells_take_the_types_of_the_input_schema_and_a_misfit_stops_everything(desk):

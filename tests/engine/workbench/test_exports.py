@@ -1,9 +1,11 @@
+import json
 import subprocess
 import sys
 
 import pytest
 from jsonschema import Draft202012Validator
 
+from engine import Flow
 from engine.examples import examples
 from engine.flow.schema import flow_schema
 from engine.workbench.exports import mermaid_of, python_of
@@ -44,6 +46,12 @@ def test_the_diagram_has_ports_frames_and_links_and_labels_stay_text():
 def validator():
     Draft202012Validator.check_schema(schema := flow_schema())
     return Draft202012Validator(schema)
+
+
+def test_a_file_may_name_the_schema_and_keeps_that(validator):
+    flow = raw([text("a")], **{"$schema": "flow.schema.json"})
+    written = json.loads(Flow.from_json(json.dumps(flow)).to_json())
+    assert (validator.is_valid(flow), list(written)[:2]) == (True, ["format", "$schema"])
 
 
 def test_the_schema_takes_every_example(validator):

@@ -33,3 +33,10 @@ def test_what_did_not_fit_the_window_is_left_out(desk, model):
     runs = [desk.run(flow, word * 200, thread="t") for word in "abc"]
     assert len(model.requests[-1].body["messages"]) < 5
     assert rebuilt(desk, runs[-1]) == [essence(model.requests[-1].body["messages"])]
+
+
+def test_a_call_that_failed_shows_what_it_was_asked(desk, model):
+    model.script([("note", {"text": "x"})], Reply("No", status=400))
+    past = desk.past(desk.run(raw([agent("a", instructions="Be a.", tools=["note"])])))
+    [failure] = (event for event in past.events if event.type == "model_failure")
+    assert essence(messages_sent(past, failure.seq)) == essence(model.requests[-1].body["messages"])

@@ -51,6 +51,7 @@ def _queue() -> None:
 
 def _workbench() -> None:
     op.add_column("flows", optional("published", sa.Integer))
+    op.add_column("flows", optional("stamp"))
     op.create_table(
         "versions",
         column("flow_id", primary_key=True),

@@ -2,6 +2,7 @@
 
 import base64
 import json
+from collections.abc import Mapping
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -20,20 +21,20 @@ from studio.editing.sub_flows import CopyIn
 from studio.editing.supplies import Supplies
 
 
-class Letter(BaseModel):
-    sender: str
+class SentEdit(BaseModel):
+    sender: str  # one load of one page
     number: int
-    is_oldest: bool  # of those that its page still keeps
+    after: str  # the receipt of the edit before it, if its page still waits for that
     flow: str
     within: str
     seen: int  # the version that the person had before them
     action: Literal["change", "field", "rows", "update", "skill", "undo", "redo", "restore", "add test", "remove test"]
     content: dict[str, Any] = {}
 
-    def is_next_after(self, receipt: str) -> bool:
-        sender, _, number = receipt.partition(" ")
-        last = int(number) if sender == self.sender else 0
-        return self.number == last + 1 or (self.is_oldest and self.number > last)
+    def is_due(self, done: Mapping[str, int]) -> bool:
+        """`done` has the number of each sender's last edit that was dealt with."""
+        sender, _, number = self.after.partition(" ")
+        return done.get(self.sender, 0) < self.number and done.get(sender, 0) >= int(number or 0)
 
     @property
     def receipt(self) -> str:
@@ -45,7 +46,15 @@ class Letter(BaseModel):
 
     def apply(self, flow: OpenFlow, store: Store, tools: Toolbox) -> str | None:
         """Blocks. Returns the node to select, if there is one."""
-        supplies, content, seen = Supplies(store, tools, flow), self.content, self.seen
+        flow.refresh()
+        # The stamp outlives a restart, after which a page's own saved edits must not look like someone else's.
+        sender, number, since = (flow.row.stamp or "nobody 0 0").rsplit(" ", 2)
+        is_ours = sender == self.sender
+        if is_ours and int(number) >= self.number:
+            return None
+        seen = flow.row.version if is_ours and self.seen >= int(since) else self.seen
+        flow.stamp = f"{self.receipt} {since if is_ours else flow.row.version}"
+        supplies, content = Supplies(store, tools, flow), self.content
         flow.go_to(self.within)
         match self.action:
             case "change":

@@ -1,0 +1,51 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from engine import Conflict, Forbidden, NotFound, WaylineError
+from engine.store import open_store
+from tests.support.team import PASSWORD
+
+pytestmark = pytest.mark.usefixtures("on_both_databases")
+
+
+@pytest.fixture
+def accounts(database):
+    accounts = open_store(database).accounts
+    for name in ("one", "two"):
+        accounts.add(name, PASSWORD, "admin")
+    return accounts
+
+
+def outcomes(work, arguments):
+    with ThreadPoolExecutor(len(arguments)) as pool:
+        return sorted(type(done.exception()).__name__ for done in [pool.submit(work, a) for a in arguments])
+
+
+def test_a_new_password_ends_sessions_and_keeps_api_tokens(accounts):
+    session, token = accounts.sign_in(" ONE ", PASSWORD, "here"), accounts.add_token("one", "script")
+    assert accounts.holder_of(session).name == "one"
+    accounts.set_password("one", "another long one")
+    assert (accounts.holder_of(session), accounts.holder_of(token).name) == (None, "one")
+    with pytest.raises(Forbidden):
+        accounts.sign_in("one", PASSWORD, "here")
+    with pytest.raises(NotFound):
+        accounts.revoke(accounts.tokens()[0].id, only_of="two")
+
+
+def test_two_admins_cannot_remove_each_other_at_once(accounts):
+    assert outcomes(accounts.remove, ["one", "two"]) == [Conflict.__name__, "NoneType"]
+
+
+def test_attempts_made_at_once_cannot_pass_the_limit(accounts):
+    guesses = [f"guess {number}" for number in range(8)]
+    assert (
+        outcomes(lambda guess: accounts.sign_in("one", guess, "here"), guesses) == ["Forbidden"] * 5 + ["TooMany"] * 3
+    )
+
+
+def test_a_change_that_is_refused_leaves_no_entry_in_the_audit_log(accounts, database):
+    accounts.set_role("two", "editor")
+    with pytest.raises(WaylineError):
+        accounts.set_role("one", "editor")
+    assert [entry.subject for entry in open_store(database).audit.page(9, text="ROLE")] == ["two"]
