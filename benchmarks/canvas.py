@@ -148,7 +148,6 @@ def main() -> None:
         page = launch(playwright).new_page(viewport={"width": 1440, "height": 900}, bypass_csp=True)
         page.set_default_timeout(120_000)
         studio.api.get("/health")
-        time.sleep(12)  # LiteLLM loads in the background
         time_canvas(studio, page, figures)
         time_run_list(studio, page, figures)
     print("| measure (ms) | median | 9 in 10 within |\n|---|---|---|")

@@ -38,7 +38,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 def settled_memory(studio: Studio) -> float:
     process = psutil.Process(studio.process.pid)
-    time.sleep(3)  # by now LiteLLM is loading
+    time.sleep(3)  # by now it is warming up
     while process.cpu_percent(interval=1) > 10:
         pass
     return process.memory_info().rss / 1e6

@@ -22,7 +22,9 @@ WAYLINE = str(Path(sys.executable).with_name("wayline"))
 def time_studio(figures: dict[str, list[float]]) -> None:
     with tempfile.TemporaryDirectory() as home, httpx.Client(timeout=60, trust_env=False) as client:
         command, began = [WAYLINE, "--no-browser", "--port", "0"], time.perf_counter()
-        with subprocess.Popen(command, env={**os.environ, "WAYLINE_HOME": home}, stdout=subprocess.PIPE) as studio:
+        with subprocess.Popen(
+            command, env={**os.environ, "WAYLINE_HOME": home, "WAYLINE_MODEL": "openai/unused"}, stdout=subprocess.PIPE
+        ) as studio:
             assert studio.stdout
             address = next(word for word in studio.stdout.readline().decode().split() if word.startswith("http"))
             for name, path in (("First page served (s)", "/"), ("API and pages' back end ready (s)", "/api/health")):

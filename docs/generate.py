@@ -103,7 +103,7 @@ def animate(editor: Any) -> None:
     times, pictures = zip(*frames, strict=True)
     durations = [*(round(1000 * (later - earlier)) for earlier, later in pairwise(times)), 1000]
     pictures[0].save(
-        DOCS / "images/studio.webp", save_all=True, append_images=pictures[1:], duration=durations, quality=80
+        DOCS / "images/studio.webp", save_all=True, append_images=pictures[1:], duration=durations, quality=80, kmax=3
     )
 
 

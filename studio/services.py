@@ -36,11 +36,12 @@ def runner() -> Runner:
     return Runner(store, tools, pace=REHEARSAL_PACE, queued=store.database.is_shared)
 
 
-def warm_up() -> None:
+def warm_up(with_models: bool = True) -> None:
     """For a process that will run for long."""
     from engine.models.loading import load_litellm
 
-    load_litellm()
+    if with_models:
+        load_litellm()
     gc.collect()
     gc.freeze()  # or each full collection walks through all that was imported, and holds everything up meanwhile
 
@@ -50,8 +51,11 @@ async def background_work() -> AsyncIterator[None]:
     """While a server is up, it fires timers, and without workers it takes over the runs that a crash cut off."""
     from engine.duties import attend
 
-    # LiteLLM is warmed once the first page has had the processor to itself.
-    warming = threading.Timer(WARM_UP_DELAY, warm_up)
+    # LiteLLM is warmed once the first page has had the processor to itself, and only if this process will call a model.
+    store = runner().store
+    warming = threading.Timer(
+        WARM_UP_DELAY, warm_up, [not store.database.is_shared and bool(store.connections.default_model())]
+    )
     warming.daemon = True
     warming.start()
     sweeping = asyncio.create_task(runner().sweep_forever())

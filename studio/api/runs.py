@@ -124,6 +124,7 @@ async def run_events(
             async with aclosing(runner().watch(id, max(after, last_event_id), through_pauses=follow)) as watched:
                 async for event in watched:
                     yield ServerSentEvent(to_json(event), id=str(event.seq) if event.seq else None)
+                    await asyncio.sleep(0)  # in a long backlog, so that a caller who has left is noticed
 
     return EventSourceResponse(events(), sep="\n")
 

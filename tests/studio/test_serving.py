@@ -62,7 +62,7 @@ def test_a_port_in_use_is_explained(studio):
 
 
 def test_serving_beyond_loopback_is_refused():
-    assert "this machine only" in refusal_of("--host", "0.0.0.0")
+    assert "wayline user add" in refusal_of("--host", "0.0.0.0")
 
 
 def test_a_bad_database_is_explained(built_site, database, monkeypatch):

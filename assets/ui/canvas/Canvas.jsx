@@ -52,8 +52,8 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
   const resume = useStable(() => onResume());
   const isPassedOver = useStable(useMemo(() => passedOverTest(picture.edges, within), [picture.edges, within]));
   const context = useMemo(
-    () => ({ marks, within, isEditable, edit, open, review, resume, startDrag, isPassedOver }),
-    [marks, within, isEditable, open, review, resume, startDrag, isPassedOver],
+    () => ({ marks, within, isEditable, isLarge, edit, open, review, resume, startDrag, isPassedOver }),
+    [marks, within, isEditable, isLarge, open, review, resume, startDrag, isPassedOver],
   );
 
   useEffect(() => marks.set({ selected }), [marks, selected]);

@@ -11,18 +11,19 @@ import { Note } from "./Note.jsx";
 import { boxOf } from "./routes.js";
 import { useIsAway } from "./sight.js";
 
-function CardNode({ id, data: card }) {
-  const { isEditable } = useCanvas();
+function CardNode({ id, data: card, selected }) {
+  const { isEditable, isLarge } = useCanvas();
+  const offersSpare = isEditable && (selected || !isLarge); // hundreds more handles would slow a large flow down
   const optional = [...card.roles.map((role) => `${role}@${id}`), ...card.sidePorts];
   const rows = [...new Set([...card.ports, ...optional.filter((port) => card.wired.includes(port)), ...card.wired])];
   const spare = optional.filter((port) => !rows.includes(port));
   const isAway = useIsAway((nodes) => nodes.has(id) && boxOf(nodes.get(id)));
-  useHandleUpdates(id, rows.join(" "));
+  useHandleUpdates(id, [...rows, offersSpare].join(" "));
   return (
     <Card card={card} holder={id} isAway={isAway}>
       <Inlet node={id} />
       {rows.join() === "out" ? <Outlet node={id} port="out" /> : <Ports node={id} ports={rows} className="ports" />}
-      {isEditable && <Ports node={id} ports={spare} className="spare-ports" />}
+      {offersSpare && <Ports node={id} ports={spare} className="spare-ports" />}
     </Card>
   );
 }

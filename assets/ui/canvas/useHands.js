@@ -64,7 +64,7 @@ export function useHands({ picture, marks, edit, surface, select, viewport, setN
       );
       select(id.startsWith("note-") ? "" : id);
       viewport.reveal(id, { isClose: true });
-      focus(id);
+      requestAnimationFrame(() => focus(id)); // until it is selected, it may be hidden
     },
     addNote: () => edit({ op: "note", position: freeCorner() }),
     selectAll: () => setNodes((nodes) => nodes.map((node) => ({ ...node, selected: true }))),

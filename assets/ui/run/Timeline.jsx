@@ -11,8 +11,11 @@ export function Timeline({ run, current, isWhole, titleOf, onChoose }) {
   const [shown, setShown] = useState(ROWS);
   const choose = useStable(onChoose);
   const steps = nested(run);
+  const worked = Math.max(workedSeconds(run), 0.001);
+  // A new scale draws every row anew, so while the run goes on it only ever doubles.
+  const total = run.status === "running" && !run.isReplay ? 2 ** Math.ceil(Math.log2(worked)) : worked;
   return (
-    <nav className="timeline" aria-label="Steps" style={{ "--total": Math.max(workedSeconds(run), 0.001) }}>
+    <nav className="timeline" aria-label="Steps" style={{ "--total": total }}>
       {isWhole && (
         <button type="button" aria-current={!current} onClick={() => onChoose({})}>
           <span>Input and output of the run</span>
