@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from engine.store import Store
 from engine.values import as_text, to_json
+from engine.workbench.past import place_of
 
 Format = Literal["csv", "xlsx", "jsonl"]
 NOT_STARTED = "not started"
@@ -39,11 +40,7 @@ def tally(store: Store, id: str) -> Tally:
 
 def _routes(store: Store, run: str) -> frozenset[str]:
     ends = (end for end in store.batches.step_ends(run) if "port" in end)
-    return frozenset(
-        f"{'/'.join(filter(None, [end.get('within'), end.node]))}:{port}"
-        for end in ends
-        for port in end.get("ports", [end["port"]])
-    )
+    return frozenset(f"{place_of(end)}:{port}" for end in ends for port in end.get("ports", [end["port"]]))
 
 
 _final_routes = lru_cache(maxsize=20_000)(_routes)

@@ -62,6 +62,11 @@ def holder_of(path: str) -> str:
     return path.rpartition("/")[0]
 
 
+def place_of(event: Event) -> str:
+    """The step's node, after the `flow` nodes that lead to it."""
+    return "/".join(filter(None, [event.get("within"), event.node]))
+
+
 def level_of(document: Document | None, within: str) -> Document | None:
     """The sub-flow that these `flow` nodes lead to."""
     for id in filter(None, within.split("/")):

@@ -8,7 +8,7 @@ from engine.runtime.chat import Message, said
 from engine.runtime.events import Event
 from engine.runtime.memory import recall, visible
 from engine.values import to_json
-from engine.workbench.past import Past
+from engine.workbench.past import Past, place_of
 
 _TURN = re.compile(r"turn \d+ call")
 
@@ -30,8 +30,7 @@ def messages_sent(past: Past, seq: int) -> list[Message]:
 
 def _conversation_before(past: Past, call: Event) -> list[Message]:
     start = past.starts[call.path]
-    place = "/".join(filter(None, [start.get("within"), start.node]))
-    messages = visible(recall(past.before(start["seq"]).memories, place)["messages"])
+    messages = visible(recall(past.before(start["seq"]).memories, place_of(start))["messages"])
     own = [event for event in past.events if event.path == call.path and event["seq"] < call["seq"]]
     made = {event["key"]: event["arguments"] for event in own if event.type == "tool_call"}
     for turn in (event for event in own if event.type == "model_call" and _TURN.fullmatch(event["key"])):

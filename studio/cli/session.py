@@ -40,17 +40,25 @@ def stdout_kept_from_tools() -> Iterator[TextIO]:
         yield out
 
 
+def check_one_format(json: bool, events: bool) -> None:
+    if json and events:
+        raise WaylineError("Choose either --json or --events, not both.")
+
+
+def open_runner(tool_files: list[Path] | None) -> Runner:
+    from engine.runs.runner import Runner
+
+    with redirect_stdout(sys.stderr):
+        return Runner(open_configured_store(), load_tools(tool_files))
+
+
 class Session:
     def __init__(self, json: bool, events: bool, tool_files: list[Path] | None = None) -> None:
-        from engine.runs.runner import Runner
-
-        if json and events:
-            raise WaylineError("Choose either --json or --events, not both.")
+        check_one_format(json, events)
         self._json, self._events = json, events
         self._is_attended = not (json or events) and sys.stdin.isatty() and sys.stderr.isatty()
         self._tool_files, self._out = tool_files, sys.stdout
-        with redirect_stdout(sys.stderr):
-            self._runner = Runner(open_configured_store(), load_tools(tool_files))
+        self._runner = open_runner(tool_files)
         self._run: str | None = None
 
     def decide(self, interrupt: str, decision: Decision) -> Result:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +13,8 @@ from engine.flow.document import Raw
 from engine.runs.blocking import block_on
 from engine.runs.results import Result
 from studio.cli.output import complain, one_line, print_json, say
-from studio.cli.session import stdout_kept_from_tools
+from studio.cli.session import check_one_format, open_runner, stdout_kept_from_tools
 from studio.cli.supplies import read_bytes
-from studio.services import open_configured_store
-from studio.tool_files import load_tools
 
 if TYPE_CHECKING:
     from engine.runs.runner import Runner
@@ -30,15 +27,11 @@ class TableSession:
     """Its methods return the exit status: that of a failure if any row failed, or else of a pause if any waits."""
 
     def __init__(self, json: bool, events: bool, tool_files: list[Path] | None, output: Path | None) -> None:
-        from engine.runs.runner import Runner
-
-        if json and events:
-            raise WaylineError("Choose either --json or --events, not both.")
+        check_one_format(json, events)
         if output and (output.suffix.lower() not in _FORMATS or not output.parent.is_dir()):
             raise WaylineError(f"--output needs a file in a folder that exists, ending in {', '.join(_FORMATS)}.")
         self._json, self._events, self._output, self._id = json, events, output, ""
-        with redirect_stdout(sys.stderr):
-            self._runner = Runner(open_configured_store(), load_tools(tool_files))
+        self._runner = open_runner(tool_files)
 
     def start(self, flow: Raw, table: Path, column: str | None, **options: Any) -> int:
         from engine.workbench import batches, sheets
