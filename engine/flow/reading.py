@@ -7,7 +7,8 @@ from typing import Any, NoReturn
 from engine import limits
 from engine.errors import FlowError, Problem
 from engine.flow.document import FORMAT, Raw
-from engine.values import decode, parse_json
+from engine.text import decode
+from engine.values import parse_json
 
 UNTITLED = "Untitled flow"
 _ASK_FOR_OURS = "Choose a file that was exported from Wayline."

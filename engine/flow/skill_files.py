@@ -9,7 +9,8 @@ from engine import limits
 from engine.errors import NotFound, WaylineError, did_you_mean
 from engine.flow.document import Document, Raw
 from engine.runtime.shared import Skill
-from engine.values import checked, decode, shorten
+from engine.text import decode
+from engine.values import checked, shorten
 
 _FILE = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n(.*))?", re.DOTALL)
 _TOOLS = "allowed-tools"

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from engine import limits
 from engine.errors import WaylineError
-from engine.values import decode
+from engine.text import decode
 
 LENGTH = 900
 _BREAKS = [r"(?<=\n\n)", r"(?<=[.!?]\s)|(?<=[。！？\n])", r"(?<=\s)", ""]  # the best place to cut comes first
@@ -38,17 +38,11 @@ def passages_of(name: str, data: bytes) -> list[Passage]:
 def _text(name: str, data: bytes) -> str:
     try:
         text = decode(data)
-    except ValueError:
-        text = _in_legacy_encoding(data)
+    except ValueError as error:
+        raise WaylineError(f"{name} {error}. Save it as a text, Markdown or PDF file.") from None
     if "\0" in text or name.lower().endswith(".pdf"):
         raise WaylineError(f"{name} is not a text, Markdown or PDF file. Save it as one.")
     return text
-
-
-def _in_legacy_encoding(data: bytes) -> str:
-    """Chinese text is mostly bytes above 127, and Western text has only a few."""
-    is_chinese = sum(byte > 127 for byte in data[:4000]) > len(data[:4000]) * 0.3
-    return data.decode("gb18030" if is_chinese else "cp1252", "replace")
 
 
 def _pdf_pages(name: str, data: bytes) -> list[tuple[int | None, str]]:

@@ -16,6 +16,7 @@ from pydantic import JsonValue
 from engine import limits
 from engine.errors import StepError, WaylineError
 from engine.runtime.outside import Request
+from engine.text import declared_charset, decode
 from engine.values import TOO_LARGE, shorten, to_json
 from engine.web import addresses
 from engine.web.secrets import Secret, origin_of
@@ -94,10 +95,8 @@ async def _read(response: httpx.Response) -> str:
         data += chunk
         if len(data) > limits.VALUE_BYTES:
             raise _failure(f"The response {TOO_LARGE}. Ask for less.")
-    try:
-        return data.decode(response.encoding or "utf-8", "replace").lstrip("\ufeff")
-    except (LookupError, UnicodeError):
-        return data.decode("utf-8", "replace")
+    charset = declared_charset(response.headers.get("content-type", ""))
+    return await asyncio.to_thread(decode, bytes(data), charset, "replace")
 
 
 def _result(request: Request, url: httpx.URL, response: httpx.Response, text: str, secret: Secret | None) -> JsonValue:

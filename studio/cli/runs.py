@@ -13,7 +13,8 @@ from engine.errors import WaylineError
 from engine.flow.reading import read_file
 from engine.runs.decisions import Decision
 from engine.runs.results import Result
-from engine.values import decode, parse_json
+from engine.text import decode
+from engine.values import parse_json
 from studio.cli.flows import File
 from studio.cli.output import EXIT_STATUS, Json, ToolFiles, complain, one_line, print_json, report, say
 from studio.cli.progress import step_line

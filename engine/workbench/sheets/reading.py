@@ -8,12 +8,11 @@ from pydantic import JsonValue
 
 from engine.errors import WaylineError
 from engine.limits import MEGABYTE
-from engine.values import decode, parse_json
+from engine.text import decode, encoding_of
+from engine.values import parse_json
 from engine.workbench.sheets.cells import TABLE_BYTES, Sheet, check_size, from_cells
 from engine.workbench.sheets.delimited import csv_lines
 from engine.workbench.sheets.workbooks import workbook_lines
-
-_LEGACY_ENCODINGS = ["cp1252", "gb18030", "cp932", "cp1251"]
 
 
 def read_sheet(name: str, data: bytes, column: str | None = None) -> Sheet:
@@ -33,7 +32,9 @@ def _read(name: str, data: bytes, column: str | None) -> Sheet:
     notes: list[str] = []
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return from_cells(workbook_lines(data, column, notes), column, notes)
-    text = re.sub(r"\r+\n?", "\n", _text_of(data, notes)).removesuffix("\x1a")
+    if not (encoding := encoding_of(data)).startswith("utf"):
+        notes.append(f"It is not UTF-8, and was read as {encoding}. If its text looks wrong, save it as UTF-8.")
+    text = re.sub(r"\r+\n?", "\n", decode(data)).removesuffix("\x1a")
     if fenced := re.fullmatch(r"\s*```\w*(\n.*)\n```\s*", text, re.DOTALL):  # as a chat gives it
         text = fenced[1]
     if "\0" in text:
@@ -41,20 +42,6 @@ def _read(name: str, data: bytes, column: str | None) -> Sheet:
     if name.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r'\s*\{\s*"', text):
         return _from_json(text, notes)
     return from_cells(csv_lines(text, column), column, notes)
-
-
-def _text_of(data: bytes, notes: list[str]) -> str:
-    from charset_normalizer import from_bytes
-
-    try:
-        return decode(data)
-    except ValueError:
-        as_utf8 = data.decode(errors="replace")
-        is_damaged_utf8 = re.search("[\x80-\ufffc]", as_utf8) and as_utf8.count("\ufffd") < 3
-        if is_damaged_utf8 or not (best := from_bytes(data, cp_isolation=_LEGACY_ENCODINGS).best()):
-            raise
-    notes.append(f"It is not UTF-8, and was read as {best.encoding}. If its text looks wrong, save it as UTF-8.")
-    return str(best)
 
 
 def _from_json(text: str, notes: list[str]) -> Sheet:

@@ -13,7 +13,8 @@ from engine.store.audit import acting
 from engine.store.runs import Origin
 from engine.store.team_tables import TriggerRow
 from engine.store.triggers import WEBHOOK
-from engine.values import decode, parse_json
+from engine.text import declared_charset, decode
+from engine.values import parse_json
 from studio.api.rules import ANYONE
 from studio.api.ways_in.receipts import Receipt, receipt_within
 from studio.services import runner
@@ -73,7 +74,7 @@ def _verified(id: str, body: bytes, headers: dict[str, str]) -> TriggerRow:
 
 def _input(body: bytes, content_type: str) -> JsonValue:
     try:
-        text = decode(body)
+        text = decode(body, declared_charset(content_type))
         return parse_json(text) if content_type.partition(";")[0].strip().lower().endswith("json") else text
     except ValueError as error:
         raise WaylineError(f"The body {error}.") from None

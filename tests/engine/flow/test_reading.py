@@ -23,7 +23,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end
         ('{"nodes": [],\n "edges": [,]}', "line 2, column 12"),
         ('{"nodes": [], "nodes": []}', '"nodes" twice'),
         ('{"nodes": [], "state": {"x": NaN}}', "holds NaN"),
-        (b'{"nodes": [], "name": "\xe9t\xe9"}', "must be saved as UTF-8"),
+        ('{"nodes": [],\n"name": "été'.encode()[:-1], "cut off, damaged or not text at line 2"),
         ("[1, 2]", "not a flow"),
         ('{"format": 2, "nodes": []}', "needs a newer version"),
         ('{"nodes": {}}', '"nodes" must be a list'),

@@ -94,7 +94,7 @@ def test_a_long_text_is_cut_and_nothing_is_lost(text):
     [
         ("a.pdf", b"%PDF-1.7 cut", "cannot be read"),
         ("a.pdf", pdf_of(""), "no text"),
-        ("a.docx", b"PK\3\4\0\0\xff", "not a text"),
+        ("a.docx", b"PK\3\4\0\0\xff", "not text"),
     ],
     ids=["cut", "scan", "word"],
 )
