@@ -6,11 +6,16 @@ from typing import Any, NoReturn
 from pydantic import JsonValue
 
 from engine import limits
+from engine.errors import TooLarge, WaylineError
 
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _SHORT_TEXT = limits.VALUE_BYTES // 10  # within the limit, however many of its characters need an escape
 TOO_LARGE = f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit"
 TOO_DEEP = f"is nested more than {limits.JSON_DEPTH} levels deep, which is the limit"
+
+
+class OverLimit(ValueError):
+    """A value is past the limit on size."""
 
 
 def to_json(value: object) -> str:
@@ -44,12 +49,20 @@ def checked(value: object) -> JsonValue:
     except (TypeError, ValueError) as error:
         raise ValueError(f"is not JSON ({error})") from None
     if size > limits.VALUE_BYTES:
-        raise ValueError(TOO_LARGE)
+        raise OverLimit(TOO_LARGE)
     if type(value) is str:
         return value
     copy = json.loads(text)
     _check_depth(copy)
     return copy
+
+
+def accepted(value: object, name: str) -> JsonValue:
+    """`checked`, for a value that a caller gave. It raises WaylineError, with a message that begins with `name`."""
+    try:
+        return checked(value)
+    except ValueError as error:
+        raise (TooLarge if isinstance(error, OverLimit) else WaylineError)(f"{name} {error}.") from None
 
 
 def parse_json(text: str) -> JsonValue:

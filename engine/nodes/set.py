@@ -2,11 +2,9 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from engine.errors import StepError
 from engine.runtime.fields import Templates
 from engine.runtime.node import Node
 from engine.runtime.step import Step
-from engine.values import checked
 
 
 class Set(Node):
@@ -23,10 +21,7 @@ class Set(Node):
     async def run(self, step: Step) -> JsonValue:
         # Nothing is awaited between reading and writing, so no other branch's update can be lost.
         if not step.recorded("state_delta", "values"):
-            try:
-                step.write_state("values", {key: checked(step.render(value)) for key, value in self.values.items()})
-            except ValueError as error:
-                raise StepError("value", f"{self.title} made a value that {error}.") from None
+            step.write_state("values", {key: step.render(value) for key, value in self.values.items()})
         return step.input
 
     def summary(self) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 from engine.errors import Forbidden, WaylineError
 from engine.runtime.schemas import misfit
 from engine.settings import Settings
-from engine.values import checked, to_json
+from engine.values import accepted, to_json
 
 if TYPE_CHECKING:
     from engine.store import Store
@@ -25,11 +25,8 @@ class Decision(BaseModel):
     def as_record(self, asked: dict[str, Any], by: str) -> dict[str, Any]:
         """What goes into the journal. `asked` is the `interrupt` event."""
         node, kind, has_value = f'"{asked["node"]}"', asked["kind"], "value" in self.model_fields_set
-        try:
-            record = {"decision": self.decision, "comment": checked(self.comment or ""), "by": by}
-            value = checked(self.value)
-        except ValueError as error:
-            raise WaylineError(f"The decision {error}.") from None
+        record = {"decision": self.decision, "comment": accepted(self.comment or "", "The comment"), "by": by}
+        value = accepted(self.value, "The decision")
         if self.decision == "reject":
             return record
         if kind in ("approval", "tool"):

@@ -29,7 +29,7 @@ from engine.store.interrupts import why_closed
 from engine.store.leases import Lease, has_live_owner
 from engine.store.runs import BY_HAND, Origin
 from engine.store.tables import InterruptRow, RunRow
-from engine.values import checked, to_json
+from engine.values import accepted, to_json
 
 
 class Runner:
@@ -207,10 +207,7 @@ def _checked_thread(thread: str | None) -> str | None:
 
 
 def fitting_input(input: Any, document: Document) -> Any:
-    try:
-        value = checked(input)
-    except ValueError as error:
-        raise WaylineError(f"The input {error}.") from None
+    value = accepted(input, "The input")
     if reason := misfit(value, document.input_schema):
         raise WaylineError(f"The input does not fit this flow's input_schema: {reason}.")
     return value

@@ -3,16 +3,40 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pydantic_core
+
 from engine.values import to_json
 
 JOURNAL_VERSION = 1
 _WORTH_APPENDING = 200  # characters
+_SMALL, _ITEM_BYTES = 300, 48
 
 
 class Event(dict[str, Any]):
     """A JSON object. The fields that most events have are attributes too."""
 
-    __slots__ = ()
+    __slots__ = ("_footprint", "_size")
+
+    @property
+    def size(self) -> int:
+        """The length of its JSON, in bytes."""
+        if not hasattr(self, "_size"):
+            self.measure()
+        return self._size
+
+    @property
+    def footprint(self) -> int:
+        """About how many bytes it takes in memory, where a small item takes far more than its JSON does."""
+        if not hasattr(self, "_footprint"):
+            self.measure()
+        return self._footprint
+
+    def measure(self, encoded: bytes | None = None) -> None:
+        """Set `size` and `footprint`, from its JSON if that is at hand. Raises ValueError if it cannot be stored."""
+        encoded = encoded or pydantic_core.to_json(self)
+        self._size = self._footprint = len(encoded)
+        if self._size > _SMALL and any(type(field) in (list, dict) for field in self.values()):
+            self._footprint += _ITEM_BYTES * (encoded.count(b",") + encoded.count(b"[") + encoded.count(b"{"))
 
     @property
     def type(self) -> str:

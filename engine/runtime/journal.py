@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from engine.errors import StoreError
+from engine.errors import StepError, StoreError
 from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.signals import Suspended
@@ -51,6 +51,10 @@ class Journal:
         event = Event(type=type, run=self.run, seq=self.history.seq + 1, time=time.time_ns() // 1_000_000 / 1000)
         event |= place
         event |= fields
+        try:
+            event.measure()
+        except ValueError:  # here it fails the step that made it, and not the commit that other runs share
+            raise StepError("value", f'A value in the "{type}" event cannot be stored as JSON.') from None
         self.history.apply(event)
         self._queue(event)
         if type == "decision":

@@ -8,8 +8,6 @@ import time
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pydantic import JsonValue
-
 from engine import limits
 from engine.errors import StepError, StoreError
 from engine.runtime.events import delta_between
@@ -17,7 +15,6 @@ from engine.runtime.node import FAILED, OUT, REJECTED, Outcome
 from engine.runtime.rejections import heed_rejections
 from engine.runtime.signals import Rejected
 from engine.runtime.timing import back_off, run_in_time
-from engine.values import checked
 
 if TYPE_CHECKING:
     from engine.runtime.step import Step
@@ -63,7 +60,7 @@ async def _with_fallback(step: Step) -> tuple[Outcome, dict[str, Any]]:
         if step.node.fallback is None:
             raise
         try:
-            value = _checked(step, step.render(step.node.fallback, error=error.message))
+            value = step.checked(step.render(step.node.fallback, error=error.message))
         except StepError as second:
             raise StepError(error.type, f"{error.message} Its fallback failed too: {second}", error.node) from None
         return Outcome([OUT], value), {"error": error.as_json()}
@@ -101,16 +98,16 @@ async def _attempt(step: Step) -> Outcome:
         if node.races():
             await heed_rejections(step.journal, step.path)
         if isinstance(result, Outcome):
-            outcome = replace(result, value=_checked(step, result.value))
+            outcome = replace(result, value=step.checked(result.value))
         else:
-            outcome = Outcome([OUT], _checked(step, result))
+            outcome = Outcome([OUT], step.checked(result))
         if node.output is not None:  # if `output` fails, the work itself is not to be done again
             step.record(
                 "memo", key="result", value={"ports": outcome.ports, "value": outcome.value, "parts": outcome.parts}
             )
     if node.output is None:
         return outcome
-    return replace(outcome, value=_checked(step, step.render(node.output, output=outcome.value)))
+    return replace(outcome, value=step.checked(step.render(node.output, output=outcome.value)))
 
 
 def _begin(step: Step) -> None:
@@ -123,7 +120,7 @@ def _begin(step: Step) -> None:
             return
     elif step.node.input is not None:
         try:
-            step.input = _checked(step, step.render(step.node.input))
+            step.input = step.checked(step.render(step.node.input))
         except StepError:
             step.record("node_start", kind=step.node.kind, input=step.input, unrendered=True)
             raise
@@ -145,13 +142,6 @@ def _end(step: Step, outcome: Outcome, **fields: Any) -> Outcome:
         fields["scope"] = scope
     step.record("node_end", port=outcome.ports[0], output=outcome.value, **fields)
     return outcome
-
-
-def _checked(step: Step, value: Any) -> JsonValue:
-    try:
-        return checked(value)
-    except ValueError as error:
-        raise StepError("value", f"{step.node.title} made a value that {error}.") from None
 
 
 def _as_failure(step: Step, error: Exception) -> StepError:

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from engine.errors import StepError
 from engine.runtime import templates
 from engine.runtime.chat import Models
 from engine.runtime.deadlines import Deadlines
@@ -23,6 +24,7 @@ from engine.runtime.shared import Budget
 from engine.runtime.signals import Rejected, Suspended
 from engine.runtime.stand_in import StandIn
 from engine.runtime.tools import Toolbox
+from engine.values import checked
 
 LONGEST_AWAKE_WAIT = 60  # seconds; for anything longer, the run pauses
 
@@ -104,7 +106,15 @@ class Step:
         return self.record("memo", key=key, value=await effect())["value"]
 
     def write_state(self, key: str, changes: Mapping[str, JsonValue]) -> None:
-        self.apply_delta(key, delta_between(self.history.state, changes))
+        values = {name: self.checked(value) for name, value in changes.items()}
+        self.apply_delta(key, delta_between(self.history.state, values))
+
+    def checked(self, value: object) -> JsonValue:
+        """A value that this step has made, as plain JSON. Raises StepError if it is none, or is past a limit."""
+        try:
+            return checked(value)
+        except ValueError as error:
+            raise StepError("value", f"{self.node.title} made a value that {error}.") from None
 
     def apply_delta(self, key: str, delta: dict[str, Any]) -> None:
         if any(delta.values()) and not self.recorded("state_delta", key):

@@ -9,6 +9,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
 
 from engine.errors import StoreError
 from engine.store.database import Database
@@ -66,18 +67,30 @@ class SharedCommits(Generic[T, R]):
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(_settle, outcomes)
 
-    def _commit(self, items: list[T], kept: list[Connection] | None = None) -> Sequence[R | Exception]:
-        deadline, is_repeat = time.monotonic() + PATIENCE_SECONDS, False
+    def _commit(
+        self, items: list[T], kept: list[Connection] | None = None, is_repeat: bool = False
+    ) -> Sequence[R | Exception]:
+        """If one item spoils the commit, each is written by itself, so that only that one fails."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:
                 with self._database.transaction("rows", kept) as connection:
                     return self._write(connection, items, is_repeat)
             except Exception as error:
                 may_pass = isinstance(error, StoreError) and self._database.backend.may_pass(error.__cause__)
+                if len(items) > 1 and _may_be_one_items_fault(error):
+                    return [outcome for item in items for outcome in self._commit([item], kept, is_repeat)]
                 if not may_pass or time.monotonic() > deadline:
                     return [error] * len(items)
             is_repeat = True
             time.sleep(0.2)
+
+
+def _may_be_one_items_fault(error: Exception) -> bool:
+    """An operational error, such as a lock or a full disk, is the database's own, and would only come again."""
+    cause = error.__cause__ if isinstance(error, StoreError) else error
+    cause = cause.orig if isinstance(cause, DBAPIError) else cause
+    return cause is not None and all(kind.__name__ != "OperationalError" for kind in type(cause).__mro__)
 
 
 def _settle(outcomes: list[tuple[asyncio.Future[Any], Any]]) -> None:

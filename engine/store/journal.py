@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,8 +22,11 @@ from engine.values import to_json
 
 _MINE = events.c.run_id == bindparam("run")
 _READ = select(events.c.seq, events.c.body).where(_MINE, events.c.seq > bindparam("after")).order_by(events.c.seq)
+_SIZES = _READ.with_only_columns(events.c.seq, func.length(events.c.body)).limit(2000)
 _LAST = select(func.max(events.c.seq)).where(_MINE)
 _HIGHEST_SEQ = 2**31 - 1
+_PAGE_BYTES = 500_000
+_DELTA_FOLLOWS, _TAIL = re.compile(r'"delta_follows": ?\[["\w, ]*\]\}$'), 80
 
 
 class Entry(NamedTuple):
@@ -42,15 +46,38 @@ class JournalStore:
         """Fails with LeaseLost or StoreError. If the batch ends a stretch, pass the `state`; it gives the run's row."""
         return self._commits.submit(Entry(lease, batch, state))
 
-    def read(self, run: str, after: int = 0) -> list[Event]:
+    def read(self, run: str, after: int = 0, max_bytes: int | None = None) -> list[Event]:
+        """The events after that seq. With `max_bytes`, only a page of about that size, and at least one event."""
+        found: list[Event] = []
+        while page := self._page(run, found[-1]["seq"] if found else after, max_bytes or _PAGE_BYTES):
+            found += page
+            if max_bytes:
+                break
+        return found
+
+    def _page(self, run: str, after: int, max_bytes: int) -> list[Event]:
+        """Parsing holds Python's lock, so a long journal is read in pieces."""
+        terms = {"run": run, "after": min(after, _HIGHEST_SEQ)}
         with self._database.transaction("read") as connection:
-            rows = connection.execute(_READ, {"run": run, "after": min(after, _HIGHEST_SEQ)}).all()
-        bodies = json.loads(f"[{','.join(body for _, body in rows)}]")
-        found = [Event(body, run=run, seq=seq) for (seq, _), body in zip(rows, bodies, strict=True)]
-        for event, following in pairwise(found):
+            last, total = None, 0
+            with connection.execute(_SIZES, terms) as sizes:
+                for seq, size in sizes:
+                    last, total = seq, total + size
+                    if total >= max_bytes:
+                        break
+            if last is None:
+                return []
+            rows = connection.execute(_READ.where(events.c.seq <= last), terms).all()
+            if _DELTA_FOLLOWS.search(rows[-1].body[-_TAIL:]):
+                rows = [*rows, *connection.execute(_READ.limit(1), {"run": run, "after": last})]
+        page = []
+        for (seq, body), fields in zip(rows, json.loads(f"[{','.join(body for _, body in rows)}]"), strict=True):
+            page.append(event := Event(fields, run=run, seq=seq))
+            event.measure(body.encode())
+        for event, following in pairwise(page):
             if shared := event.pop("delta_follows", None):
                 event["delta"] = {name: following[name] for name in shared}
-        return found
+        return page
 
     def last_seq(self, run: str) -> int:
         with self._database.transaction("read") as connection:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, String, bindparam, exists, func, insert, select, update
+from sqlalchemy import Connection, Integer, String, bindparam, case, exists, func, insert, select, update
 from sqlmodel import Session
 
 from engine.runtime.events import Event
@@ -16,9 +16,10 @@ from engine.values import to_json
 PROJECTED = {"model_call", "notice", "interrupt", "decision", "node_end"}
 
 _THIS = runs.c.id == bindparam("run")
-_SPEND = (
-    update(runs).where(_THIS).values(tokens=runs.c.tokens + bindparam("more"), cost=runs.c.cost + bindparam("paid"))
-)
+_MOST_TOKENS = 2**31 - 1  # that the column holds
+_MORE = bindparam("more", type_=Integer)
+_TOKENS = case((runs.c.tokens > _MOST_TOKENS - _MORE, _MOST_TOKENS), else_=runs.c.tokens + _MORE)
+_SPEND = update(runs).where(_THIS).values(tokens=_TOKENS, cost=runs.c.cost + bindparam("paid"))
 _END = (
     update(runs).where(_THIS).values(owner=None, state=func.coalesce(bindparam("latest", type_=String), runs.c.state))
 )
@@ -31,7 +32,7 @@ def project(connection: Connection, event: Event) -> None:
             mine = (interrupts.c.run_id == event.run) & (interrupts.c.path == event.path)
             connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
         case "model_call":
-            spent = {"more": sum(event["tokens"].values()), "paid": event["cost"] or 0}
+            spent = {"more": min(max(sum(event["tokens"].values()), 0), _MOST_TOKENS), "paid": event["cost"] or 0}
             connection.execute(_SPEND, {"run": event.run, **spent})
         case "notice":
             _add_notice(connection, event)

@@ -19,7 +19,7 @@ from engine.runtime.history import History
 from engine.runtime.node import Node
 from engine.runtime.step import template_names
 from engine.store.runs import Origin
-from engine.values import checked, to_json
+from engine.values import accepted, to_json
 from engine.workbench.edits import Edits
 from engine.workbench.inheritance import Inheritance, are_different_items
 from engine.workbench.past import Past, holder_of, level_of, node_of
@@ -42,10 +42,7 @@ async def _start(runner: Runner, kind: str, plan: Plan, run: str, path: str, flo
     start, source = past.start_of(path), past.run
     if source.origin == "trial" and kind == "fork":
         raise WaylineError("This run tried one node alone, so nothing comes after it. Choose a whole run.")
-    try:
-        is_edit = input is not UNEDITED and to_json(checked(input)) != to_json(start["input"])
-    except ValueError as error:
-        raise WaylineError(f"The input {error}.") from None
+    is_edit = input is not UNEDITED and to_json(accepted(input, "The input")) != to_json(start["input"])
     flow, events = await to_thread(plan, past, start, flow or past.flow, input if is_edit else UNEDITED)
     return await runner.start(
         flow,

@@ -4,15 +4,16 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from engine import Conflict, Event, StoreError
+from engine import Conflict, Context, Event, StoreError
 from engine.models.providers import Connection
 from engine.store import open_store
+from engine.store.bulk import lock_runs
 from engine.store.database import VERSION_TABLE, Database, resolve
 from engine.store.leases import LeaseLost
 from engine.store.runs import BY_HAND
 from engine.store.starts import Snapshot
 from engine.store.tables import REVISION, Row
-from tests.support.flows import raw, text
+from tests.support.flows import call, flow, raw, text
 
 
 def add_run(store, **columns):
@@ -82,3 +83,46 @@ def test_a_key_is_encrypted_at_rest_and_is_useless_without_the_key_file(database
     assert (home / "secret.key").stat().st_mode & 0o077 == 0
     (home / "secret.key").unlink()
     assert connections.all()[0].key is None
+
+
+@pytest.mark.usefixtures("on_both_databases")
+@pytest.mark.parametrize("bad", [{"type": "notice"}, {"value": "\ud83d"}, {"seq": 2**70}], ids=["field", "text", "int"])
+def test_an_event_that_cannot_be_stored_spoils_no_other_runs_commit(database, bad):
+    async def scene():
+        store = open_store(database)
+        started = [await add_run(store) for _ in range(6)]
+        with store.database.transaction("rows") as connection:  # so that they queue up, and share a commit
+            lock_runs(connection, [one.run for one in started])
+            saves = [
+                store.journal.append(lease, [Event({"type": "memo", "run": run, "seq": 1} | (bad if n == 3 else {}))])
+                for n, (run, lease, _) in enumerate(started)
+            ]
+        await asyncio.gather(*saves, return_exceptions=True)
+        assert [len(store.journal.read(one.run)) for one in started] == [1, 1, 1, 0, 1, 1]
+
+    asyncio.run(scene())
+
+
+@pytest.mark.usefixtures("on_both_databases")
+def test_a_runs_token_count_stops_at_what_its_column_holds(database):
+    async def scene():
+        store = open_store(database)
+        run, lease, _ = await add_run(store)
+        spent = {"type": "model_call", "run": run, "tokens": {"input": 10**30}, "cost": None}
+        await store.journal.append(lease, [Event(spent, seq=1), Event(spent, seq=2)])
+        assert store.runs.get(run).tokens == 2**31 - 1
+
+    asyncio.run(scene())
+
+
+@pytest.mark.usefixtures("on_both_databases")
+def test_a_journal_is_read_in_pages_of_a_given_size(database):
+    def log(text, ctx: Context):
+        ctx.state["log"] = text
+
+    run = flow([call(f"t{n}", "log", {"text": str(n) * 1000}) for n in range(9)]).run(tools=[log], store=database)
+    journal, pages = open_store(database).journal, []
+    while page := journal.read(run.id, pages[-1][-1].seq if pages else 0, max_bytes=100):
+        pages.append(page)
+    assert [event for page in pages for event in page] == run.events()
+    assert max(sum(event.size for event in page) for page in pages) < 2500
