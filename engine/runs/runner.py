@@ -40,7 +40,7 @@ class Runner:
 
     def __init__(self, store: Store, tools: Toolbox | None = None, *, pace: float = 0, queued: bool = False) -> None:
         self.store, self.tools, self._queued = store, BUILT_IN | (tools or {}), queued
-        self.workshop = Workshop(store, self.tools, pace, queued)
+        self.workshop, self._is_closed = Workshop(store, self.tools, pace, queued), False
 
     async def start(
         self,
@@ -118,13 +118,13 @@ class Runner:
 
     async def cancel(self, run: str) -> str:
         await asyncio.to_thread(self.store.runs.request_cancel, run)
-        self.workshop.carry_on(run)
+        self._volunteer(run)
         return run
 
     def watch(self, run: str, after: int = 0, *, through_pauses: bool = False) -> AsyncGenerator[Event]:
         """The events with a `seq` above `after`, past and future, until the run ends or pauses."""
         until = {"completed", "failed", "cancelled"} | (set() if through_pauses else {"paused"})
-        return watch(self.store, self.workshop, run, after, until)
+        return watch(self.store, self.workshop, run, after, until, self._volunteer)
 
     async def wait(self, run: str) -> Result:
         """The result, once the run has ended or paused."""
@@ -178,10 +178,16 @@ class Runner:
         await sweep_forever(self.store, self.workshop)
 
     async def close(self) -> None:
+        """Stop all work for good. Whatever still waits for a run must not take it on again meanwhile."""
+        self._is_closed = True
         await self.workshop.close()
 
+    def _volunteer(self, run: str) -> None:
+        if not self._is_closed:
+            self.workshop.carry_on(run)
+
     def _carry_on(self, run: str, lease: Lease | None = None, new: Start | None = None) -> None:
-        if not self._queued:
+        if not (self._queued or self._is_closed):
             self.workshop.carry_on(run, lease, new)
 
     def _refuse_if_unable(self, run: str) -> None:

@@ -1,7 +1,7 @@
 """Following a run: from the feed while this process works on it, and from the store otherwise."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import suppress
 
 from engine.runs.feed import ENDS_A_STREAM
@@ -16,7 +16,7 @@ CLUSTER_TAIL_SECONDS = 1  # where the feed tells of all work, and looking is onl
 
 
 async def watch(
-    store: Store, workshop: Workshop, run: str, after: int, until: Collection[str]
+    store: Store, workshop: Workshop, run: str, after: int, until: Collection[str], take_on: Callable[[str], None]
 ) -> AsyncGenerator[Event]:
     def read() -> tuple[RunRow, list[Event]]:
         return store.runs.get(run), store.journal.read(run, after)  # in this order, a final status has all its events
@@ -48,7 +48,7 @@ async def watch(
                     raise trouble
                 if row.status == "running" and not has_live_owner(row):
                     if workshop.volunteers_for(row):
-                        workshop.carry_on(run)
+                        take_on(run)
                     elif "paused" in until and await asyncio.to_thread(workshop.why_not_taken, row):
                         return  # it waits for a worker, or for a process that has its tools
             with suppress(TimeoutError):

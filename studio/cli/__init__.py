@@ -12,6 +12,7 @@ from engine.settings import Settings
 from studio import __version__
 from studio.cli import flows, integrations, operations, runs, secrets, serve, supplies, team
 from studio.cli.output import REFUSED, ToolFiles, complain
+from studio.cli.signals import sigterm_as_interrupt
 from studio.services import open_configured_store
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -59,7 +60,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # JSON is UTF-8, whatever the locale
     try:
-        app()
+        with sigterm_as_interrupt():
+            app()
     except WaylineError as error:
         complain(str(error))
         sys.exit(REFUSED)

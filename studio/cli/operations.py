@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -25,6 +26,11 @@ def worker(
     ] = 25,
 ) -> None:
     """Execute runs from the queue of a PostgreSQL database."""
+    with suppress(KeyboardInterrupt):  # while it starts, it holds nothing
+        _work(tools, concurrency, drain)
+
+
+def _work(tools: list[Path] | None, concurrency: int, drain: float) -> None:
     from engine.runs.runner import Runner
 
     store = open_configured_store()

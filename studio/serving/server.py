@@ -4,15 +4,17 @@ import asyncio
 import contextvars
 import errno
 import os
+import signal
 import socket
 import threading
 import webbrowser
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.types import Receive, Scope, Send
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from engine import limits
 from engine.errors import WaylineError
@@ -25,15 +27,15 @@ _BACK_END = ("/api/", "/v1/", "/mcp", "/_event")
 
 
 def serve(host: str, port: int, *, open_browser: bool) -> None:
-    with _listen(host, port) as listener:
+    """Until SIGINT or SIGTERM, which stop it cleanly at any stage."""
+    with suppress(KeyboardInterrupt), _listen(host, port) as listener:
         site.ensure_built()
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # one that a browser can open
         address = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
         print(f"Wayline is at {address}  (Ctrl-C stops it)", flush=True)
         if open_browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(listener, address))
+        asyncio.run(_serve(listener, address))
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -54,7 +56,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 async def _serve(listener: socket.socket, address: str) -> None:
     pages = Pages(site.PAGES)
-    back_end: asyncio.Future[Starlette] = asyncio.Future()
+    back_end: asyncio.Future[ASGIApp] = asyncio.Future()
 
     async def route(scope: Scope, receive: Receive, send: Send) -> None:
         app = await asyncio.shield(back_end) if scope["path"].startswith(_BACK_END) else pages
@@ -69,25 +71,40 @@ async def _serve(listener: socket.socket, address: str) -> None:
         timeout_graceful_shutdown=2,
     )
     server = uvicorn.Server(config)
-    serving = asyncio.create_task(server.serve([listener]))
+    # uvicorn raises a signal again once it has stopped. By default that would end the process before it has cleaned up.
+    _on_stop_signals(lambda *_: setattr(server, "should_exit", True))
+    serving, context = asyncio.create_task(server.serve([listener])), contextvars.copy_context()
+    loading = asyncio.ensure_future(asyncio.to_thread(context.run, _load_back_end, address))
     try:
-        async with _running_back_end(address) as app:
-            back_end.set_result(app)
-            await serving
+        while not (loading.done() or serving.done() or server.should_exit):
+            await asyncio.wait([loading], timeout=0.1)
+        if loading.done() and not server.should_exit:
+            app = loading.result()
+            for variable, value in context.items():  # Reflex keeps its registry of states in context variables
+                variable.set(value)
+            async with app.router.lifespan_context(app):
+                back_end.set_result(app)
+                await serving
+                _on_stop_signals(signal.SIG_DFL)  # for someone who will not wait for the clean-up
     finally:
         server.should_exit = True
-        back_end.cancel()
-        await asyncio.wait([serving])
+        loading.cancel()
+        if not back_end.done():
+            back_end.set_result(_unavailable)
+        await serving
 
 
-@asynccontextmanager
-async def _running_back_end(address: str) -> AsyncIterator[Starlette]:
-    context = contextvars.copy_context()
-    app = await asyncio.to_thread(context.run, _load_back_end, address)
-    for variable, value in context.items():  # Reflex keeps its registry of states in context variables
-        variable.set(value)
-    async with app.router.lifespan_context(app):
-        yield app
+def _on_stop_signals(handler: Callable[..., None] | signal.Handlers) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handler)
+
+
+async def _unavailable(scope: Scope, receive: Receive, send: Send) -> None:
+    """The back end of a studio that stops before its own has loaded."""
+    if scope["type"] == "websocket":
+        await send({"type": "websocket.close"})
+    else:
+        await JSONResponse({"detail": "The studio is stopping. Try again once it is back."}, 503)(scope, receive, send)
 
 
 def _load_back_end(address: str) -> Starlette:
