@@ -50,6 +50,9 @@ def warm_up(with_models: bool = True) -> None:
 async def background_work() -> AsyncIterator[None]:
     """While a server is up, it fires timers, and without workers it takes over the runs that a crash cut off."""
     from engine.duties import attend
+    from engine.store import thread_pool
+
+    thread_pool.install()
 
     # LiteLLM is warmed once the first page has had the processor to itself, and only if this process will call a model.
     store = runner().store

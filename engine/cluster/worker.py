@@ -11,6 +11,7 @@ from engine.errors import StoreError
 from engine.runs.needs import lack
 from engine.runs.runner import Runner
 from engine.runs.workshop import WORKER_LEASE_SECONDS
+from engine.store import thread_pool
 from engine.store.leases import has_live_owner
 
 logger = logging.getLogger(__name__)
@@ -29,6 +30,7 @@ class Worker:
         (self._hurrying if self._stopping.is_set() else self._stopping).set()
 
     async def run(self, drain_seconds: float, tell: Callable[[str], None] = logger.info) -> None:
+        thread_pool.install()
         sweeping = asyncio.create_task(self._runner.sweep_forever())  # to the last, since it also relays events
         try:
             await self._take_work(sweeping)

@@ -69,21 +69,21 @@ class Database:
     @contextmanager
     def transaction(self, mode: Mode, kept: list[Connection] | None = None) -> Iterator[Connection]:
         """The same three, without the ORM. For one after another, the connection can be `kept` in a list."""
-        try:
-            with self.backend.turn(mode):
+        with self.backend.turn(mode, kept is not None) as timeout:
+            try:
                 connection = kept.pop() if kept else self.backend.engine.connect()
                 try:
-                    self.backend.begin(connection, mode)
+                    self.backend.begin(connection, mode, timeout)
                     yield connection
                     connection.commit()
                 except BaseException:
                     connection.close()  # which rolls back
                     raise
                 connection.close() if kept is None else kept.append(connection)
-        except DBAPIError as error:
-            raise StoreError(self.backend.explain(error)) from error
-        except PoolTimeout:
-            raise StoreError(f"Every connection to the database {self.backend.name} is busy. Try again.") from None
+            except DBAPIError as error:
+                raise self.backend.explain(error) from error
+            except PoolTimeout:
+                raise StoreError(f"Every connection to the database {self.backend.name} is busy. Try again.") from None
 
     def is_reachable(self) -> bool:
         with suppress(StoreError), self.transaction("read"):

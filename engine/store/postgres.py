@@ -3,17 +3,19 @@
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib.util import find_spec
-from threading import RLock
 from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, event, text
 from sqlalchemy.exc import DBAPIError
 
 from engine.errors import StoreError
+from engine.store.admission import Admission, Locked
 from engine.store.backend import Mode
 
 IDLE_SECONDS = 4  # after which the server ends a transaction, so that a frozen process cannot keep its locks
 LOCK_SECONDS = 10
+# Of the pool's 15 connections, so that writers that wait for a lock leave some to readers. Shared commits keep two.
+_CONNECTIONS: dict[Mode, int] = {"read": 7, "rows": 5, "write": 1}
 _LOCK = text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
 _PASSING = ("08", "25P03", "40", "55P03", "57P")  # SQLSTATEs: connection, idle, deadlock, lock timeout, shutdown
 
@@ -24,7 +26,10 @@ class Postgres:
             raise StoreError('PostgreSQL needs an extra. In a clone of Wayline, run: pip install ".[postgres]"')
         self.name = URL.create("postgresql", url.username, None, url.host, url.port, url.database).render_as_string()
         self._passwords = [str(word) for word in (url.password, url.query.get("password")) if word]
-        self._write_lock = RLock()  # so that those who wait for their turn hold no connection
+        self.lock_seconds: float = LOCK_SECONDS
+        self._queues = {
+            mode: Admission(self.name, slots, LOCK_SECONDS, may_block=True) for mode, slots in _CONNECTIONS.items()
+        }
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args=connection_options(url),
@@ -34,10 +39,10 @@ class Postgres:
         )
         event.listen(self.engine, "connect", _configure)
 
-    def turn(self, mode: Mode) -> AbstractContextManager[Any]:
-        return self._write_lock if mode == "write" else nullcontext()
+    def turn(self, mode: Mode, has_connection: bool) -> AbstractContextManager[Any]:
+        return nullcontext() if has_connection else self._queues[mode].turn()
 
-    def begin(self, connection: Connection, mode: Mode) -> None:
+    def begin(self, connection: Connection, mode: Mode, timeout: float | None) -> None:
         begin = f"BEGIN ISOLATION LEVEL {'REPEATABLE READ' if mode == 'read' else 'READ COMMITTED'}"
         try:
             connection.exec_driver_sql(begin)
@@ -46,6 +51,8 @@ class Postgres:
                 raise
             connection.rollback()  # it was opened before the server restarted, and now connects anew
             connection.exec_driver_sql(begin)
+        if timeout:
+            connection.exec_driver_sql(f"SET LOCAL lock_timeout = {timeout * 1000:.0f}")
         if mode == "write":
             self.lock(connection, "write")
 
@@ -55,16 +62,20 @@ class Postgres:
     def take_time(self, connection: Connection) -> None:
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
 
-    def explain(self, error: DBAPIError) -> str:
+    def explain(self, error: DBAPIError) -> StoreError:
         cause = str(error.orig).partition("\n")[0].rpartition("failed: ")[2].removeprefix("FATAL:").strip(" .")
         for password in self._passwords:
             cause = cause.replace(f":{password}@", ":…@").replace(f"={password}", "=…")
         state = getattr(error.orig, "sqlstate", None) or ""
         if state == "53100":
-            return f"Cannot write to the database {self.name}: {cause}. Free some disk space, and try again."
+            return StoreError(
+                f"Cannot write to the database {self.name}: {cause}. Free some disk space, and try again."
+            )
         if state == "55P03":
-            return f"The database {self.name} is locked by another program. Close that, and try again."
-        return f"Cannot use the database {self.name}: {cause}. Check its URL, and that the server is running."
+            return Locked(self.name)
+        return StoreError(
+            f"Cannot use the database {self.name}: {cause}. Check its URL, and that the server is running."
+        )
 
     def may_pass(self, cause: BaseException | None) -> bool:
         import psycopg

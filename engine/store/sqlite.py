@@ -2,7 +2,8 @@
 
 import sqlite3
 import time
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from threading import Lock, RLock
@@ -13,6 +14,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.util import LRUCache
 
 from engine.errors import StoreError
+from engine.store.admission import Admission, Locked
 from engine.store.backend import Mode
 from engine.store.bulk import execute
 from engine.store.tables import Row
@@ -26,16 +28,31 @@ class SQLite:
     def __init__(self, path: Path | None) -> None:
         self.name, self._path = str(path or "in memory"), path
         self.engine = _on_disk(path) if path else _in_memory()
+        self.lock_seconds: float = BUSY_SECONDS
         # This process's writers queue here, which is fairer and quicker than SQLite's sleep-and-retry.
-        self._write_lock = RLock()
+        self._writers = Admission(self.name, 1, BUSY_SECONDS)
+        self._only_connection = RLock()
 
-    def turn(self, mode: Mode) -> AbstractContextManager[Any]:
+    def turn(self, mode: Mode, has_connection: bool) -> AbstractContextManager[Any]:
         """In memory there is a single connection, so readers take turns too."""
-        return nullcontext() if mode == "read" and self._path else self._write_lock
+        if not self._path:
+            return self._in_turn()
+        return nullcontext() if mode == "read" else self._writers.turn()
 
-    def begin(self, connection: Connection, mode: Mode) -> None:
+    @contextmanager
+    def _in_turn(self) -> Iterator[None]:
+        with self._only_connection:
+            yield
+
+    def begin(self, connection: Connection, mode: Mode, timeout: float | None) -> None:
         connection.begin()
-        execute(connection, "BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+        if timeout:
+            execute(connection, f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
+        try:
+            execute(connection, "BEGIN" if mode == "read" else "BEGIN IMMEDIATE")
+        finally:
+            if timeout:
+                execute(connection, f"PRAGMA busy_timeout = {self.lock_seconds * 1000:.0f}")
 
     def lock(self, connection: Connection, name: str) -> None:
         pass
@@ -43,13 +60,15 @@ class SQLite:
     def take_time(self, connection: Connection) -> None:
         pass
 
-    def explain(self, error: DBAPIError) -> str:
+    def explain(self, error: DBAPIError) -> StoreError:
         cause = str(error.orig)
         if "locked" in cause:
-            return f"The database {self.name} is locked by another program. Close that, and try again."
+            return Locked(self.name)
         if "full" in cause or "disk I/O" in cause:
-            return f"Cannot write to the database {self.name}: {cause}. Free some disk space, and try again."
-        return f"Cannot use the database {self.name}: {cause}. Check the file, or choose another."
+            return StoreError(
+                f"Cannot write to the database {self.name}: {cause}. Free some disk space, and try again."
+            )
+        return StoreError(f"Cannot use the database {self.name}: {cause}. Check the file, or choose another.")
 
     def may_pass(self, cause: BaseException | None) -> bool:
         return False

@@ -5,8 +5,9 @@ import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from threading import Lock
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, text
@@ -15,6 +16,7 @@ from sqlmodel import Session, select
 from engine.errors import Conflict
 from engine.flow.reading import UNTITLED
 from engine.runtime.events import JOURNAL_VERSION, Event
+from engine.store.admission import Locked
 from engine.store.audit import acting
 from engine.store.bulk import insert_rows, lock_runs
 from engine.store.commits import SharedCommits
@@ -55,10 +57,27 @@ class Started(NamedTuple):
 
 @dataclass
 class _New:
+    """A run on its way into the store. Either the commit takes it or its caller withdraws it, whichever is first."""
+
     values: dict[str, Any]
     snapshot: Snapshot
     journal: Sequence[Event]
     for_workers: bool
+    is_withdrawn: bool = False
+    _is_taken: bool = False
+    _decided: Lock = field(default_factory=Lock)
+
+    def take(self) -> bool:
+        self._is_taken = self._is_taken or self._decided.acquire(blocking=False)
+        return self._is_taken
+
+    def withdraw(self) -> bool:
+        self.is_withdrawn = self._decided.acquire(blocking=False)
+        return self.is_withdrawn
+
+
+class _Withdrawn(Exception):
+    """Rolls back a commit that holds a withdrawn run. The others in it are then written one by one."""
 
 
 class StartStore:
@@ -92,12 +111,26 @@ class StartStore:
                 started = await asyncio.to_thread(self._add_in_turn, new, lease)
             else:
                 values |= lease.as_columns() if lease else {}
-                await self._commits.submit(new)
+                await self._add_to_shared_commit(new)
                 started = Started(id, lease, None if origin.journal else RunRow.model_construct(**values))
             return started
         finally:
             if lease and not (started and started.lease):
                 lease.drop()
+
+    async def _add_to_shared_commit(self, new: _New) -> None:
+        """Under a foreign lock each commit waits in turn, so the caller has a time limit of its own."""
+        backend, stored = self._database.backend, self._commits.submit(new)
+
+        def give_up() -> None:
+            if not stored.done() and new.withdraw():
+                stored.set_exception(Locked(backend.name))
+
+        timer = asyncio.get_running_loop().call_later(backend.lock_seconds, give_up)
+        try:
+            await stored
+        finally:
+            timer.cancel()
 
     def _add_in_turn(self, new: _New, lease: Lease | None) -> Started:
         """For a run that depends on which others there are."""
@@ -140,11 +173,13 @@ def _next_moment(session: Session, run: RunRow) -> float:
 
 def _write(connection: Connection, news: list[_New], is_repeat: bool) -> list[None]:
     stored = lock_runs(connection, [new.values["id"] for new in news]) if is_repeat else {}
-    absent = [new for new in news if new.values["id"] not in stored]
+    absent = [new for new in news if new.values["id"] not in stored and not new.is_withdrawn]
     snapshots = {new.snapshot.digest: new.snapshot.document for new in absent}
     for digest in sorted(snapshots.keys() - connection.scalars(_PINNED, {"digests": list(snapshots)}).all()):
         connection.execute(_PIN, {"digest": digest, "document": snapshots[digest]})
     insert_rows(connection, runs, _COLUMNS, [[new.values[name] for name in _COLUMNS] for new in absent])
     insert_events(connection, [(new.values["id"], new.journal) for new in absent])
     defer(connection, [new.values["id"] for new in absent if new.for_workers], is_new=True)
+    if not all(new.take() for new in absent):
+        raise _Withdrawn
     return [None] * len(news)

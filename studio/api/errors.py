@@ -7,10 +7,11 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 
-from engine.errors import Conflict, FlowError, Forbidden, NotFound, Problem, StoreError, TooMany, WaylineError
+from engine.errors import Conflict, FlowError, Forbidden, NotFound, Problem, StoreError, TooLarge, TooMany, WaylineError
 from studio.access import SignedOut
 
-_STATUS = {SignedOut: 401, Forbidden: 403, TooMany: 429, NotFound: 404, Conflict: 409, StoreError: 503}
+# The first that fits counts, so a subclass comes before its base.
+_STATUS = {SignedOut: 401, Forbidden: 403, NotFound: 404, Conflict: 409, TooLarge: 413, TooMany: 429, StoreError: 503}
 
 
 class Refusal(BaseModel):
@@ -24,7 +25,7 @@ def install(api: FastAPI) -> None:
 
 
 def status_of(error: WaylineError) -> int:
-    return _STATUS.get(type(error), 422)
+    return next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 422)
 
 
 async def _refused(_request: Request, error: WaylineError) -> Response:

@@ -16,12 +16,13 @@ from engine.flow.writing import export
 from engine.store.tables import FlowRow
 from engine.workbench.exports import Form, in_form
 from studio.api.files import Upload, download, takes
+from studio.api.routing import Route
 from studio.api.rules import EDITOR
 from studio.editing.clipboard import excerpt
 from studio.editing.levels import descend
 from studio.services import runner
 
-router = APIRouter(prefix="/flows", tags=["flows"], dependencies=[EDITOR])
+router = APIRouter(prefix="/flows", tags=["flows"], dependencies=[EDITOR], route_class=Route)
 
 _ENDINGS = {"json": "json", "python": "py", "mermaid": "mmd"}
 

@@ -14,7 +14,8 @@ class Rule:
     role: str
 
     async def __call__(self, request: Request) -> Account | None:
-        account = await access.identify(token_of(request))
+        token = token_of(request)
+        account = await access.identify(token) if token or self.role != access.ANYONE else None
         access.count_request(account.name if account else f"from {address_of(request)}")
         access.demand(account, self.role)
         acting.set(account.name or None if account else None)

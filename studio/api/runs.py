@@ -17,10 +17,11 @@ from engine.values import to_json
 from engine.workbench import forks
 from engine.workbench.past import Past
 from engine.workbench.transcripts import messages_sent
+from studio.api.routing import Route
 from studio.api.rules import APPROVER, EDITOR
 from studio.services import runner
 
-router = APIRouter(tags=["runs"])
+router = APIRouter(tags=["runs"], route_class=Route)
 
 Limit = Annotated[int, Query(ge=1, le=10_000)]
 _SEQ_LIMIT = 2**53

@@ -10,10 +10,11 @@ from engine.workbench import batches
 from engine.workbench.outcomes import Format, results_file, tally
 from engine.workbench.sheets import read_sheet
 from studio.api.files import Upload, download, takes
+from studio.api.routing import Route
 from studio.api.rules import EDITOR
 from studio.services import runner
 
-router = APIRouter(tags=["tables"], dependencies=[EDITOR])
+router = APIRouter(tags=["tables"], dependencies=[EDITOR], route_class=Route)
 
 
 class TableRun(BaseModel):

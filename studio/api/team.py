@@ -9,10 +9,11 @@ from pydantic import BaseModel, Field
 from engine.settings import Settings
 from engine.store.accounts import SESSION_SECONDS
 from studio.access import COOKIE
+from studio.api.routing import Route
 from studio.api.rules import ADMIN, ANYONE, address_of
 from studio.services import runner
 
-router = APIRouter(tags=["team"])
+router = APIRouter(tags=["team"], route_class=Route)
 
 
 class Credentials(BaseModel):

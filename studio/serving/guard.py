@@ -2,6 +2,7 @@
 
 import ipaddress
 from asyncio import to_thread
+from threading import Event
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -15,6 +16,7 @@ from studio.services import open_configured_store
 
 NEEDS_ACCOUNTS = "It serves other machines only once it has accounts. Make the first with: wayline user add NAME"
 _TOO_LARGE = f"The request is larger than {limits.REQUEST_BYTES // limits.MEGABYTE} MB, which is the limit."
+_had_accounts = Event()  # the last admin cannot be removed, so the database need not be asked again
 
 
 def is_loopback(host: str | None) -> bool:
@@ -25,7 +27,9 @@ def is_loopback(host: str | None) -> bool:
 
 
 def has_accounts() -> bool:
-    return open_configured_store().accounts.exist()
+    if exist := open_configured_store().accounts.exist():
+        _had_accounts.set()
+    return exist
 
 
 class Guard:
@@ -53,7 +57,7 @@ class Guard:
         host, origin, length = headers.get("host", ""), headers.get("origin"), headers.get("content-length", "")
         # A foreign name that resolves to this machine is how a web page would get round the browser's rules.
         is_local = is_loopback(_address(f"//{host}")[0]) and is_loopback((scope.get("client") or ["localhost"])[0])
-        if not (is_local or await to_thread(has_accounts)):
+        if not (is_local or _had_accounts.is_set() or await to_thread(has_accounts)):
             return 403, f"Open the studio at 127.0.0.1 or localhost. {NEEDS_ACCOUNTS}"
         own = (f"http://{host}", f"https://{host}", self._public_origin)
         if origin is not None and origin not in own and not self._is_development_page(origin):

@@ -10,10 +10,11 @@ from pydantic import BaseModel, ConfigDict, Field
 from engine.duties.addresses import channel_from
 from engine.duties.notifications import send_test
 from engine.store.channels import Channel
+from studio.api.routing import Route
 from studio.api.rules import ADMIN
 from studio.services import runner
 
-router = APIRouter(prefix="/channels", tags=["ways out"], dependencies=[ADMIN])
+router = APIRouter(prefix="/channels", tags=["ways out"], dependencies=[ADMIN], route_class=Route)
 
 
 class Destination(BaseModel):

@@ -10,10 +10,11 @@ from engine.duties import links, schedules
 from engine.duties.cron import Cron
 from engine.store.team_tables import TriggerRow
 from engine.store.triggers import WEBHOOK
+from studio.api.routing import Route
 from studio.api.rules import EDITOR
 from studio.services import runner
 
-router = APIRouter(tags=["ways in"], dependencies=[EDITOR])
+router = APIRouter(tags=["ways in"], dependencies=[EDITOR], route_class=Route)
 
 
 class Trigger(BaseModel):

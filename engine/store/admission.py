@@ -1,0 +1,78 @@
+"""The queue in which this process's transactions wait for their turn, without holding a connection."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+
+from engine.errors import StoreError
+from engine.store.thread_pool import blocking, is_pooled
+
+STALL_SECONDS = 0.1  # without a transaction ending, after which those that wait make room in their thread pool
+MOST_BLOCKED = 500  # threads; once the stall has lasted for SHED_SECONDS, any more are refused at once
+SHED_SECONDS = 1
+
+
+class Locked(StoreError):
+    """Another program has held a lock on the database for too long."""
+
+    def __init__(self, database: str) -> None:
+        super().__init__(f"The database {database} is locked by another program. Close that, and try again.")
+
+
+class Admission:
+    """Lets `slots` transactions run at once. Under a foreign lock, each gives up `timeout` seconds after it arrived.
+
+    A wait behind this process's own work has no limit. With `may_block`, an admitted transaction can still be held up
+    by the database, so it does not count toward its thread pool either.
+    """
+
+    def __init__(self, database: str, slots: int, timeout: float, *, may_block: bool = False) -> None:
+        self._database, self._timeout, self._may_block = database, timeout, may_block
+        self._slots = threading.Lock() if slots == 1 else threading.Semaphore(slots)
+        self._blocked = threading.Semaphore(MOST_BLOCKED)
+        self._moved_at = self._timed_out_at = -math.inf
+
+    @contextmanager
+    def turn(self) -> Iterator[float | None]:
+        """Gives the seconds left to wait for a lock, if that is less than `timeout`. Raises Locked."""
+        arrived = time.monotonic()
+        if self._slots.acquire(blocking=False):
+            self._moved_at = arrived
+        elif is_pooled():
+            self._wait_in_pool(arrived)
+        else:
+            self._wait(arrived)
+        try:
+            left = arrived + self._timeout - time.monotonic() if self._timed_out_at > arrived else None
+            with blocking() if self._may_block else nullcontext():
+                yield left if left is None else max(left, 0.001)
+        except Locked:
+            self._timed_out_at = time.monotonic()
+            raise
+        else:
+            self._moved_at = time.monotonic()
+        finally:
+            self._slots.release()
+
+    def _wait_in_pool(self, arrived: float) -> None:
+        """While the queue moves, the pool's size keeps it short. Once it stalls, the pool must serve others."""
+        while not self._slots.acquire(timeout=max(self._moved_at + STALL_SECONDS - time.monotonic(), 0)):
+            if (stalled := time.monotonic() - self._moved_at) < STALL_SECONDS:
+                continue
+            if self._blocked.acquire(timeout=0 if stalled > SHED_SECONDS else STALL_SECONDS):
+                try:
+                    with blocking():
+                        return self._wait(arrived)
+                finally:
+                    self._blocked.release()
+            if stalled > SHED_SECONDS:
+                raise StoreError(f"The database {self._database} is locked, and too many requests wait. Try again.")
+        return None
+
+    def _wait(self, arrived: float) -> None:
+        deadline = arrived + self._timeout
+        while not self._slots.acquire(timeout=max(deadline - time.monotonic(), STALL_SECONDS)):
+            if self._timed_out_at > arrived:
+                raise Locked(self._database)

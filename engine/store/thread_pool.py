@@ -1,0 +1,85 @@
+"""A thread pool that threads waiting for the database cannot exhaust."""
+
+import asyncio
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_current = threading.local()  # `pool` is the one that this thread counts toward
+
+
+class ElasticPool(ThreadPoolExecutor):
+    """An executor that runs `size` calls at once, not counting those that are inside `blocking()`."""
+
+    def __init__(self, size: int) -> None:
+        super().__init__(max_workers=1_000_000, thread_name_prefix="wayline-pool")  # `_free` is the real limit
+        self._free, self._lock = size, threading.Lock()
+        self._calls: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+        self._calls.append((future, partial(fn, *args, **kwargs)))
+        self.resize(0)
+        return future
+
+    def resize(self, change: int) -> None:
+        """Change the number of calls that may run at once, and start one if there is room."""
+        with self._lock:
+            self._free += change
+            if self._free <= 0 or not self._calls:
+                return
+            self._free -= 1
+            call = [self._calls.popleft()]  # in a list, so that the executor does not keep it alive
+        super().submit(self._work, call)
+
+    def _work(self, calls: list[tuple[Future[Any], Callable[[], Any]]]) -> None:
+        _current.pool = self
+        while calls:
+            _run(*calls.pop())
+            with self._lock:
+                if self._free >= 0 and self._calls:
+                    calls.append(self._calls.popleft())
+                else:
+                    self._free += 1
+
+
+def _run(future: Future[T], call: Callable[[], T]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+
+
+def is_pooled() -> bool:
+    """Whether this thread counts toward an ElasticPool."""
+    return getattr(_current, "pool", None) is not None
+
+
+@contextmanager
+def blocking() -> Iterator[None]:
+    """Let this thread's pool run another call meanwhile. Outside an ElasticPool it does nothing."""
+    if not is_pooled():
+        yield
+        return
+    pool, _current.pool = _current.pool, None
+    with suppress(RuntimeError):  # the pool is shutting down
+        pool.resize(+1)
+    try:
+        yield
+    finally:
+        _current.pool = pool
+        with suppress(RuntimeError):
+            pool.resize(-1)
+
+
+def install() -> None:
+    """Make the running loop's `asyncio.to_thread` use an ElasticPool, of the size of asyncio's own."""
+    asyncio.get_running_loop().set_default_executor(ElasticPool(min(32, (os.cpu_count() or 1) + 4)))
