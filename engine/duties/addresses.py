@@ -3,13 +3,14 @@
 import re
 from urllib.parse import quote, urlencode
 
-from engine.duties.sending import service_at
+from engine.duties.mailboxes import read_mailboxes
+from engine.duties.sending import invalid_in_words, service_at
 from engine.errors import WaylineError
 from engine.store.channels import APPRISE, WEBHOOK, Channel
 from engine.store.signing import new_secret
+from engine.values import shorten
 
 _LONGEST_ADDRESS = 4000
-_MAILBOX = re.compile(r"[^@\s]+@[^@\s]+")
 _MAIL_PORTS = {"starttls": 587, "ssl": 465, "insecure": 25}
 
 
@@ -24,22 +25,30 @@ def channel_from(name: str, kind: str, address: str, on_waiting: bool = True, on
         raise WaylineError(f"Enter the channel's address, on one line of at most {_LONGEST_ADDRESS:,} characters.")
     if kind == WEBHOOK:
         return Channel(name, kind, on_waiting, on_failure, "Signed webhook", _web_address(address), new_secret())
-    return Channel(name, APPRISE, on_waiting, on_failure, str(service_at(address).service_name), address)
+    if (service := service_at(address)).invalid:
+        raise WaylineError(invalid_in_words(service.invalid))
+    return Channel(name, APPRISE, on_waiting, on_failure, service.name, address)
 
 
 def mail_address(server: str, encryption: str, user: str, password: str, sender: str, recipients: str) -> str:
     """The Apprise URL, so that nobody has to percent-encode a password."""
-    mailboxes, place = recipients.replace(",", " ").split(), re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", server.strip())
-    if not (mailboxes and all(map(_MAILBOX.fullmatch, mailboxes))):
-        raise WaylineError("Enter the recipients' addresses, with commas between them.")
-    if not _MAILBOX.fullmatch(sender.strip()):
+    place = re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", server.strip())
+    (mailboxes, invalid), (senders, rest) = read_mailboxes(recipients), read_mailboxes(sender)
+    # Here "ada lovelace@example.com" is a slip, and no display name.
+    invalid += [
+        f"{one.display_name} {one.addr_spec}" for one in mailboxes if one.display_name and "<" not in recipients
+    ]
+    if invalid or not mailboxes:
+        fault = f'"{shorten(invalid[0])}" is not a mail address. ' if invalid else ""
+        raise WaylineError(f"{fault}Enter the recipients' addresses, with commas between them.")
+    if len(senders) != 1 or rest or (senders[0].display_name and "<" not in sender):
         raise WaylineError("Enter the sender's address, like wayline@example.com.")
     if not place or encryption not in _MAIL_PORTS:
         raise WaylineError("Enter the mail server, like smtp.example.com or smtp.example.com:2525.")
     if bool(user.strip()) != bool(password):
         raise WaylineError("Enter both the mail user and the password, or neither.")
     # With smtp= and mode= given, Apprise does not put its own idea of a well-known provider in their place.
-    terms = {"smtp": place[1], "mode": encryption, "from": sender.strip(), "to": ",".join(mailboxes)}
+    terms = {"smtp": place[1], "mode": encryption, "from": sender.strip(), "to": ",".join(map(str, mailboxes))}
     query = urlencode(terms, quote_via=quote, errors="replace")
     sign_in = ":".join(quote(part, safe="", errors="replace") for part in (user.strip(), password))
     scheme = "mailto" if encryption == "insecure" else "mailtos"

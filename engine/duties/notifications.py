@@ -6,13 +6,14 @@ from contextlib import suppress
 from threading import Thread
 
 from engine.duties.letters import letter_for, trial_letter
-from engine.duties.sending import Undelivered, send
+from engine.duties.sending import InvalidTargets, Undelivered, send
+from engine.duties.targets import Targets
 from engine.errors import NotFound, StoreError
 from engine.runs.runner import Runner
 from engine.store import Store
 from engine.store.channels import WEBHOOK
 
-EVENTS_A_ROUND = 10  # to a webhook, which gets each by itself
+MESSAGES_A_ROUND = 10  # to one channel
 
 _senders: dict[str, Thread] = {}  # by channel
 
@@ -30,17 +31,22 @@ def deliver(store: Store, name: str, now: float | None = None) -> None:
     with suppress(StoreError, NotFound):  # what was claimed falls due again, unless its channel is gone
         channel = store.channels.get(name)
         is_for_people = channel.kind != WEBHOOK
-        for _ in range(1 if is_for_people else EVENTS_A_ROUND):
+        for _ in range(MESSAGES_A_ROUND):
             if not (parcel := store.deliveries.claim(name, now or time.time(), gather=is_for_people)):
                 return
+            targets = Targets(channel.service, parcel.reached)
             try:
-                send(channel, letter_for(parcel))
+                send(channel, letter_for(parcel), targets)
             except Undelivered as failure:
-                store.deliveries.settle(parcel, str(failure), now or time.time())
-                return
-            store.deliveries.settle(parcel, None, now or time.time())
+                is_final = isinstance(failure, InvalidTargets)
+                store.deliveries.settle(parcel, str(failure), now or time.time(), targets.reached, is_final=is_final)
+                if not targets.reached:  # the channel is down, and not just one of its targets
+                    return
+            else:
+                store.deliveries.settle(parcel, None, now or time.time())
 
 
 def send_test(store: Store, name: str) -> None:
     """At once, and only once. Raises Undelivered."""
-    send(store.channels.get(name), trial_letter(name))
+    channel = store.channels.get(name)
+    send(channel, trial_letter(name), Targets(channel.service))

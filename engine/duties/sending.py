@@ -1,4 +1,4 @@
-"""Handing a letter to Apprise, or to a webhook. An address can hold a key, so no log line or error may quote one."""
+"""Handing a letter to a mail server, Apprise or a webhook. An address can hold a key, so nothing here may quote one."""
 
 import logging
 import re
@@ -7,12 +7,15 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote
 
 from engine.duties.letters import Letter
+from engine.duties.mail import Mailer
+from engine.duties.targets import Targets
 from engine.errors import WaylineError
 from engine.store.channels import Channel
-from engine.values import to_json
+from engine.values import shorten, to_json
 
 if TYPE_CHECKING:
     from apprise import AppriseAsset, NotifyBase
@@ -25,10 +28,14 @@ _CAUSES = {
     r"certificate": "The server's certificate is not trusted. Check the host's name, or renew the certificate.",
     r"STARTTLS|\bSSL\b": "The server does not offer this kind of encryption. Check the port and the encryption.",
     r"Name or service|nodename|name resolution|getaddrinfo": "The host was not found. Check the address.",
+    r"SMTPSenderRefused": "The mail server would not take the sender's address. Check it.",
     r"refused": "The server refused the connection. Check the host and the port.",
     r"timed? ?out": "The server did not answer in time. Check that it can be reached from here.",
     r"\(5[05]\d,": "The mail server would not take the message. Check the sender and the recipients.",
 }
+_DROPPED = re.compile(
+    r"dropp(ed|ing) |ignor\w+ invalid (?!XML)|invalid/unrecognized|topic .* is invalid", re.IGNORECASE
+)
 
 _overheard: ContextVar[list[str] | None] = ContextVar("overheard", default=None)
 
@@ -37,16 +44,38 @@ class Undelivered(WaylineError):
     """A channel did not take a letter."""
 
 
-def send(channel: Channel, letter: Letter) -> None:
-    """Blocks. Raises Undelivered."""
+class InvalidTargets(Undelivered):
+    """Every valid target has got the letter. Trying again cannot help the others."""
+
+
+class Service(NamedTuple):
+    """What an Apprise URL leads to."""
+
+    name: str
+    client: "NotifyBase | Mailer"
+    invalid: int  # how many of its targets cannot be sent to
+
+
+def send(channel: Channel, letter: Letter, targets: Targets) -> None:
+    """Blocks. It skips the `targets` that were reached before, and adds those that it reaches. Raises Undelivered."""
     if channel.address is None:
         raise Undelivered("Its address cannot be decrypted. Restore secret.key, or save the channel again.")
     with _hushed() as logged:
         try:
             if channel.secret:
                 _post(channel.address, channel.secret, letter)
-            elif fault := _notify(channel.address, letter):
+                return
+            _, client, invalid = service_at(channel.address)
+            if isinstance(client, Mailer):
+                if refused := client.send(letter, targets, APPRISE_SECONDS):
+                    named = shorten(", ".join(refused), 300)
+                    raise Undelivered(f"The mail server would not take the message for {named}. Check the recipients.")
+            elif fault := _notify(client, letter, targets):
                 raise Undelivered(_cause(" ".join([*logged, fault])))
+            if invalid:
+                raise InvalidTargets(f"{invalid_in_words(invalid)} Any others got the message.")
+        except Undelivered:
+            raise
         except WaylineError as refusal:
             raise Undelivered(str(refusal)) from None
         except Exception as error:
@@ -70,11 +99,25 @@ def _post(address: str, secret: str, letter: Letter) -> None:
             raise Undelivered(_answered(response.status_code))
 
 
-def _notify(address: str, letter: Letter) -> str | None:
+def invalid_in_words(count: int) -> str:
+    some = "1 recipient in the address is" if count == 1 else f"{count:,} recipients in the address are"
+    return f"{some} not valid. Check how each is written, and save the channel again."
+
+
+def _notify(client: "NotifyBase", letter: Letter, targets: Targets) -> str | None:
     """How it failed, if it did."""
     from apprise import Apprise, NotifyFormat, NotifyType
 
-    result = Apprise(service_at(address), asset=_asset()).notify(
+    # A plug-in asks and tells these two about each target. Apprise's own forget at the end of the call.
+    is_delivered, mark_delivered = client.is_delivered, client.mark_delivered
+
+    def mark(key: object, per_message: bool = False) -> None:
+        targets.mark_reached(key)
+        mark_delivered(key, per_message)
+
+    client.is_delivered = lambda key, per_message=False: targets.was_reached(key) or is_delivered(key, per_message)
+    client.mark_delivered = mark
+    result = Apprise(client, asset=_asset()).notify(
         letter.body,
         letter.title,
         NotifyType.FAILURE if letter.is_bad_news else NotifyType.INFO,
@@ -96,18 +139,34 @@ def _answered(status: int) -> str:
     return f"The service answered with HTTP {status}. {remedy}"
 
 
-def service_at(address: str) -> "NotifyBase":
+def service_at(address: str) -> Service:
     from apprise import Apprise
 
-    service = None
-    with _hushed(), suppress(Exception):  # each of its plug-ins parses, and fails, in its own way
-        service = Apprise.instantiate(address, asset=_asset())
-    if service is None:
+    client = None
+    with _hushed() as logged, suppress(Exception):  # each of its plug-ins parses, and fails, in its own way
+        client = Mailer.at(address, _asset()) or Apprise.instantiate(address, asset=_asset())
+    if isinstance(client, Mailer):
+        return Service(str(client.settings.service_name), client, client.invalid)
+    if client is None:
         raise WaylineError(
             "Apprise cannot read this address. Write it like mailtos://user:password@example.com?to=team@example.com, "
             "or paste a Slack, Discord or Teams webhook's URL."
         )
-    return service
+    if _has_misread_mailbox(address):
+        raise WaylineError(
+            "For this service, Apprise would take a mail address with an apostrophe or an accent for another one. "
+            "Send to that address by SMTP instead, with a mailtos:// URL."
+        )
+    return Service(str(client.service_name), client, sum(bool(_DROPPED.search(line)) for line in logged))
+
+
+def _has_misread_mailbox(address: str) -> bool:
+    from apprise.utils.parse import is_email, parse_emails
+
+    after_host = re.sub(r"^.*?://[^/?]*", "", address)
+    written = re.findall(r'[^\s,;:/?&=<>"@]+@[^\s,;:/?&=<>"@]+', unquote(after_host))
+    read = ((mailbox, is_email(found)) for mailbox in written for found in parse_emails(mailbox))
+    return any(isinstance(parts, dict) and parts["full_email"] != mailbox.strip("'") for mailbox, parts in read)
 
 
 def _asset() -> "AppriseAsset":

@@ -4,7 +4,7 @@ import json
 import time
 from dataclasses import dataclass, field
 
-from sqlalchemy import delete, update
+from sqlalchemy import case, delete, update
 from sqlmodel import Session, col, select
 
 from engine.errors import NotFound
@@ -44,9 +44,10 @@ class ChannelStore:
         sealed = vault.seal(to_json({name: getattr(channel, name) for name in _SEALED}), Settings().key_file)
         occasions = {"on_waiting": channel.on_waiting, "on_failure": channel.on_failure}
         has_failed = col(DeliveryRow.channel) == channel.name, col(DeliveryRow.error).is_not(None)
+        error = case((col(DeliveryRow.error).contains("\n"), col(DeliveryRow.error)))  # it says who has got it already
         with self._database.write() as session:
             session.merge(ChannelRow(name=channel.name, kind=channel.kind, sealed=sealed, **occasions))
-            session.exec(update(DeliveryRow).where(*has_failed).values(due=time.time(), attempts=0, error=None))
+            session.exec(update(DeliveryRow).where(*has_failed).values(due=time.time(), attempts=0, error=error))
             note(session, "saved the channel", channel.name, f"{channel.service}, {channel.occasions}")
 
     def all(self) -> list[Channel]:

@@ -1,6 +1,7 @@
 """The outbox of notifications. A sender claims what is due for a while, so what a crash cuts off falls due again."""
 
 import json
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -46,6 +47,7 @@ class Parcel:
     news: list[News]  # the first few
     waiting: int
     failed: int
+    reached: Collection[str]  # the digests of the targets that got it at an earlier try
 
 
 @dataclass(frozen=True)
@@ -98,23 +100,33 @@ class DeliveryStore:
             return list(session.exec(select(DeliveryRow.channel).where(_outbox.c.due <= now).distinct()))
 
     def claim(self, channel: str, now: float, *, gather: bool) -> Parcel | None:
-        """The first that is due and still true. With `gather`, all that are, and those that were held back too."""
+        """The first that is due and still true. With `gather`, all that are, and those that were held back too.
+
+        Only notifications that have reached the same targets are gathered, so that nobody is told of one twice.
+        """
         mine, is_due, claim = _outbox.c.channel == channel, _outbox.c.due <= now, now + CLAIM_SECONDS
         with self._database.write() as session:
             session.exec(delete(_outbox).where(mine, _outbox.c.due.is_(None), _outbox.c.created < now - KEPT_SECONDS))
             session.exec(delete(_outbox).where(mine, _outbox.c.due.is_not(None), ~_is_still_true()))
-            first = session.exec(select(func.min(_outbox.c.id)).where(mine, is_due)).one()
-            if first is None:
+            due = select(_outbox.c.id, _outbox.c.error).where(mine, is_due)
+            if (first := session.exec(due.order_by(_outbox.c.id).limit(1)).first()) is None:
                 return None
-            chosen = (is_due | (_outbox.c.attempts == 0)) if gather else _outbox.c.id == first
+            error, reached = func.coalesce(_outbox.c.error, ""), (first[1] or "").partition("\n")[2]
+            is_alike = error.endswith(f"\n{reached}") if reached else ~error.contains("\n")
+            chosen = (is_due | (_outbox.c.attempts == 0)) & is_alike if gather else _outbox.c.id == first[0]
             session.exec(update(_outbox).where(mine, chosen).values(due=claim, attempts=_outbox.c.attempts + 1))
-            return _parcel(session, channel, claim)
+            return _parcel(session, channel, claim, reached.split())
 
-    def settle(self, parcel: Parcel, error: str | None, now: float) -> None:
+    def settle(
+        self, parcel: Parcel, error: str | None, now: float, reached: Collection[str] = (), *, is_final: bool = False
+    ) -> None:
+        """Record how a try went. Unless it is final, a failure falls due again for the targets not `reached`."""
+        if error:
+            error = " ".join(error.split()) + (f"\n{' '.join(sorted(reached))}" if reached else "")
         later = case({tries: now + wait for tries, wait in enumerate(BACK_OFF, 1)}, value=_outbox.c.attempts)
         claimed = update(_outbox).where(_outbox.c.channel == parcel.channel, _outbox.c.due == parcel.claim)
         with self._database.write() as session:
-            session.exec(claimed.values(error=error, due=later if error else None))
+            session.exec(claimed.values(error=error, due=later if error and not is_final else None))
 
     def standing(self, channel: str) -> Standing:
         mine, is_over, has_error = _outbox.c.channel == channel, _outbox.c.due.is_(None), _outbox.c.error.is_not(None)
@@ -124,7 +136,8 @@ class DeliveryStore:
         tried = select(DeliveryRow.error).where(mine, is_over | has_error).order_by(is_over, _outbox.c.id.desc())
         with self._database.read() as session:
             totals = session.exec(select(sent, pending, given_up, func.min(_outbox.c.due)).where(mine)).one()
-            return Standing(*totals, error=session.exec(tried.limit(1)).first())
+            error = session.exec(tried.limit(1)).first()
+        return Standing(*totals, error=error and error.partition("\n")[0])
 
 
 def _is_still_true() -> ColumnElement[bool]:
@@ -133,15 +146,15 @@ def _is_still_true() -> ColumnElement[bool]:
     return exists().where(asked, interrupts.c.status == "open") | (_outbox.c.interrupt_id.is_(None) & has_failed)
 
 
-def _parcel(session: Session, channel: str, claim: float) -> Parcel:
+def _parcel(session: Session, channel: str, claim: float, reached: Collection[str]) -> Parcel:
     claimed = _outbox.c.channel == channel, _outbox.c.due == claim
     total, waiting = session.exec(select(func.count(), func.count(_outbox.c.interrupt_id)).where(*claimed)).one()
     first = session.exec(select(DeliveryRow).where(*claimed).order_by(col(DeliveryRow.id)).limit(LISTED)).all()
-    return Parcel(channel, claim, [_news(session, row) for row in first], waiting, total - waiting)
+    return Parcel(channel, claim, [_news(session, row) for row in first], waiting, total - waiting, reached)
 
 
 def _news(session: Session, row: DeliveryRow) -> News:
-    run = session.get_one(RunRow, row.run_id)
+    flow, flow_id = session.exec(select(RunRow.flow_name, RunRow.flow_id).where(RunRow.id == row.run_id)).one()
     event = json.loads(session.get_one(EventRow, (row.run_id, row.seq)).body)  # unlike the run, it cannot have moved on
     request, error = (event, None) if row.interrupt_id else (None, event["error"])
-    return News(run.id, row.seq, row.created, run.flow_name, run.flow_id, request, error)
+    return News(row.run_id, row.seq, row.created, flow, flow_id, request, error)

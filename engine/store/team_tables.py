@@ -94,4 +94,5 @@ class DeliveryRow(Row, table=True):
     created: float
     due: float | None = Field(index=True)  # None once it is sent or given up
     attempts: int = 0
+    # Why the last try failed. If some targets have got it all the same, a second line has their digests.
     error: str | None = None

@@ -19,17 +19,21 @@ from tests.support.web_server import Handler, WebServer
 
 
 class MailServer:
-    """`address` is its Apprise URL. With a `password`, it lets only the user "wayline" send."""
+    """`address` is its Apprise URL. With a `password`, it lets only the user "wayline" send.
 
-    def __init__(self, password=None):
+    It refuses the recipients in `dead`. `envelopes` has the sender and the recipient of each delivery.
+    """
+
+    def __init__(self, password=None, **options):
         self.mails, self.port, self.is_down = [], free_port(), False
+        self.envelopes, self.dead = [], set()
         self.address = f"mailto://127.0.0.1:{self.port}?from=wayline@example.com&to=team@example.com"
 
         def check(_server, _session, _envelope, _mechanism, given):
             return AuthResult(success=given == (b"wayline", password.encode()), handled=False)
 
         sign_in = {"authenticator": check, "auth_require_tls": False} if password else {}
-        self._controller = Controller(self, "127.0.0.1", self.port, server_hostname="localhost", **sign_in)
+        self._controller = Controller(self, "127.0.0.1", self.port, server_hostname="localhost", **sign_in, **options)
 
     def __enter__(self):
         self._controller.start()
@@ -38,9 +42,16 @@ class MailServer:
     def __exit__(self, *_):
         self._controller.stop()
 
+    async def handle_RCPT(self, _server, _session, envelope, address, _options):
+        if address in self.dead:
+            return "550 No such user"
+        envelope.rcpt_tos.append(address)
+        return "250 OK"
+
     async def handle_DATA(self, _server, _session, envelope):
         if self.is_down:
             return "451 Try again later"
+        self.envelopes += [(envelope.mail_from, recipient) for recipient in envelope.rcpt_tos]
         self.mails.append(email.message_from_bytes(envelope.content, policy=email.policy.default))
         return "250 OK"
 
