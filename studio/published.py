@@ -4,7 +4,7 @@ import json
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from engine.errors import NotFound, did_you_mean
@@ -49,6 +49,16 @@ def find(store: Store, name: str) -> Published:
         return found
     hint = did_you_mean(name[:80], (one.name for one in known)) or " Publish it in the studio, or check the name."
     raise NotFound(f'No published flow is called "{shorten(name)}".{hint}')
+
+
+def find_for_key(store: Store, name: str, key: str | None) -> Published:
+    """As `find`. If this idempotency key has started a run under that name, it is the flow as that run pinned it."""
+    earlier = store.starts.with_key_in_any_flow(key) if key else []
+    for run in earlier:
+        if name == _slug({"name": run.flow_name}) or name.rpartition("-")[2] == run.flow_id:
+            return Published(run.flow_id, name, json.loads(run.document), 0)
+    found = find(store, name)  # it may have been renamed
+    return next((replace(found, flow=json.loads(run.document)) for run in earlier if run.flow_id == found.id), found)
 
 
 def as_it_is_or_would_be(store: Store, row: FlowRow) -> Published:

@@ -4,6 +4,7 @@ import json
 import time
 from asyncio import to_thread
 from contextlib import suppress
+from functools import partial
 
 from pydantic import JsonValue
 
@@ -55,7 +56,7 @@ async def _start(runner: Runner, schedule: TriggerRow, input: JsonValue) -> str 
     """Why it could not."""
     key = f"schedule {schedule.id} {schedule.due:.0f}"
     try:
-        flow = await to_thread(runner.store.versions.published, schedule.flow_id)
+        flow = partial(runner.store.versions.published, schedule.flow_id)
         await runner.start(flow, input, flow_id=schedule.flow_id, idempotency_key=key, origin=Origin("schedule"))
     except StoreError:
         raise

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from typing import Any
 
@@ -44,7 +44,7 @@ class Runner:
 
     async def start(
         self,
-        flow: Raw | str,
+        flow: Raw | str | Callable[[], Raw],
         input: Any,
         *,
         thread: str | None = None,
@@ -54,7 +54,16 @@ class Runner:
         idempotency_key: str | None = None,
         origin: Origin = BY_HAND,
     ) -> str:
-        """Returns the run's id. The flow may be JSON text. What cannot run is refused before anything is stored."""
+        """Returns the run's id. What cannot run is refused before anything is stored.
+
+        The flow may be JSON text, or a function that loads it. A repeated `idempotency_key` gives the earlier run
+        without a look at the flow, which may have changed or gone since.
+        """
+        if idempotency_key is not None:
+            request = flow_id, idempotency_key, input, rehearse, thread
+            if earlier := await asyncio.to_thread(self.store.starts.earlier, *request):
+                return earlier
+        flow = await asyncio.to_thread(flow) if callable(flow) else flow
         source = flow if isinstance(flow, str) else json.dumps(flow)
         plan = known_plan(source, self.tools) or await asyncio.to_thread(make_plan, source, self.tools)
         if not origin.journal:

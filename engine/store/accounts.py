@@ -61,6 +61,7 @@ class AccountStore:
                 raise Conflict(f'There is an account "{name}" already. Choose another name.')
             session.add(row)
             _keep_an_admin(session, "The first account must be an admin.")
+            _forget_attempts(session, name)
             note(session, "added the account", name, role)
         return Account(name, role)
 
@@ -72,12 +73,13 @@ class AccountStore:
             note(session, "changed the role of", row.name, role)
 
     def set_password(self, name: str, password: str) -> None:
-        """Signs the account out of every browser. Its API tokens stay."""
+        """Signs the account out of every browser, and lifts a lock-out. Its API tokens stay."""
         hashed = _hash(password)
         with self._database.write() as session:
             row = _user(session, name)
             row.password_hash = hashed
             session.exec(delete(TokenRow).where(col(TokenRow.holder) == row.name, col(TokenRow.label).is_(None)))
+            _forget_attempts(session, row.name)
             note(session, "changed the password of", row.name)
 
     def remove(self, name: str) -> None:
@@ -162,6 +164,11 @@ def _issue(session: Session, name: str, label: str | None, expires: float | None
     times = {"created": time.time(), "expires": expires}
     session.add(TokenRow(id=secrets.token_hex(6), digest=_digest(token), holder=name, label=label, **times))
     return token
+
+
+def _forget_attempts(session: Session, name: str) -> None:
+    """They were guesses at another password than the one that the account has now."""
+    session.exec(delete(LoginRow).where(col(LoginRow.name) == _digest(name)))
 
 
 def _user(session: Session, name: str) -> UserRow:

@@ -10,7 +10,7 @@ from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, text
+from sqlalchemy import Connection, Executable, Row, bindparam, func, text
 from sqlmodel import Session, select
 
 from engine.errors import Conflict
@@ -27,6 +27,7 @@ from engine.store.leases import Lease
 from engine.store.runs import Origin
 from engine.store.tables import RunRow, SnapshotRow, runs
 from engine.store.threads import lock_thread, refusal, scope_of, unfinished
+from engine.values import to_json
 
 _COLUMNS = runs.c.keys()
 _BLANK = {name: None if field.is_required() else field.default for name, field in RunRow.model_fields.items()}
@@ -36,6 +37,16 @@ _PINNED = (  # the lock keeps them from being pruned meanwhile
     .with_for_update(read=True, key_share=True)
 )
 _PIN = text("INSERT INTO snapshots (digest, document) VALUES (:digest, :document) ON CONFLICT DO NOTHING")
+# The index begins with the flow, so this steps through it from one flow to the next, and reads no other run.
+_IN_ANY_FLOW = text("""
+    WITH RECURSIVE seen (flow) AS (
+        SELECT min(flow_id) FROM runs
+        UNION ALL SELECT (SELECT min(flow_id) FROM runs WHERE flow_id > flow) FROM seen WHERE flow IS NOT NULL
+    )
+    SELECT flow_id, flow_name, document FROM runs JOIN snapshots ON digest = snapshot
+    WHERE id IN (SELECT (SELECT id FROM runs WHERE flow_id = flow AND idempotency_key = :key) FROM seen)
+    ORDER BY created
+""")
 
 
 @dataclass(frozen=True)
@@ -118,6 +129,17 @@ class StartStore:
             if lease and not (started and started.lease):
                 lease.drop()
 
+    def earlier(self, flow_id: str | None, key: str, input: Any, rehearsal: bool, thread: str | None) -> str | None:
+        """The run that this idempotency key has started, if any. Raises Conflict if that was another request."""
+        with self._database.transaction("read") as connection:
+            found = connection.execute(_with_key(flow_id, key)).first()
+        return _if_the_same(found, to_json(input), rehearsal, thread) if found else None
+
+    def with_key_in_any_flow(self, key: str) -> Sequence[Row[Any]]:
+        """Each such run's flow_id, flow_name and pinned document. Flows that have been deleted count too."""
+        with self._database.transaction("read") as connection:
+            return connection.execute(_IN_ANY_FLOW, {"key": key}).all()
+
     async def _add_to_shared_commit(self, new: _New) -> None:
         """Under a foreign lock each commit waits in turn, so the caller has a time limit of its own."""
         backend, stored = self._database.backend, self._commits.submit(new)
@@ -138,7 +160,7 @@ class StartStore:
         row.thread_scope = row.thread and scope_of(row, flow_has_name=row.flow_name != UNTITLED)
         with self._database.write_rows() as session:
             if earlier := self._with_same_key(session, row):
-                return Started(earlier.id)
+                return Started(earlier)
             ahead = None
             if row.thread:
                 lock_thread(self._database, session, row)
@@ -150,19 +172,27 @@ class StartStore:
             _write(session.connection(), [new], is_repeat=False)
         return Started(row.id, lease)
 
-    def _with_same_key(self, session: Session, run: RunRow) -> RunRow | None:
+    def _with_same_key(self, session: Session, run: RunRow) -> str | None:
         if run.batch_id:
             self._database.backend.lock(session.connection(), f"row {run.batch_id} {run.batch_row}")
-            same_row = select(RunRow).where(RunRow.batch_id == run.batch_id, RunRow.batch_row == run.batch_row)
+            same_row = select(RunRow.id).where(RunRow.batch_id == run.batch_id, RunRow.batch_row == run.batch_row)
             return session.exec(same_row).first()
         if run.idempotency_key is None:
             return None
         self._database.backend.lock(session.connection(), f"key {run.flow_id} {run.idempotency_key}")
-        query = select(RunRow).where(RunRow.flow_id == run.flow_id, RunRow.idempotency_key == run.idempotency_key)
-        earlier = session.exec(query).first()
-        if earlier and (earlier.input, earlier.rehearsal, earlier.thread) != (run.input, run.rehearsal, run.thread):
-            raise Conflict("This Idempotency-Key was used before with another input. Use a new key for a new run.")
-        return earlier
+        found = session.connection().execute(_with_key(run.flow_id, run.idempotency_key)).first()
+        return _if_the_same(found, run.input, run.rehearsal, run.thread) if found else None
+
+
+def _with_key(flow_id: str | None, key: str) -> Executable:
+    request = select(runs.c.id, runs.c.input, runs.c.rehearsal, runs.c.thread)
+    return request.where(runs.c.flow_id == flow_id, runs.c.idempotency_key == key)
+
+
+def _if_the_same(earlier: Row[Any], input: str, rehearsal: bool, thread: str | None) -> str:
+    if (earlier.input, earlier.rehearsal, earlier.thread) != (input, rehearsal, thread):
+        raise Conflict("This Idempotency-Key was used before with another input. Use a new key for a new run.")
+    return earlier.id
 
 
 def _next_moment(session: Session, run: RunRow) -> float:

@@ -90,7 +90,8 @@ def get_flow(id: str) -> SavedFlow:
 @router.put("/{id}")
 def replace_flow(id: str, revision: Revision) -> SavedFlow:
     """409 if the flow has changed since `version`."""
-    return _saved(runner().store.flows.save(id, read(json.dumps(revision.flow)), revision.version))
+    file = json.dumps(revision.flow, ensure_ascii=False, separators=(",", ":"))  # escapes would count toward the limit
+    return _saved(runner().store.flows.save(id, read(file), revision.version))
 
 
 @router.delete("/{id}", status_code=204)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query
@@ -55,9 +56,9 @@ class Decide(Decision, Waiting):
 async def start_run(
     id: str, start: Start, idempotency_key: Annotated[str | None, Header(max_length=255)] = None
 ) -> Result:
-    """A repeated Idempotency-Key gives the run that it started before."""
+    """A repeated Idempotency-Key gives the run that it started before, whatever has become of the flow."""
     store = runner().store
-    flow = await asyncio.to_thread(store.flows.raw if start.draft else store.versions.served, id)
+    flow = partial(store.flows.raw if start.draft else store.versions.served, id)
     key = idempotency_key or None
     run = await runner().start(
         flow, start.input, thread=start.thread, rehearse=start.rehearse, flow_id=id, idempotency_key=key

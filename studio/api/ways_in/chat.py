@@ -57,9 +57,10 @@ def get_model(name: str) -> Model:
 @router.post("/chat/completions", responses={200: _ANSWERS})
 async def complete(chat: Chat, idempotency_key: Annotated[str | None, Header(max_length=255)] = None) -> Response:
     """One run. The answer's `wayline` says how it stands: if it has paused, the content only tells of that."""
-    flow = await to_thread(published.find, runner().store, chat.model)
+    key = f"openai {idempotency_key}" if idempotency_key else None
+    flow = await to_thread(published.find_for_key, runner().store, chat.model, key)
     input, journal = await to_thread(lambda: chat.opening(flow.document))
-    key, origin = f"openai {idempotency_key}" if idempotency_key else None, Origin("openai", journal=journal)
+    origin = Origin("openai", journal=journal)
     run = await runner().start(
         flow.flow, input, thread=chat.thread, flow_id=flow.id, idempotency_key=key, origin=origin
     )

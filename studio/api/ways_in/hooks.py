@@ -2,19 +2,20 @@
 
 import hashlib
 from asyncio import to_thread
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import JsonValue
 from standardwebhooks import Webhook, WebhookVerificationError
 
-from engine.errors import Forbidden, NotFound, StoreError, WaylineError
+from engine.errors import Forbidden, NotFound, StoreError, TooLarge, WaylineError
 from engine.store.audit import acting
 from engine.store.runs import Origin
 from engine.store.team_tables import TriggerRow
 from engine.store.triggers import WEBHOOK
 from engine.text import declared_charset, decode
-from engine.values import parse_json
+from engine.values import OverLimit, parse_json
 from studio.api.rules import ANYONE
 from studio.api.ways_in.receipts import Receipt, receipt_within
 from studio.services import runner
@@ -45,7 +46,7 @@ async def receive_webhook(
     key = f"webhook {id} {hashlib.sha256(request.headers['webhook-id'].encode()).hexdigest()}"
     try:
         input = await to_thread(_input, body, request.headers.get("content-type", ""))
-        flow = await to_thread(store.versions.published, webhook.flow_id)
+        flow = partial(store.versions.published, webhook.flow_id)
         run = await runner().start(flow, input, flow_id=webhook.flow_id, idempotency_key=key, origin=Origin("webhook"))
     except StoreError:
         raise
@@ -77,4 +78,4 @@ def _input(body: bytes, content_type: str) -> JsonValue:
         text = decode(body, declared_charset(content_type))
         return parse_json(text) if content_type.partition(";")[0].strip().lower().endswith("json") else text
     except ValueError as error:
-        raise WaylineError(f"The body {error}.") from None
+        raise (TooLarge if isinstance(error, OverLimit) else WaylineError)(f"The body {error}.") from None

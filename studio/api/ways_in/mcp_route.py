@@ -7,7 +7,7 @@ from importlib import import_module
 from fastapi import APIRouter, Request, Response
 from starlette.types import Message, Receive, Scope, Send
 
-from engine.values import parse_json
+from engine.values import OverLimit, parse_json
 from studio.api.rules import EDITOR
 
 router = APIRouter(tags=["ways in"], dependencies=[EDITOR])
@@ -33,7 +33,10 @@ class Exchange(Response):
 @router.post(
     "/mcp",
     openapi_extra=_JSON_RPC,
-    responses={202: {"description": "A notification was taken."}, **dict.fromkeys((400, 404, 406), _IN_ITS_OWN_SHAPE)},
+    responses={
+        202: {"description": "A notification was taken."},
+        **dict.fromkeys((400, 404, 406, 413), _IN_ITS_OWN_SHAPE),
+    },
 )
 async def serve_mcp(request: Request) -> Response:
     """Streamable HTTP. Each published flow is a tool."""
@@ -43,7 +46,7 @@ async def serve_mcp(request: Request) -> Response:
     except ValueError as error:
         cause = "is not UTF-8" if isinstance(error, UnicodeDecodeError) else error
         answer = {"jsonrpc": "2.0", "id": None, "error": {"code": _PARSE_ERROR, "message": f"The body {cause}."}}
-        return Response(json.dumps(answer), 400, media_type="application/json")
+        return Response(json.dumps(answer), 413 if isinstance(error, OverLimit) else 400, media_type="application/json")
     return Exchange(body)
 
 

@@ -50,11 +50,14 @@ def test_it_starts_once_however_many_processes_try(on_both_databases, store, dat
     assert len(tick(due + DAY, *four())) == 2
 
 
-def test_a_crash_before_the_schedule_was_moved_on_starts_no_second_run(store):
+@pytest.mark.parametrize("published", [1, None])
+def test_a_crash_before_the_schedule_was_moved_on_starts_no_second_run(store, published):
     schedule = scheduled(store, [text("a")])
     tick(schedule.due, Runner(store))
     store.triggers.report(store.triggers.get(schedule.id), None, schedule.due)
+    store.versions.publish(schedule.flow_id, published)
     assert len(tick(schedule.due + 5, Runner(store))) == 1
+    assert (store.triggers.get(schedule.id).trouble, store.triggers.get(schedule.id).due) == (None, schedule.due + DAY)
 
 
 def test_after_downtime_the_missed_times_start_one_run_and_its_approval_waits(store):
@@ -100,8 +103,46 @@ def test_when_the_clocks_change_no_time_is_lost_or_doubled(cron, start, times):
 
 
 @pytest.mark.parametrize(
+    ("expressions", "times"),
+    [
+        ("0 9 * * SAT-SUN | 0 9 * * sat-sun | 0 9 * * 6-0 | 0 9 * * 6-7", "10-09 09:00, 10-10 09:00, 10-16 09:00"),
+        ("0 9 * * FRI-MON | 0 9 * * 5-1", "10-08 09:00, 10-09 09:00, 10-10 09:00, 10-11 09:00, 10-15 09:00"),
+        ("0 9 * * FRI-TUE/2 | 0 9 * * FRI,7-2/2", "10-08 09:00, 10-10 09:00, 10-12 09:00, 10-15 09:00"),
+        ("0 9 * * SAT-TUE/2", "10-09 09:00, 10-11 09:00, 10-16 09:00"),
+        ("0 9 * * THU,SAT-SUN", "10-07 09:00, 10-09 09:00, 10-10 09:00, 10-14 09:00"),
+        ("0 9 * * 7-1", "10-10 09:00, 10-11 09:00, 10-17 09:00"),
+        ("0 9 * * SUN-SUN | 0 9 * * 7-0", "10-10 09:00, 10-17 09:00"),
+        ("0 0 1 DEC-FEB * | 0 0 1 12-2 *", "12-01 00:00, 01-01 00:00, 02-01 00:00, 12-01 00:00"),
+        ("0 0 1 NOV-MAR/2 *", "11-01 00:00, 01-01 00:00, 03-01 00:00, 11-01 00:00"),
+        ("0 0 30-1 * *", "10-30 00:00, 10-31 00:00, 11-01 00:00, 11-30 00:00, 12-01 00:00"),
+        ("0 22-4/3 * * *", "10-06 22:00, 10-07 01:00, 10-07 04:00, 10-07 22:00"),
+        ("59-0 13 * * *", "10-06 13:00, 10-06 13:59, 10-07 13:00"),
+        ("@hourly", "10-06 13:00, 10-06 14:00"),
+        ("@daily | @midnight | @Daily", "10-07 00:00, 10-08 00:00"),
+        ("@weekly", "10-10 00:00, 10-17 00:00"),
+        ("@monthly", "11-01 00:00, 12-01 00:00"),
+        ("@yearly | @annually", "01-01 00:00, 01-01 00:00"),
+    ],
+)
+def test_a_range_may_wrap_and_a_shorthand_is_read(expressions, times):
+    for expression in expressions.split(" | "):
+        cron = Cron.read(expression, "Asia/Tokyo")
+        moment = datetime.fromisoformat("2027-10-06T12:00+09:00").timestamp()  # a Wednesday
+        assert ", ".join(f"{cron.local(moment := cron.after(moment)):%m-%d %H:%M}" for _ in times.split(",")) == times
+
+
+def test_a_weekend_is_put_in_words():
+    assert Cron.read("0 9 * * SAT-SUN", "UTC").in_words() == "At 09:00 on Saturday and Sunday"
+
+
+@pytest.mark.parametrize(
     ("cron", "zone", "cause"),
     [
+        ("@reboot", "UTC", "@daily"),
+        ("0 9 * * 8-1", "UTC", "bad day-of-week"),
+        ("0 9 * * SAT-SUN/0", "UTC", "bad day-of-week"),
+        ("0 9 1 DEC-0 *", "UTC", "bad month"),
+        ("0 9 28-3/2 * *", "UTC", "ambiguous"),
         ("0 9 * *", "UTC", "five fields"),
         ("* * * * * *", "UTC", "five fields"),
         ("² 9 * * *", "UTC", "five fields"),

@@ -3,6 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from engine import Conflict, Forbidden, NotFound, WaylineError
+from engine.errors import TooMany
+from engine.store import accounts as limits
 from engine.store import open_store
 from tests.support.team import PASSWORD
 
@@ -42,6 +44,21 @@ def test_attempts_made_at_once_cannot_pass_the_limit(accounts):
     assert (
         outcomes(lambda guess: accounts.sign_in("one", guess, "here"), guesses) == ["Forbidden"] * 5 + ["TooMany"] * 3
     )
+
+
+@pytest.mark.parametrize("limit", ["TRIES_FROM_ONE_ADDRESS", "TRIES_IN_ALL"])
+def test_a_new_password_lifts_the_lock_out_of_that_account_only(accounts, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1)
+    for name in ("One", "two", "new"):
+        for refusal in (Forbidden, TooMany):
+            with pytest.raises(refusal):
+                accounts.sign_in(name, "a guess", f"the desk of {name.lower()}")
+    accounts.set_password("ONE", "another long one")
+    accounts.add("new", "another long one", "editor")
+    for name in ("one", "new"):
+        assert accounts.holder_of(accounts.sign_in(name, "another long one", f"the desk of {name}")).name == name
+    with pytest.raises(TooMany):
+        accounts.sign_in("two", PASSWORD, "the desk of two")
 
 
 def test_a_change_that_is_refused_leaves_no_entry_in_the_audit_log(accounts, database):
