@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from itertools import islice
 from typing import Literal
 
 
@@ -83,5 +84,6 @@ class StepError(Exception):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing if no known word is near."""
-    nearest = get_close_matches(word, list(known), n=1)
+    alike = (other for other in known if len(other) <= 3 * len(word) <= 9 * len(other))  # no other can be near
+    nearest = get_close_matches(word, list(islice(alike, 1000)), n=1) if len(word) <= 100 else []
     return f' Did you mean "{nearest[0]}"?' if nearest else ""

@@ -1,16 +1,21 @@
 """Every value in a run is JSON. These functions check, parse and print one."""
 
-import json
-from typing import Any, NoReturn
+from __future__ import annotations
 
-from pydantic import JsonValue
+import json
+from itertools import chain
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from engine import limits
 from engine.errors import TooLarge, WaylineError
 
+if TYPE_CHECKING:  # the sandbox imports this module, and starts sooner without pydantic
+    from pydantic import JsonValue
+
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _SHORT_TEXT = limits.VALUE_BYTES // 10  # within the limit, however many of its characters need an escape
 TOO_LARGE = f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit"
+COMBINED = f"{limits.COMBINED_BYTES // limits.MEGABYTE} MB, which is the limit"
 TOO_DEEP = f"is nested more than {limits.JSON_DEPTH} levels deep, which is the limit"
 
 
@@ -53,8 +58,18 @@ def checked(value: object) -> JsonValue:
     if type(value) is str:
         return value
     copy = json.loads(text)
-    _check_depth(copy)
+    if text.count("[") + text.count("{") > limits.JSON_DEPTH:
+        _check_depth(copy)
     return copy
+
+
+def size_of(value: JsonValue) -> int:
+    """A lower bound on the bytes of a checked value's JSON, which is close, and quicker to find than the exact size."""
+    if isinstance(value, str):
+        return len(value)
+    from pydantic_core import to_json as encode
+
+    return len(encode(value))
 
 
 def accepted(value: object, name: str) -> JsonValue:
@@ -105,10 +120,10 @@ def _no_constant(name: str) -> NoReturn:
 
 
 def _check_depth(value: JsonValue) -> None:
-    level = [value]
+    level: list[Any] = [value]
     for _ in range(limits.JSON_DEPTH + 1):
-        holders = [item for item in level if isinstance(item, dict | list)]
+        holders = [item for item in level if type(item) is dict or type(item) is list]
         if not holders:
             return
-        level = [child for item in holders for child in (item.values() if isinstance(item, dict) else item)]
+        level = list(chain.from_iterable(item.values() if type(item) is dict else item for item in holders))
     raise ValueError(TOO_DEEP)

@@ -1,12 +1,15 @@
 """Every problem of a flow at once, each with what to do about it."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
-from itertools import takewhile
 
+from engine import limits
 from engine.errors import FlowError, Problem, did_you_mean
 from engine.flow import nesting, uses
+from engine.flow.bypasses import bypasses
 from engine.flow.document import Document, Edge, Raw
+from engine.flow.frames import Frames
 from engine.flow.validation import Unreadable, validate
 from engine.graph import analysis
 from engine.graph.topology import END, START
@@ -19,14 +22,32 @@ from engine.runtime.tools import Toolbox
 def check(raw: Raw, tools: Toolbox | None = None) -> tuple[Document, list[Problem]]:
     """As much of the flow as can be read, and its problems, errors first. Without `tools`, any tool may exist."""
     document, problems = validate(raw)
-    if found := nesting.too_deep(document):  # at once, since the other checks slow down with depth
+    if found := nesting.too_deep(document) or _too_intricate(document):  # at once, since these slow the other checks
         return document, [found, *problems]
     in_use = {id(document), *(id(holder) for holder, _ in document.in_use(document.nodes))}
+    deadline = time.monotonic() + limits.CHECK_SECONDS
     for keys, inner in document.with_sub_flows():
-        found = Checks(inner, BUILT_IN | tools if tools is not None and id(inner) in in_use else None).problems()
-        problems += [problem.inside(*keys) for problem in found]
-    problems += nesting.recursion(document)
-    return document, sorted(dict.fromkeys(problems), key=lambda problem: problem.severity != "error")
+        checks = Checks(inner, BUILT_IN | tools if tools is not None and id(inner) in in_use else None)
+        for problem in checks.problems(is_sub_flow=bool(keys)):
+            problems += [problem.inside(*keys)] if problem else []
+            if time.monotonic() > deadline:
+                message = (
+                    f"The flow takes more than {limits.CHECK_SECONDS} s to check, which is the limit. Split it up."
+                )
+                return document, [_error("invalid-field", None, message), *problems]
+            if problem and problem.severity == "error" and len(problems) >= limits.PROBLEMS:
+                return document, _errors_first(problems)
+    return document, _errors_first([*problems, *nesting.recursion(document)])
+
+
+def _errors_first(problems: list[Problem]) -> list[Problem]:
+    return sorted(dict.fromkeys(problems), key=lambda problem: problem.severity != "error")
+
+
+def _too_intricate(top: Document) -> Problem | None:
+    if not any(document.topology().is_too_intricate for _, document in top.with_sub_flows()):
+        return None
+    return _error("invalid-field", None, "The flow has too many cycles that share nodes. Move some into sub-flows.")
 
 
 def runnable(raw: Raw, tools: Toolbox) -> Document:
@@ -34,15 +55,6 @@ def runnable(raw: Raw, tools: Toolbox) -> Document:
     if errors := [problem for problem in problems if problem.severity == "error"]:
         raise FlowError(errors)
     return document
-
-
-def sign_offs(document: Document) -> analysis.SignOffs:
-    def approved_port(node: Node) -> str | None:
-        holds_approval = not node.roles and any(inner.approved_port() for _, inner in document.in_use([node]))
-        return node.approved_port() or (OUT if holds_approval else None)
-
-    gates = {node.id: port for node in document.nodes if (port := approved_port(node))}
-    return analysis.SignOffs(document.topology(), gates, {n.id for n in document.nodes if not n.takes_one_port()})
 
 
 def _error(code: str, node: str | None, message: str) -> Problem:
@@ -54,14 +66,17 @@ def _warning(code: str, node: str | None, message: str) -> Problem:
 
 
 class Checks:
+    """The checks of one flow, without its sub-flows."""
+
     def __init__(self, document: Document, tools: Toolbox | None) -> None:
         self.document, self.topology, self.tools = document, document.topology(), tools
         self.nodes = {node.id: node for node in document.nodes}
-        self.holder = {inner.id: node for node in document.nodes for inner in node.walk()}
-        self.places = {step.id: (node, n) for node in document.all_nodes() for n, step in enumerate(node.children())}
+        self.frames = Frames(document)
+        self.holder = self.frames.holder
         self.linked = {other.id for node in document.all_nodes() for _, other in document.linked_from(node)}
 
-    def problems(self) -> Iterator[Problem]:
+    def problems(self, *, is_sub_flow: bool) -> Iterator[Problem | None]:
+        """Yields None after each node, so that the caller can keep an eye on the time."""
         yield from self._ids()
         for edge in self.document.edges:
             yield from self._edge(edge)
@@ -71,10 +86,11 @@ class Checks:
             yield from node.tool_problems(self.tools or {})
             yield from uses.problems_of(self.document, node, self.tools)
             yield from nesting.problems_of(self.document, node)
+            yield None
         yield from uses.recursion(self.document)
         yield from self._reach()
         yield from self._cycles()
-        yield from self._sign_offs()
+        yield from bypasses(self.document, is_sub_flow=is_sub_flow)
 
     def _ids(self) -> Iterator[Problem]:
         for id, count in Counter(node.id for node in self.document.all_nodes()).items():
@@ -131,13 +147,10 @@ class Checks:
     def _name(self, node: Node, title: str, root: str, other: str | None = None) -> Iterator[Problem]:
         if root != "nodes" or other is None or (other in ("get", "items", "keys", "values")):
             return
-        (frame, position), (others_frame, others_position) = (self.places.get(id, (None, 0)) for id in (node.id, other))
-        if frame and frame is others_frame and frame.order == "sequence" and others_position < position:
-            return  # the common case, without a walk through all the frame's steps
         if other not in self.holder:
             remedy = did_you_mean(other, self.holder) or " Use the id of a node that runs before it."
             yield _error("bad-template", node.id, f"{title} reads nodes.{other}, but there is no such node.{remedy}")
-        elif other not in {inner.id for inner in in_reach(self.holder[other], node.id)}:
+        elif self.frames.is_hidden(other, node.id):
             message = f"{title} reads nodes.{other}, which exists only for each item. Read the map's list instead."
             yield _warning("not-upstream", node.id, message)
         elif not self._can_precede(other, node.id):
@@ -148,7 +161,7 @@ class Checks:
         first, second = self.holder[earlier], self.holder[node]
         if not self.linked.isdisjoint({first.id, second.id, earlier, node}):  # when a tool runs is the model's choice
             return True
-        return earlier in finished_before(first, node) or analysis.can_precede(self.topology, first.id, second.id)
+        return self.frames.may_finish_before(earlier, node) or analysis.can_precede(self.topology, first.id, second.id)
 
     def _reach(self) -> Iterator[Problem]:
         if not self.topology.outgoing[START]:
@@ -171,40 +184,15 @@ class Checks:
         for cycle in analysis.closed_cycles(self.topology, can_stop):
             message = f"The cycle through {', '.join(cycle)} has no way out. Add a router with a route that leaves it."
             yield _error("no-exit", cycle[0], message)
+        for id in sorted(self.topology.deadlocked):
+            message = (
+                f"{self.nodes[id].title} never runs: it requires an edge from a cycle, which in turn requires it. "
+                'Set its "require" to "any".'
+            )
+            yield _warning("unreachable", id, message)
         for head, entry in analysis.side_entries(self.topology):
             message = (
                 f'The cycle that begins at "{head}" is also entered at "{entry.target}", so its steps may depend on '
                 f'timing. Lead the edge from "{entry.source}" to "{head}" instead.'
             )
             yield _warning("several-entries", head, message)
-
-    def _sign_offs(self) -> Iterator[Problem]:
-        gates = sign_offs(self.document)
-        for node in self.document.nodes:
-            if node.require != "all" and (bypass := gates.bypass(node.id)):
-                gate, other = bypass
-                message = (
-                    f'{node.title} can run without the approval of "{gate}", on what "{other.source}" sends. '
-                    'If it needs both, set its "require" to "all".'
-                )
-                yield _warning("approval-bypassed", node.id, message)
-
-
-def in_reach(holder: Node, reader: str) -> Iterator[Node]:
-    """`holder` and those of its steps whose outputs the node `reader` could see."""
-    yield holder
-    if not holder.hides_steps or any(inner.id == reader for child in holder.children() for inner in child.walk()):
-        for child in holder.children():
-            yield from in_reach(child, reader)
-
-
-def finished_before(holder: Node, id: str) -> list[str]:
-    """The steps inside `holder` that may be over when a template of `id`, itself or one of its steps, is rendered."""
-    children = holder.children()
-    own = next((child for child in children if any(inner.id == id for inner in child.walk())), None)
-    if holder.id == id or (own and holder.order == "repeated"):
-        return [inner.id for child in children for inner in child.walk()]
-    if own is None:
-        return []
-    earlier = takewhile(lambda child: child is not own, children if holder.order == "sequence" else [])
-    return [inner.id for child in earlier for inner in child.walk()] + finished_before(own, id)

@@ -1,6 +1,7 @@
 """A flow, as pydantic models. Fields are declared in the order in which an export writes them."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, JsonValue, PrivateAttr
@@ -11,6 +12,7 @@ from engine.runtime.node import OUT, AnyNode, Node, Use
 from engine.runtime.shared import Budget, Skill
 
 if TYPE_CHECKING:
+    from engine.graph.guards import Guards
     from engine.graph.topology import Topology
 
 FORMAT = 1
@@ -53,6 +55,8 @@ class Document(Part):
     # These are for a document that `validate` made, which is not changed afterwards.
     _outer: "Document | None" = PrivateAttr(default=None)
     _topology: Any = PrivateAttr(default=None)
+    _guards: Any = PrivateAttr(default=None)
+    _holders: dict[str, set[int]] = PrivateAttr(default_factory=dict)
     _by_id: dict[str, Node] | None = PrivateAttr(default=None)
 
     def all_nodes(self) -> Iterator[Node]:
@@ -71,9 +75,9 @@ class Document(Part):
     def uses_of(self, node: Node) -> list[Use]:
         """What the node names, with the tools of its skills."""
         uses = node.uses()
-        return uses + [
-            Use("tools", tool) for skill in self.skills if ("skills", skill.name) in uses for tool in skill.tools
-        ]
+        named = {name for role, name in uses if role == "skills"}
+        skills = [skill for skill in self.skills if skill.name in named] if named else []
+        return uses + [Use("tools", tool) for skill in skills for tool in skill.tools]
 
     def linked_from(self, node: Node) -> list[tuple[str, Node]]:
         """The other nodes that it runs, each with its role."""
@@ -112,5 +116,52 @@ class Document(Part):
             ids = [node.id for node in self.nodes]
             sources, targets = {START, *ids}, {END, *ids}
             links = (Link(edge.source, edge.port or OUT, edge.target) for edge in self.edges)
-            self._topology = Topology(ids, (k for k in links if k.source in sources and k.target in targets))
+            require_all = [node.id for node in self.nodes if node.require == "all"]
+            self._topology = Topology(
+                ids, (k for k in links if k.source in sources and k.target in targets), require_all
+            )
         return self._topology
+
+    def guards(self) -> "Guards":
+        """Which of the graph's nodes its approvals guard."""
+        from engine.graph.guards import Guards
+
+        if self._guards is None:
+            gates = {node.id: node.approved_port() or OUT for node in self.nodes if self.holds_approval(node)}
+            self._guards = Guards(self.topology(), gates, {node.id for node in self.nodes if not node.takes_one_port()})
+        return self._guards
+
+    def holds_approval(self, node: Node) -> bool:
+        """Whether the node is an approval or runs one. An agent's tool does not count: the model may pass it over."""
+        return id(node) in self._running(
+            "approval", lambda other: other.approved_port() is not None, ("tools", "handoffs")
+        )
+
+    def has_effects(self, node: Node) -> bool:
+        """Whether the node, or anything that it runs, acts on the outside world."""
+
+        def acts(other: Node) -> bool:
+            return other.has_effects or any(role in ("function", "tools", "skills") for role, _ in other.uses())
+
+        return id(node) in self._running("effect", acts, ())
+
+    def _running(self, question: str, is_wanted: Callable[[Node], bool], other_than: Collection[str]) -> set[int]:
+        """The identities of the wanted nodes, and of all that run one. It is worked out once, for the whole file."""
+        if self._outer:
+            return self._outer._running(question, is_wanted, other_than)
+        if question not in self._holders:
+            callers: dict[int, list[int]] = defaultdict(list)
+            pending = []
+            for _, document in self.with_sub_flows():
+                for node in document.nodes:
+                    callers[id(node)].append(id(document))
+                for node in document.all_nodes():
+                    pending += [id(node)] if is_wanted(node) else []
+                    linked = [other for role, other in document.linked_from(node) if role not in other_than]
+                    for inner in (*node.children(), *linked, *map(document.sub_flow, node.marked(FLOW).values())):
+                        callers[id(inner)].append(id(node))
+            found = self._holders[question] = set()
+            while pending:
+                found.add(identity := pending.pop())
+                pending += callers.pop(identity, ())
+        return self._holders[question]

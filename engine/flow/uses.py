@@ -1,6 +1,7 @@
 """The checks on what agents and reflexions name: tools, handoffs, skills, workers and critics."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import networkx as nx
 
@@ -15,8 +16,9 @@ def problems_of(document: Document, node: Node, tools: Toolbox | None) -> Iterat
     def error(code: str, message: str) -> Problem:
         return Problem("error", code, node.id, f"{node.title} {message}")
 
-    skills = [skill.name for skill in document.skills]
-    for role, name in document.uses_of(node):
+    uses = document.uses_of(node)
+    skills = {skill.name for skill in document.skills} if any(role == "skills" for role, _ in uses) else ()
+    for role, name in uses:
         target, others = document.node(name), document.ids()
         if not name:
             yield error(
@@ -29,7 +31,7 @@ def problems_of(document: Document, node: Node, tools: Toolbox | None) -> Iterat
                 )
         elif role == "function" or (role == "tools" and target is None):
             if tools is not None and name not in tools:
-                remedy = did_you_mean(name, [*tools, *others]) or " Pass it with --tools FILE.py, or tools=[…]."
+                remedy = did_you_mean(name, chain(tools, others)) or " Pass it with --tools FILE.py, or tools=[…]."
                 yield error("unknown-tool", f'needs the tool "{name}", which is missing.{remedy}')
         elif target is None:
             yield error(

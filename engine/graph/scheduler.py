@@ -1,22 +1,43 @@
-"""Which steps are ready? The rules are under "How a graph runs" in docs/flow-format.md."""
+"""Decides which steps are ready. The rules are under "How a graph runs" in docs/flow-format.md."""
 
-from collections import deque
+import heapq
+from collections import defaultdict, deque
 from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import JsonValue
 
+from engine.graph.guards import Guards
+from engine.graph.lineage import UNTRACKED, Ledger, Lineage, merged
 from engine.graph.topology import END, START, Link, Topology
 
 
+class Token(NamedTuple):
+    """A value on an edge."""
+
+    value: JsonValue
+    lineage: Lineage
+
+
 class Visit(NamedTuple):
+    """One run of a node."""
+
     node: str
     number: int
     arrived: dict[str, JsonValue]  # by source, in edge order
+    lineage: Lineage = UNTRACKED
 
     @property
     def input(self) -> JsonValue:
         return combine(self.arrived)
+
+
+class Refusal(NamedTuple):
+    """A value that was not let into a node, for want of a yes that counts."""
+
+    link: Link
+    reason: Literal["lapsed", "reversed", "reentry"]
+    gate: str | None = None
 
 
 def combine(values: dict[str, JsonValue]) -> JsonValue:
@@ -25,101 +46,158 @@ def combine(values: dict[str, JsonValue]) -> JsonValue:
 
 
 class Scheduler:
-    """Told what has finished, it says what may start. It never waits and runs nothing itself."""
+    """Told what has finished, it says what may start. It never waits and runs nothing itself.
 
-    def __init__(self, topology: Topology, input: JsonValue, require_all: Collection[str] = ()) -> None:
-        self._topology, self._require_all = topology, require_all
-        self._visits: dict[str, int] = {}
-        self._live: set[str] = set()
-        self._queued: dict[str, deque[JsonValue]] = {}  # at nodes with one incoming edge
-        self._arrived: dict[str, dict[Link, JsonValue]] = {}  # at nodes with several
-        self._returned: dict[str, dict[Link, JsonValue]] = {}  # on back edges, by head
-        self._ended: dict[str, JsonValue] = {}
-        self._loose: dict[str, JsonValue] = {}
+    A run of journal version 1 is replayed with `is_legacy`, under which every yes counts, until `upgrade` is called.
+    """
+
+    def __init__(self, guards: Guards, input: JsonValue, *, is_legacy: bool = False) -> None:
+        self._guards, self._topology, self.is_legacy = guards, guards.topology, is_legacy
+        if is_legacy:
+            self._topology = Topology(self._topology.nodes[1:-1], self._topology.links)
+        self.ledger = Ledger(guards)
+        self.refusals: list[Refusal] = []  # for the caller to take
+        self._live: dict[str, Visit] = {START: Visit(START, 1, {})}
+        self._queued: dict[str, deque[Token]] = {}  # at nodes with one incoming edge
+        self._arrived: dict[str, dict[Link, Token]] = {}  # at nodes with several
+        self._returned: dict[str, dict[Link, Token]] = {}  # on back edges, by head
+        self._ended: dict[Link, Token] = {}
+        self._loose: dict[str, Token] = {}
+        self._busy = self._looping = 0  # the nodes that are live or hold arrived values; those that hold returned ones
+        self._to_check: list[int] = []  # a heap, of the positions of nodes that may have become ready
+        self._blocked: dict[str, set[str]] = defaultdict(set)  # the nodes that wait, by one node that each waits for
         self.finish(START, ["out"], input)
 
     def finish(
         self, node: str, ports: Collection[str], value: JsonValue, parts: Mapping[str, JsonValue] | None = None
     ) -> None:
-        self._live.discard(node)
+        visit = self._live.pop(node)
+        lineage = self.ledger.after(node, visit.lineage, visit.input, ports, value)
+        self._update(node)
         for link in self._topology.outgoing[node]:
-            self._carry(link, parts.get(link.port, value) if parts else value, taken=link.port in ports)
+            if link.port in ports:
+                self._send(link, Token(parts.get(link.port, value) if parts else value, lineage))
+            else:
+                self._retract(link)
         for port in ports:
             if not self._topology.is_wired(node, port):
-                self._loose[node] = value
+                self._loose[node] = Token(value, lineage)
 
     def ready(self) -> list[Visit]:
         """The visits that may start now. From here on they count as live."""
-        visits = [self._dequeue(node) for node in list(self._queued) if node not in self._live]
+        visits = [visit for node in list(self._queued) if node not in self._live and (visit := self._dequeue(node))]
         while (self._arrived or self._returned) and (node := self._next_to_gather()) is not None:
             if visit := self._gather(node):
                 visits.append(visit)
         return visits
 
-    def output(self) -> JsonValue:
-        if self._ended:
-            sources = [link.source for link in self._topology.incoming[END]]
-            return combine({source: self._ended[source] for source in sources if source in self._ended})
-        return combine({node: self._loose[node] for node in self._in_file_order(self._loose)})
+    def output(self) -> dict[str, JsonValue]:
+        """The values that make up the graph's output, by source."""
+        links = self._topology.incoming[END]
+        in_order = sorted(self._loose, key=self._topology.position.__getitem__)
+        loose = {Link(node, "", END): self._loose[node] for node in in_order}
+        tokens = {link: self._ended[link] for link in links if link in self._ended}
+        tokens = self._admitted(tokens, is_join=len(links) > 1) or self._admitted(loose, is_join=len(loose) > 1)
+        return {link.source: token.value for link, token in tokens.items()}
 
-    def _carry(self, link: Link, value: JsonValue, *, taken: bool) -> None:
+    def upgrade(self) -> None:
+        """Go on under the present rules."""
+        held = [item for values in (*self._arrived.values(), *self._returned.values()) for item in values.items()]
+        self._topology, self.is_legacy, self._arrived, self._returned = self._guards.topology, False, {}, {}
+        for link, token in held:
+            self._send(link, token)
+
+    def _send(self, link: Link, token: Token) -> None:
         if link.target == END:
-            if taken:
-                self._ended[link.source] = value
+            for other in self._topology.outgoing[link.source]:  # a source's latest value counts, by whichever port
+                self._ended.pop(other, None)
+            self._ended[link] = token
         elif len(self._topology.incoming[link.target]) == 1:
-            if taken:
-                self._queued.setdefault(link.target, deque()).append(value)
+            self._queued.setdefault(link.target, deque()).append(token)
         else:
             held = self._returned if self._topology.is_back(link) else self._arrived
-            if taken:
-                held.setdefault(link.target, {})[link] = value
-            elif link in held.get(link.target, ()):
-                # Only a source's latest visit counts: last round's "approved" must not outlive this round's "no".
-                del held[link.target][link]
-                if not held[link.target]:
-                    del held[link.target]
+            held.setdefault(link.target, {})[link] = token
+            self._update(link.target)
 
-    def _dequeue(self, node: str) -> Visit:
-        value = self._queued[node].popleft()
-        if not self._queued[node]:
+    def _retract(self, link: Link) -> None:
+        """At a join, only a source's latest visit counts."""
+        held = self._returned if self._topology.is_back(link) else self._arrived
+        if held.get(link.target, {}).pop(link, None):
+            if not held[link.target]:
+                del held[link.target]
+            self._update(link.target)
+
+    def _update(self, node: str) -> None:
+        """Call this whenever a node begins or ends, or takes or gives up a held value."""
+        bit = self._topology.bit(node)
+        self._busy = self._busy | bit if node in self._live or node in self._arrived else self._busy & ~bit
+        self._looping = self._looping | bit if node in self._returned else self._looping & ~bit
+        for other in (node, *self._blocked.pop(node, ())):
+            if other in self._arrived or other in self._returned:
+                heapq.heappush(self._to_check, self._topology.position[other])
+
+    def _dequeue(self, node: str) -> Visit | None:
+        queue, [link], tokens = self._queued[node], self._topology.incoming[node], {}
+        while queue and not tokens:
+            tokens = self._admitted({link: queue.popleft()}, is_join=False)
+        if not queue:
             del self._queued[node]
-        return self._begin(node, {self._topology.incoming[node][0].source: value})
+        return self._begin(node, tokens) if tokens else None
 
     def _next_to_gather(self) -> str | None:
-        waiting = self._in_file_order({*self._arrived, *self._returned})
-        for node in waiting:
-            if node not in self._live and not self._must_wait(node):
-                return node
-        return waiting[0] if waiting and not self._live else None
+        """The first node in the file that holds values and has nothing to wait for."""
+        nodes = self._topology.nodes
+        while self._to_check:
+            node = nodes[heapq.heappop(self._to_check)]
+            if (node in self._arrived or node in self._returned) and node not in self._live:
+                if not (awaited := self._awaited(node)):
+                    return node
+                self._blocked[nodes[awaited.bit_length() - 1]].add(node)
+        holding = self._busy | self._looping
+        return None if self._live else nodes[(holding & -holding).bit_length() - 1]  # they all wait for each other
 
-    def _must_wait(self, node: str) -> bool:
-        # A node that holds values will run before long, so it counts as work that can still send something.
-        holders = self._arrived.keys() - {node}
-        heads = self._returned.keys() - {node}
-        if not (self._live or holders or heads):
-            return False
-        bodies = self._topology.bodies
+    def _awaited(self, node: str) -> int:
+        """The work that can still send it something. A node that holds values will run before long, so it counts."""
+        topology = self._topology
         if node in self._returned:
-            watched = bodies[node]
-        else:
-            watched = self._topology.feeders(node)
-            heads = {head for head in heads if node not in bodies[head]}
-        return not all(watched.isdisjoint(work) for work in (self._live, holders, heads))
+            return (self._busy | self._looping) & topology.body_masks[node] & ~topology.bit(node)
+        work = (self._busy | (self._looping & ~topology.loops.get(node, 0))) & ~topology.bit(node)
+        return work and work & topology.feeders(node)
 
     def _gather(self, node: str) -> Visit | None:
-        incoming = self._topology.incoming[node]
-        if node in self._returned:
-            values = self._returned.pop(node)
-        else:
-            values = self._arrived.pop(node)
-            if node in self._require_all and not all(k in values or self._topology.is_back(k) for k in incoming):
-                return None
-        return self._begin(node, {link.source: values[link] for link in incoming if link in values})
+        topology, is_return = self._topology, node in self._returned
+        held = (self._returned if is_return else self._arrived).pop(node)
+        self._update(node)
+        if is_return and node in self._guards.closed_to_reentry and not self.is_legacy:
+            self.refusals += [Refusal(link, "reentry") for link in held]
+            return None
+        tokens = self._admitted({k: held[k] for k in topology.incoming[node] if k in held}, is_join=not is_return)
+        if is_return:
+            body = topology.bodies[node]
+            tokens = {link: Token(value, lineage.without(body)) for link, (value, lineage) in tokens.items()}
+        elif node in self._guards.topology.require_all and not all(
+            link in tokens or topology.is_back(link) for link in topology.incoming[node]
+        ):
+            return None
+        return self._begin(node, tokens) if tokens and node not in topology.deadlocked else None
 
-    def _begin(self, node: str, arrived: dict[str, JsonValue]) -> Visit:
-        self._live.add(node)
-        number = self._visits[node] = self._visits.get(node, 0) + 1
-        return Visit(node, number, arrived)
+    def _admitted(self, tokens: dict[Link, Token], *, is_join: bool) -> dict[Link, Token]:
+        """Those that rest on no reversed yes. Rounds would mix at a join, so there a yes must be of this round too."""
+        for link, (_, lineage) in [] if self.is_legacy else list(tokens.items()):
+            if not lineage.approved:
+                continue
+            if gate := self.ledger.reversal(lineage):
+                self.refusals.append(Refusal(link, "reversed", gate))
+            elif is_join and (gate := self.ledger.lapse(lineage)):
+                self.refusals.append(Refusal(link, "lapsed", gate))
+            if gate:
+                del tokens[link]
+        return tokens
 
-    def _in_file_order(self, nodes: Collection[str]) -> list[str]:
-        return sorted(nodes, key=self._topology.position.__getitem__)
+    def _begin(self, node: str, tokens: dict[Link, Token]) -> Visit:
+        number = self.ledger.visits[node] = self.ledger.visits.get(node, 0) + 1
+        arrived = {link.source: token.value for link, token in tokens.items()}
+        lineage = merged(token.lineage for token in tokens.values()) if self._guards.tracked else UNTRACKED
+        visit = self._live[node] = Visit(node, number, arrived, lineage)
+        self._update(node)
+        return visit

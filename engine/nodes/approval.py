@@ -32,7 +32,7 @@ class Approval(Node):
     )
 
     async def run(self, step: Step) -> Outcome:
-        message = as_text(step.render_once("message", self.message))
+        message = as_text(await step.render_once("message", self.message))
         expiry = (
             {"expires": time.time() + self.expires_after, "on_expiry": self.on_expiry} if self.expires_after else {}
         )

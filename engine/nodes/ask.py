@@ -22,7 +22,7 @@ class Ask(Node):
     )
 
     async def run(self, step: Step) -> JsonValue:
-        question = as_text(step.render_once("question", self.question))
+        question = as_text(await step.render_once("question", self.question))
         return step.interrupt("ask", message=question, value=step.input, schema=self.answer_schema)["value"]
 
     def summary(self) -> str:

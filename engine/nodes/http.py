@@ -1,6 +1,6 @@
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
-from urllib.parse import quote
 
 from pydantic import Field, JsonValue
 
@@ -11,7 +11,10 @@ from engine.runtime.fields import ADVANCED, MULTILINE, SECRET, TEMPLATE, Templat
 from engine.runtime.node import Node
 from engine.runtime.outside import Request
 from engine.runtime.step import Step
-from engine.values import as_text
+from engine.templates.escaping import Syntax
+from engine.values import as_text, size_of
+
+_HEADER_BYTES = 1_000_000
 
 
 class Http(Node):
@@ -24,6 +27,7 @@ class Http(Node):
     caption: ClassVar[str] = "HTTP"
     icon: ClassVar[str] = "globe"
     starter: ClassVar[dict[str, JsonValue]] = {"url": ""}
+    has_effects: ClassVar[bool] = True
     default_timeout: ClassVar[float | None] = limits.HTTP_SECONDS
 
     kind: Literal["http"] = "http"
@@ -31,7 +35,10 @@ class Http(Node):
     url: Annotated[str, TEMPLATE] = Field(title="URL", description="Values put into it are percent-encoded.")
     query: Templates = Field(default={}, description="Added to the URL. A list repeats its name.")
     headers: Templates = Field(default={}, description="Keep keys out of these: use a secret.")
-    body: Annotated[Template, MULTILINE] = Field(default=None, description="Text is sent as it is, the rest as JSON.")
+    body: Annotated[Template, MULTILINE] = Field(
+        default=None,
+        description="An object is sent as JSON, or as the Content-Type header says. In text, values are escaped.",
+    )
     secret: Annotated[str | None, SECRET] = Field(default=None, description="The name of a secret from Settings.")
     sample: Annotated[Template, ADVANCED] = Field(
         default=None, description="With this, a rehearsal sends nothing, and gives it."
@@ -39,8 +46,8 @@ class Http(Node):
 
     async def run(self, step: Step) -> JsonValue:
         if step.execution.rehearsal and self.sample is not None:
-            return step.render(self.sample)
-        parts: dict[str, Any] = step.remember("request", lambda: self._rendered(step))
+            return await step.arender(self.sample)
+        parts: dict[str, Any] = await step.aremember("request", lambda: self._rendered(step))
         headers = {name: as_text(value) for name, value in parts["headers"].items() if value is not None}
         if self.method in ("POST", "PATCH") and "idempotency-key" not in map(str.lower, headers):
             headers["Idempotency-Key"] = step.key  # a request that was in flight at a crash is sent again
@@ -55,16 +62,21 @@ class Http(Node):
             Request(self.method, parts["url"], query, headers, parts["body"], self.secret)
         )
 
-    def _rendered(self, step: Step) -> JsonValue:
-        url = as_text(templates.render(self.url.strip(), step.names(), self._escape))
-        return {"url": url, **{name: step.render(getattr(self, name)) for name in ("query", "headers", "body")}}
+    async def _rendered(self, step: Step) -> JsonValue:
+        """Each value is escaped for its place, so that it stays one value."""
 
-    def _escape(self, text: str, position: int) -> str:
-        if position == 0 and self.url.lstrip().startswith("{{"):  # the address itself, or its beginning
-            return text
-        if text in (".", ".."):
-            raise StepError("http", f'{self.title} will not put "{text}" into its URL, where it would change the path.')
-        return quote(text, safe=":")
+        async def render(template: JsonValue, syntax: Syntax) -> JsonValue:
+            return await templates.arender(template, step.names(), syntax if isinstance(template, str) else "text")
+
+        url, query = as_text(await render(self.url.strip(), "url")), await step.arender(self.query)
+        headers: dict[str, JsonValue] = {}
+        for name, template in self.headers.items():
+            headers[name] = await render(template, _syntax_of_header(name, template))
+            if sum(map(size_of, headers.values())) > _HEADER_BYTES:
+                raise StepError("http", f"{self.title} has over {_HEADER_BYTES:,} bytes of headers. Use the body.")
+        content_type = next((value for name, value in headers.items() if name.lower() == "content-type"), None)
+        body = await render(self.body, _syntax_of_body(as_text(content_type or ""), self.body))
+        return {"url": url, "query": query, "headers": headers, "body": body}
 
     def problems(self, wired: set[str]) -> Iterator[Problem]:
         if not self.url.lstrip().lower().startswith(("http://", "https://", "{")):
@@ -74,3 +86,18 @@ class Http(Node):
 
     def summary(self) -> str:
         return f"{self.method} {self.url}"
+
+
+def _syntax_of_header(name: str, template: JsonValue) -> Syntax:
+    return "cookie" if name.lower() == "cookie" else "json" if _is_like_json(template) else "header"
+
+
+def _syntax_of_body(content_type: str, template: JsonValue) -> Syntax:
+    media_type = content_type.partition(";")[0].strip().lower()
+    if "json" in media_type or (not media_type and _is_like_json(template)):
+        return "json"
+    return "form" if media_type.endswith("urlencoded") else "xml" if media_type.endswith("xml") else "text"
+
+
+def _is_like_json(template: JsonValue) -> bool:
+    return isinstance(template, str) and re.match(r"""\s*(\{\s*"|\[\s*(\{\s*)?")""", template) is not None

@@ -2,7 +2,6 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from engine.runtime import templates
 from engine.runtime.fields import EXPRESSION
 from engine.runtime.node import Node, Steps
 from engine.runtime.step import Step
@@ -19,7 +18,9 @@ class Loop(Node):
     until: Annotated[str | None, EXPRESSION] = Field(
         default=None, description='Stop once this holds. It sees output, and round from 1: "DONE" in output.'
     )
-    max_rounds: int = Field(default=10, gt=0, description="After this many, the last result goes on regardless.")
+    max_rounds: int = Field(
+        default=10, gt=0, description="After this many, the last result goes on, with a notice if until does not hold."
+    )
     steps: Steps = Field(default=[], description="The steps of one round.")
 
     async def run(self, step: Step) -> JsonValue:
@@ -29,14 +30,17 @@ class Loop(Node):
             scope = step.scope.with_names(round=round)
             value = await step.run_in_order(self.steps, value, scope=scope, turn=f"#{round}")
             # If the next round has begun, `until` did not hold at the time, whatever it would say now.
-            if not step.recorded("progress", str(round + 1)) and self._is_done(step, value, round):
-                break
+            if not step.recorded("progress", str(round + 1)) and await self._is_done(step, value, round):
+                return value
+        if self.until:
+            message = f"{self.title} ran out of rounds: its condition did not hold after {self.max_rounds}."
+            step.notify("exhausted", f"{message} The last result went on.")
         return value
 
-    def _is_done(self, step: Step, output: JsonValue, round: int) -> bool:
+    async def _is_done(self, step: Step, output: JsonValue, round: int) -> bool:
         if not self.steps:
             return True
-        return bool(self.until) and templates.holds(str(self.until), step.names() | {"output": output, "round": round})
+        return bool(self.until) and await step.holds(str(self.until), output=output, round=round)
 
     def summary(self) -> str:
         return f"Until {self.until}, {self.max_rounds} rounds at most" if self.until else f"{self.max_rounds} rounds"

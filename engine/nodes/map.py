@@ -1,4 +1,3 @@
-from functools import partial
 from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue
@@ -7,6 +6,7 @@ from engine import limits
 from engine.errors import StepError
 from engine.runtime.branches import Branches
 from engine.runtime.fields import Template
+from engine.runtime.gathering import Gathered
 from engine.runtime.node import Node, Steps
 from engine.runtime.signals import Suspended
 from engine.runtime.step import Step
@@ -31,37 +31,48 @@ class Map(Node):
     steps: Steps = Field(default=[], description="The steps for one item.")
 
     async def run(self, step: Step) -> JsonValue:
-        items = self._items(step)
-        results: dict[int, JsonValue] = {}
+        items = await self._items(step)
+        # If this process saw the map wait before, only the items whose wait is over need to be looked at again.
+        results, suspended = step.history.suspended.pop(step.path, None) or (Gathered(step), None)
 
-        async def work_on(index: int, item: JsonValue) -> None:
-            scope = step.scope.for_item(f"{step.path}[{index}]", item=item, index=index)
+        async def work_on(index: int) -> None:
+            scope = step.scope.for_item(f"{step.path}[{index}]", item=items[index], index=index)
             try:
-                results[index] = await step.run_in_order(self.steps, item, scope=scope, turn=f"[{index}]")
+                results.add(index, await step.run_in_order(self.steps, items[index], scope=scope, turn=f"[{index}]"))
             except StepError as error:
                 raise StepError(error.type, f'{error.message} (At index {index} of "{self.id}".)', error.node) from None
             if (len(items) - len(results)) % (len(items) // _REPORTS + 1) == 0:
                 step.report("item", len(results), len(items))
 
         step.report("item", 0, len(items))
+        branches = Branches(step.journal, work_on, self.concurrency)
         try:
-            await Branches(step.journal, self.concurrency).run(partial(work_on, *entry) for entry in enumerate(items))
-        except (Suspended, StepError):
+            await branches.run(() if suspended else range(len(items)), suspended)
+        except (Suspended, StepError) as stop:
             step.report("item", len(results), len(items))  # it will stand at this count for a while
+            if isinstance(stop, Suspended):
+                step.history.suspended[step.path] = results, branches.suspended
             raise
-        return [results[index] for index in range(len(items))]
+        return results.in_order()
 
-    def _items(self, step: Step) -> list[JsonValue]:
+    async def _items(self, step: Step) -> list[JsonValue]:
         kept = step.recorded("memo", "items")
-        items = kept["value"] if kept else step.input if self.over is None else step.render(self.over)
+        items = kept["value"] if kept else step.input if self.over is None else await step.arender(self.over)
         if not isinstance(items, list):
             got = shorten(to_json(items))
             raise StepError("not-a-list", f'{self.title} needs a list, and got {got}. Point its "over" at one.')
-        if len(items) > limits.MAP_ITEMS:
-            raise StepError(
-                "limit", f"{self.title} got {len(items):,} items; the limit is {limits.MAP_ITEMS:,}. Split them."
-            )
+        if not step.recorded("progress", "0"):
+            self._refuse_if_too_many(step, items)
         return items if self.over is None else step.remember("items", lambda: items)
+
+    def _refuse_if_too_many(self, step: Step, items: list[JsonValue]) -> None:
+        """Before any item is begun, and not once most of them have been paid for."""
+        got = f"{self.title} got {len(items):,} items"
+        if len(items) > limits.MAP_ITEMS:
+            raise StepError("limit", f"{got}; the limit is {limits.MAP_ITEMS:,}. Split them.")
+        steps = len(items) * sum(child.fewest_steps() for child in self.steps)
+        if len(step.history.started) + steps > limits.STEPS:
+            raise StepError("limit", f"{got}, which would take the run past its {limits.STEPS:,} steps. Split them.")
 
     def summary(self) -> str:
         return f"For each item of {'its input' if self.over is None else as_text(self.over)}"

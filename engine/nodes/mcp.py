@@ -19,6 +19,7 @@ class Mcp(Node):
     caption: ClassVar[str] = "MCP"
     icon: ClassVar[str] = "plug"
     starter: ClassVar[dict[str, JsonValue]] = {"server": "sample-clock"}
+    has_effects: ClassVar[bool] = True
     default_timeout: ClassVar[float | None] = limits.TOOL_SECONDS
 
     kind: Literal["mcp"] = "mcp"

@@ -1,10 +1,10 @@
-from functools import partial
 from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
 from engine.errors import StepError
 from engine.runtime.branches import Branches
+from engine.runtime.gathering import Gathered
 from engine.runtime.node import Node, Steps
 from engine.runtime.step import Step
 
@@ -23,32 +23,32 @@ class Parallel(Node):
     steps: Steps = Field(default=[], description="The steps.")
 
     async def run(self, step: Step) -> JsonValue:
-        branches = Branches(step.journal, self.concurrency)
-        return await (self._all(step, branches) if self.wait == "all" else self._first(step, branches))
+        return await (self._all(step) if self.wait == "all" else self._first(step))
 
-    async def _all(self, step: Step, branches: Branches) -> JsonValue:
-        results: dict[str, JsonValue] = {}
+    async def _all(self, step: Step) -> JsonValue:
+        results = Gathered(step)
 
-        async def collect(child: Node) -> None:
-            results[child.id] = await step.run(child, step.input)
+        async def collect(position: int) -> None:
+            results.add(position, await step.run(self.steps[position], step.input))
 
-        await branches.run(partial(collect, child) for child in self.steps)
-        return [results[child.id] for child in self.steps]
+        await Branches(step.journal, collect, self.concurrency).run(range(len(self.steps)))
+        return results.in_order()
 
-    async def _first(self, step: Step, branches: Branches) -> JsonValue:
+    async def _first(self, step: Step) -> JsonValue:
         winners: list[JsonValue] = []
         failures: dict[str, str] = {}
 
-        async def compete(child: Node) -> None:
+        async def compete(position: int) -> None:
             try:
-                winners.append(await step.run(child, step.input))
+                winners.append(await step.run(self.steps[position], step.input))
                 branches.stop()
             except StepError as error:
-                failures[child.id] = error.message
+                failures[self.steps[position].id] = error.message
 
         # A winner stops the others before any can finish, so on a resume a finished step is the one that won.
-        decided = [child for child in self.steps if f"{step.path}/{child.id}" in step.history.finished]
-        await branches.run(partial(compete, child) for child in decided or self.steps)
+        decided = [n for n, child in enumerate(self.steps) if f"{step.path}/{child.id}" in step.history.finished]
+        branches = Branches(step.journal, compete, self.concurrency)
+        await branches.run(decided or range(len(self.steps)))
         if not winners:
             reasons = " ".join(f"{child.id}: {failures[child.id]}" for child in self.steps) or "It has none."
             raise StepError("no-winner", f"{self.title} had no step that succeeded. {reasons}")

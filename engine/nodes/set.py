@@ -2,6 +2,8 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
+from engine.runtime import templates
+from engine.runtime.events import delta_between, is_long
 from engine.runtime.fields import Templates
 from engine.runtime.node import Node
 from engine.runtime.step import Step
@@ -19,10 +21,31 @@ class Set(Node):
     values: Templates = Field(default={}, description="Each is written to state under its name.")
 
     async def run(self, step: Step) -> JsonValue:
-        # Nothing is awaited between reading and writing, so no other branch's update can be lost.
         if not step.recorded("state_delta", "values"):
-            step.write_state("values", {key: step.render(value) for key, value in self.values.items()})
+            async with step.execution.state_lock:
+                while not await self._write(step):
+                    pass
         return step.input
+
+    async def _write(self, step: Step) -> bool:
+        """False if a tool wrote one of the variables meanwhile, since its update must not be lost."""
+        state, changes, appended = step.history.state, {}, {}
+        before = {key: state.get(key) for key in self.values}
+        for key, template in self.values.items():
+            # Of a long list that is added to, only the new items are handled, however long it has become.
+            if (
+                isinstance(old := before[key], list)
+                and is_long(old)
+                and (items := templates.appended_to(template, key))
+            ):
+                appended[key] = step.checked(await step.arender(items))
+            else:
+                changes[key] = step.checked(await step.arender(template))
+        if any(state.get(key) is not before[key] for key in changes):
+            return False
+        delta = delta_between(state, changes)
+        step.apply_delta("values", delta | ({"appended": delta.get("appended", {}) | appended} if appended else {}))
+        return True
 
     def summary(self) -> str:
         return ", ".join(f"state.{key}" for key in self.values)

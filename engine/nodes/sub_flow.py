@@ -5,7 +5,7 @@ from pydantic import Field, JsonValue
 from engine.errors import StepError
 from engine.runtime.fields import FLOW
 from engine.runtime.node import Node
-from engine.runtime.schemas import misfit
+from engine.runtime.schemas import amisfit
 from engine.runtime.step import Step
 
 
@@ -27,7 +27,7 @@ class SubFlow(Node):
 
         graph = step.scope.graph.sub_flow(self.flow)
         assert graph, "the checks have seen to this"
-        if reason := misfit(step.input, graph.input_schema):
+        if reason := await amisfit(step.input, graph.input_schema):
             raise StepError("value", f'{self.title} got an input that "{self.flow}" does not take: {reason}.')
         step.write_state(
             "defaults", {key: value for key, value in graph.state.items() if key not in step.history.state}

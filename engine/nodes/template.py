@@ -18,7 +18,7 @@ class Template(Node):
     template: Annotated[fields.Template, fields.MULTILINE] = Field(description="The result of this step.")
 
     async def run(self, step: Step) -> JsonValue:
-        return step.render(self.template)
+        return await step.arender(self.template)
 
     def summary(self) -> str:
         return as_text(self.template)

@@ -18,6 +18,7 @@ class Tool(Node):
     icon: ClassVar[str] = "wrench"
     starter: ClassVar[dict[str, JsonValue]] = {"tool": ""}
     always_waits: ClassVar[bool] = True
+    has_effects: ClassVar[bool] = True
     default_timeout: ClassVar[float | None] = limits.TOOL_SECONDS
 
     kind: Literal["tool"] = "tool"
@@ -39,7 +40,9 @@ class Tool(Node):
     async def run(self, step: Step) -> JsonValue:
         function = step.execution.tools[self.tool]
         arguments: Any = (
-            step.render_once("args", self.args) if self.args else dict.fromkeys(function.first_parameter, step.input)
+            await step.render_once("args", self.args)
+            if self.args
+            else dict.fromkeys(function.first_parameter, step.input)
         )
         return await call_tool(step, function, arguments)
 

@@ -3,7 +3,7 @@
 import asyncio
 import copy
 import json
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
@@ -14,7 +14,7 @@ from engine.runs.plans import document_of
 from engine.runs.tracing import traced
 from engine.runs.world import World
 from engine.runtime.ending import End, failed, walk_to_end
-from engine.runtime.events import Event
+from engine.runtime.events import JOURNAL_VERSION, Event
 from engine.runtime.history import History
 from engine.runtime.journal import Journal
 from engine.runtime.step import Execution
@@ -65,7 +65,9 @@ class Stretch:
         journal.is_owned = self.lease.is_current
         world = World(self._store, run.model)
         execution = Execution(journal, world, self._tools, world, document.budget, run.rehearsal, self._pace)
-        beginning = {} if history.run or refusal else {"input": json.loads(run.input), "state": state}
+        beginning: dict[str, Any] = {} if history.run or refusal else {"input": json.loads(run.input), "state": state}
+        if run.journal_version < JOURNAL_VERSION and not history.upgraded_at:
+            beginning["upgraded"] = True
         try:
             journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
             if history.idle_starts > 1:

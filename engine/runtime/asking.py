@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from engine.errors import StepError
@@ -16,13 +16,15 @@ from engine.runtime.timing import back_off
 TRIES = 3
 
 
-async def ask(step: Step, key: str, question: Question, sample: Callable[[], Message], new: int, **more: Any) -> Event:
+async def ask(
+    step: Step, key: str, question: Question, sample: Callable[[], Awaitable[Message]], new: int, **more: Any
+) -> Event:
     """The `model_call` event. It holds only the question's `new` last messages, and the reply."""
     began = time.monotonic()
     remembered = sum(message["role"] != "system" for message in question.messages) - new
     fresh = question.messages[len(question.messages) - new :]
     try:
-        answer = await (_rehearse(step, sample()) if step.execution.rehearsal else _call(step, question))
+        answer = await (_rehearse(step, await sample()) if step.execution.rehearsal else _call(step, question))
     except ModelError:
         step.record("model_failure", **more, remembered=remembered, messages=fresh)  # to show what it was asked
         raise

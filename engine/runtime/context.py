@@ -5,14 +5,15 @@ from __future__ import annotations
 import asyncio
 import copy
 import inspect
+import pickle
 import threading
 from collections.abc import Awaitable, Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from engine.runtime.events import delta_between
+from engine.runtime.events import delta_between, is_same
 from engine.runtime.signals import Rejected, Suspended
-from engine.values import as_text, checked, shorten, to_json
+from engine.values import as_text, checked, shorten
 
 if TYPE_CHECKING:
     from engine.runtime.step import Step
@@ -40,7 +41,7 @@ class Context:
     @cached_property
     def state(self) -> dict[str, Any]:
         """The run's shared variables. Changes count when the tool returns, and not at all if it raises."""
-        return copy.deepcopy(self._state_before)
+        return pickle.loads(pickle.dumps(self._state_before))  # a deep copy, many times quicker than `deepcopy`
 
     def interrupt(self, payload: Any) -> Any:
         """Pause for a person. The tool then runs again from its top, and this call returns their answer.
@@ -124,13 +125,17 @@ def close(context: Context) -> Suspended | Rejected | None:
 def state_delta(context: Context) -> dict[str, Any]:
     if "state" not in vars(context):
         return {}
-    before, changes = context._state_before, {}
-    for key, value in context.state.items():
-        value = _as_json(value, f"state.{key}")
-        if key not in before or to_json(before[key]) != to_json(value):
-            changes[as_text(key)] = value
-    removed = [key for key in before if key not in context.state]
-    return delta_between(before, changes) | ({"removed": removed} if removed else {})
+    before, after = context._state_before, context.state
+    changes = {
+        as_text(key): value for key, value in after.items() if key not in before or not is_same(before[key], value)
+    }
+    contended = [key for key in changes if context._step.history.state.get(key) is not before.get(key)]
+    delta = {
+        kind: {key: _as_json(value, f"state.{key}") for key, value in values.items()}
+        for kind, values in delta_between(before, changes, contended).items()
+    }
+    removed = [key for key in before if key not in after]
+    return delta | ({"removed": removed} if removed else {})
 
 
 def _as_json(value: Any, name: str) -> Any:

@@ -1,5 +1,7 @@
 """Runs a whole flow until it ends or pauses, and says which."""
 
+import asyncio
+
 from pydantic import JsonValue
 
 from engine.errors import StepError
@@ -8,6 +10,7 @@ from engine.runtime.scope import Graph, Scope
 from engine.runtime.signals import Halted, Rejected, Suspended
 from engine.runtime.step import Execution
 from engine.runtime.walk import Walk
+from engine.sandbox.client import run_queue
 
 End = dict[str, JsonValue]  # what `workflow_end` says
 
@@ -15,6 +18,7 @@ End = dict[str, JsonValue]  # what `workflow_end` says
 async def walk_to_end(execution: Execution, graph: Graph) -> End:
     journal = execution.journal
     scope = Scope(graph, graph.model, names=journal.history.names)
+    run_queue.set(asyncio.Lock())
     while True:
         try:
             try:

@@ -1,13 +1,13 @@
 """A run's events. Those with a `seq` are stored, and together they are its journal."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pydantic_core
 
-from engine.values import to_json
+from engine.values import size_of
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2  # in 1, a yes could outlive its round
 _WORTH_APPENDING = 200  # characters
 _SMALL, _ITEM_BYTES = 300, 48
 
@@ -59,17 +59,44 @@ class Event(dict[str, Any]):
         return self.get("seq")
 
 
-def delta_between(state: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    """Of a long list or text that has only grown, just the new end is kept, so that a run grows linearly."""
+def delta_between(
+    state: Mapping[str, Any], changes: Mapping[str, Any], contended: Collection[str] = ()
+) -> dict[str, Any]:
+    """The fields of a `state_delta`. Of a long list or text that has only grown, just the new end is kept.
+
+    So a run grows linearly. The same goes for a `contended` list, which another branch has written since `state` was
+    read, so that neither loses its items.
+    """
     appended = {}
     for key, new in changes.items():
         old = state.get(key)
         if not (isinstance(old, str | list) and type(old) is type(new) and len(old) < len(new)):
             continue
-        if len(before := to_json(old)) > _WORTH_APPENDING and to_json(new[: len(old)]) == before:
+        is_worth_it = is_long(old) or (key in contended and isinstance(old, list))
+        if is_worth_it and (new.startswith(old) if isinstance(old, str) else is_same(new[: len(old)], old)):
             appended[key] = new[len(old) :]
     replaced = {key: value for key, value in changes.items() if key not in appended}
     return {"changes": replaced, **({"appended": appended} if appended else {})}
+
+
+def is_long(value: str | list[Any]) -> bool:
+    return len(value) > _WORTH_APPENDING or size_of(value) > _WORTH_APPENDING
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """Whether two values are the same JSON. To Python's `==`, 1, 1.0 and true are all equal."""
+    return one == other and pydantic_core.to_json(one, serialize_unknown=True) == pydantic_core.to_json(
+        other, serialize_unknown=True
+    )
+
+
+def sizes_after(sizes: Mapping[str, int], delta: Mapping[str, Any]) -> dict[str, int]:
+    """The sizes of the variables that a delta touches, given their `sizes` before it."""
+    return (
+        {key: size_of(value) for key, value in delta["changes"].items()}
+        | {key: sizes.get(key, 0) + size_of(more) for key, more in delta.get("appended", {}).items()}
+        | dict.fromkeys(delta.get("removed", ()), 0)
+    )
 
 
 def apply_delta(state: dict[str, Any], delta: Event) -> None:

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 from pydantic import JsonValue
 
-from engine.runtime.events import Event, apply_delta
+from engine.runtime.events import Event, apply_delta, sizes_after
 from engine.runtime.memory import Memories, remember
 
 
@@ -17,17 +18,22 @@ class History:
         self.input: JsonValue = None
         self.names: dict[str, JsonValue] = {}  # for a node that is tried alone: those that its frames gave it
         self.state: dict[str, JsonValue] = {}
+        self.state_sizes: dict[str, int] = {}
+        self.footprint = 0  # of all its events
         self.started: dict[str, Event] = {}  # by path, as are the next four
         self.finished: dict[str, Event] = {}
         self.failed: dict[str, Event] = {}
         self.retried: dict[str, Event] = {}
         self.clocks: dict[str, Event] = {}
+        self.suspended: dict[str, Any] = {}  # by path, how far a waiting step had come; a cache, and never stored
         self.saved: dict[str, JsonValue] = {}  # by path, the whole of what `save_as` stored
         self.open: dict[str, dict[str, Event]] = {}  # by the path of what holds them, then their own
         self.asked: dict[str, dict[str, Event]] = defaultdict(dict)  # the interrupts of each open path
         self.outputs: dict[str, dict[str, JsonValue]] = {}  # by scope, then node
         self.decisions: dict[str, Event] = {}  # by interrupt
         self.keyed: dict[tuple[str, str, str], Event] = {}  # by type, path and key
+        self.upgraded_at = 0  # if it began under journal version 1, the seq from which the present rules hold
+        self.legacy_graphs: set[str] = set()  # the paths under which steps had begun by then
         self.memories = memories or {}
         self.tokens, self.cost = 0, 0.0
         for event in events:
@@ -38,9 +44,12 @@ class History:
 
     def apply(self, event: Event) -> None:
         self.seq, type = event["seq"], event["type"]
+        self.footprint += event.footprint
         self.idle_starts = self.idle_starts + 1 if type == "workflow_start" else 0
         if "key" in event:
             self.keyed[type, event.path, event["key"]] = event
+        if type == "workflow_start" and event.get("upgraded"):
+            self.upgraded_at, self.legacy_graphs = self.seq, set(map(_holder, self.started))
         match type:
             case "node_start":
                 path = event["path"]
@@ -49,9 +58,11 @@ class History:
                 self._end(event)
             case "workflow_start" if "input" in event:
                 self.run, self.input, self.state = event.run, event["input"], dict(event["state"])
+                self.state_sizes = sizes_after({}, {"changes": self.state})
                 self.names, self.outputs[""] = event.get("names", {}), dict(event.get("outputs", {}))
             case "state_delta":
                 apply_delta(self.state, event)
+                self.state_sizes |= sizes_after(self.state_sizes, event)
                 if event.get("key") == "save_as":
                     [name] = [*event["changes"], *event.get("appended", ())]
                     self.saved[event.path] = self.state[name]
@@ -76,10 +87,17 @@ class History:
 
     def _end(self, event: Event) -> None:
         path = event["path"]
-        for about_an_attempt in (self.open.get(_holder(path), {}), self.asked, self.retried, self.clocks):
+        for about_an_attempt in (
+            self.open.get(_holder(path), {}),
+            self.asked,
+            self.retried,
+            self.clocks,
+            self.suspended,
+        ):
             if path in about_an_attempt:
                 del about_an_attempt[path]
         if "port" in event:
+            self.saved.pop(path, None)
             self.finished[path] = event
             self.outputs.setdefault(event.get("scope", ""), {})[event["node"]] = event["output"]
         elif event["error"]["type"] != "cancelled":

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 from engine.errors import StepError, StoreError
@@ -21,6 +20,7 @@ LINGER_SECONDS = 0.005  # for which events gather, if no step waits for them
 class _Batch:
     def __init__(self) -> None:
         self.events: list[Event] = []
+        self.size = 0
         self.waiters: list[asyncio.Future[None]] = []
         self.saving: asyncio.Future[Any] | None = None
 
@@ -41,7 +41,8 @@ class Journal:
         self._pending = _Batch()
         self._saving: _Batch | None = None
         self._next_flush: asyncio.Handle | None = None
-        self._sleepers: dict[str, set[asyncio.Event]] = {}
+        self.backlog = 0  # bytes that are appended, and not yet stored
+        self.on_decision: set[Callable[[str], None]] = set()  # each is called with the interrupt's id
 
     def append(self, type: str, /, **fields: Any) -> Event:
         """Add an event to the log. Listeners get it once it is safely stored."""
@@ -56,10 +57,12 @@ class Journal:
         except ValueError:  # here it fails the step that made it, and not the commit that other runs share
             raise StepError("value", f'A value in the "{type}" event cannot be stored as JSON.') from None
         self.history.apply(event)
+        self._pending.size += event.size
+        self.backlog += event.size
         self._queue(event)
         if type == "decision":
-            for sleeper in self._sleepers.pop(event["id"], ()):
-                sleeper.set()
+            for listener in self.on_decision:
+                listener(event["id"])
         return event
 
     def announce(self, type: str, /, **fields: Any) -> None:
@@ -90,17 +93,7 @@ class Journal:
 
     def is_over(self, suspension: Suspended) -> bool:
         is_due = suspension.until is not None and suspension.until <= time.time()
-        return is_due or any(interrupt in self.history.decisions for interrupt in suspension.interrupts)
-
-    async def until_over(self, suspension: Suspended) -> None:
-        if self.is_over(suspension):
-            return
-        sleeper = asyncio.Event()
-        for interrupt in suspension.interrupts:
-            self._sleepers.setdefault(interrupt, set()).add(sleeper)
-        with suppress(TimeoutError):
-            async with asyncio.timeout(suspension.until and suspension.until - time.time()):
-                await sleeper.wait()
+        return is_due or not self.history.decisions.keys().isdisjoint(suspension.interrupts)
 
     def _queue(self, event: Event) -> None:
         self._pending.events.append(event)
@@ -139,6 +132,7 @@ class Journal:
         except asyncio.CancelledError:  # the loop is being shut down
             self.broken.set_result(StoreError("The run was stopped in mid-write. Resume it to carry on."))
         self._saving = None
+        self.backlog -= batch.size
         for waiter in batch.waiters:
             if not waiter.done():
                 waiter.set_result(None)

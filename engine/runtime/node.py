@@ -67,6 +67,7 @@ class Node(Part):
     roles: ClassVar[tuple[str, ...]] = ()  # its fields that link to other nodes
     provides: ClassVar[tuple[str, ...]] = ()  # the names that it gives its steps' templates
     hides_steps: ClassVar[bool] = False  # whether its steps' outputs are out of reach once it has ended
+    has_effects: ClassVar[bool] = False  # whether its own `run` acts on the outside world
     always_waits: ClassVar[bool] = False  # whether each `run` gives the event loop a turn
     default_timeout: ClassVar[float | None] = None
 
@@ -155,6 +156,10 @@ class Node(Part):
     def races(self) -> bool:
         """Whether one of its steps may be cancelled because another was quicker."""
         return False
+
+    def fewest_steps(self) -> int:
+        """How many steps one successful visit to it takes at least, its own included."""
+        return 1 if self.hides_steps or self.races() else 1 + sum(child.fewest_steps() for child in self.children())
 
     def problems(self, wired: set[str]) -> Iterator[Problem]:
         """The kind's own checks. `wired` holds its ports that have an edge."""

@@ -13,7 +13,7 @@ from engine.errors import StepError, StoreError
 from engine.runtime.events import delta_between
 from engine.runtime.node import FAILED, OUT, REJECTED, Outcome
 from engine.runtime.rejections import heed_rejections
-from engine.runtime.signals import Rejected
+from engine.runtime.signals import Halted, Rejected
 from engine.runtime.timing import back_off, run_in_time
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
     """Run the node, unless the journal knows already how that went."""
     if step.path in step.history.finished:
+        await step.execution.throttle.yield_if_due()
         return skip(step)
     if failure := step.history.failed.get(step.path):
         raise StepError(**failure["error"])
@@ -32,6 +33,9 @@ async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
         return _end(step, Outcome(saved["ports"], step.history.saved[step.path], parts=saved["parts"]))
     try:
         outcome, handled = await _with_fallback(step)
+        if name := step.node.save_as:
+            step.check_state_size(delta := delta_between(step.history.state, {name: outcome.value}))
+            step.record("state_delta", key="save_as", **delta, ports=outcome.ports, parts=outcome.parts)
     except Rejected as rejection:
         return _end(step, Outcome([REJECTED], rejection.value, rejection.node))
     except StepError as error:
@@ -41,9 +45,6 @@ async def perform(step: Step, *, has_failed_edge: bool = False) -> Outcome:
         step.journal.cancel_open_steps(inside=step.path)
         step.record("node_end", error=error.as_json())
         raise
-    if name := step.node.save_as:
-        delta = delta_between(step.history.state, {name: outcome.value})
-        step.record("state_delta", key="save_as", **delta, ports=outcome.ports, parts=outcome.parts)
     return _end(step, outcome, **handled)
 
 
@@ -60,7 +61,7 @@ async def _with_fallback(step: Step) -> tuple[Outcome, dict[str, Any]]:
         if step.node.fallback is None:
             raise
         try:
-            value = step.checked(step.render(step.node.fallback, error=error.message))
+            value = step.checked(await step.arender(step.node.fallback, error=error.message))
         except StepError as second:
             raise StepError(error.type, f"{error.message} Its fallback failed too: {second}", error.node) from None
         return Outcome([OUT], value), {"error": error.as_json()}
@@ -88,9 +89,9 @@ async def _with_retries(step: Step) -> Outcome:
 
 async def _attempt(step: Step) -> Outcome:
     node = step.node
-    if not node.always_waits:  # steps that never wait must not keep a stop, a timeout or other runs from their turn
-        await asyncio.sleep(0)
-    _begin(step)
+    # Steps that never wait must not keep a stop, a timeout or other runs from their turn.
+    await step.execution.throttle.admit(step.journal, yields=not node.always_waits)
+    await _begin(step)
     if kept := step.recorded("memo", "result"):
         outcome = Outcome(**kept["value"])
     else:
@@ -107,10 +108,10 @@ async def _attempt(step: Step) -> Outcome:
             )
     if node.output is None:
         return outcome
-    return replace(outcome, value=step.checked(step.render(node.output, output=outcome.value)))
+    return replace(outcome, value=step.checked(await step.arender(node.output, output=outcome.value)))
 
 
-def _begin(step: Step) -> None:
+async def _begin(step: Step) -> None:
     earlier = step.history.started.get(step.path)
     if earlier and not earlier.get("unrendered"):
         step.input = earlier["input"]
@@ -120,13 +121,14 @@ def _begin(step: Step) -> None:
             return
     elif step.node.input is not None:
         try:
-            step.input = step.checked(step.render(step.node.input))
+            step.input = step.checked(await step.arender(step.node.input))
         except StepError:
             step.record("node_start", kind=step.node.kind, input=step.input, unrendered=True)
             raise
     step.record("node_start", kind=step.node.kind, input=step.input)
     if len(step.history.started) > limits.STEPS:
-        raise StepError("limit", f"The run has taken {limits.STEPS:,} steps, which is the limit. Split up the work.")
+        message = f"The run has taken {limits.STEPS:,} steps, which is the limit. Split up the work."
+        raise Halted(StepError("limit", message, step.node.id))
 
 
 def _end(step: Step, outcome: Outcome, **fields: Any) -> Outcome:

@@ -3,14 +3,17 @@
 import json
 import re
 from contextlib import suppress
-from functools import lru_cache
-from typing import Any
 
 from pydantic import JsonValue
 
-from engine.values import checked
+from engine.errors import StepError
+from engine.sandbox import client
+from engine.sandbox.patterns import pattern
+from engine.sandbox.process import Job, LimitExceeded
+from engine.values import checked, shorten
 
 _FENCED = re.compile(r"```[\w-]*+\s*+(.*?)```", re.DOTALL)
+_QUICK_SEARCH = 500_000  # RE2's instructions times characters: a few milliseconds at worst
 
 
 def json_in(text: str) -> JsonValue:
@@ -22,15 +25,11 @@ def json_in(text: str) -> JsonValue:
     raise ValueError("it is not valid JSON")
 
 
-@lru_cache(maxsize=512)
-def pattern(source: str, ignore_case: bool = False) -> Any:
-    """RE2 takes linear time, whatever the pattern. Raises ValueError for one that it cannot read."""
-    import re2
-
-    options = re2.Options()
-    options.case_sensitive, options.log_errors = not ignore_case, False
+async def occurs(source: str, text: str, ignore_case: bool = False) -> bool:
+    """Whether a user's pattern occurs in the text. A search that might take long is made in the sandbox."""
+    if (compiled := pattern(source, ignore_case)).programsize * len(text) <= _QUICK_SEARCH:
+        return compiled.search(text) is not None
     try:
-        return re2.compile(source, options)
-    except re2.error as error:
-        cause = error.args[0]
-        raise ValueError(cause.decode(errors="replace") if isinstance(cause, bytes) else cause) from None
+        return await client.arun(Job("engine.sandbox.patterns:occurs", (source, ignore_case), [text]))
+    except LimitExceeded as limit:
+        raise StepError("limit", f'The pattern "{shorten(source, 60)}" {limit}. Simplify it.') from None

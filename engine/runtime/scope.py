@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
 from pydantic import JsonValue
 
 if TYPE_CHECKING:
+    from engine.graph.guards import Guards
     from engine.graph.topology import Topology
     from engine.runtime.history import History
     from engine.runtime.node import Node
@@ -34,6 +35,8 @@ class Graph(Protocol):
 
     def topology(self) -> Topology: ...
 
+    def guards(self) -> Guards: ...
+
     def sub_flow(self, name: str) -> Graph | None: ...
 
 
@@ -45,6 +48,7 @@ class Scope:
     keys: tuple[str, ...] = ("",)  # whose outputs `nodes` shows, innermost first
     names: Mapping[str, JsonValue] = field(default_factory=dict)
     is_fresh: bool = False  # whether agents forget their earlier visits
+    pinned: Callable[[], dict[str, JsonValue]] | None = None  # outputs that stand in place of the graph's latest
 
     def place_of(self, node: str) -> str:
         return f"{self.within}/{node}" if self.within else node
@@ -56,7 +60,11 @@ class Scope:
         return replace(self, keys=(key, *self.keys), names={**self.names, **names}, is_fresh=True)
 
     def for_flow(self, graph: Graph, node: str, key: str) -> Scope:
-        return replace(self, graph=graph, model=graph.model or self.model, within=self.place_of(node), keys=(key,))
+        model = graph.model or self.model
+        return replace(self, graph=graph, model=model, within=self.place_of(node), keys=(key,), pinned=None)
 
     def outputs(self, history: History) -> Mapping[str, JsonValue]:
-        return ChainMap(*(history.outputs.get(key, {}) for key in self.keys))
+        layers = [history.outputs.get(key, {}) for key in self.keys]
+        if self.pinned:
+            layers.insert(-1, self.pinned())
+        return ChainMap(*layers) if len(layers) > 1 else layers[0]

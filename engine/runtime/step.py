@@ -8,23 +8,26 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import greenback
 from pydantic import JsonValue
 
+from engine import limits
 from engine.errors import StepError
 from engine.runtime import templates
 from engine.runtime.chat import Models
 from engine.runtime.deadlines import Deadlines
-from engine.runtime.events import Event, delta_between
+from engine.runtime.events import Event, delta_between, sizes_after
 from engine.runtime.journal import Journal
 from engine.runtime.node import Node
 from engine.runtime.outside import Outside
 from engine.runtime.perform import perform
 from engine.runtime.scope import Scope
 from engine.runtime.shared import Budget
-from engine.runtime.signals import Rejected, Suspended
+from engine.runtime.signals import Halted, Rejected, Suspended
 from engine.runtime.stand_in import StandIn
+from engine.runtime.throttle import Throttle
 from engine.runtime.tools import Toolbox
-from engine.values import checked
+from engine.values import COMBINED, TOO_LARGE, checked
 
 LONGEST_AWAKE_WAIT = 60  # seconds; for anything longer, the run pauses
 
@@ -42,6 +45,8 @@ class Execution:
     pace: float = 0  # seconds that a rehearsed answer takes, for someone who is watching
     stand_in: StandIn | None = None
     deadlines: Deadlines = field(default_factory=Deadlines)
+    throttle: Throttle = field(default_factory=Throttle)
+    state_lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # for reading and writing the state in one move
 
 
 def template_names(run: str, run_input: JsonValue, input: JsonValue, nodes: Any, state: Any) -> dict[str, Any]:
@@ -82,13 +87,26 @@ class Step:
         part._part, part.node, part.scope = f"{self._part}{name} ", node or self.node, scope or self.scope
         return part
 
-    def render(self, template: JsonValue, **more: JsonValue) -> JsonValue:
-        """Render with the values of this moment."""
-        return templates.render(template, self.names() | more)
+    async def arender(self, template: JsonValue, **more: JsonValue) -> JsonValue:
+        """Render a template with the values of this moment. Raises StepError."""
+        return await templates.arender(template, self.names() | more)
 
-    def render_once(self, key: str, template: JsonValue) -> JsonValue:
+    def render(self, template: JsonValue, **more: JsonValue) -> JsonValue:
+        """As `arender`, for code that does not await. Other runs go on meanwhile, if `Node.run` calls it itself."""
+        names = self.names() | copy.deepcopy(more)  # the sandbox may cache a value, and the caller may change these
+        if greenback.has_portal():
+            return greenback.await_(templates.arender(template, names))
+        return templates.render(template, names)
+
+    async def holds(self, expression: str, **more: JsonValue) -> bool:
+        """Whether an expression is true, with the values of this moment."""
+        return await templates.holds(expression, self.names() | more)
+
+    async def render_once(self, key: str, template: JsonValue) -> JsonValue:
         """Render, and keep the result, so that a resume goes on with the same."""
-        return self.remember(key, lambda: self.render(template)) if any(templates.strings_in(template)) else template
+        if not any(templates.strings_in(template)):
+            return template
+        return await self.aremember(key, lambda: self.arender(template))
 
     def names(self) -> dict[str, Any]:
         run, outputs = self.history, self.scope.outputs(self.history)
@@ -98,12 +116,15 @@ class Step:
         """What `make` gave the first time."""
         return (self.recorded("memo", key) or self.record("memo", key=key, value=make()))["value"]
 
+    async def aremember(self, key: str, make: Callable[[], Awaitable[JsonValue]]) -> Any:
+        """As `remember`, for a `make` that is async."""
+        return (self.recorded("memo", key) or self.record("memo", key=key, value=await make()))["value"]
+
     async def once(self, key: str, effect: Callable[[], Awaitable[JsonValue]]) -> Any:
         """Touch the outside world. Once this has returned, it is not done again."""
-        if memo := self.recorded("memo", key):
-            return memo["value"]
-        await self.commit()
-        return self.record("memo", key=key, value=await effect())["value"]
+        if not self.recorded("memo", key):
+            await self.commit()
+        return await self.aremember(key, effect)
 
     def write_state(self, key: str, changes: Mapping[str, JsonValue]) -> None:
         values = {name: self.checked(value) for name, value in changes.items()}
@@ -118,7 +139,17 @@ class Step:
 
     def apply_delta(self, key: str, delta: dict[str, Any]) -> None:
         if any(delta.values()) and not self.recorded("state_delta", key):
+            self.check_state_size(delta)
             self.record("state_delta", key=key, **delta)
+
+    def check_state_size(self, delta: dict[str, Any]) -> None:
+        """Raises StepError if the delta would take a variable, or the whole state, past its limit."""
+        sizes = self.history.state_sizes
+        after = sizes_after(sizes, delta)
+        if name := next((name for name, size in after.items() if size > limits.VALUE_BYTES), None):
+            raise StepError("value", f"{self.node.title} made state.{name}, a value that {TOO_LARGE}.")
+        if sum(sizes.values()) + sum(after[name] - sizes.get(name, 0) for name in after) > limits.COMBINED_BYTES:
+            raise StepError("limit", f"{self.node.title} would take the state past {COMBINED}. Keep less in it.")
 
     async def sleep(self, seconds: float) -> None:
         """The time to wake is recorded, so a restart does not begin the wait anew."""
@@ -181,6 +212,9 @@ class Step:
 
     def record(self, type: str, /, **fields: Any) -> Event:
         """Add to the journal. With a `key`, `recorded` finds the event again."""
+        if self.history.footprint > limits.RUN_BYTES and type != "node_end":
+            message = f"The run has recorded {limits.RUN_BYTES // limits.MEGABYTE:,} MB, which is the limit."
+            raise Halted(StepError("limit", f"{message} Pass smaller values, or split up the work.", self.node.id))
         if "key" in fields:
             fields["key"] = self._part + fields["key"]
         return self.journal.add(type, self._where(), fields)

@@ -1,77 +1,35 @@
-"""Jinja templates in a sandbox: bounded work, no undefined name, nothing rendered twice."""
+"""Renders templates: with bounded work, no undefined name, and nothing rendered twice.
 
+A template that only puts simple expressions into text is rendered here. Any other is rendered in the sandbox.
+"""
+
+import asyncio
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from contextvars import ContextVar
-from dataclasses import dataclass, field
-from functools import reduce
-from operator import getitem
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
-from urllib.parse import quote
 
-from minijinja import Environment, TemplateError
 from pydantic import JsonValue
 
 from engine import limits
 from engine.errors import StepError
-from engine.runtime.readonly import plain, view
-from engine.values import TOO_LARGE, as_text, checked, shorten, to_json
+from engine.sandbox import client
+from engine.sandbox.process import Job, LimitExceeded
+from engine.templates.direct import Declined, Evaluate, compile_expression, is_path
+from engine.templates.escaping import Syntax, contexts, escape
+from engine.templates.syntax import Path, Piece, Tag, outside_brackets, paths_in, split
+from engine.values import TOO_LARGE, shorten, size_of, to_json
 
+Names = Mapping[str, Any]
 
-@dataclass
-class _Printing:
-    escape: Callable[[str, int], str] | None  # gets a value's text, and how many values came before it
-    values: list[JsonValue] = field(default_factory=list)
-    size: int = 0
-
-
-_printing: ContextVar[_Printing] = ContextVar("printing")
-
-
-def _print(value: Any) -> str:
-    printing, printed = _printing.get(), checked(plain(value))
-    text = as_text(printed)
-    printing.values.append(printed)
-    printing.size += len(text)
-    if printing.size > limits.VALUE_BYTES:
-        raise ValueError(TOO_LARGE)
-    return printing.escape(text, len(printing.values) - 1) if printing.escape else text
-
-
-def _urlencode(value: Any) -> str:
-    text = as_text(plain(value))
-    return text if _printing.get().escape else quote(text, safe="")  # in a URL it is about to be encoded anyway
-
-
-_environment = Environment(
-    undefined_behavior="strict",
-    fuel=limits.TEMPLATE_FUEL,
-    finalizer=_print,
-    keep_trailing_newline=True,
-    auto_escape_callback=lambda name: False,
-    # Comments cannot be turned off, so they get delimiters that nobody types. That leaves "{#" as text.
-    comment_start_string="\0{#",
-    comment_end_string="#}\0",
-)
-_environment.remove_global("debug")
-_environment.remove_global("namespace")  # one that holds itself overflows the native stack, and kills the process
-_environment.add_filter("urlencode", _urlencode)
-
+_JOBS = "engine.templates.jinja"
+_MOST_DIRECT_TOKENS = 400
+_CHANGING = ("nodes", "state")  # unlike values, these two change while a run goes on
+_LONGEST_CACHED = 20_000
 _EXPRESSION = re.compile(r"\{\{[-+]?(.*?)[-+]?\}\}", re.DOTALL)
-_LONE_EXPRESSION = re.compile(rf"\A{_EXPRESSION.pattern}\Z", re.DOTALL)
 _CODE = re.compile(r"\{\{.*?\}\}|\{%.*?%\}", re.DOTALL)
-_STRING = r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'"""
-_TAG = re.compile(rf"\{{[{{%](?:{_STRING}|\{{[^{{}}]*+\}}|(?![}}%]\}}).)*+", re.DOTALL)
-_TOKEN = re.compile(rf"{_STRING}|\w+|\S", re.DOTALL)
-_PATH = re.compile(r"\{\{ *(\w+(?:\.[^\W\d]\w*)*) *\}\}")
-_TO_JSON = re.compile(r"\|\s*tojson(\([^()]*\))?\s*$")
-_NODE_BY_KEY = re.compile(r"""\bnodes\[\s*["'](\w+)["']\s*\]""")
-# MiniJinja lets an undefined name through inside a list or object literal. This walk finds it.
-_FIND_UNDEFINED = (
-    "{%% for v in [%s] recursive %%}{%% if v is undefined %%}\0?{%% elif v is mapping %%}"
-    "{{ loop(v | items) }}{%% elif v is iterable and v is not string %%}{{ loop(v) }}{%% endif %%}{%% endfor %%}"
-)
 
 
 def strings_in(template: JsonValue) -> Iterator[str]:
@@ -84,18 +42,33 @@ def strings_in(template: JsonValue) -> Iterator[str]:
             yield from strings_in(item)
 
 
-def render(template: JsonValue, names: Mapping[str, Any], escape: Callable[[str, int], str] | None = None) -> JsonValue:
-    """Render a string, or the strings inside a literal. Exactly one `{{ … }}` keeps its value's type."""
-    if isinstance(template, list):
-        return [render(item, names) for item in template]
-    if isinstance(template, dict):
-        return {key: render(item, names) for key, item in template.items()}
-    if isinstance(template, str) and any(strings_in(template)):
+async def arender(template: JsonValue, names: Names, syntax: Syntax = "text") -> JsonValue:
+    """Render a string, or the strings inside a literal. Exactly one `{{ … }}` keeps its value's type.
+
+    In text of another `syntax`, each value is escaped as its place there needs. Raises StepError.
+    """
+    rendered = _Rendered(template)
+    for count, source in enumerate(strings_in(template), 1):
         try:
-            return _render_text(template, names, _Printing(escape))
-        except (TemplateError, ValueError, AttributeError, TypeError) as error:
-            raise StepError("template", f'The template "{shorten(template, 60)}" {_explain(error)}') from None
-    return template
+            rendered.add(_parsed(source, syntax).render(names))
+        except Declined:
+            with _within_limits(source):
+                rendered.add(await client.arun(_parsed(source, syntax).job(names)))
+        if count % 100 == 0:
+            await asyncio.sleep(0)
+    return rendered.whole()
+
+
+def render(template: JsonValue, names: Names) -> JsonValue:
+    """As `arender`, but it blocks."""
+    rendered = _Rendered(template)
+    for source in strings_in(template):
+        try:
+            rendered.add(_parsed(source, "text").render(names))
+        except Declined:
+            with _within_limits(source):
+                rendered.add(client.run(_parsed(source, "text").job(names)))
+    return rendered.whole()
 
 
 def as_template(expression: str) -> str:
@@ -104,18 +77,31 @@ def as_template(expression: str) -> str:
     return f"{{{{ {whole[1] if whole else expression} }}}}"
 
 
-def holds(expression: str, names: Mapping[str, Any]) -> bool:
-    return bool(render(as_template(expression), names))
+async def holds(expression: str, names: Names) -> bool:
+    return bool(await arender(as_template(expression), names))
 
 
 def names_in(source: str) -> set[str]:
-    """The dotted names that a template reads. Raises ValueError for bad syntax."""
+    """The dotted names that a template reads. It blocks, and raises ValueError for bad syntax."""
+    parsed = _parse(source, "text") if len(source) > _LONGEST_CACHED else _cached_parse(source, "text")
+    dotted = {".".join(path) for path in parsed.paths}
+    if parsed.parts is not None:
+        return dotted
     try:
-        _check_size(source)
-        names = _environment.undeclared_variables_in_str(source, nested=True)
-    except TemplateError as error:
-        raise ValueError(f"{error.detail or error.message} (line {error.line})") from None
-    return names | {f"nodes.{node}" for node in _NODE_BY_KEY.findall(source) if "nodes" in names}
+        names = client.run(Job(f"{_JOBS}:names_in", (source,), []))
+    except (StepError, LimitExceeded) as error:
+        raise ValueError(str(error)) from None
+    return names | {name for name in dotted if "nodes" in names and name.startswith("nodes.")}
+
+
+def appended_to(template: JsonValue, key: str) -> str | None:
+    """If the template is `{{ state.KEY + [ … ] }}`, a template of that list alone."""
+    if not (isinstance(template, str) and "+" in template and any(strings_in(template))):
+        return None
+    match _parsed(template, "text").pieces:
+        case [Tag() as tag] if tag.prints and list(outside_brackets(tag.words)) == ["state", ".", key, "+", "["]:
+            return str(tag._replace(tokens=tag.tokens[4:]))
+    return None
 
 
 def with_key_renamed(template: JsonValue, root: str, old: str, new: str) -> JsonValue:
@@ -136,48 +122,130 @@ def lookup(root: str, key: str) -> str:
     return f"{root}.{key}" if key.isidentifier() else f"{root}[{to_json(key)}]"
 
 
-def _check_size(source: str) -> None:
-    """MiniJinja recurses natively along a chain of operators, so a very long one would kill the process."""
-    sizes = [len(_TOKEN.findall(tag)) for tag in _TAG.findall(source)] if len(source) > limits.TAG_TOKENS else []
-    if sizes and (max(sizes) > limits.TAG_TOKENS or sum(sizes) > limits.TEMPLATE_TOKENS):
-        raise ValueError(
-            f"it has over {limits.TAG_TOKENS:,} words and signs in one tag, or {limits.TEMPLATE_TOKENS:,} in all"
-        )
+@dataclass(frozen=True)
+class _Parsed:
+    """One string of a template."""
+
+    source: str
+    syntax: Syntax
+    pieces: list[Piece]
+    paths: list[Path]  # that it may read
+    parts: list[str | tuple[Evaluate, str]] | None  # text, and each expression with its context; None if not simple
+    is_lone_path: bool
+
+    def render(self, names: Names) -> JsonValue:
+        """Raises Declined."""
+        if self.parts is None:
+            raise Declined
+        texts, size = [], 0
+        for part in self.parts:
+            if not isinstance(part, str):
+                value = part[0](names)
+                if value is names.get("nodes", self) or value is names.get("state", self):
+                    raise Declined
+                if type(value) is float and not self.is_lone_path:
+                    value = _as_printed(value)
+                if len(self.parts) == 1 and not (isinstance(value, str) and part[1]):
+                    return value
+                part = escape(value, part[1])
+            texts.append(part)
+            if (size := size + len(part)) > limits.VALUE_BYTES:
+                raise _failure(self.source, f"gives a value that {TOO_LARGE}.")
+        return "".join(texts)
+
+    def job(self, names: Names) -> Job:
+        """For the sandbox, which is sent only the values that the template reads."""
+        read: dict[Path, Any] = {}
+        for path in self.paths:
+            found, value = _longest_existing(path, names)
+            if found[:1] and found[0] in _CHANGING:
+                read.setdefault(found[:1], {})
+            if len(found) > 1 or (found and found[0] not in _CHANGING):
+                read[found] = value
+            elif found and found == path:
+                read |= {(*found, key): item for key, item in value.items()}
+        whole = {path for path in read if path[0] not in _CHANGING or len(path) > 1}
+        paths = [path for path in read if not any(path[:length] in whole for length in range(1, len(path)))]
+        return Job(f"{_JOBS}:render", (self.source, self.syntax, paths), [read[path] for path in paths])
 
 
-def _render_text(source: str, names: Mapping[str, Any], printing: _Printing) -> JsonValue:
-    if (path := _PATH.fullmatch(source)) and not printing.escape:
-        with suppress(KeyError, TypeError):  # a plain name needs no engine, which would turn 1.0 into 1
-            return checked(plain(view(reduce(getitem, path[1].split("."), names), [])))
-    _check_size(source)
-    misses: list[str] = []
-    views = {name: view(value, misses) for name, value in names.items()}
-    _printing.set(printing)
-    text, printed = _environment.render_str(source, **views), printing.values
-    if "null" in text:
-        _refuse_hidden_undefined(source, views, misses)
-    is_lone = _EXPRESSION.fullmatch(source) and len(printed) == 1 and text == as_text(printed[0])
-    return printed[0] if is_lone else text
+class _Rendered:
+    """The results of a template's strings. Their size is counted as they come, since each may be a large value."""
+
+    def __init__(self, template: JsonValue) -> None:
+        self._template, self._size = template, 0
+        self._results: list[JsonValue] = []
+
+    def add(self, result: JsonValue) -> None:
+        self._results.append(result)
+        if not isinstance(self._template, str):
+            self._size += size_of(result)
+            if self._size > limits.VALUE_BYTES:
+                raise _failure(next(strings_in(self._template)), f"is part of a value that {TOO_LARGE}.")
+
+    def whole(self) -> JsonValue:
+        return _filled(self._template, iter(self._results))
 
 
-def _refuse_hidden_undefined(source: str, views: dict[str, Any], misses: list[str]) -> None:
-    misses += sorted(_environment.undeclared_variables_in_str(source) - views.keys() - _environment.globals.keys())
-    if misses:
-        _printing.set(_Printing(None))
-        for find in (_EXPRESSION.sub, _LONE_EXPRESSION.sub):  # the first does not parse if "}}" is in an expression
-            probe, found = find(lambda tag: _FIND_UNDEFINED % _TO_JSON.sub("", tag[1]), source), ""
-            with suppress(TemplateError):
-                found = _environment.render_str(probe, **views)
-            if "\0?" in found:
-                raise TemplateError(f"`{misses[-1]}` is undefined")
+def _filled(template: JsonValue, results: Iterator[JsonValue]) -> JsonValue:
+    if isinstance(template, list):
+        return [_filled(item, results) for item in template]
+    if isinstance(template, dict):
+        return {key: _filled(item, results) for key, item in template.items()}
+    return next(results) if isinstance(template, str) and ("{{" in template or "{%" in template) else template
 
 
-def _explain(error: Exception) -> str:
-    if not isinstance(error, TemplateError):
-        return f"gives a value that {error}." if isinstance(error, ValueError) else f"failed: {error}."
-    if error.kind == "OutOfFuel":
-        return "does too much work. Loop over less, or build a smaller text."
-    cause = error.detail or error.message
-    if "undefined" in cause:
-        return f"failed: {cause}. Check the spelling, or allow it with `| default(…)`."
-    return f"failed: {cause}."
+def _parsed(source: str, syntax: Syntax) -> _Parsed:
+    try:
+        return _parse(source, syntax) if len(source) > _LONGEST_CACHED else _cached_parse(source, syntax)
+    except ValueError as error:
+        raise _failure(source, f"cannot be read: {error}.") from None
+
+
+def _parse(source: str, syntax: Syntax) -> _Parsed:
+    pieces, parts = split(source), None
+    tags = [piece for piece in pieces if isinstance(piece, Tag)]
+    is_plain = "\0" not in source and not any("{%" in piece for piece in pieces if isinstance(piece, str))
+    if is_plain and sum(len(tag.tokens) for tag in tags) <= _MOST_DIRECT_TOKENS:
+        with suppress(Declined):
+            expressions = zip(map(_expression, tags), contexts(pieces, syntax), strict=True)
+            parts = [piece if isinstance(piece, str) else next(expressions) for piece in pieces]
+    is_lone_path = len(pieces) == len(tags) == 1 and is_path(tags[0].code)
+    return _Parsed(source, syntax, pieces, list(dict.fromkeys(paths_in(pieces))), parts, is_lone_path)
+
+
+_cached_parse = lru_cache(maxsize=4096)(_parse)
+
+
+def _expression(tag: Tag) -> Evaluate:
+    if (tag.opening, tag.closing.strip()) == ("{{", "}}") and (evaluate := compile_expression(tag.code)):
+        return evaluate
+    raise Declined
+
+
+def _as_printed(number: float) -> float:
+    """MiniJinja prints 2.0 as 2."""
+    if abs(number) >= 2**53:
+        raise Declined
+    return int(number) if number.is_integer() else number
+
+
+def _longest_existing(path: Path, names: Names) -> tuple[Path, Any]:
+    value: Any = names
+    for length, key in enumerate(path):
+        if not (isinstance(value, Mapping) and key in value):
+            return path[:length], value
+        value = value[key]
+    return path, value
+
+
+@contextmanager
+def _within_limits(source: str) -> Iterator[None]:
+    try:
+        yield
+    except LimitExceeded as limit:
+        raise _failure(source, f"{limit}. Loop over less, or build a smaller value.") from None
+
+
+def _failure(source: str, what: str) -> StepError:
+    return StepError("template", f'The template "{shorten(source, 60)}" {what}')

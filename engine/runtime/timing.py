@@ -8,6 +8,7 @@ import time
 from collections.abc import Awaitable
 from typing import TYPE_CHECKING
 
+import greenback
 from pydantic import JsonValue
 
 from engine.errors import StepError
@@ -35,7 +36,10 @@ def run_in_time(step: Step) -> Awaitable[JsonValue | Outcome]:
 
 def _run(step: Step) -> Awaitable[JsonValue | Outcome]:
     stand_in = step.execution.stand_in
-    return stand_in.run(step) if stand_in else step.node.run(step)
+    work = stand_in.run if stand_in else step.node.run
+    # A package's kind may call `step.render`, which has to wait for the sandbox without being a coroutine.
+    is_built_in = type(step.node).__module__.startswith("engine.nodes.")
+    return work(step) if is_built_in else greenback.with_portal_run(work, step)
 
 
 async def _limited(step: Step, seconds: float) -> JsonValue | Outcome:

@@ -1,66 +1,93 @@
 """Runs a graph: starts what the scheduler says is ready, and tells it what has finished."""
 
 import heapq
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
 from pydantic import JsonValue
 
+from engine import limits
 from engine.errors import StepError
-from engine.graph.scheduler import Scheduler, Visit
-from engine.runtime.branches import Branches, Work
+from engine.graph.lineage import Lineage
+from engine.graph.scheduler import Refusal, Scheduler, Visit, combine
+from engine.runtime.branches import Branches
 from engine.runtime.node import FAILED, REJECTED, Outcome
 from engine.runtime.perform import perform, skip
 from engine.runtime.scope import Scope
 from engine.runtime.signals import Rejected
 from engine.runtime.step import Execution, Step
+from engine.values import COMBINED, size_of
+
+_REASONS = {
+    "lapsed": 'the yes of "{gate}" was given in an earlier round',
+    "reversed": '"{gate}" has since rejected the value that it had approved',
+    "reentry": "it requires approvals, which a value that comes back in a cycle does not have",
+}
+
+
+@dataclass(eq=False)
+class _Branch:
+    """A line of steps that share one task. If it is suspended, `step` is where it goes on."""
+
+    step: Step | None
 
 
 class Walk:
-    """`under` is the path of the step that this graph is the sub-flow of."""
+    """One run of a graph. `under` is the path of the step that this graph is the sub-flow of."""
 
     def __init__(self, execution: Execution, scope: Scope, input: JsonValue, under: str = "") -> None:
         self._execution, self._scope, self._prefix = execution, scope, under and f"{under}/"
-        self._nodes, self._topology = {node.id: node for node in scope.graph.nodes}, scope.graph.topology()
-        require_all = {node.id for node in scope.graph.nodes if node.require == "all"}
-        self._scheduler = Scheduler(self._topology, input, require_all)
-        self._branches = Branches(execution.journal)
+        self._history, self._topology = execution.journal.history, scope.graph.topology()
+        self._scheduler = Scheduler(scope.graph.guards(), input, is_legacy=under in self._history.legacy_graphs)
+        self._branches = Branches(execution.journal, self._follow)
+        self._outputs_of_visits: dict[str, dict[str, JsonValue]] = {}  # by path
 
     async def run(self) -> JsonValue:
         """The graph's output. Raises StepError, Rejected or Suspended."""
-        await self._branches.run([self._branch_from(None)])
-        return self._scheduler.output()
+        await self._branches.run(map(_Branch, await self._replay()))
+        output = self._scheduler.output()
+        self._report_refusals()
+        _check_size(output, "The output", None)
+        return combine(output)
 
-    def _branch_from(self, step: Step | None) -> Work:
-        """A branch goes on with the first step that it makes ready, so a chain needs only one task."""
+    async def _replay(self) -> list[Step]:
+        """Pass over the steps that the journal has finished, and give those that are ready after them.
 
-        async def follow() -> None:
-            nonlocal step  # if it is suspended, this is where it goes on
-            step = step or self._advance()
-            while step:
-                node = step.node.id
-                self._leave(node, await perform(step, has_failed_edge=self._topology.is_wired(node, FAILED)))
-                step = self._advance()
-
-        return follow
-
-    def _advance(self) -> Step | None:
-        """The first step that is ready. Any others get branches of their own."""
-        # Steps that the journal has finished are replayed in its order, before anything new gets a turn. So a resume
-        # makes the same choices as the first run did, even in a graph where timing matters.
-        finished = self._execution.journal.history.finished
+        They are replayed in the journal's order, before anything new gets a turn. So a resume makes the same choices as
+        the first run did, even in a graph where timing matters.
+        """
+        finished, scheduler = self._history.finished, self._scheduler
         replays: list[tuple[int, Step]] = []
-        first = None
+        unfinished = []
         while True:
-            for step in map(self._step_for, self._scheduler.ready()):
+            for step in self._ready():
                 if step.path in finished:
                     heapq.heappush(replays, (finished[step.path]["seq"], step))
-                elif first:
-                    self._branches.spawn(self._branch_from(step))
                 else:
-                    first = step
-            if not replays:
-                return first
-            _, step = heapq.heappop(replays)
-            self._leave(step.node.id, skip(step))
+                    unfinished.append(step)
+            if scheduler.is_legacy and not (replays and replays[0][0] < self._history.upgraded_at):
+                scheduler.upgrade()
+            elif replays:
+                _, step = heapq.heappop(replays)
+                self._leave(step.node.id, skip(step))
+                await self._execution.throttle.yield_if_due()
+            else:
+                return unfinished
+
+    async def _follow(self, branch: _Branch) -> None:
+        """A branch goes on with the first step that it makes ready, so a chain needs only one task."""
+        while step := branch.step:
+            node = step.node.id
+            self._leave(node, await perform(step, has_failed_edge=self._topology.is_wired(node, FAILED)))
+            branch.step, *others = self._ready() or [None]
+            for other in others:
+                self._branches.add(_Branch(other))
+
+    def _ready(self) -> list[Step]:
+        steps = [self._step_for(visit) for visit in self._scheduler.ready()]
+        self._report_refusals()
+        return steps
 
     def _leave(self, node: str, outcome: Outcome) -> None:
         if outcome.rejected_by and not self._topology.is_wired(node, REJECTED):
@@ -68,13 +95,55 @@ class Walk:
         self._scheduler.finish(node, outcome.ports, outcome.value, outcome.parts)
 
     def _step_for(self, visit: Visit) -> Step:
-        node, most = self._nodes[visit.node], self._scope.graph.max_visits
+        scope, path = self._scope, f"{self._prefix}{visit.node}#{visit.number}"
+        node, most = scope.graph.node(visit.node), scope.graph.max_visits
+        assert node, "the topology has only nodes that exist"
         if visit.number > most:
             message = (
                 f"{node.title} has run {most} times, which is this flow's max_visits. "
                 "Check the way out of its cycle, or raise max_visits."
             )
             raise StepError("max-visits", message, node.id)
-        step = Step(self._execution, self._scope, node, f"{self._prefix}{node.id}#{visit.number}", visit.input)
+        if len(visit.arrived) > 1 and path not in self._history.started:
+            _check_size(visit.arrived, f"The input of {node.title}", node.id)
+        if visit.lineage.visits:
+            scope = replace(scope, pinned=partial(self._pinned_outputs, visit.lineage))
+        step = Step(self._execution, scope, node, path, visit.input)
         step.arrived = visit.arrived
         return step
+
+    def _pinned_outputs(self, lineage: Lineage) -> dict[str, JsonValue]:
+        """What `nodes` showed in a value's own round. Or a yes to one draft would let a step read the next."""
+        visits = self._scheduler.ledger.superseded(lineage).items()
+        paths = (f"{self._prefix}{node}#{number}" for node, number in visits)
+        return {node: output for path in paths for node, output in self._outputs_of(path).items()}
+
+    def _outputs_of(self, path: str) -> dict[str, JsonValue]:
+        """Those of one visit, and of the steps in it."""
+        if path not in self._outputs_of_visits:
+            finished, scope = self._history.finished, self._scope.keys[0]
+            node = self._scope.graph.node(finished[path]["node"])
+            inner = (
+                [end for at, end in finished.items() if at.startswith(f"{path}/")] if node and node.children() else []
+            )
+            ends = (end for end in (*inner, finished[path]) if end.get("scope", "") == scope)
+            self._outputs_of_visits[path] = {end["node"]: end["output"] for end in ends}
+        return self._outputs_of_visits[path]
+
+    def _report_refusals(self) -> None:
+        while self._scheduler.refusals:
+            message = _notice(self._scheduler.refusals.pop(0))
+            if ("notice", "", message) not in self._history.keyed:
+                self._execution.journal.append("notice", key=message, message=message)
+
+
+def _notice(refusal: Refusal) -> str:
+    source, _, target = refusal.link
+    return f'"{target}" did not take what "{source}" sent: {_REASONS[refusal.reason].format(gate=refusal.gate)}.'
+
+
+def _check_size(values: Mapping[str, JsonValue], name: str, node: str | None) -> None:
+    size = 0
+    for value in values.values() if len(values) > 1 else ():
+        if (size := size + size_of(value)) > limits.COMBINED_BYTES:
+            raise StepError("limit", f"{name} is larger than {COMBINED}. Join fewer or smaller values.", node)

@@ -7,7 +7,6 @@ from typing import Literal
 from pydantic import BaseModel
 
 from engine.errors import WaylineError
-from engine.flow.checks import sign_offs
 from engine.flow.document import Raw
 from engine.flow.validation import validate
 from engine.graph.topology import END, START
@@ -142,7 +141,7 @@ class Connect(BaseModel):
         topology = document.topology()
         if (self.source, self.port, self.target) not in topology.links:
             raise WaylineError(f'An edge cannot lead from "{self.source}" to "{self.target}".')
-        if sign_offs(document).needs_all(self.target):
+        if document.guards().needs_all(self.target):
             find(flow, self.target)["require"] = "all"
 
 

@@ -1,5 +1,6 @@
 """Everything that the inspector shows of the selected node, or of the flow when none is selected."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -80,7 +81,8 @@ def try_text(document: Document, node: Node | None, text: str) -> str:
     with suppress(ValueError):
         input = parse_json(text)
     try:
-        return f"→ {', '.join(node.choose(text, template_names('', input, input, {}, document.state)))}"
+        ports = asyncio.run(node.choose(text, template_names("", input, input, {}, document.state)))
+        return f"→ {', '.join(ports)}"
     except StepError as error:
         return "No route matches, so the run would fail." if error.type == "no-route" else error.message
     except ValueError:

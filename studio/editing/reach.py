@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from engine.errors import StepError
-from engine.flow.checks import finished_before, in_reach
+from engine.flow.frames import Frames
 from engine.graph.analysis import upstream
 from engine.graph.scheduler import combine
 from engine.graph.topology import START
@@ -35,10 +35,13 @@ class Reach:
     def names(self) -> list[str]:
         holder, values = self._frames[0], self._values(self._input())
         before = upstream(self._document.topology(), holder.id)
+        frames, reader = Frames(self._document), self._node.id
         earlier = [
-            inner.id for top in self._document.nodes if top.id in before for inner in in_reach(top, self._node.id)
+            id
+            for id, top in frames.holder.items()
+            if (top.id in before or (holder is not self._node and frames.may_finish_before(id, reader)))
+            and not frames.is_hidden(id, reader)
         ]
-        earlier += finished_before(holder, self._node.id) if holder is not self._node else []
         written = [key for node in self._document.all_nodes() for key in _state_keys(node)]
         names = [
             *_with_keys("input", values["input"]),

@@ -123,7 +123,7 @@ class EditorState(rx.State):
     async def try_route(self, text: str) -> None:
         self._text_to_try = text
         flow = await self._opened()
-        self.tried = try_text(flow.document, self._selected_node(flow), text)
+        self.tried = await to_thread(try_text, flow.document, self._selected_node(flow), text)
 
     async def _opened(self) -> OpenFlow:
         flow = await self._flow_of(id_in_address(self))

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import time
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic import JsonValue
@@ -14,7 +13,7 @@ from engine.errors import StepError
 from engine.nodes.agent.toolset import Offer, tool_name
 from engine.runtime.branches import Branches
 from engine.runtime.chat import Message
-from engine.runtime.schemas import misfit
+from engine.runtime.schemas import amisfit
 from engine.runtime.signals import Rejected
 from engine.runtime.step import Step
 from engine.values import as_text, parse_json, shorten, to_json
@@ -81,8 +80,8 @@ async def answer_calls(
         return _answer(step.part(f"call {index + 1}", scope=scope), calls[index], offers)
 
     handoffs = [index for index, call in enumerate(calls) if call.name in offers and offers[call.name].handoff]
-    others = [index for index in range(len(calls)) if index not in handoffs]
-    await Branches(step.journal, agent.concurrency).run(partial(answer, index) for index in others)
+    others = sorted(set(range(len(calls))).difference(handoffs))
+    await Branches(step.journal, answer, agent.concurrency).run(others)
     is_settled = any(calls[index].error is None and offers[calls[index].name].returns_direct for index in others)
     for index in handoffs:
         calls[index].error = "Not transferred, because another call of this turn came first." if is_settled else None
@@ -94,7 +93,7 @@ async def _answer(step: Step, call: Call, offers: dict[str, Offer]) -> None:
     if not (done := step.recorded("tool_call", "result")):
         began, outcome = time.monotonic(), {}
         try:
-            offer = _offer_for(call, offers)
+            offer = await _offer_for(call, offers)
             outcome = {"result": await offer.call(step, _approved(step, offer, call))}
         except StepError as error:
             outcome = {"error": error.message}
@@ -110,12 +109,14 @@ async def _answer(step: Step, call: Call, offers: dict[str, Offer]) -> None:
     call.arguments, call.result, call.error = done["arguments"], done.get("result"), done.get("error")
 
 
-def _offer_for(call: Call, offers: dict[str, Offer]) -> Offer:
+async def _offer_for(call: Call, offers: dict[str, Offer]) -> Offer:
     if not (offer := offers.get(call.name)):
         raise StepError("tool", f'There is no tool "{call.name}". The tools are: {", ".join(offers) or "none"}.')
     if call.error:
         raise StepError("tool", call.error)
-    if (offer.needs_approval or not offer.checks_itself) and (reason := misfit(call.arguments, offer.parameters)):
+    if (offer.needs_approval or not offer.checks_itself) and (
+        reason := await amisfit(call.arguments, offer.parameters)
+    ):
         raise StepError("tool", f'The arguments do not fit "{call.name}": {reason}.')
     return offer
 

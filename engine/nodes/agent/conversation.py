@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Any
@@ -82,7 +83,7 @@ class Conversation:
         stage = agent.stages.get(stage_name or "", Stage())
         offers = await offers_of(self._step, agent, stage, self.skills, self._handoffs < self._home.max_handoffs)
         if call is None:
-            instructions = instructions_for(self._step, agent, stage)
+            instructions = await instructions_for(self._step, agent, stage)
             system = [said("system", instructions)] if instructions else []
             question = Question(
                 agent.model or step.scope.model,
@@ -92,7 +93,7 @@ class Conversation:
                 agent.output_schema,
                 current=len(visible(self._messages)),
             )
-            names = {"results": self.results, "revision": self._revisions}
+            names = {"results": list(self.results), "revision": self._revisions}
             sample = partial(rehearsal.reply, step, agent, stage, offers, played, names)
             about = {"instructions": instructions, "tools": list(offers), "stage": stage_name}
             call = await ask(step, "call", question, sample, self._unsent, **about)
@@ -129,7 +130,7 @@ class Conversation:
     async def _summary(self, step: Step) -> str:
         lines = "\n".join(f"{m['role']}: {m['content']}" for m in self._seen() if m["content"])
         question = Question(self.active.model or step.scope.model, [said("system", _SUMMARISE), said("user", lines)])
-        sample = partial(said, "assistant", shorten(lines, 400))
+        sample = partial(asyncio.sleep, 0, said("assistant", shorten(lines, 400)))
         call = step.recorded("model_call", "summary") or await ask(
             step, "summary", question, sample, 1, instructions=_SUMMARISE
         )

@@ -17,12 +17,12 @@ def current_stage(step: Step, agent: Agent) -> str | None:
     return chosen if isinstance(chosen, str) and chosen in agent.stages else next(iter(agent.stages), None)
 
 
-def instructions_for(step: Step, agent: Agent, stage: Stage) -> str:
+async def instructions_for(step: Step, agent: Agent, stage: Stage) -> str:
     """With stages, they are rendered anew for each call."""
     if agent.stages:
-        parts = [step.render(agent.instructions), step.render(stage.instructions)]
+        parts = [await step.arender(agent.instructions), await step.arender(stage.instructions)]
     else:
-        parts = [step.render_once(f"instructions {agent.id}", agent.instructions)]
+        parts = [await step.render_once(f"instructions {agent.id}", agent.instructions)]
     if skills := [f"- {s.name}: {s.description}" for s in step.scope.graph.skills if s.name in agent.skills]:
         parts.append("\n".join(["When one of these skills fits the task, first load it with read_skill.", *skills]))
     if agent.output_schema:

@@ -16,20 +16,20 @@ if TYPE_CHECKING:
     from engine.nodes.agent.node import Agent
 
 
-def reply(
+async def reply(
     step: Step, agent: Agent, stage: Stage, offered: Collection[str], played: set[tuple[str, int]], more: dict[str, Any]
 ) -> Message:
     names = step.names() | more
     for index, call in enumerate(agent.sample_calls):
         is_due = (agent.id, index) not in played and tool_name(call.tool) in offered
-        if is_due and (not call.when or templates.holds(call.when, names)):
-            function = {"name": call.tool, "arguments": to_json(templates.render(call.args, names))}
+        if is_due and (not call.when or await templates.holds(call.when, names)):
+            function = {"name": call.tool, "arguments": to_json(await templates.arender(call.args, names))}
             entry = {"id": f"sample_{index}", "type": "function", "function": function}
             return {"role": "assistant", "content": None, "tool_calls": [entry]}
     sample = agent.sample if stage.sample is None else stage.sample
     if sample is None:
         return said("assistant", f'(A rehearsed answer from "{agent.id}", which has no sample.)')
-    return said("assistant", as_text(templates.render(sample, names)))
+    return said("assistant", as_text(await templates.arender(sample, names)))
 
 
 def played_in(agent: Agent, reply: Message) -> list[tuple[str, int]]:

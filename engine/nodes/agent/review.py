@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from engine.nodes.agent.parts import Check, phrases
-from engine.runtime import templates
 from engine.runtime.calling import call_tool
-from engine.runtime.reading import json_in, pattern
-from engine.runtime.schemas import misfit
+from engine.runtime.reading import json_in, occurs
+from engine.runtime.schemas import amisfit
 from engine.runtime.step import Step
+from engine.sandbox.patterns import pattern
 from engine.values import as_text
 
 if TYPE_CHECKING:
@@ -24,24 +24,24 @@ async def review(step: Step, agent: Agent, text: str) -> tuple[JsonValue, str | 
     if step.execution.rehearsal and agent.sample is None and not agent.stages:
         return (sample_of(agent.output_schema) if agent.output_schema else text), None
     if agent.output_schema is not None:
-        value, faults = _parsed(text, agent.output_schema)
+        value, faults = await _parsed(text, agent.output_schema)
     elif not agent.checks:
         return text, None
     if not (verdict := step.recorded("verdict", "checks")):
         for number, check in enumerate([] if faults else agent.checks):
-            if not check.when or templates.holds(check.when, step.names() | {"query": step.input}):
+            if not check.when or await step.holds(check.when, query=step.input):
                 fault = await _fault(step.part(f"check {number}"), check, text, value)
                 faults += [check.feedback or fault] if fault else []
         verdict = step.record("verdict", key="checks", satisfactory=not faults, reason=" ".join(faults))
     return value, None if verdict["satisfactory"] else verdict["reason"]
 
 
-def _parsed(text: str, schema: dict[str, JsonValue]) -> tuple[JsonValue, list[str]]:
+async def _parsed(text: str, schema: dict[str, JsonValue]) -> tuple[JsonValue, list[str]]:
     try:
         value = json_in(text)
     except ValueError:
-        return text, [] if misfit(text.strip(), schema) is None else ["It is not valid JSON."]
-    reason = misfit(value, schema)
+        return text, [] if await amisfit(text.strip(), schema) is None else ["It is not valid JSON."]
+    reason = await amisfit(value, schema)
     return value, [f"It does not fit the schema: {reason}."] if reason else []
 
 
@@ -52,21 +52,30 @@ async def _fault(step: Step, check: Check, text: str, value: JsonValue) -> str |
             return f"It must be at least {wanted} characters long."
         case "max_length" if len(text) > int(str(wanted)):
             return f"It must be at most {wanted} characters long."
-        case "contains" if absent := [phrase for phrase in phrases(wanted) if phrase.casefold() not in text.casefold()]:
+        case "contains" if absent := await _phrases_where(step, wanted, text, is_found=False):
             return f"It must contain: {', '.join(absent)}."
-        case "excludes" if found := [phrase for phrase in phrases(wanted) if phrase.casefold() in text.casefold()]:
+        case "excludes" if found := await _phrases_where(step, wanted, text, is_found=True):
             return f"It must not contain: {', '.join(found)}."
-        case "regex" if not pattern(str(wanted)).search(text):
+        case "regex" if not await occurs(str(wanted), text):
             return f"It must match the pattern {wanted}"
         case "expression":
-            names = step.names() | {"output": value, "answer": value, "query": step.input}
-            return None if templates.holds(str(wanted), names) else f"This must hold for it: {wanted}"
+            holds = await step.holds(str(wanted), output=value, answer=value, query=step.input)
+            return None if holds else f"This must hold for it: {wanted}"
         case "tool":
             function = step.execution.tools[str(wanted)]
             arguments = dict(zip(function.parameters, [value, step.input], strict=False))
             found = await step.once("feedback", lambda: call_tool(step, function, arguments))
             return None if found is None or found is True else as_text(found or "It did not pass a check.")
     return None
+
+
+async def _phrases_where(step: Step, wanted: JsonValue | list[str], text: str, *, is_found: bool) -> list[str]:
+    """The phrases that are in the text, or those that are not."""
+    folded, chosen = text.casefold(), []
+    for phrase in phrases(wanted):
+        await step.execution.throttle.yield_if_due()
+        chosen += [phrase] if (phrase.casefold() in folded) == is_found else []
+    return chosen
 
 
 def fault_of(check: Check) -> str | None:

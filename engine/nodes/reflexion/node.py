@@ -69,13 +69,13 @@ class Reflexion(Node):
         if verdict := step.recorded("verdict", "verdict"):
             return answer, verdict
         judging = step.part("judge", scope=step.scope.with_names(query=step.input, answer=answer))
-        judged = await judging.consult(critic, self._brief(judging, answer))
+        judged = await judging.consult(critic, await self._brief(judging, answer))
         return answer, step.record("verdict", key="verdict", **read_verdict(judged))
 
-    def _brief(self, step: Step, answer: JsonValue) -> JsonValue:
+    async def _brief(self, step: Step, answer: JsonValue) -> JsonValue:
         if self.evaluation_template is not None:
-            return step.render(self.evaluation_template, criteria=step.render(self.criteria))
-        criteria = f"{_PRESETS[self.preset]} {as_text(step.render(self.criteria))}".strip()
+            return await step.arender(self.evaluation_template, criteria=await step.arender(self.criteria))
+        criteria = f"{_PRESETS[self.preset]} {as_text(await step.arender(self.criteria))}".strip()
         return _JUDGE.format(query=as_text(step.input), answer=as_text(answer), criteria=criteria) + _FORM
 
     def uses(self) -> list[Use]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from engine.runtime.asking import ask
-from engine.runtime.chat import Question, said
+from engine.runtime.chat import Message, Question, said
 from engine.runtime.memory import CHAT, recall
 from engine.runtime.reading import json_in
 from engine.runtime.step import Step
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 NONE = "none"
 _RECENT_MESSAGES = 10
+_SAMPLED_TEXT = 2000  # characters
 Choices = dict[str, str | None]  # each chosen route, with its own part of the question if the model gave one
 
 
@@ -42,7 +43,7 @@ async def choose(step: Step, router: Router, text: str) -> Choices:
             step,
             key,
             question,
-            lambda: said("assistant", _sample(step, router, described, text)),
+            lambda: _sample(step, router, described, text),
             1,
             instructions=instructions,
         )
@@ -94,11 +95,11 @@ def read_choices(answer: str, names: list[str]) -> Choices:
     return dict.fromkeys(name for _, name in sorted((found.start(), name) for name, found in mentions.items() if found))
 
 
-def _sample(step: Step, router: Router, described: dict[str, str], text: str) -> str:
+async def _sample(step: Step, router: Router, described: dict[str, str], text: str) -> Message:
     """Without a sample, a rehearsal goes by the words that the text and a description share."""
     if router.sample is not None:
-        return as_text(step.render(router.sample))
-    words = {word[:5] for word in re.findall(r"\w{4,}", text.casefold())}
+        return said("assistant", as_text(await step.arender(router.sample)))
+    words = {word[:5] for word in re.findall(r"\w{4,}", text[:_SAMPLED_TEXT].casefold())}
     shared = {name: sum(word in f"{name} {about}".casefold() for word in words) for name, about in described.items()}
     best = [name for name in sorted(shared, key=lambda name: -shared[name]) if shared[name]]
-    return to_json({"routes": best or ([] if router.default else list(described)[:1])})
+    return said("assistant", to_json({"routes": best or ([] if router.default else list(described)[:1])}))

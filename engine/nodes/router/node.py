@@ -1,5 +1,4 @@
-from collections.abc import Collection, Iterator, Mapping
-from itertools import islice, takewhile
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
@@ -9,11 +8,14 @@ from engine.nodes.router import intent
 from engine.runtime import templates
 from engine.runtime.fields import ADVANCED, PORT, ModelName, Part, Template
 from engine.runtime.node import Node, Outcome
-from engine.runtime.reading import pattern
+from engine.runtime.reading import occurs
 from engine.runtime.step import Step
+from engine.runtime.throttle import Throttle
+from engine.sandbox.patterns import pattern
 from engine.values import as_text, shorten
 
 _BY_BREADTH = ["exact", "prefix", "contains"]
+_MOST_COMPARED = 100  # routes, so that a router with thousands is still checked in linear time
 
 
 class Route(Part):
@@ -25,12 +27,16 @@ class Route(Part):
         description="What to look for, an expression that must hold, or for an intent, a description."
     )
 
-    def matches(self, text: str, ignore_case: bool, names: Mapping[str, Any]) -> bool:
-        wanted = as_text(self.value)
+    async def matches(self, text: str, ignore_case: bool, names: Mapping[str, Any]) -> bool:
+        """For any route but an intent."""
         if self.match == "expression":
-            return templates.holds(wanted, names)
+            return await templates.holds(as_text(self.value), names)
         if self.match == "regex":
-            return pattern(wanted, ignore_case).search(text) is not None
+            return await occurs(as_text(self.value), text, ignore_case)
+        return self._matches_literally(text, ignore_case)
+
+    def _matches_literally(self, text: str, ignore_case: bool) -> bool:
+        wanted = as_text(self.value)
         if ignore_case:
             text, wanted = text.casefold(), wanted.casefold()
         return {"exact": text.__eq__, "contains": text.__contains__, "prefix": text.startswith}[self.match](wanted)
@@ -40,7 +46,7 @@ class Route(Part):
         if self.match not in _BY_BREADTH or later.match not in _BY_BREADTH:
             return self.match != "intent" and (self.match, self.value) == (later.match, later.value)
         is_broader = _BY_BREADTH.index(self.match) >= _BY_BREADTH.index(later.match)
-        return is_broader and self.matches(as_text(later.value), ignore_case, {})
+        return is_broader and self._matches_literally(as_text(later.value), ignore_case)
 
     def __str__(self) -> str:
         return f'{self.name} ({self.match} "{as_text(self.value)}")'
@@ -79,33 +85,41 @@ class Router(Node):
     sample: Annotated[Template, ADVANCED] = Field(default=None, description="The model's choice, in a rehearsal.")
 
     async def run(self, step: Step) -> Outcome:
-        text = as_text(step.input if self.on is None else step.render_once("on", self.on)).strip()
-        rules_first = takewhile(lambda route: route.match != "intent", self.routes) if self.select == "first" else []
-        needs_model = self.calls_model() and not any(
-            r.matches(text, self.ignore_case, step.names()) for r in rules_first
-        )
-        chosen = await intent.choose(step, self, text) if needs_model else {}
-        intended = list(chosen)[:1] if self.select == "first" else list(chosen)
-        parts: dict[str, JsonValue] = {name: part for name, part in chosen.items() if part and self.split}
-        return Outcome(self.choose(text, step.names(), intended), step.input, parts=parts or None)
+        text = as_text(step.input if self.on is None else await step.render_once("on", self.on)).strip()
+        parts: dict[str, JsonValue] = {}
+
+        async def ask_model() -> list[str]:
+            chosen = await intent.choose(step, self, text)
+            parts.update({name: part for name, part in chosen.items() if part and self.split})
+            return list(chosen)[:1] if self.select == "first" else list(chosen)
+
+        return Outcome(await self.choose(text, step.names(), ask_model), step.input, parts=parts or None)
 
     def calls_model(self) -> bool:
         return any(route.match == "intent" for route in self.routes)
 
-    def choose(self, text: str, names: Mapping[str, Any], intended: Collection[str] = ()) -> list[str]:
-        """`intended` holds the intent routes that the model chose."""
-        text = text.strip()
-        matching = (
-            route.name
-            for route in self.routes
-            if (route.name in intended if route.match == "intent" else route.matches(text, self.ignore_case, names))
-        )
-        ports = list(dict.fromkeys(matching if self.select == "all" else islice(matching, 1)))
+    async def choose(
+        self, text: str, names: Mapping[str, Any], ask_model: Callable[[], Awaitable[list[str]]] | None = None
+    ) -> list[str]:
+        """The ports to leave by. `ask_model` gives the intent routes that fit, and is called only if one is reached."""
+        text, intended, ports, throttle = text.strip(), None, {}, Throttle()
+        for route in self.routes:
+            await throttle.yield_if_due()
+            if route.match == "intent" and intended is None:
+                intended = await ask_model() if ask_model else []
+            if (
+                route.name in (intended or ())
+                if route.match == "intent"
+                else await route.matches(text, self.ignore_case, names)
+            ):
+                ports[route.name] = None
+                if self.select == "first":
+                    break
         if not ports and self.default is None:
-            tried = ", ".join(map(str, self.routes)) or "nothing"
+            tried = shorten(", ".join(map(str, self.routes)), 2000) or "nothing"
             message = f'{self.title} has no route for "{shorten(text, 200)}". It tried: {tried}. Add a default route.'
             raise StepError("no-route", message)
-        return ports or [str(self.default)]
+        return list(ports) or [str(self.default)]
 
     def templates(self) -> dict[str, JsonValue]:
         expressions: list[JsonValue] = [
@@ -138,6 +152,6 @@ class Router(Node):
             except ValueError as error:
                 message = f"{self.title} cannot read the pattern of {route}: {error}. Patterns use RE2's syntax."
                 yield Problem("error", "invalid-field", self.id, message)
-            earlier = self.routes[:index] if self.select == "first" else []
+            earlier = self.routes[: min(index, _MOST_COMPARED)] if self.select == "first" else []
             if first := next((r for r in earlier if r.shadows(route, self.ignore_case)), None):
                 yield warning("shadowed-route", f"never takes {route}, because {first} matches first. Move it up.")

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from engine.graph import analysis
+from engine.graph.guards import Guards
 from engine.graph.scheduler import Scheduler
 from engine.graph.topology import Link, Topology
 
@@ -27,12 +28,12 @@ def random_graph(dice):
         links.append(Link(nodes[tail], "again", nodes[dice.randint(0, tail)]))
     dice.shuffle(links)
     dice.shuffle(nodes)
-    return Topology(nodes, links), ports, {node for node in nodes if dice.random() < 0.15}
+    return Topology(nodes, links, {node for node in nodes if dice.random() < 0.15}), ports
 
 
-def play(topology, ports, require_all, dice):
+def play(topology, ports, dice):
     """Each step's port and result follow from its input alone. `dice` says which live step finishes next."""
-    scheduler, live, steps = Scheduler(topology, "x", require_all), [], {}
+    scheduler, live, steps = Scheduler(Guards(topology, {}), "x"), [], {}
     while live := live + scheduler.ready():
         visit = live.pop(dice.randrange(len(live)))
         steps[visit.node, visit.number] = repr(visit.input)

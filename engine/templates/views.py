@@ -1,22 +1,36 @@
 """Values as a template sees them. MiniJinja calls any public Python method, so these views have none that write."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from engine.values import to_json
 
 
-def view(value: Any, misses: list[str]) -> Any:
-    """Wrap lazily, so that a template pays only for what it reads. Keys that it fails to find go into `misses`."""
+@dataclass
+class Reads:
+    """What a template has met in its values."""
+
+    misses: list[str] = field(default_factory=list)  # the keys that it failed to find
+    has_long_number: bool = False
+
+
+def view(value: Any, reads: Reads) -> Any:
+    """Wrap lazily, so that a template pays only for what it reads."""
     if isinstance(value, Mapping):
-        return ObjectView(value, misses)
-    return ListView(value, misses) if isinstance(value, list) else value
+        return ObjectView(value, reads)
+    if type(value) is int and value.bit_length() > 127:
+        reads.has_long_number = True
+        return LongNumber(value)
+    return ListView(value, reads) if isinstance(value, list) else value
 
 
 def plain(value: Any) -> Any:
     """Unwrap a template's result."""
     if isinstance(value, View):
         return dict(value._data) if isinstance(value, ObjectView) else value._data
+    if isinstance(value, LongNumber):
+        return value._number
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -24,9 +38,30 @@ def plain(value: Any) -> Any:
     return str(value) if isinstance(value, str) else value
 
 
+class LongNumber:
+    """A whole number that MiniJinja would round. It keeps its digits, and arithmetic on it is an error."""
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+
+    def __str__(self) -> str:
+        return str(self._number)
+
+    def __eq__(self, other: object) -> bool:
+        return self._number == plain(other)
+
+    def __lt__(self, other: Any) -> bool:
+        return self._number < plain(other)
+
+    def __gt__(self, other: Any) -> bool:
+        return self._number > plain(other)
+
+
 class View:
-    def __init__(self, data: Any, misses: list[str]) -> None:
-        self._data, self._misses = data, misses
+    """A list or an object."""
+
+    def __init__(self, data: Any, reads: Reads) -> None:
+        self._data, self._reads = data, reads
 
     def __len__(self) -> int:
         return len(self._data)
@@ -45,14 +80,18 @@ class View:
 
 
 class ListView(View):
+    """A list."""
+
     def __getitem__(self, index: int) -> Any:
-        return view(self._data[index], self._misses)
+        return view(self._data[index], self._reads)
 
 
 Sequence.register(ListView)  # pyright: ignore[reportAttributeAccessIssue]
 
 
 class ObjectView(View):
+    """An object, with the methods of a dict that only read."""
+
     _just_missed: str | None = None
 
     def __iter__(self) -> Iterator[str]:
@@ -61,8 +100,8 @@ class ObjectView(View):
     def __getitem__(self, key: str) -> Any:
         if key not in self._data:
             self._just_missed = key
-            self._misses.append(str(key))
-        return view(self._data[key], self._misses)
+            self._reads.misses.append(str(key))
+        return view(self._data[key], self._reads)
 
     def __getattr__(self, name: str) -> Any:
         # `x.items` tries the key and then the attribute, and must stay undefined; `x.items()` comes straight here.

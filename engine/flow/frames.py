@@ -1,0 +1,36 @@
+"""Where each step stands among the frames (pipelines, loops, maps and so on) of one flow."""
+
+from engine.flow.document import Document
+from engine.runtime.node import Node
+
+Place = tuple[Node, int]  # a frame, and a position among its steps
+
+
+class Frames:
+    """Says which steps' outputs a template can read, in a time that does not grow with the flow."""
+
+    def __init__(self, document: Document) -> None:
+        self.holder: dict[str, Node] = {}  # the node on the graph that each is, or is in
+        self._places: dict[str, tuple[Place, ...]] = {}  # outermost first
+        for node in document.nodes:
+            self._add(node, node, ())
+
+    def is_hidden(self, other: str, reader: str) -> bool:
+        """Whether `other` exists only for each item of a frame that `reader` is not in."""
+        readers_frames = {id(frame) for frame, _ in self._places[reader]}
+        return any(frame.hides_steps and id(frame) not in readers_frames for frame, _ in self._places[other])
+
+    def may_finish_before(self, other: str, reader: str) -> bool:
+        """Whether, within one visit to a frame that holds it, `other` may be over when `reader` renders a template."""
+        own = self._places[reader]
+        for depth, (frame, position) in enumerate(self._places[other]):
+            if depth == len(own) or own[depth][0] is not frame:
+                return frame.id == reader  # a frame's `output` and `until` come after its steps
+            if frame.order == "repeated" or position != own[depth][1]:
+                return frame.order == "repeated" or (frame.order == "sequence" and position < own[depth][1])
+        return False
+
+    def _add(self, node: Node, holder: Node, places: tuple[Place, ...]) -> None:
+        self.holder[node.id], self._places[node.id] = holder, places
+        for position, child in enumerate(node.children()):
+            self._add(child, holder, (*places, (node, position)))

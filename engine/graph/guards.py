@@ -1,0 +1,152 @@
+"""Which approvals guard which nodes, and where a value can get round one."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property, reduce
+from operator import and_, or_
+from typing import NamedTuple
+
+import networkx as nx
+
+from engine.graph.topology import END, Link, Topology
+
+Port = tuple[str, str]  # a node, and the name of one of its ports
+
+FAILED, REJECTED = "failed", "rejected"
+
+
+class Facts(NamedTuple):
+    """What is certain of a value that leaves by a port. Each is a set of marked ports, with one bit for each."""
+
+    passed: int = 0
+    relied_on: int = 0  # those passed since the last failure or rejection, after which a step only tidies up
+    ruled_out: int = 0  # by a choice on the way. A failure is nobody's choice, so it rules nothing out.
+
+
+class Guards:
+    """The approvals of one graph. `gates` maps each node that is or holds an approval to the port that means yes.
+
+    `forks` are the nodes that may leave by several ports at once.
+    """
+
+    def __init__(self, topology: Topology, gates: Mapping[str, str], forks: Collection[str] = ()) -> None:
+        self.topology, self.gates, self._forks = topology, gates, forks
+        self._yeses = [(node, port) for node, port in gates.items() if topology.is_wired(node, port)]
+
+    def bypass(self, node: str) -> tuple[str, Link] | None:
+        """A gate before `node`, and another edge into it that can deliver in the same run without that yes."""
+        links = self._forward_links(node)
+        if len(links) < 2 or not self._yeses or node in self.topology.require_all:
+            return None
+        wanted = reduce(or_, (self._facts[link[:2]].relied_on for link in links))
+        for link in links:
+            passed, _, ruled_out = self._facts[link[:2]]
+            if missing := wanted & ~passed & ~ruled_out:
+                return self._last_gate(missing), link
+        return None
+
+    def reentries(self) -> Iterator[tuple[str, Link]]:
+        """Each back edge into a node that is otherwise reached only with a yes, and the gate of that yes."""
+        for head in sorted(self.topology.heads, key=self.topology.position.__getitem__) if self._yeses else ():
+            entries = [self._facts[link[:2]].relied_on for link in self._forward_links(head)]
+            if any(entries) if head in self.topology.require_all else entries and all(entries):
+                gate = self._last_gate(reduce(or_, entries))
+                yield from ((gate, link) for link in self.topology.incoming[head] if self.topology.is_back(link))
+
+    @cached_property
+    def closed_to_reentry(self) -> frozenset[str]:
+        """The heads of loops whose `require: all` asks for a yes, which a value on a back edge cannot bring."""
+
+        def asks_for_a_yes(head: str) -> bool:
+            links = self._forward_links(head)
+            is_direct = any(self.gates.get(link.source) == link.port for link in links)
+            return is_direct or len({self._facts[link[:2]].relied_on for link in links}) > 1
+
+        heads = self.topology.heads & self.topology.require_all if self._yeses else ()
+        return frozenset(filter(asks_for_a_yes, heads))
+
+    @cached_property
+    def tracked(self) -> frozenset[str]:
+        """The nodes whose visits a yes can be about: the gates and what leads to them, if a cycle can repeat it."""
+        topology = self.topology
+        if not (topology.heads and self.gates):
+            return frozenset()
+        heads = topology.mask(topology.heads)
+        before = reduce(or_, (topology.ancestors[gate] | topology.bit(gate) for gate in self.gates))
+        return frozenset(n for n in topology.nodes if topology.bit(n) & before and topology.ancestors[n] & heads)
+
+    def needs_all(self, node: str) -> bool:
+        """Whether the edges into `node` can all deliver in one run, and two of them carry different yeses."""
+        ports = [link[:2] for link in self._forward_links(node)]
+        if node == END or len({self._facts[port].passed for port in ports} - {0}) < 2:
+            return False
+        about_the_edges = self._facts_about(ports)
+        return not any(about_the_edges[port].ruled_out for port in ports)
+
+    def _last_gate(self, yeses: int) -> str:
+        gates = (node for index, (node, _) in enumerate(self._yeses) if yeses >> index & 1)
+        return max(gates, key=self.topology.reached.__getitem__)
+
+    def _forward_links(self, node: str) -> list[Link]:
+        topology = self.topology
+        return [
+            link for link in topology.incoming[node] if link.source in topology.reached and not topology.is_back(link)
+        ]
+
+    @cached_property
+    def _order(self) -> list[str]:
+        """The nodes that can be reached, each after all that lead to it without a back edge."""
+        forward = nx.DiGraph(
+            (link.source, node) for node in self.topology.reached for link in self._forward_links(node)
+        )
+        return list(nx.topological_sort(forward))
+
+    @cached_property
+    def _facts(self) -> dict[Port, Facts]:
+        return self._facts_about(self._yeses)
+
+    def _facts_about(self, marked: list[Port]) -> dict[Port, Facts]:
+        marks = {port: 1 << index for index, port in enumerate(marked)}
+        alternatives, facts = self._alternatives(marks), {}
+        for node in self._order:
+            incoming = [facts[link[:2]] for link in self._forward_links(node)] or [Facts()]
+            combine = or_ if node in self.topology.require_all else and_
+            passed, relied_on, ruled_out = (reduce(combine, sets) for sets in zip(*incoming, strict=True))
+            for port in {link[:2] for link in self.topology.outgoing[node]}:
+                own = marks.get(port, 0)
+                facts[port] = Facts(
+                    passed | own if own else passed,
+                    0 if port[1] in (FAILED, REJECTED) else relied_on | own if own else relied_on,
+                    ruled_out | others if (others := alternatives.pop(port, 0)) else ruled_out,
+                )
+        return facts
+
+    def _alternatives(self, marks: Mapping[Port, int]) -> dict[Port, int]:
+        """For each port, the marked ports that can be reached only by another port of the same node."""
+        dominator, alternatives = self._dominators(), {}
+        behind: dict[str, int] = defaultdict(int)  # a node: the marks that every way to leads through it
+        ahead: dict[str, int] = {}  # and those that it can lead to
+        for node in reversed(self._order):
+            by_port: dict[Port, int] = {}
+            for link in self.topology.outgoing[node]:
+                port = link[:2]
+                behind[node] |= marks.get(port, 0)
+                further = 0 if self.topology.is_back(link) else ahead[link.target]
+                by_port[port] = by_port.get(port, marks.get(port, 0)) | further
+            ahead[node], own = reduce(or_, by_port.values(), 0), behind.pop(node, 0)
+            if len(by_port) > 1 and node not in self._forks:
+                alternatives |= {port: own & ~reached for port, reached in by_port.items() if port[1] != FAILED}
+            if node in dominator:
+                behind[dominator[node]] |= own
+        return alternatives
+
+    def _dominators(self) -> dict[str, str]:
+        """For each node, the last one that every way to it passes. networkx takes quadratic time for a long chain."""
+        always_before: dict[str, int] = {}
+        found = {}
+        for index, node in enumerate(self._order):
+            common = reduce(and_, [always_before[link.source] for link in self._forward_links(node)] or [0])
+            always_before[node] = common | 1 << index
+            if common:
+                found[node] = self._order[common.bit_length() - 1]
+        return found

@@ -1,0 +1,120 @@
+"""Schedules jobs on the sandbox.
+
+There are two lanes, each with one process. A job starts in the fast lane, which allows it only a moment. If that is not
+enough it starts again in the slow lane, at a low priority. So a slow job holds up only other slow jobs.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import nullcontext
+from contextvars import ContextVar
+from functools import cache, partial
+from queue import SimpleQueue
+from typing import Any
+
+from engine import limits
+from engine.sandbox.process import Job, OutOfTime, Process
+
+FAST_SECONDS = 0.1
+_INLINE_SECONDS = 0.001  # for which the caller's own thread waits; handing over to another takes longer than most jobs
+_INLINE_BYTES = 4000  # a pipe takes this much without blocking
+_HUNG = 30  # times a job's limit, by the clock
+
+# A run's jobs queue here first, so that a run with many cannot keep others waiting behind them all.
+run_queue: ContextVar[asyncio.Lock | None] = ContextVar("run_queue", default=None)
+
+
+async def arun(job: Job) -> Any:
+    """The job's result. Raises its StepError, or LimitExceeded."""
+    fast, slow = _lanes(os.getpid())
+    async with run_queue.get() or nullcontext():
+        try:
+            outcome = fast.submit(job)
+            return await asyncio.wrap_future(outcome) if isinstance(outcome, Future) else outcome
+        except OutOfTime:
+            return await asyncio.wrap_future(slow.queue(job))
+
+
+def run(job: Job) -> Any:
+    """As `arun`, but it blocks."""
+    fast, slow = _lanes(os.getpid())
+    try:
+        outcome = fast.submit(job)
+        return outcome.result() if isinstance(outcome, Future) else outcome
+    except OutOfTime:
+        return slow.queue(job).result()
+
+
+class Lane:
+    """One sandbox process, and the thread that gives it the jobs that are waiting."""
+
+    def __init__(self, seconds: float, niceness: int) -> None:
+        self._process = Process(seconds, niceness)
+        self._waiting: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
+        self._unfinished = 0  # jobs in the queue, or with the thread
+        self._lock = threading.RLock()
+        threading.Thread(target=self._serve, name="wayline-sandbox", daemon=True).start()
+
+    def submit(self, job: Job) -> Any:
+        """The result, if the lane is free and the job is done at once. Otherwise, a Future of it."""
+        process = self._process
+        with self._lock:
+            if self._unfinished or not process.is_running or sys.platform == "win32":  # where pipes cannot be polled
+                return self.queue(job)
+            try:
+                if len(request := process.encode(job)) > _INLINE_BYTES:
+                    return self._put(partial(self._exchange, request), is_begun=True)
+                process.send(request)
+                if process.has_reply(_INLINE_SECONDS):
+                    return process.receive()
+            except KeyboardInterrupt:
+                process.kill()  # or the next job would get this one's reply
+                raise
+            return self._put(partial(self._exchange, b""), is_begun=True)
+
+    def queue(self, job: Job) -> Future[Any]:
+        return self._put(lambda: self._exchange(self._process.encode(job)))
+
+    def _put(self, work: Callable[[], Any], *, is_begun: bool = False) -> Future[Any]:
+        future: Future[Any] = Future()
+        if is_begun:
+            future.set_running_or_notify_cancel()
+        with self._lock:
+            self._unfinished += 1
+            self._waiting.put((future, work))
+        return future
+
+    def _exchange(self, request: bytes) -> Any:
+        watchdog = threading.Timer(self._process.seconds * _HUNG + 30, self._process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            self._process.send(request)
+            return self._process.receive()
+        finally:
+            watchdog.cancel()
+
+    def _serve(self) -> None:
+        while True:
+            self._work_on(*self._waiting.get())
+
+    def _work_on(self, future: Future[Any], work: Callable[[], Any]) -> None:
+        try:
+            is_wanted = future.running() or future.set_running_or_notify_cancel()
+            settle = partial(future.set_result, work()) if is_wanted else None
+        except Exception as error:
+            settle = partial(future.set_exception, error)
+        with self._lock:
+            self._unfinished -= 1
+        if settle:
+            settle()
+
+
+@cache
+def _lanes(process: int) -> tuple[Lane, Lane]:
+    """By process id, since a forked child has none of its parent's threads."""
+    return Lane(FAST_SECONDS, niceness=0), Lane(limits.SANDBOX_SECONDS, niceness=10)

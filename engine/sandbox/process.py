@@ -1,0 +1,123 @@
+"""The parent's end of one sandbox process."""
+
+import os
+import pickle
+import select
+import signal
+import subprocess
+import sys
+from collections import OrderedDict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from engine import limits
+from engine.errors import StepError
+from engine.sandbox import protocol
+from engine.values import COMBINED
+
+_CACHE_FROM = 20_000  # bytes; a value that is read for each item of a map is then sent only once
+_CACHED_VALUES = 4
+# A bare package stands in for `engine`, whose own __init__ would import the whole library.
+_MAIN = """
+import sys, types
+seconds, niceness, package, *sys.path[:] = sys.argv[1:]
+sys.modules["engine"] = types.ModuleType("engine")
+sys.modules["engine"].__path__ = [package]
+from engine.sandbox.server import serve
+serve(float(seconds), int(niceness))
+"""
+
+
+class Job(NamedTuple):
+    """A call of `function(*arguments, values)`. The values may be large, and must never be changed afterwards."""
+
+    function: str  # module:name, so that only the sandbox has to import it
+    arguments: tuple[Any, ...]
+    values: Sequence[Any]
+
+
+class LimitExceeded(Exception):
+    """A job was stopped. The message completes a sentence about it, such as "The template …"."""
+
+
+class OutOfTime(LimitExceeded):
+    """A job used up its processor time."""
+
+
+class Process:
+    """A child process that runs jobs one at a time. It starts on first use, and again after a job has ended it."""
+
+    def __init__(self, seconds: float, niceness: int) -> None:
+        self.seconds, self._niceness = seconds, niceness
+        self._child: Any = None
+        self._cached: OrderedDict[int, Any] = OrderedDict()  # holding a value keeps its id from being used again
+
+    @property
+    def is_running(self) -> bool:
+        return self._child is not None and self._child.poll() is None
+
+    def encode(self, job: Job) -> bytes:
+        """The request, which must be the next one sent."""
+        if not self.is_running:
+            self._start()
+        values: list[bytes | int] = []
+        cache, total = {}, 0
+        for position, value in enumerate(job.values):
+            if id(value) in self._cached:
+                self._cached.move_to_end(id(value))
+                values.append(id(value))
+                continue
+            values.append(pickled := pickle.dumps(value))
+            if (total := total + len(pickled)) > limits.COMBINED_BYTES:
+                raise LimitExceeded(f"reads more than {COMBINED}")
+            if len(pickled) > _CACHE_FROM:
+                cache[id(value)] = position
+        self._cached.update({id: job.values[position] for id, position in cache.items()})
+        evict = [self._cached.popitem(last=False)[0] for _ in range(len(self._cached) - _CACHED_VALUES)]
+        return protocol.frame((job.function, job.arguments, values, cache, evict))
+
+    def send(self, request: bytes) -> None:
+        try:
+            protocol.write(self._child.stdin, request)
+        except OSError:
+            self.kill()  # `receive` then says why it ended
+
+    def has_reply(self, seconds: float) -> bool:
+        return bool(select.select([self._child.stdout], [], [], seconds)[0])
+
+    def receive(self) -> Any:
+        """The job's result. Raises its StepError, or LimitExceeded."""
+        try:
+            result, error = protocol.read(self._child.stdout)
+        except EOFError:
+            if sys.platform != "win32" and self._child.wait() == -signal.SIGPROF:
+                raise OutOfTime(f"takes more than {self.seconds:g} s of processor time, which is the limit") from None
+            self.kill()
+            raise LimitExceeded(
+                f"needs more than {limits.SANDBOX_BYTES // limits.MEGABYTE} MB of memory, which is the limit"
+            ) from None
+        if error:
+            raise StepError(*error)
+        return result
+
+    def kill(self) -> None:
+        if self._child:
+            self._child.kill()
+            self._child.wait()
+
+    def _start(self) -> None:
+        if self._child:
+            self._child.stdin.close()
+            self._child.stdout.close()
+        self._cached.clear()
+        settings = [str(self.seconds), str(self._niceness), str(Path(__file__).parents[1]), *filter(None, sys.path)]
+        self._child = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _MAIN, *settings],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={name: os.environ[name] for name in ("LD_LIBRARY_PATH", "SYSTEMROOT") if name in os.environ},
+            start_new_session=True,  # Ctrl-C is for the parent. This ends when its input does.
+        )

@@ -1,0 +1,43 @@
+"""The messages between a process and its sandbox: pickles, each after its length."""
+
+import pickle
+from io import RawIOBase
+from typing import Any, NamedTuple
+
+_HEADER = 8
+
+
+class Request(NamedTuple):
+    """One job. Its `values` follow its `arguments`, as one list. Each is a pickle, or the id of one that is cached."""
+
+    function: str  # module:name
+    arguments: tuple[Any, ...]
+    values: list[bytes | int]
+    cache: dict[int, int]  # which of the values to keep: their positions, by id
+    evict: list[int]
+
+
+def frame(message: object) -> bytes:
+    body = pickle.dumps(message)
+    return len(body).to_bytes(_HEADER) + body
+
+
+def write(pipe: RawIOBase, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        rest = rest[pipe.write(rest) :]
+
+
+def read(pipe: RawIOBase) -> Any:
+    """The next message. Raises EOFError if the other process has ended."""
+    return pickle.loads(_exactly(pipe, int.from_bytes(_exactly(pipe, _HEADER))))
+
+
+def _exactly(pipe: RawIOBase, size: int) -> bytearray:
+    data = bytearray(size)
+    rest = memoryview(data)
+    while rest:
+        if not (count := pipe.readinto(rest)):
+            raise EOFError
+        rest = rest[count:]
+    return data

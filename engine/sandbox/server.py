@@ -1,0 +1,62 @@
+"""The child process. It runs one job at a time, and the kernel ends it if a job passes a limit."""
+
+import os
+import pickle
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+from io import FileIO
+from typing import Any
+
+from engine import limits
+from engine.errors import StepError
+from engine.sandbox.protocol import Request, frame, read, write
+
+
+def serve(seconds: float, niceness: int) -> None:
+    """Answer requests until the parent has gone. A reply is a result, and the fields of a StepError or None."""
+    _limit_process(niceness)
+    requests, replies = FileIO(0, "r"), FileIO(1, "w")
+    cached: dict[int, Any] = {}
+    with suppress(EOFError):
+        while True:
+            request = Request(*read(requests))
+            function = _function(request.function)
+            _limit_time(seconds)
+            values = [cached[value] if isinstance(value, int) else pickle.loads(value) for value in request.values]
+            cached |= {id: values[position] for id, position in request.cache.items()}
+            for id in request.evict:
+                del cached[id]
+            try:
+                reply = frame((function(*request.arguments, values), None))
+            except StepError as error:
+                reply = frame((None, (error.type, error.message)))
+            _limit_time(0)
+            write(replies, reply)
+
+
+@cache
+def _function(name: str) -> Callable[..., Any]:
+    module, _, attribute = name.partition(":")
+    return getattr(import_module(module), attribute)
+
+
+def _limit_process(niceness: int) -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    os.nice(niceness)
+    signal.signal(signal.SIGPROF, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # the limit is lower already
+        resource.setrlimit(resource.RLIMIT_DATA, (limits.SANDBOX_BYTES, limits.SANDBOX_BYTES))
+
+
+def _limit_time(seconds: float) -> None:
+    """Processor time, so that a busy machine fails no job. The signal has no handler, and stops native code too."""
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_PROF, seconds)

@@ -1,0 +1,86 @@
+"""The sandbox's jobs on JSON Schemas."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from jsonschema import Draft202012Validator, SchemaError, ValidationError, validators
+from jsonschema.exceptions import best_match
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+
+from engine.sandbox.patterns import pattern
+from engine.values import shorten
+
+
+def fault_in_schema(values: list[Any]) -> str | None:
+    """What is wrong with the schema itself. It completes "The schema …"."""
+    [schema] = values
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        return f"is not a valid JSON Schema: {shorten(error.message, 200)}"
+    except RecursionError:
+        return "is nested too deeply"
+    for source in _patterns_in(schema):
+        try:
+            pattern(source)
+        except ValueError as error:
+            return f"has a pattern that RE2 cannot read: {error}"
+    return None
+
+
+def fault_in_value(values: list[Any]) -> str | None:
+    """Why a value does not fit a schema."""
+    value, schema = values
+    try:
+        # With an empty registry, a `$ref` to an address is never fetched.
+        error = best_match(_Validator(schema, registry=Registry()).iter_errors(value))
+    except Unresolvable as unresolved:
+        return f'the schema refers to "{unresolved.ref}", which it does not hold'
+    except RecursionError:
+        return "the schema refers to itself without end"
+    except MemoryError:
+        raise
+    except Exception as fault:  # such as a $ref to what is no schema
+        return f"the schema cannot be applied ({shorten(str(fault), 100)})"
+    if error is None:
+        return None
+    place = shorten(".".join(map(str, error.absolute_path)), 200)
+    return f"{place}: {shorten(error.message, 200)}" if place else shorten(error.message, 200)
+
+
+def _patterns_in(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict) and isinstance(schema.get("pattern"), str):
+        yield schema["pattern"]
+    if isinstance(schema, dict):
+        schema = [part for key, part in schema.items() if key not in ("examples", "default", "const", "enum")]
+    for part in schema if isinstance(schema, list) else ():
+        yield from _patterns_in(part)
+
+
+def _pattern(_validator: Any, source: str, value: Any, _schema: Any) -> Iterator[Exception]:
+    """With RE2, as routes and checks are."""
+    with suppress(ValueError):  # a tool's own schema may have one that RE2 cannot read; the tool checks that
+        if isinstance(value, str) and not pattern(source).search(value):
+            yield ValidationError(f"{value!r} does not match {source!r}")
+
+
+def _unique_items(_validator: Any, is_wanted: bool, value: Any, _schema: Any) -> Iterator[Exception]:
+    """By hashing. The library compares each object with every other, which a long list has no time for."""
+    if not (is_wanted and isinstance(value, list)):
+        return
+    seen: dict[str, int] = {}
+    for index, item in enumerate(json.loads(json.dumps(value), parse_float=_as_integer_if_whole)):
+        if (first := seen.setdefault(json.dumps(item, sort_keys=True), index)) != index:
+            yield ValidationError(f"has non-unique elements: those at {first} and {index} are the same")
+            return
+
+
+def _as_integer_if_whole(text: str) -> float:
+    """To JSON Schema, 1.0 and 1 are the same."""
+    return int(number) if (number := float(text)).is_integer() else number
+
+
+_Validator = validators.extend(Draft202012Validator, {"pattern": _pattern, "uniqueItems": _unique_items})

@@ -1,0 +1,204 @@
+"""The sandbox's jobs on templates. Only the sandbox imports this, so MiniJinja never runs in the main process."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from minijinja import Environment, TemplateError
+
+from engine import limits
+from engine.errors import StepError
+from engine.templates import operators
+from engine.templates.escaping import AS_IT_IS, PERCENT_ENCODED, Syntax, contexts, escape
+from engine.templates.rewriting import rewritten
+from engine.templates.syntax import Path, Tag, split
+from engine.templates.views import Reads, plain, view
+from engine.values import TOO_LARGE, as_text, checked, shorten
+
+_UNDEFINED = object()
+_OVERFLOWED = (2**127 - 1, -(2**127))  # what `| int` makes of any longer number
+_TO_JSON = re.compile(r"\|\s*tojson(\([^()]*\))?\s*$")
+# MiniJinja lets an undefined name through inside a list or object literal. This walk finds it.
+_FIND_UNDEFINED = (
+    "{%% for v in [%s] recursive %%}{%% if v is undefined %%}\0?{%% elif v is mapping %%}"
+    "{{ loop(v | items) }}{%% elif v is iterable and v is not string %%}{{ loop(v) }}{%% endif %%}{%% endfor %%}"
+)
+_TESTS = {"<": ["lt", "lessthan"], "<=": ["le"], ">": ["gt", "greaterthan"], ">=": ["ge"]}
+
+
+@dataclass
+class _Output:
+    """What the template that is being rendered has printed so far."""
+
+    syntax: Syntax = "text"
+    context: str | None = None  # of the tag that is about to print
+    values: list[Any] = field(default_factory=list)
+    size: int = 0
+
+
+_output = _Output()
+
+
+def render(source: str, syntax: Syntax, paths: Sequence[Path], values: Sequence[Any]) -> Any:
+    """The job that renders. The names in reach are given as the paths that the template reads, and their values."""
+    reads = Reads()
+    views = {name: view(value, reads) for name, value in _nested(paths, values).items()}
+    try:
+        result = _render(_environment, source, syntax, views, reads)
+        if reads.has_long_number and "tojson" in source:
+            result = _render(_exact_environment, source, syntax, views, reads)
+        return checked(result)
+    except (TemplateError, ValueError, AttributeError, TypeError, OverflowError, RecursionError, NameError) as error:
+        may_be_undefined = isinstance(error, NameError) or getattr(error, "is_null", False)
+        if may_be_undefined and (name := _undefined(source, views, reads)):
+            error = TemplateError(f"`{name}` is undefined")
+        raise StepError("template", f'The template "{shorten(source, 60)}" {_explain(error)}') from None
+
+
+def names_in(source: str, _values: Sequence[Any]) -> set[str]:
+    """The job that parses: the dotted names that a template reads."""
+    try:
+        return _environment.undeclared_variables_in_str(source, nested=True)
+    except TemplateError as error:
+        raise StepError("template", f"{error.detail or error.message} (line {error.line})") from None
+
+
+def _nested(paths: Sequence[Path], values: Sequence[Any]) -> dict[str, Any]:
+    names: dict[str, Any] = {}
+    for (*holders, key), value in zip(paths, values, strict=True):
+        holder = names
+        for name in holders:
+            holder = holder.setdefault(name, {})
+        holder[key] = value
+    return names
+
+
+def _render(environment: Environment, source: str, syntax: Syntax, views: dict[str, Any], reads: Reads) -> Any:
+    global _output
+    code, is_lone = _prepared(source, syntax)
+    output = _output = _Output(syntax)
+    text = environment.render_template(code, **views)
+    if "null" in text:
+        _refuse_hidden_undefined(source, views, reads)
+    is_one_value = is_lone and len(output.values) == 1 and text == as_text(output.values[0])
+    return output.values[0] if is_one_value else text
+
+
+@lru_cache(maxsize=256)
+def _prepared(source: str, syntax: Syntax) -> tuple[str, bool]:
+    """The rewritten source, which is also its name in the environment, and whether it is a lone `{{ … }}`."""
+    if _prepared.cache_info().misses % 256 == 0:
+        _environment.clear_templates()
+        _exact_environment.clear_templates()
+    pieces = split(source)
+    is_lone = all(isinstance(piece, Tag) and piece.prints for piece in (pieces[0], pieces[-1]))
+    return rewritten(pieces, list(contexts(pieces, syntax))), is_lone
+
+
+def _print(value: Any) -> str:
+    if (printed := checked(plain(value))) in _OVERFLOWED:
+        raise ValueError("is too long a number to convert. Leave it as text")
+    text, _output.context = escape(printed, _output.context or AS_IT_IS), None
+    _output.values.append(printed)
+    _output.size += len(text)
+    if _output.size > limits.VALUE_BYTES:
+        raise ValueError(TOO_LARGE)
+    return text
+
+
+def _undefined(source: str, views: dict[str, Any], reads: Reads) -> str | None:
+    """The last name or key that the template looked for in vain."""
+    unknown = _environment.undeclared_variables_in_str(source) - views.keys() - _environment.globals.keys()
+    return max(unknown, default=reads.misses[-1] if reads.misses else None)
+
+
+def _refuse_hidden_undefined(source: str, views: dict[str, Any], reads: Reads) -> None:
+    global _output
+    if name := _undefined(source, views, reads):
+        probe = (
+            _FIND_UNDEFINED % _TO_JSON.sub("", piece.code) if isinstance(piece, Tag) and piece.prints else str(piece)
+            for piece in split(source)
+        )
+        _output, found = _Output(), ""
+        with suppress(TemplateError):
+            found = _environment.render_str("".join(probe), **views)
+        if "\0?" in found:
+            raise TemplateError(f"`{name}` is undefined")
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, operators.Incomparable):
+        return f"failed: {error}. Check the value first, or convert it with `| float` or `| string`."
+    if not isinstance(error, TemplateError):
+        return f"gives a value that {error}." if isinstance(error, ValueError) else f"failed: {error}."
+    if error.kind == "OutOfFuel":
+        return "does too much work. Loop over less, or build a smaller text."
+    cause = shorten(error.detail or error.message, 300)
+    if "undefined" in cause:
+        return f"failed: {cause}. Check the spelling, or allow it with `| default(…)`."
+    return f"failed: {cause}."
+
+
+def _set_context(context: str) -> None:
+    _output.context = context
+
+
+def _urlencode(value: Any) -> str:
+    text = as_text(plain(_defined(value)))
+    is_encoded_later = _output.syntax in PERCENT_ENCODED and _output.context != "address"
+    return text if is_encoded_later else quote(text, safe="")
+
+
+def _sortable(items: Any, *_arguments: Any, attribute: Any = None, **_options: Any) -> Any:
+    """Goes before `sort`, `min` and `max`, with their arguments."""
+    operators.check_sortable(_defined(items), attribute)
+    return items
+
+
+def _defined(value: Any) -> Any:
+    if value is _UNDEFINED:
+        raise NameError("a value is undefined")
+    return value
+
+
+def _exact_json(value: Any, indent: int | None = None) -> str:
+    """`tojson`, for a value with a number that MiniJinja's own would put in quotes."""
+    text = json.dumps(plain(value), ensure_ascii=False, indent=2 if indent is True else indent or None)
+    return re.sub(r"[<>&']", lambda sign: f"\\u{ord(sign[0]):04x}", text)
+
+
+def _ordering(sign: str) -> Callable[[Any, Any], bool]:
+    return lambda one, other: operators.compare(one, sign, other)
+
+
+def _new_environment(**filters: Callable[..., Any]) -> Environment:
+    environment = Environment(
+        loader=lambda source: source,
+        undefined_behavior="strict",
+        fuel=limits.TEMPLATE_FUEL,
+        finalizer=_print,
+        keep_trailing_newline=True,
+        auto_escape_callback=lambda name: False,
+        # Comments cannot be turned off, so they get delimiters that nobody types. That leaves "{#" as text.
+        comment_start_string="\0{#",
+        comment_end_string="#}\0",
+        globals={
+            "_compare": operators.compare,
+            "_factor": operators.as_number,
+            "_context": _set_context,
+            "_undefined": _UNDEFINED,
+        },
+        filters={"urlencode": _urlencode, "_sortable": _sortable, **filters},
+        tests={name: _ordering(sign) for sign, names in _TESTS.items() for name in (sign, *names)},
+    )
+    environment.remove_global("debug")
+    environment.remove_global("namespace")
+    return environment
+
+
+_environment, _exact_environment = _new_environment(), _new_environment(tojson=_exact_json)

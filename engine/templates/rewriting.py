@@ -1,0 +1,99 @@
+"""Rewrites a template's code where MiniJinja would give a wrong answer in silence, and has no hook to prevent it.
+
+MiniJinja orders values of different types by their type, so any text is more than any number. It takes `"5" * 2` for a
+repetition. It prints an `if` without an `else` as null. `jinja.py` provides the names that the new code uses.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from engine.templates.escaping import AS_IT_IS
+from engine.templates.syntax import CLOSERS, OPENERS, Piece, Tag, outside_brackets
+
+_ORDERINGS = {"<", "<=", ">", ">="}
+_COMPARISONS = _ORDERINGS | {"==", "!="}
+_BELOW_COMPARISONS = {"and", "or", "not", "if", "else", "in", ",", ":", "="}
+_BELOW_PRODUCTS = {"+", "-", "~", "/", "//", "%", "*"}
+
+
+def rewritten(pieces: Sequence[Piece], contexts: Sequence[str]) -> str:
+    """The source for MiniJinja. Before each tag whose value needs escaping, it says what that tag's context is."""
+    parts, remaining = [], iter(contexts)
+    for piece in pieces:
+        if isinstance(piece, str):
+            parts.append(piece)
+        elif not piece.prints:
+            parts.append(str(piece._replace(tokens=[*piece.tokens[:1], _code(iter(piece.tokens[1:]))])))
+        else:
+            if (context := next(remaining)) != AS_IT_IS:
+                parts.append(f'{{%{piece.opening[2:]} if _context("{context}") %}}{{% endif %}}')
+            otherwise = ' else ""' if len(pieces) > 1 and _lacks_else(piece) else ""
+            parts.append(str(piece._replace(tokens=[_code(iter(piece.tokens)), otherwise])))
+    return "".join(parts)
+
+
+def _lacks_else(tag: Tag) -> bool:
+    words = list(outside_brackets(tag.words))
+    keywords = [word for before, word in zip(["", *words], words, strict=False) if before != "."]
+    return keywords.count("if") > keywords.count("else")
+
+
+def _code(tokens: Iterator[str]) -> str:
+    """Up to the bracket that closes this level. What a bracket holds is rewritten first, and then counts as a token."""
+    level: list[str] = []
+    closer = ""
+    for token in tokens:
+        if token.strip() in CLOSERS:
+            closer = token
+            break
+        level.append(token + _code(tokens) if token.strip() in OPENERS else token)
+    return _each_between(_BELOW_COMPARISONS, _with_guarded_filters(level), _comparison) + closer
+
+
+def _with_guarded_filters(tokens: list[str]) -> list[str]:
+    """A filter in Python is handed null for a name that is not defined, so it is given a marker instead."""
+    guarded = []
+    for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
+        if before.strip() == "|" and token.strip() == "urlencode":
+            guarded.append(" default(_undefined) |")
+        elif before.strip() == "|" and token.strip() in ("sort", "min", "max"):
+            arguments = after if after.strip().startswith("(") and "_sortable" not in after else ""
+            guarded.append(f" default(_undefined) | _sortable{arguments} |")
+        guarded.append(token)
+    return guarded
+
+
+def _each_between(separators: Collection[str], tokens: list[str], rewrite: Callable[[list[str]], str]) -> str:
+    return "".join(rewrite(operand) + separator for operand, separator in _operands(separators, tokens))
+
+
+def _operands(separators: Collection[str], tokens: list[str]) -> list[tuple[list[str], str]]:
+    """Each run of tokens, with the separator that follows it."""
+    found: list[tuple[list[str], str]] = []
+    operand: list[str] = []
+    for token in tokens:
+        if token.strip() in separators and not (operand and operand[-1].strip() == "." and token.strip().isalpha()):
+            found.append((operand, token))
+            operand = []
+        else:
+            operand.append(token)
+    return [*found, (operand, "")]
+
+
+def _comparison(tokens: list[str]) -> str:
+    chain = _operands(_COMPARISONS, tokens)
+    if _ORDERINGS.isdisjoint(sign.strip() for _, sign in chain) or not all(operand for operand, _ in chain):
+        return _each_between(_COMPARISONS, tokens, _product)
+    arguments = "".join(_product(operand) + (sign and f', "{sign.strip()}",') for operand, sign in chain)
+    return f" _compare({arguments})"
+
+
+def _product(tokens: list[str]) -> str:
+    chain, parts = _operands(_BELOW_PRODUCTS, tokens), []
+    for (operand, after), (_, before) in zip(chain, [([], ""), *chain], strict=False):
+        code = "".join(operand)
+        is_variable = code.strip()[:1].isidentifier() or code.strip().startswith("(")
+        is_factor = "*" in (before.strip(), after.strip()) and all(other for other, sign in chain if "*" in sign)
+        if is_variable and is_factor and "_factor" not in code:
+            code = f" (_factor({code}) if ({code}) is string else ({code}))"  # in Python's hands, 2.0 would become 2
+        parts.append(code + after)
+    return "".join(parts)
