@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import networkx as nx
+
 from engine.errors import Problem
 from engine.flow.document import Document
 from engine.graph.topology import END, Link
@@ -46,11 +48,12 @@ def _side_edge(document: Document, gate: str, link: Link) -> Problem:
 
 
 def _is_supervised(document: Document, back_edge: Link) -> bool:
-    """Whether the value comes straight from a new yes; or a person sees each round, and the loop acts on nothing."""
-    gates, body = document.guards().gates, document.topology().bodies[back_edge.target]
-    if gates.get(back_edge.source) == back_edge.port:
-        return True
-    return not body.isdisjoint(gates) and not any(document.has_effects(document.ids()[id]) for id in body)
+    """Whether a person sees each round, and no step that acts on the world can run in more than one."""
+    guards, topology = document.guards(), document.topology()
+    repeated = body = topology.bodies[back_edge.target]
+    if any(guards.splits(id) for id in body):  # one branch may leave the loop while another goes round
+        repeated = body | nx.descendants(topology.graph, back_edge.target) - {END}
+    return not body.isdisjoint(guards.gates) and not any(document.has_effects(document.ids()[id]) for id in repeated)
 
 
 def _title(document: Document, id: str) -> str:

@@ -83,6 +83,11 @@ class Guards:
         about_the_edges = self._facts_about(ports)
         return not any(about_the_edges[port].ruled_out for port in ports)
 
+    def splits(self, node: str) -> bool:
+        """Whether one visit to `node` can send a value to several others."""
+        ports = [link.port for link in self.topology.outgoing[node] if link.target != END]
+        return node in self._forks or len(set(ports)) < len(ports)
+
     def _last_gate(self, yeses: int) -> str:
         gates = (node for index, (node, _) in enumerate(self._yeses) if yeses >> index & 1)
         return max(gates, key=self.topology.reached.__getitem__)

@@ -56,7 +56,7 @@ def check_authority(store: "Store", asked: dict[str, Any], run: str) -> None:
         raise Forbidden(
             f'"{asked["node"]}" says who may decide it. Use the studio, or set WAYLINE_API_TOKEN to your token.'
         )
-    if reason := why_barred(asked, name, store.runs.get(run).started_by):
+    if reason := why_barred(store, asked, name, run):
         raise Forbidden(reason)
 
 
@@ -72,10 +72,11 @@ def act_by_token(store: "Store") -> str | None:
     return account.name
 
 
-def why_barred(asked: dict[str, Any], name: str, started_by: str | None) -> str | None:
+def why_barred(store: "Store", asked: dict[str, Any], name: str, run: str) -> str | None:
     approvers = asked.get("approvers") or []
     if approvers and name not in map(str.casefold, approvers):
         return f"Only {' or '.join(approvers)} may decide this. Send them its link."
-    if asked.get("not_own") and name == started_by:
-        return "You started this run, so someone else must decide. Send them its link."
+    if asked.get("not_own") and name in (starters := store.runs.starters(run)):
+        which = "this run" if name == starters[0] else "the run that this one was forked from"
+        return f"You started {which}, so someone else must decide. Send them its link."
     return None

@@ -15,7 +15,7 @@ from engine.store.database import Database
 from engine.store.jobs import defer
 from engine.store.journal import state_now
 from engine.store.leases import LEASE_SECONDS, Lease, has_live_owner
-from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, SnapshotRow, interrupts, runs
+from engine.store.tables import WITHDRAWN, EventRow, InterruptRow, RunRow, SnapshotRow, interrupts, runs
 from engine.store.threads import lock_thread, refusal, unfinished
 
 _MOST_WOKEN = 1000  # at a time
@@ -25,6 +25,8 @@ _NEEDING_ATTENTION = select(RunRow.id).where(
     | runs.c.id.in_(select(InterruptRow.run_id).where(InterruptRow.status == "decided"))
     | func.coalesce(runs.c.owner, "").not_in(bindparam("owners", expanding=True)),
 )
+_ORIGIN = select(RunRow.started_by, RunRow.forked_from).where(runs.c.id == bindparam("id"))
+_FIRST_EVENT = select(EventRow.body).where(EventRow.run_id == bindparam("id"), EventRow.seq == 1)
 _OWNERS = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.status == "running")
 
 
@@ -142,6 +144,20 @@ class RunStore:
     def get(self, id: str) -> RunRow:
         with self._database.read() as session:
             return get_run(session, id)
+
+    def starters(self, id: str) -> list[str | None]:
+        """Who started a run, and then who started each run that it descends from by a fork."""
+        names: list[str | None] = []
+        with self._database.transaction("read") as connection:
+            while run := connection.execute(_ORIGIN, {"id": id}).first():
+                names.append(run.started_by)
+                if not run.forked_from:
+                    break
+                # A fork keeps them, since its source may be pruned. One from journal version 1 does not.
+                if kept := json.loads(connection.execute(_FIRST_EVENT, {"id": id}).scalar_one()).get("starters"):
+                    return names + kept
+                id = run.forked_from
+        return names
 
     def with_interrupts(self, id: str) -> tuple[RunRow, list[InterruptRow]]:
         """The run and what it waits for, as of one moment."""

@@ -177,7 +177,7 @@ def _restart(past: Past, start: Event, input: Any, place: dict[str, str], inheri
 
 def _beginning(past: Past, then: History, **seen: Any) -> list[Event]:
     """A fork stays out of its source's thread, and takes along what its agents remembered."""
-    first = _event("workflow_start", rehearsal=past.run.rehearsal, input=then.input, **seen)
+    first = _event("workflow_start", rehearsal=past.run.rehearsal, input=then.input, starters=past.starters, **seen)
     return [first, *(_event("turns", place=place, **memory) for place, memory in then.memories.items())]
 
 

@@ -22,6 +22,7 @@ class Past:
         self._store, self.run = store, store.runs.get(run)
         self.events = store.journal.read(run)
         self.flow: Raw = json.loads(store.runs.document_of(self.run))
+        self.starters = store.runs.starters(run)
         self.starts: dict[str, Event] = {}  # each step's first
         self.ends: dict[str, Event] = {}  # and its last
         self.inside: dict[str, list[Event]] = defaultdict(list)  # the starts, by the path of what holds them

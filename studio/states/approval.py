@@ -126,5 +126,5 @@ def _look_up(id: str) -> tuple[Request, str]:
     run, name = store.runs.get(row.run_id), acting.get()
     request = Request.of(Interrupt.of(row, run))
     request.origin = (run.forked_from and run.origin) or ""
-    request.barred = (name and why_barred(json.loads(row.request), name, run.started_by)) or ""
+    request.barred = (name and why_barred(store, json.loads(row.request), name, run.id)) or ""
     return request, "" if row.status == "open" else why_closed(row)

@@ -51,7 +51,7 @@ class Entry:
             row.id, run.id, *texts, context, is_approval, run.rehearsal, run.origin or "" if run.forked_from else ""
         )
         if row.decision is None:
-            entry.barred = ((name := acting.get()) and why_barred(asked, name, run.started_by)) or ""
+            entry.barred = ((name := acting.get()) and why_barred(runner().store, asked, name, run.id)) or ""
             return entry
         decided = json.loads(row.decision)
         who = "on expiry" if decided.get("expired") else f"by {decided['by']}"

@@ -10,16 +10,18 @@ import pytest
 import reflex as rx
 from reflex.event import Event
 from reflex_base.registry import RegistrationContext
+from sqlalchemy import update
 
 from engine import Flow, Forbidden, Run
 from engine.store import open_store
+from engine.store.tables import runs
 from studio import access, services
 from studio.api import create_api
 from studio.app import app
 from studio.states.gate import RULES, Gate, rule_for
 from studio.states.history import HistoryState
-from tests.support.flows import approval, raw
-from tests.support.processes import Studio
+from tests.support.flows import approval, raw, text
+from tests.support.processes import Studio, eventually
 from tests.support.team import PASSWORD, ROLES, add_team, bearer
 
 CALLERS = ["nobody", *ROLES]
@@ -133,6 +135,30 @@ def test_an_approval_names_who_may_decide_and_can_bar_ones_own_run(team, monkeyp
         in_python.approve()
     monkeypatch.setenv("WAYLINE_API_TOKEN", team.headers["admin"]["Authorization"].split()[1])
     assert [event["by"] for event in in_python.approve().events() if event.type == "decision"] == ["approver", "admin"]
+
+
+def test_ones_own_run_stays_ones_own_through_forks_and_pruning(team):
+    def post(caller, path, body):
+        return team.api.post(path, json=body, headers=team.headers[caller])
+
+    def fork(caller, run):
+        id = post(caller, f"/runs/{run['run']}/fork", {"step": "draft"}).json()["run"]
+        return eventually(
+            lambda: (now := team.api.get(f"/runs/{id}", headers=team.headers[caller]).json())["interrupts"] and now
+        )
+
+    flow = post("editor", "/flows", raw([text("draft"), approval("ok", not_own=True)])).json()["id"]
+    first = post("editor", f"/flows/{flow}/runs", {"wait": True}).json()
+    second = fork("admin", first)
+    third = fork("admin", second)
+    store = open_store(team.home / "wayline.db")
+    with store.database.transaction("rows") as connection:
+        connection.execute(update(runs).where(runs.c.id == third["run"]).values(forked_from="pruned"))
+    for run in (second, third):
+        path = f"/interrupts/{run['interrupts'][0]['id']}"
+        assert "the run that this one was forked from" in post("editor", path, {"decision": "approve"}).json()["detail"]
+        assert "You started this run" in post("admin", path, {"decision": "approve"}).json()["detail"]
+        assert post("approver", path, {"decision": "approve"}).status_code == 200
 
 
 def test_without_accounts_the_same_flow_can_be_decided():

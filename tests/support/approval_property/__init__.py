@@ -1,0 +1,1 @@
+"""The approval property: random flows, decided at random, judged by an oracle."""
