@@ -48,7 +48,7 @@ class Guards:
     def reentries(self) -> Iterator[tuple[str, Link]]:
         """Each back edge into a node that is otherwise reached only with a yes, and the gate of that yes."""
         for head in sorted(self.topology.heads, key=self.topology.position.__getitem__) if self._yeses else ():
-            entries = [self._facts[link[:2]].relied_on for link in self._forward_links(head)]
+            entries = [self._facts[link[:2]].passed for link in self._forward_links(head)]
             if any(entries) if head in self.topology.require_all else entries and all(entries):
                 gate = self._last_gate(reduce(or_, entries))
                 yield from ((gate, link) for link in self.topology.incoming[head] if self.topology.is_back(link))
@@ -60,7 +60,7 @@ class Guards:
         def asks_for_a_yes(head: str) -> bool:
             links = self._forward_links(head)
             is_direct = any(self.gates.get(link.source) == link.port for link in links)
-            return is_direct or len({self._facts[link[:2]].relied_on for link in links}) > 1
+            return is_direct or len({self._facts[link[:2]].passed for link in links}) > 1
 
         heads = self.topology.heads & self.topology.require_all if self._yeses else ()
         return frozenset(filter(asks_for_a_yes, heads))
