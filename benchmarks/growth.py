@@ -1,4 +1,4 @@
-"""Ten times the work should cost about ten times as much. Runs are durable, on SQLite. Name shapes to run only those."""
+"""Ten times the work should cost about ten times as much, on SQLite. Name shapes to run only those."""
 
 import asyncio
 import gc
@@ -89,6 +89,20 @@ def long_fork(size: int, store: Path) -> Work:
     async def work() -> bool:
         runner = Runner(open_store(store))
         return (await runner.wait(await fork(runner, source.id, f"s{size - 1}"))).output == size
+
+    return lambda: asyncio.run(work())
+
+
+@shape("a fork that edits a map's step", 500)
+def edited_fork(size: int, store: Path) -> Work:
+    def adding(number: int) -> Flow:
+        return Flow.sequence(Map(id="each", steps=[Template(id="step", template=f"{{{{ item + {number} }}}}")]))
+
+    source, edited = adding(1).run([0] * size, store=store), json.loads(adding(2).to_json())
+
+    async def work() -> bool:
+        runner = Runner(open_store(store))
+        return (await runner.wait(await fork(runner, source.id, "step", edited))).output == [2] * size
 
     return lambda: asyncio.run(work())
 

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from engine.errors import StepError
 from engine.flow.document import Document
 from engine.runs.feed import Feed
+from engine.runs.histories import cache_history, load_history
 from engine.runs.plans import document_of
 from engine.runs.tracing import traced
 from engine.runs.world import World
@@ -84,6 +85,8 @@ class Stretch:
             finally:
                 self._feed.end(run.id)
                 await world.close()
+        if end["status"] == "paused":
+            cache_history(self._store, self.lease, history)
         del self._journal  # it refers back to this, and would wait for the garbage collector
         return self._last_save.result()
 
@@ -92,7 +95,7 @@ class Stretch:
         run = store.runs.get(self.lease.run)
         document = document_of(store, run)
         state, memories = store.threads.legacy_for(run)
-        history = History(store.journal.read(run.id), memories)
+        history = load_history(store, self.lease, memories)
         if asked := {id for ids in history.asked.values() for id in ids}:
             store.interrupts.reopen(self.lease, asked)
         return Start(run, document, history, copy.deepcopy(document.state) | state, self._refusal(run, history))

@@ -20,9 +20,10 @@ class History:
         self.state: dict[str, JsonValue] = {}
         self.state_sizes: dict[str, int] = {}
         self.footprint = 0  # of all its events
-        self.started: dict[str, Event] = {}  # by path, as are the next four
+        self.started: dict[str, Event] = {}  # by path, as are the next five
         self.finished: dict[str, Event] = {}
         self.failed: dict[str, Event] = {}
+        self._failed_below: dict[str, set[str]] = defaultdict(set)  # each step's children that failed, or hold one
         self.retried: dict[str, Event] = {}
         self.clocks: dict[str, Event] = {}
         self.suspended: dict[str, Any] = {}  # by path, how far a waiting step had come; a cache, and never stored
@@ -80,7 +81,7 @@ class History:
             case "retry" if event["of"] == "step":
                 self.retried[event.path] = event
                 self.clocks.pop(event.path, None)
-                self.failed = {path: end for path, end in self.failed.items() if not path.startswith(f"{event.path}/")}
+                self._forget_failures_in(event.path)
             case "workflow_end" if event["status"] == "failed":
                 # Only a resume follows this, and it reopens every failure that nothing handled.
                 self.failed.clear()
@@ -102,6 +103,14 @@ class History:
             self.outputs.setdefault(event.get("scope", ""), {})[event["node"]] = event["output"]
         elif event["error"]["type"] != "cancelled":
             self.failed[path] = event
+            while holder := _holder(path):
+                self._failed_below[holder].add(path)
+                path = holder
+
+    def _forget_failures_in(self, path: str) -> None:
+        for inner in self._failed_below.pop(path, ()):
+            self.failed.pop(inner, None)
+            self._forget_failures_in(inner)
 
 
 def _holder(path: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 import networkx as nx
@@ -15,7 +16,8 @@ class Edits:
     def __init__(self, old: Document, new: Document) -> None:
         self._documents = old, new
         self.downstream, self._rewired = cache(self._find_downstream), cache(self._find_rewired)
-        self._definitions = cache(lambda *place: [_definition(document, *place) for document in self._documents])
+        self._definitions = cache(lambda *place: [self._definition(document, *place) for document in self._documents])
+        self._feeds: dict[int, dict[str, Any]] = {}  # by the identity of a flow or sub-flow
         self.state = {key: value for key, value in new.state.items() if (key, value) not in old.state.items()}
 
     def touch(self, within: str, node: str) -> bool:
@@ -36,32 +38,40 @@ class Edits:
     def _find_rewired(self, within: str) -> set[str]:
         """An edge that has come or gone matters to all that follows it, even if it ends at a node that never ran."""
         links = [set(level.topology().links) for level in self._levels(within)]
-        return set().union(
-            *(self.downstream(within, link.target) for link in set.union(*links) - set.intersection(*links))
-        )
+        targets = {link.target for link in set.union(*links) - set.intersection(*links)}
+        found: set[str] = set()
+        for level in self._levels(within):
+            graph = level.topology().graph
+            found.update(*nx.bfs_layers(graph, [node for node in targets if node in graph]))
+        return found | targets
 
     def _levels(self, within: str) -> list[Document]:
         return [level for document in self._documents if (level := level_of(document, within))]
 
+    def _definition(self, document: Document, within: str, name: str) -> tuple[str, Any]:
+        """All that decides a node's own work, and the outline of the steps that it holds."""
+        level = level_of(document, within)
+        node = level.node(name) if level else None
+        if not (level and node):
+            return "", None
+        if id(level) not in self._feeds:
+            self._feeds[id(level)] = _feeds(level)
+        inner = level_of(level, name)
+        outline = inner.topology().links if inner else [step.id for step in node.children()]
+        own = [
+            node.model_dump(mode="json", exclude={"label", "retry", "timeout", node.steps_field() or ""}),
+            [skill.model_dump(mode="json") for skill in level.skills if ("skills", skill.name) in node.uses()],
+            inner and inner.state,
+            outline if node.order == "repeated" else None,  # a round's last step feeds the next round's first
+            self._feeds[id(level)][name],
+        ]
+        return to_json(own), outline
 
-def _definition(document: Document, within: str, id: str) -> tuple[str, Any]:
-    level = level_of(document, within)
-    node = level.node(id) if level else None
-    if not (level and node):
-        return "", None
-    frame = next((outer for outer in level.all_nodes() if any(step is node for step in outer.children())), None)
-    if frame is None:
-        fed_by: Any = level.topology().incoming[id]
-    else:
-        steps = [step.id for step in frame.children()]
-        fed_by = frame.id, [] if frame.order == "side by side" else steps[: steps.index(id)][-1:]
-    inner = level_of(level, id)
-    outline = inner.topology().links if inner else [step.id for step in node.children()]
-    own = [
-        node.model_dump(mode="json", exclude={"label", "retry", "timeout", node.steps_field() or ""}),
-        [skill.model_dump(mode="json") for skill in level.skills if ("skills", skill.name) in node.uses()],
-        inner and inner.state,
-        outline if node.order == "repeated" else None,  # a round's last step feeds the next round's first
-        fed_by,
-    ]
-    return to_json(own), outline
+
+def _feeds(level: Document) -> dict[str, Any]:
+    """Where each node's input comes from: its edges, or its frame and the step before it."""
+    feeds: dict[str, Any] = {node.id: level.topology().incoming[node.id] for node in level.nodes}
+    for frame in level.all_nodes():
+        for before, step in pairwise(["", *(step.id for step in frame.children())]):
+            feeds[step] = frame.id, "" if frame.order == "side by side" else before
+    return feeds

@@ -61,8 +61,8 @@ class Inheritance:
         self._void_from[path], holder = seq, holder_of(path)
         if call := _call_in(path.removeprefix(holder)):
             self._void_calls[holder].add(call)
-        for other in self._past.inside[holder]:
-            if other.path != path and self._depends_on(other, self._past.starts[path], seq):
+        for other in self._past.siblings(path):
+            if self._depends_on(other, self._past.starts[path], seq):
                 self._void_from[other.path] = other["seq"]
         self._void(holder, seq)
 
@@ -74,7 +74,7 @@ class Inheritance:
         if frame.races() or not frame.children():
             is_later = self._past.ends.get(other.path, {}).get("seq", math.inf) > seq
             return is_later and not self._is_spared(holder, other.path.removeprefix(holder))
-        return other["seq"] > seq and frame.order != "side by side" and not are_different_items(other.path, step.path)
+        return other["seq"] > seq and frame.order != "side by side"
 
     def _void_what_was_edited(self) -> None:
         for event in self._past.events:

@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
 from engine.errors import NotFound
@@ -26,12 +27,14 @@ class Past:
         self.starts: dict[str, Event] = {}  # each step's first
         self.ends: dict[str, Event] = {}  # and its last
         self.inside: dict[str, list[Event]] = defaultdict(list)  # the starts, by the path of what holds them
+        self._groups: dict[tuple[str, str], list[Event]] = defaultdict(list)
         for event in self.events:
             if event.type == "node_end":
                 self.ends[event.path] = event
             elif event.type == "node_start" and event.path not in self.starts:
                 self.starts[event.path] = event
                 self.inside[holder_of(event.path)].append(event)
+                self._groups[_group_of(event.path)].append(event)
 
     @cached_property
     def document(self) -> Document:
@@ -52,6 +55,10 @@ class Past:
             f'Run {self.run.id} has no step "{path}". `wayline show {self.run.id} --events` has their paths.'
         )
 
+    def siblings(self, path: str) -> Iterator[Event]:
+        """The starts of the other steps that its holder ran. In a map, only those of the same item."""
+        return (start for start in self._groups[_group_of(path)] if start.path != path)
+
     def at_first_step(self) -> History:
         return self.before(next(iter(self.starts.values()))["seq"])
 
@@ -61,6 +68,11 @@ class Past:
 
 def holder_of(path: str) -> str:
     return path.rpartition("/")[0]
+
+
+def _group_of(path: str) -> tuple[str, str]:
+    holder, _, name = path.rpartition("/")
+    return holder, name.partition("[")[2]
 
 
 def place_of(event: Event) -> str:
