@@ -10,7 +10,7 @@ from chardet.registry import lookup_encoding
 
 # Each further candidate makes the guess worse for a short text.
 _ENCODINGS = [
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp1252", "gb18030", "cp932", "cp1251"),
 ]
 

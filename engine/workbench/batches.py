@@ -8,8 +8,6 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any
 
-from pydantic import JsonValue
-
 from engine.errors import Conflict, WaylineError
 from engine.flow.checks import runnable
 from engine.flow.document import Raw
@@ -21,8 +19,8 @@ from engine.store.audit import acting
 from engine.store.batches import HOLD_SECONDS
 from engine.store.runs import Origin
 from engine.store.tables import BatchRow
-from engine.values import parse_json, to_json
-from engine.workbench.sheets import Sheet
+from engine.values import to_json
+from engine.workbench.sheets import Sheet, inputs_of
 
 CONCURRENCY, MOST_AT_ONCE = 4, 64
 
@@ -41,21 +39,18 @@ async def create(
     model: str | None = None,
     rehearse: bool = False,
 ) -> str:
-    """Returns the batch's id. Unless every row can run, nothing is stored."""
+    """Returns the batch's id. Unless every row can run, nothing is stored. The sheet's notes may grow."""
 
     def store() -> str:
-        document, chosen = runnable(flow, runner.tools), column and sheet.column(column)
+        document = runnable(flow, runner.tools)
         if not (checked_model(model) or rehearse) and runner.lacks_model(document):
             raise WaylineError(NO_MODEL)
         inputs = []
-        for line, row in zip(sheet.lines, sheet.rows, strict=True):
-            if chosen and chosen not in row:
-                raise WaylineError(f'Line {line} of {source} has no "{chosen}". Add it, or remove that line.')
-            value = row[chosen] if chosen else row
+        for line, value in zip(sheet.lines, inputs_of(sheet, document, column, source), strict=True):
             try:
-                inputs.append(fitting_input(_typed(value, document.input_schema) if sheet.is_text else value, document))
+                inputs.append(fitting_input(value, document))
             except WaylineError as error:
-                remedy = "Mend that row." if chosen or inputs else "Mend that row, or choose one column as the input."
+                remedy = "Mend that row." if column or inputs else "Mend that row, or choose one column as the input."
                 raise WaylineError(f"Line {line} of {source}: {error} {remedy}") from None
         batch = BatchRow(
             id=f"t{secrets.token_hex(6)}",
@@ -145,17 +140,3 @@ async def _work(runner: Runner, id: str, retry: bool) -> None:
     finally:
         for task in (holding, *tasks):
             task.cancel()
-
-
-def _typed(cell: JsonValue, schema: Any) -> JsonValue:
-    """Cells are text, unless the flow's input schema asks for something else. An empty one is then left out."""
-    schema = schema if isinstance(schema, dict) else {}
-    if isinstance(cell, dict):
-        parts, required = schema.get("properties", {}), schema.get("required", ())
-        kept = {name: value for name, value in cell.items() if value or name not in parts or name in required}
-        return {name: _typed(value, parts.get(name)) for name, value in kept.items()}
-    types = schema.get("type", "string")
-    if isinstance(cell, str) and "string" not in types:
-        with suppress(ValueError):
-            return parse_json(cell.lower() if "boolean" in types else cell)
-    return cell

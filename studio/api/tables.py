@@ -25,6 +25,10 @@ class TableRun(BaseModel):
     routes: dict[str, int] = Field(description="How many rows left by each node:port.")
 
 
+class StartedTableRun(TableRun):
+    notes: list[str] = Field(description="What was assumed or skipped in reading the table.")
+
+
 @router.post(
     "/flows/{id}/tables",
     status_code=201,
@@ -36,14 +40,16 @@ async def start_table(
     column: str | None = None,
     concurrency: Annotated[int, Query(ge=1, le=batches.MOST_AT_ONCE)] = batches.CONCURRENCY,
     rehearse: bool = False,
-) -> TableRun:
+    delimiter: Annotated[str | None, Query(description='A character, "tab", or "none" for one column.')] = None,
+) -> StartedTableRun:
     """The body is a CSV, JSON Lines or Excel file. The flow runs once for each row."""
-    flow, sheet = await to_thread(lambda: (runner().store.versions.served(id), read_sheet("The table", file, column)))
+    flow = await to_thread(runner().store.versions.served, id)
+    sheet = await to_thread(read_sheet, "The table", file, column, delimiter)
     batch = await batches.create(
         runner(), flow, sheet, "the table", column=column, concurrency=concurrency, flow_id=id, rehearse=rehearse
     )
     batches.carry_on(runner(), batch)
-    return await to_thread(get_table, batch)
+    return StartedTableRun(**dict(await to_thread(get_table, batch)), notes=sheet.notes)
 
 
 @router.get("/tables/{id}")

@@ -47,6 +47,9 @@ def run(
     column: Annotated[
         str | None, typer.Option(help="For a table: the input is this column, not the whole row.")
     ] = None,
+    delimiter: Annotated[
+        str | None, typer.Option(help='For a CSV table: a character, "tab", or "none" if it has one column.')
+    ] = None,
     concurrency: Annotated[int, typer.Option(min=1, max=64, help="For a table: how many rows run at once.")] = 4,
     output: Output = None,
     tools: ToolFiles = None,
@@ -61,9 +64,11 @@ def run(
         if (input, input_json, thread) != (None, None, None):
             raise WaylineError("With --each the table is the input, and its rows share no thread. Leave those out.")
         table = TableSession(json, events, tools, output)
-        raise typer.Exit(table.start(flow, each, column, concurrency=concurrency, model=model, rehearse=rehearse))
-    if column or output:
-        raise WaylineError("--column and --output are for a table. Name one with --each.")
+        raise typer.Exit(
+            table.start(flow, each, column, delimiter, concurrency=concurrency, model=model, rehearse=rehearse)
+        )
+    if column or delimiter or output:
+        raise WaylineError("--column, --delimiter and --output are for a table. Name one with --each.")
     value = _text(input or "") if input_json is None else _json(_text(input_json), "--input-json")
     session = Session(json, events, tools)
     _exit(session.drive(lambda runner: runner.start(flow, value, thread=thread, model=model, rehearse=rehearse)))

@@ -33,15 +33,17 @@ class TableSession:
         self._json, self._events, self._output, self._id = json, events, output, ""
         self._runner = open_runner(tool_files)
 
-    def start(self, flow: Raw, table: Path, column: str | None, **options: Any) -> int:
+    def start(self, flow: Raw, table: Path, column: str | None, delimiter: str | None, **options: Any) -> int:
         from engine.workbench import batches, sheets
 
         if self._output and self._output.resolve() == table.resolve():
             raise WaylineError("--output would replace the table itself. Choose another file.")
-        sheet = sheets.read_sheet(table.name, read_bytes(table, sheets.TABLE_BYTES), column)
-        for note in sheet.notes:
-            complain(f"{table.name}: {note}")
-        self._id = block_on(lambda: batches.create(self._runner, flow, sheet, table.name, column=column, **options))
+        sheet = sheets.read_sheet(table.name, read_bytes(table, sheets.TABLE_BYTES), column, delimiter)
+        try:
+            self._id = block_on(lambda: batches.create(self._runner, flow, sheet, table.name, column=column, **options))
+        finally:  # the notes may explain a refusal
+            for note in sheet.notes:
+                complain(f"{table.name}: {note}")
         complain(f"Table run {self._id}: {len(sheet.rows):,} rows.")
 
         async def begin(runner: Runner, id: str) -> asyncio.Task[None]:

@@ -10,6 +10,8 @@ from studio.states.tables import TableLaunchState
 
 preview = TableLaunchState.preview
 
+_DELIMITERS = {"": "Automatic", ",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar", "none": "None: one column"}
+
 
 def table_dialog() -> rx.Component:
     pick = FilePicker.create(
@@ -23,8 +25,14 @@ def table_dialog() -> rx.Component:
         rx.el.p(rx.el.strong(preview.name), f" · {preview.size} {rx.cond(preview.size == 1, 'row', 'rows')}"),
         rx.el.p("The flow runs once for each row of a CSV, JSON Lines or Excel file.", class_name="muted"),
     )
+    delimiter = rx.el.select(
+        *(rx.el.option(title, value=value) for value, title in _DELIMITERS.items()),
+        value=TableLaunchState.delimiter,
+        on_change=TableLaunchState.split_at,
+    )
     return Modal.create(
         rx.el.div(about, pick, class_name="line"),
+        rx.cond(TableLaunchState.has_delimiter, labelled("Delimiter", delimiter)),
         rx.cond(
             preview.name,
             _form(),

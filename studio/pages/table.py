@@ -1,6 +1,6 @@
 import reflex as rx
 
-from studio.components.basics import button, icon, pager, status, tag
+from studio.components.basics import button, callout, icon, pager, status, tag
 from studio.components.lists import run_lines
 from studio.components.shell import breadcrumb, missing, shell
 from studio.components.widgets import Canvas, Download, Popover
@@ -67,9 +67,10 @@ def _rows() -> rx.Component:
         Popover.create(rx.el.span(icon("download"), "Download"), *downloads, class_name="button small"),
     )
     pages = pager(TableState.page > 0, TableState.has_more, TableState.turn, "Earlier rows", "Later rows")
+    notes = rx.foreach(TableState.notes, lambda note: callout(note, "warning"))
     return rx.el.section(
         header,
-        rx.el.div(run_lines(TableState.rows), pages, class_name="table-rows"),
+        rx.el.div(notes, run_lines(TableState.rows), pages, class_name="table-rows"),
         class_name="run-panel",
         aria_label="Rows",
     )

@@ -52,7 +52,10 @@ class TableLaunchState(rx.State):
     earlier: list[tuple[str, str]] = []  # each table run's id and title
     lacks_model: bool = False
     error: str = ""
+    delimiter: str = ""  # the one that the person chose
+    has_delimiter: bool = False  # the file is text, and not a workbook or JSON
 
+    _file: tuple[str, bytes] = ("", b"")
     _sheet: Sheet | None = None
     _takes_an_object: bool = False
 
@@ -62,17 +65,18 @@ class TableLaunchState(rx.State):
 
     @rx.event
     def close(self) -> None:
-        self.is_open, self._sheet, self.preview = False, None, _NO_FILE
+        self._close()
 
     @rx.event
     async def pick(self, name: str, content: str) -> None:
         await self._open()
-        self._sheet, self.preview = None, _NO_FILE
-        try:
-            self._sheet = sheet = await to_thread(read_sheet, name, base64.b64decode(content))
-            self.preview = Preview.of(name, sheet, self._takes_an_object)
-        except WaylineError as refusal:
-            self.error = str(refusal)
+        self._file = name, base64.b64decode(content)
+        self.has_delimiter = name.lower().endswith((".csv", ".tsv", ".txt"))
+        await self._read("")
+
+    @rx.event
+    async def split_at(self, delimiter: str) -> None:
+        await self._read(delimiter)
 
     @rx.event
     async def start(self, form: dict[str, str]) -> Then:
@@ -94,8 +98,21 @@ class TableLaunchState(rx.State):
             self.error = str(refusal)
             return None
         batches.carry_on(runner(), id)
-        self.is_open, self._sheet, self.preview = False, None, _NO_FILE
+        self._close()
         return rx.redirect(f"/tables/{id}")
+
+    def _close(self) -> None:
+        self.is_open, self.has_delimiter, self._file = False, False, ("", b"")
+        self._sheet, self.preview = None, _NO_FILE
+
+    async def _read(self, delimiter: str) -> None:
+        self._sheet, self.preview, self.delimiter, self.error = None, _NO_FILE, delimiter, ""
+        name, data = self._file
+        try:
+            self._sheet = sheet = await to_thread(read_sheet, name, data, None, delimiter)
+            self.preview = Preview.of(name, sheet, self._takes_an_object)
+        except WaylineError as refusal:
+            self.error = str(refusal)
 
     async def _open(self) -> None:
         store, flow_id = runner().store, id_in_address(self)
@@ -114,6 +131,7 @@ class TableState(rx.State):
     flow_id: str = ""
     source: str = ""
     rehearsal: bool = False
+    notes: list[str] = []
     picture: Picture = {}
     crumbs: list[Crumb] = []
 
@@ -138,6 +156,7 @@ class TableState(rx.State):
             self.picture, self.crumbs = picture_of(level.document, within=level.trail), level.crumbs
             self.id, self.name, self.source, self.size = batch.id, batch.flow_name, batch.source, batch.size
             self.flow_id, self.rehearsal, self.only, self.page = batch.flow_id or "", batch.rehearsal, "", 0
+            self.notes = (await to_thread(json.loads, batch.sheet))["notes"]
             await self._look()
 
     @rx.event

@@ -140,6 +140,19 @@ def test_a_table_is_run_with_shares_on_the_canvas_and_downloaded(page, open_flow
     assert [row["output"] for row in rows] == ["'=BUG: é", "fine", "also fine", "fine too"]
 
 
+def test_a_table_is_kept_as_one_column_and_its_page_says_what_was_assumed(page, open_flow):
+    editor = open_flow(raw([text("t")]))
+    editor.command("over a table")
+    file = {"name": "q.csv", "mimeType": "text/csv", "buffer": b"place\nParis,France\nRome,Italy\nplace\n"}
+    editor.dialog.locator("input[type=file]").set_input_files(file)
+    expect(editor.dialog.get_by_text("set the delimiter")).to_be_visible()
+    editor.dialog.get_by_label("Delimiter").select_option("none")
+    expect(editor.dialog.get_by_role("cell", name="Paris,France")).to_be_visible()
+    editor.button("Start").click()
+    expect(page.get_by_text("3 of 3 rows")).to_be_visible()
+    expect(page.get_by_text("Line 4 repeats the header")).to_be_visible()
+
+
 def test_the_inbox_on_a_phone_filters_decides_several_and_shows_who_changed_what(bare_studio, page):
     studio, editor = bare_studio, Editor(page)
     refunds, others = (studio.add(raw([approval("ok")], name=name)) for name in ("Refunds", "Others"))

@@ -1,6 +1,7 @@
 """From lines of cells to named columns and rows."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -19,16 +20,31 @@ COLUMNS = 1_000
 Lines = Iterable[tuple[int, list[str]]]  # each with its number in the file
 
 
+class NumberCell(str):
+    """A workbook's number: the text that it shows, and the value that it holds."""
+
+    value: int | float
+
+
 @dataclass
 class Sheet:
+    """A table, as it was read from a file."""
+
     columns: list[str]
     rows: list[dict[str, JsonValue]]
     lines: list[int]  # where each row is in the file
     is_text: bool = True  # as cells are; JSON has types of its own
     notes: list[str] = field(default_factory=list)  # what was assumed
+    delimiter: str = ""  # of a CSV file
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     def column(self, name: str) -> str:
         if found := [c for c in self.columns if c == name] or [c for c in self.columns if loose(c) == loose(name)]:
+            if len(found) > 1:
+                raise WaylineError(f'"{name}" could be the column "{found[0]}" or "{found[1]}". Spell it exactly.')
             return found[0]
         hint = did_you_mean(name, self.columns) or f" It has: {', '.join(self.columns[:20])}."
         raise WaylineError(f'The table has no column "{name}".{hint}')
@@ -37,7 +53,7 @@ class Sheet:
 def from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
     filled: list[tuple[int, list[str]]] = []
     for number, cells in lines:
-        cells = [cell.strip().lstrip("\ufeff").replace("\r\n", "\n") for cell in cells]
+        cells = [cell if isinstance(cell, NumberCell) else _trimmed(cell) for cell in cells]
         while cells and not cells[-1]:
             cells.pop()
         filled += [(number, cells)] if cells else []
@@ -45,8 +61,17 @@ def from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
     if not filled:
         return Sheet([], [], [])
     top = _header_position(filled, column)
-    (header_line, header), body = filled[top], [line for line in filled[top + 1 :] if line[1] != filled[top][1]]
-    notes += [f"The columns' names were found in line {header_line}; what is above was skipped."] if top else []
+    (header_line, header), body = filled[top], filled[top + 1 :]
+    if top:
+        notes.append(f"The columns' names were found in line {header_line}; what is above was skipped.")
+        if len(filled[0][1]) == 1 < len(header) and not column:
+            notes[-1] += ' If it is a CSV file with one column, set the delimiter to "none".'
+    if repeats := [number for number, cells in body if cells == header]:
+        # Files that were joined repeat their header. But a single word is as likely to be a value.
+        is_skipped = len(header) > 1
+        body = [line for line in body if not (is_skipped and line[1] == header)]
+        more = f", like {len(repeats) - 1:,} more" if len(repeats) > 1 else ""
+        notes.append(f"Line {repeats[0]} repeats the header, and was {'skipped' if is_skipped else 'kept'}{more}.")
     if len(body) > 1 and re.fullmatch(r"(grand )?totals?:?", body[-1][1][0], re.IGNORECASE):
         notes.append(f"Line {body.pop()[0]} looks like a total, and was skipped.")
     check_size(len(body))
@@ -54,7 +79,7 @@ def from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
         if len(cells) > len(header):
             raise ValueError(
                 f"has {len(cells)} cells in line {number}, and {len(header)} names in line {header_line}. "
-                "Name each column, or quote that text"
+                'Name each column, quote that text, or set the delimiter, which is "none" for one column'
             )
     used = {index for _, cells in body for index, cell in enumerate(cells) if cell}
     names = {
@@ -70,6 +95,10 @@ def from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
         {name: cells[index] if index < len(cells) else "" for index, name in names.items()} for _, cells in body
     ]
     return Sheet(list(names.values()), rows, [number for number, _ in body], True, notes)
+
+
+def _trimmed(cell: str) -> str:
+    return cell.strip().lstrip("\ufeff").replace("\r\n", "\n")
 
 
 def _header_position(lines: list[tuple[int, list[str]]], column: str | None) -> int:
@@ -91,4 +120,5 @@ def check_size(rows: int, columns: int = 0) -> None:
 
 
 def loose(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    """A name without what people vary: "First Name", "first_name" and "firstName" are one."""
+    return re.sub(r"[\s_\u200b-]+", "", unicodedata.normalize("NFKC", name)).casefold()

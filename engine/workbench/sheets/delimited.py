@@ -9,15 +9,28 @@ from contextlib import suppress
 from itertools import islice
 
 from engine.workbench.sheets.cells import TABLE_BYTES, Lines, loose
+from engine.workbench.sheets.notations import number_readings
 
 _NO_DELIMITER = "\x1f"
+_NAMED = {"none": _NO_DELIMITER, "tab": "\t"}
 
 
-def csv_lines(text: str, column: str | None) -> Lines:
+def csv_lines(text: str, column: str | None, delimiter: str | None) -> tuple[Lines, str]:
+    """The lines, and the delimiter that they were split at."""
     if stated := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):
-        return _split("\n" + text[stated.end() :], stated[1])
-    if column and loose(text.lstrip().partition("\n")[0].strip('"')) == loose(column):
-        return _split(text, _NO_DELIMITER)
+        text, delimiter = "\n" + text[stated.end() :], delimiter or stated[1]
+    delimiter = _NAMED.get(delimiter, delimiter) if delimiter else _delimiter_of(text, column)
+    if len(delimiter) > 1 or delimiter in '"\r\n\0':
+        raise ValueError(f'cannot be split at {delimiter!r}. As the delimiter, give one character, "tab" or "none"')
+    return _split(text, delimiter), delimiter
+
+
+def _delimiter_of(text: str, column: str | None) -> str:
+    header, *first = text.lstrip().split("\n", 200)[:200]
+    if column and loose(header.strip('"')) == loose(column):
+        return _NO_DELIMITER
+    if not re.search(r"[,;\t|]", header) and all(number_readings(line.strip()) for line in first if line.strip()):
+        return _NO_DELIMITER  # one column of numbers, whose commas are their own
 
     def fit(delimiter: str) -> tuple[float, int]:
         """The share of lines that have the usual number of cells, and that number."""
@@ -25,14 +38,14 @@ def csv_lines(text: str, column: str | None) -> Lines:
         with suppress(ValueError):
             widths.update(len(cells) for _, cells in islice(_split(text, delimiter), 200) if any(cells))
         width, count = max(((w, n) for w, n in widths.items() if w > 1), key=lambda found: found[::-1], default=(1, 0))
-        is_in_header = delimiter in text.lstrip().partition("\n")[0]
+        is_in_header = delimiter in header
         if not is_in_header and text.count(delimiter) == text.count(f"{delimiter} "):
             return 0, 1  # one column of prose
         share = count / max(widths.total(), 1)
         return (share + is_in_header if is_in_header or (share >= 0.5 and count > 1) else 0), width
 
     best = max(",;\t|", key=fit)
-    return _split(text, best if fit(best)[0] else _NO_DELIMITER)
+    return best if fit(best)[0] else _NO_DELIMITER
 
 
 def _split(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from pydantic import JsonValue
@@ -15,12 +16,12 @@ from engine.workbench.sheets.delimited import csv_lines
 from engine.workbench.sheets.workbooks import workbook_lines
 
 
-def read_sheet(name: str, data: bytes, column: str | None = None) -> Sheet:
-    """`column` helps to find the header under a title."""
+def read_sheet(name: str, data: bytes, column: str | None = None, delimiter: str | None = None) -> Sheet:
+    """`column` helps to find the header under a title. `delimiter` is a character, "tab", or "none" for one column."""
     try:
         if len(data) > TABLE_BYTES:
             raise ValueError(f"is larger than {TABLE_BYTES // MEGABYTE} MB, which is the limit. Split it")
-        sheet = _read(name, data, column)
+        sheet = _read(name, data, column, delimiter)
         if not sheet.rows:
             raise ValueError("has no rows. Put the columns' names in its first line, and a row in each after that")
     except ValueError as error:
@@ -28,20 +29,21 @@ def read_sheet(name: str, data: bytes, column: str | None = None) -> Sheet:
     return sheet
 
 
-def _read(name: str, data: bytes, column: str | None) -> Sheet:
+def _read(name: str, data: bytes, column: str | None, delimiter: str | None) -> Sheet:
     notes: list[str] = []
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return from_cells(workbook_lines(data, column, notes), column, notes)
-    if not (encoding := encoding_of(data)).startswith("utf"):
+    if not (encoding := encoding_of(data)).startswith(("utf", "ascii")):
         notes.append(f"It is not UTF-8, and was read as {encoding}. If its text looks wrong, save it as UTF-8.")
-    text = re.sub(r"\r+\n?", "\n", decode(data)).removesuffix("\x1a")
+    text = re.sub(r"\r+\n?", "\n", decode(data, encoding)).removesuffix("\x1a")
     if fenced := re.fullmatch(r"\s*```\w*(\n.*)\n```\s*", text, re.DOTALL):  # as a chat gives it
         text = fenced[1]
     if "\0" in text:
         raise ValueError("holds a NUL character, so it is not a table. Choose a CSV, JSON Lines or Excel file")
     if name.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r'\s*\{\s*"', text):
         return _from_json(text, notes)
-    return from_cells(csv_lines(text, column), column, notes)
+    lines, delimiter = csv_lines(text, column, delimiter)
+    return replace(from_cells(lines, column, notes), delimiter=delimiter)
 
 
 def _from_json(text: str, notes: list[str]) -> Sheet:

@@ -105,8 +105,8 @@ def test_cells_take_the_types_of_the_input_schema_and_a_misfit_stops_everything(
         {"n": 1.5, "yes": True, "zip": "007"},
         {"yes": False, "zip": "1"},
     ]
-    with pytest.raises(WaylineError, match=r"Line 3 of t\.csv.*1,5"):
-        start(desk, flow, "n;yes\n1;true\n1,5;true\n")
+    with pytest.raises(WaylineError, match=r"Line 3 of t\.csv.*a few"):
+        start(desk, flow, "n;yes\n1;true\na few;true\n")
     assert len(desk.store.runs.recent(9)) == 2
 
 
