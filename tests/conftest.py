@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from engine.models import streaming
 from engine.runtime import timing
 from engine.store.database import Database, resolve
 from studio.serving import site
@@ -28,6 +29,7 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def model(monkeypatch):
+    streaming.omits_opening_tag.clear()  # an earlier test's server may have had this port
     with ModelServer() as server:
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)

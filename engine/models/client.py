@@ -2,20 +2,25 @@
 
 import asyncio
 import copy
+import math
 import os
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, closing
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlsplit
 
+from engine import limits
 from engine.models.explain import explain
+from engine.models.litellm_glue import adapt, has_reported_usage, metered
 from engine.models.loading import load_litellm
 from engine.models.providers import Connection, connection_for
 from engine.models.reply import Reply
+from engine.models.streaming import AnswerStream, Source, omits_opening_tag
 from engine.models.turns import take_turn
 from engine.models.window import size_of, trimmed
-from engine.runtime.chat import Answer, ModelError, Question, said
+from engine.runtime.chat import Answer, ModelError, OnText, Question, ignore_text, said
+from engine.values import TOO_LARGE
 
 NO_MODEL = (
     "No model is set. Connect one in the studio's Settings, set WAYLINE_MODEL (say, to openai/gpt-5.4-mini), "
@@ -23,6 +28,8 @@ NO_MODEL = (
 )
 SILENCE_SECONDS = 300
 _ROOM_TO_ANSWER = 4000  # tokens
+_MOST_TOKENS = 100_000_000  # far more than any model's window
+_BYTES_PER_TOKEN = 4
 _HOLD_TO_A_SCHEMA = ("openai/", "ollama_chat/", "gemini/", "mistral/")
 
 
@@ -32,7 +39,7 @@ class LiteLLMModels:
     def __init__(self, connections: Sequence[Connection], default: str | None, override: str | None = None) -> None:
         self._connections, self._default, self._override = connections, default, override
 
-    async def chat(self, question: Question, on_text: Callable[[str], None]) -> Answer:
+    async def chat(self, question: Question, on_text: OnText) -> Answer:
         model = self._override or question.model or self._default
         if model is None:
             raise ModelError(NO_MODEL)
@@ -42,9 +49,10 @@ class LiteLLMModels:
             if window:
                 room = window - size_of(question.tools) - min(window // 4, _ROOM_TO_ANSWER)
                 messages = trimmed(messages, room, question.current)
+            source = model, _address(model, connection_for(model, self._connections))
             while True:
                 try:
-                    answer = await _stream(litellm, {**request, "messages": copy.deepcopy(messages)}, on_text)
+                    answer = await _call(litellm, {**request, "messages": copy.deepcopy(messages)}, source, on_text)
                     return replace(answer, left_out=len(question.messages) - len(messages))
                 except litellm.ContextWindowExceededError:  # a window that LiteLLM does not know shows only so
                     if (fewer := trimmed(question.messages, size_of(messages) // 2, question.current)) == messages:
@@ -92,43 +100,79 @@ async def try_connection(connection: Connection) -> str:
     question = Question(None, [said("user", "Say hello in five words or fewer.")])
     try:
         async with asyncio.timeout(60):
-            answer = await LiteLLMModels([connection], connection.model).chat(question, lambda text: None)
+            answer = await LiteLLMModels([connection], connection.model).chat(question, ignore_text)
     except TimeoutError:
         raise ModelError(f'"{connection.model}" did not answer within a minute.') from None
     return answer.message["content"]
 
 
-async def _stream(litellm: Any, request: dict[str, Any], on_text: Callable[[str], None]) -> Answer:
-    model = request["model"]
+async def _call(litellm: Any, request: dict[str, Any], source: Source, on_text: OnText) -> Answer:
+    model, reply = request["model"], Reply()
+    with closing(AnswerStream(reply.text, source, on_text)) as listeners:
+        finish_reason, reported = await _receive(litellm, request, reply, listeners.update)
+        if not finish_reason:
+            raise ModelError(f'The answer from "{model}" broke off before its end.', passing=True)
+        if finish_reason == "content_filter":
+            raise ModelError(f'The provider of "{model}" withheld the answer under its content policy.')
+        is_cut_off = finish_reason in ("length", "max_tokens")
+        reply.end()
+        if is_cut_off and omits_opening_tag.get(source) and not reply.text.has_reasoning:
+            reply.text.count_as_reasoning()  # it never came to its closing tag
+        try:
+            message = reply.message()
+        except ValueError as error:
+            raise _unusable(model, str(error)) from None
+        listeners.finish()
+    input_tokens = reported[0] if _is_count(reported[0]) else size_of(request["messages"])
+    output_tokens = reported[1] if _is_count(reported[1]) else math.ceil(reply.size / _BYTES_PER_TOKEN)
+    cost = _cost(litellm, model, input_tokens, output_tokens)
+    return Answer(message, model, input_tokens, output_tokens, cost, is_cut_off, reasoning=reply.reasoning())
+
+
+async def _receive(
+    litellm: Any, request: dict[str, Any], reply: Reply, on_growth: Callable[[], None]
+) -> tuple[str | None, tuple[Any, Any]]:
+    """Stream into `reply`. Returns the finish reason, and whatever the server gave as input and output tokens."""
     await take_turn()
-    stream = await litellm.acompletion(
-        **request,
-        stream=True,
-        stream_options={"include_usage": True},
-        timeout=SILENCE_SECONDS,
-        num_retries=0,  # ours are the only retries, so that each one is in the journal
-        max_retries=0,
-    )
-    reply, chunks, usage = Reply(), [], None
-    try:
-        async for chunk in stream:
-            usage = getattr(chunk, "usage", None) or usage
-            chunks.append(chunk)
-            if chunk.choices and (text := reply.add(chunk.choices[0].delta)):
-                on_text(text)
-            await take_turn()
-    finally:
-        await stream.aclose()  # on a stop, this is what hangs up on the provider
-    if not (stream.received_finish_reason or stream.intermittent_finish_reason):
-        raise ModelError(f'The answer from "{model}" broke off before its end.', passing=True)
-    if stream.received_finish_reason == "content_filter":
-        raise ModelError(f'The provider of "{model}" withheld the answer under its content policy.')
-    tokens = (usage.prompt_tokens, usage.completion_tokens) if usage else (0, 0)
-    deltas = [chunk.choices[0].delta for chunk in chunks if chunk.choices]
-    is_signed = any(getattr(delta, name, None) for delta in deltas for name in ("thinking_blocks", "reasoning_items"))
-    message = reply.message(litellm.stream_chunk_builder(chunks).choices[0].message if is_signed else None)
-    is_cut_off = (stream.received_finish_reason or stream.intermittent_finish_reason) in ("length", "max_tokens")
-    return Answer(message, model, *tokens, cost=_cost(litellm, model, *tokens), is_cut_off=is_cut_off)
+    with metered() as meter:
+        try:
+            stream = await litellm.acompletion(
+                **request,
+                stream=True,
+                stream_options={"include_usage": True},
+                timeout=SILENCE_SECONDS,
+                num_retries=0,  # ours are the only retries, so that each one is in the journal
+                max_retries=0,
+            )
+            adapt(stream)
+            usage = None
+            async with aclosing(stream):  # on a stop, this is what hangs up on the provider
+                async for chunk in stream:
+                    usage, size = getattr(chunk, "usage", None) or usage, reply.size
+                    if chunk.choices:
+                        reply.add(chunk.choices[0].delta)
+                    if reply.size > limits.VALUE_BYTES:
+                        raise _unusable(request["model"], TOO_LARGE)
+                    if reply.size > size:
+                        meter.idle_bytes = 0
+                        on_growth()
+                    await take_turn()
+        except Exception:
+            if meter.is_over:
+                raise _unusable(request["model"], TOO_LARGE) from None
+            raise
+    input_tokens = (usage and usage.prompt_tokens) or None
+    output_tokens = usage.completion_tokens if usage and has_reported_usage(stream) else None
+    return stream.received_finish_reason or stream.intermittent_finish_reason, (input_tokens, output_tokens)
+
+
+def _unusable(model: str, why: str) -> ModelError:
+    return ModelError(f'The answer from "{model}" {why}. Set max_tokens in the params, or check the model\'s server.')
+
+
+def _is_count(tokens: object) -> bool:
+    """An estimate takes the place of anything else, so that a budget still holds."""
+    return type(tokens) is int and 0 <= tokens <= _MOST_TOKENS
 
 
 def _credentials(connection: Connection | None) -> dict[str, str]:
@@ -156,4 +200,5 @@ def _cost(litellm: Any, model: str, input_tokens: int, output_tokens: int) -> fl
     prices = _known(litellm, model)
     if "input_cost_per_token" not in prices or "output_cost_per_token" not in prices:
         return None
-    return round(input_tokens * prices["input_cost_per_token"] + output_tokens * prices["output_cost_per_token"], 8)
+    cost = input_tokens * prices["input_cost_per_token"] + output_tokens * prices["output_cost_per_token"]
+    return round(cost, 8) if 0 <= cost < math.inf else None

@@ -10,6 +10,7 @@ from engine.values import shorten
 _NO_KEY = re.compile(r"missing .*(api.key|credentials)|api.key .*must be set|no (api.)?key is set", re.IGNORECASE)
 _PROVIDER_SAID = re.compile(r"""["'](?:message|error)["']:\s*(["'])(.+?)(?<!\\)\1""", re.DOTALL)
 _PREFIXES = re.compile(r"^(\s*(litellm\.)?\w*(Error|Exception|Timeout)\s*[:-])+")
+_LONGEST_READ = 4000  # of a server's words; the patterns above take quadratic time
 _LOST = ("Connect", "RemoteProtocolError", "ReadError", "ClientPayloadError", "ServerDisconnected")
 
 
@@ -17,7 +18,7 @@ def explain(error: Exception, model: str, address: str | None, key: str | None) 
     causes = list(_causes(error))
     names = " ".join(type(cause).__name__ for cause in causes)
     status = getattr(error, "status_code", None) or 0
-    text = _redact(str(error), key)
+    text = _redact(str(error), key)[:_LONGEST_READ]
     said = f'It said: "{_provider_words(text)}"'
     name = f'"{model}"'
 

@@ -5,6 +5,8 @@ import os
 from functools import cache
 from typing import Any
 
+from engine.models.litellm_glue import install_meter
+
 
 @cache
 def load_litellm() -> Any:
@@ -19,4 +21,5 @@ def load_litellm() -> Any:
     litellm.suppress_debug_info = True
     if "LITELLM_LOG" not in os.environ:
         logging.getLogger("LiteLLM").setLevel(logging.CRITICAL)  # its errors reach the user on the node instead
+    install_meter()
     return litellm

@@ -75,6 +75,8 @@ def of_model_call(call: Event) -> Description:
     def content() -> Attributes:
         *asked, reply = call["messages"]
         answer = _message(reply) | {"finish_reason": "tool_call" if reply.get("tool_calls") else "stop"}
+        if reasoning := call.get("reasoning"):
+            answer["parts"].insert(0, {"type": "reasoning", "content": _text(reasoning)})
         instructions = call.get("instructions")
         return {
             "gen_ai.system_instructions": to_json([_part(instructions)]) if instructions else None,

@@ -1,14 +1,13 @@
 """The outside world, as one stretch of a run reaches it."""
 
 import asyncio
-from collections.abc import Callable
 from typing import Any
 
 from pydantic import JsonValue
 
 from engine.models.client import LiteLLMModels
 from engine.runs import retrieval
-from engine.runtime.chat import Answer, Question
+from engine.runtime.chat import Answer, OnText, Question
 from engine.runtime.outside import Request
 from engine.servers.sessions import Sessions
 from engine.settings import Settings
@@ -27,7 +26,7 @@ class World:
         self._models: LiteLLMModels | None = None
         self._sessions = Sessions(store.servers.find)
 
-    async def chat(self, question: Question, on_text: Callable[[str], None]) -> Answer:
+    async def chat(self, question: Question, on_text: OnText) -> Answer:
         return await (await self._connected()).chat(question, on_text)
 
     async def send(self, request: Request) -> JsonValue:

@@ -30,6 +30,8 @@ async def ask(
         raise
     if answer.is_cut_off:
         step.notify(f"{key} cut off", f"The answer of {step.node.title} was cut off at its length limit.")
+    if answer.reasoning and not (answer.message["content"] or answer.message.get("tool_calls")):
+        step.notify(f"{key} only reasoning", f"The model of {step.node.title} gave only reasoning, and no answer.")
     return step.record(
         "model_call",
         key=key,
@@ -38,6 +40,7 @@ async def ask(
         remembered=remembered - answer.left_out,
         **({"left_out": answer.left_out, "current": question.current} if answer.left_out else {}),
         messages=[*fresh, answer.message],
+        **({"reasoning": answer.reasoning} if answer.reasoning else {}),
         tokens={"input": answer.input_tokens, "output": answer.output_tokens},
         cost=answer.cost,
         seconds=round(time.monotonic() - began, 3),
@@ -45,12 +48,15 @@ async def ask(
 
 
 async def _call(step: Step, question: Question) -> Answer:
+    def announce(text: str, *, whole: bool = False) -> None:
+        step.announce("model_delta", text=text, **({"whole": True} if whole else {}))
+
     attempt = 1
     while True:
         _keep_to_budget(step)
         await step.commit()
         try:
-            return await step.execution.models.chat(question, lambda text: step.announce("model_delta", text=text))
+            return await step.execution.models.chat(question, announce)
         except ModelError as error:
             if not error.passing:
                 raise

@@ -1,6 +1,5 @@
 """What a step may ask of a model. engine.models provides it. Messages are in OpenAI's form."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -28,6 +27,7 @@ class Answer:
     cost: float | None = None
     is_cut_off: bool = False
     left_out: int = 0  # how many old messages did not fit the model's window
+    reasoning: str = ""  # what the model thought on the way, which is no part of the message's content
 
 
 class ModelError(StepError):
@@ -38,8 +38,18 @@ class ModelError(StepError):
         self.passing, self.retry_after = passing, retry_after
 
 
+class OnText(Protocol):
+    """A listener to an answer. A `whole` text takes the place of all that came before it."""
+
+    def __call__(self, text: str, *, whole: bool = False) -> None: ...
+
+
+def ignore_text(text: str, *, whole: bool = False) -> None:
+    """The listener for a call that nobody watches."""
+
+
 class Models(Protocol):
-    async def chat(self, question: Question, on_text: Callable[[str], None]) -> Answer:
+    async def chat(self, question: Question, on_text: OnText) -> Answer:
         """Make one call, streaming its text to `on_text`. Raises ModelError."""
         ...
 

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from itertools import takewhile
 from typing import Any
@@ -13,7 +12,7 @@ from engine.errors import StepError, WaylineError
 from engine.flow.document import Document
 from engine.runs.decisions import Decision
 from engine.runs.needs import needs_of
-from engine.runtime.chat import Answer, Message, Models, Question
+from engine.runtime.chat import Answer, Message, Models, OnText, Question, ignore_text
 from engine.runtime.ending import End, failed, walk_to_end
 from engine.runtime.events import Event
 from engine.runtime.history import History
@@ -95,7 +94,7 @@ class Replay:
     async def ask_live(self, models: Models, question: Question) -> Answer:
         self._live_calls += 1
         try:
-            return await models.chat(question, lambda text: None)
+            return await models.chat(question, ignore_text)
         finally:
             self._live_calls -= 1
 
@@ -153,7 +152,7 @@ class _World:
     def __init__(self, replay: Replay, step: Step) -> None:
         self._replay, self._step = replay, step
 
-    async def chat(self, question: Question, on_text: Callable[[str], None]) -> Answer:
+    async def chat(self, question: Question, on_text: OnText) -> Answer:
         if self._replay.live:
             return await self._replay.ask_live(self._replay.live, question)
         calls, first = self._replay.model_calls, question.messages[0]

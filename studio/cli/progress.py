@@ -43,6 +43,9 @@ class Progress:
 
     def show(self, event: Event) -> None:
         if event.type == "model_delta" and self._streaming in (None, event.path):
+            if self._streaming and event.get("whole"):  # a terminal cannot take words back
+                typer.secho(" (that was its reasoning)", dim=True, err=True)
+                self._streaming = None
             label = "" if self._streaming else f"… {event.node}: "
             self._streaming = event.path
             typer.secho(label + printable(event["text"]), dim=True, nl=False, err=True)

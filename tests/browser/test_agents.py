@@ -100,3 +100,18 @@ def test_each_rounds_verdict_shows_and_so_does_running_out(open_flow, model):
     expect(editor.panel).to_contain_text("ran out of rounds")
     editor.select("r")
     expect(editor.panel.get_by_text("Sent back. too thin")).to_have_count(2)
+
+
+def test_reasoning_is_folded_away_beside_the_answer(open_flow, page, model):
+    model.script("<think>They greet me, so I greet them.</think>\n\nHello to you")
+    editor = open_flow(raw([agent("greeter")]))
+    editor.run("Hello")
+    expect(editor.output()).to_contain_text("Hello to you")
+    expect(editor.output()).not_to_contain_text("greet them")
+    editor.select("greeter")
+    output = page.get_by_role("region", name="Output", exact=True)
+    expect(output.get_by_text("They greet me")).to_be_hidden()
+    output.get_by_text("Reasoning").click()
+    expect(output.get_by_text("They greet me")).to_be_visible()
+    page.get_by_text("Messages").click()
+    expect(page.get_by_role("definition").get_by_text("Reasoning")).to_be_visible()

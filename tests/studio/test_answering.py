@@ -44,7 +44,7 @@ def delta(text, path="a#1", **more):
 def test_text_is_given_once_even_if_the_call_is_made_again():
     answering = Answering({"a"})
     events = [delta("One "), delta("no", "b#1"), Event(type="retry", path="a#1"), delta("One"), delta(" two")]
-    events += [delta("One two ", whole=True), delta("\ud83d"), delta("\ude00")]
+    events += [delta("One two ", whole=True), delta("😀")]
     assert "".join(map(answering.hear, events)) == "One two 😀"
     assert answering.rest_of("One two 😀!") == "!"
 

@@ -1,10 +1,12 @@
 """A scripted model on loopback. It speaks the OpenAI, Anthropic and Ollama wire formats."""
 
+import itertools
 import json
 import re
 import select
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -23,6 +25,9 @@ class Reply:
     calls: list = field(default_factory=list)  # each is (name, arguments); a text as arguments is sent as it is
     is_cut_off: bool = False
     thinking: str = ""
+    chunks: list | None = None  # in place of the text's words; in OpenAI's format, an object is a whole delta
+    usage: dict | None = None  # in OpenAI's format, in place of the true one
+    endless: Callable[[int], str] | None = None  # what to write, again and again, after the text
 
     @property
     def encoded_calls(self):
@@ -126,15 +131,24 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(json.dumps({"object": "list", "model": "scripted", "data": data, "usage": usage}).encode())
 
     def _stream(self, wire, reply):
-        words = re.findall(r"\S+\s*|\s+", reply.text)
+        words = reply.chunks or re.findall(r"\S+\s*|\s+", reply.text)
         opening, pieces, closing = wire(words, reply)
         self.wfile.write("".join([opening, *pieces[:1]]).encode())
         while reply.hold and not reply.hold.wait(0.01):
             if select.select([self.connection], [], [], 0)[0]:
                 self.server.hung_up.set()
                 return
-        if not reply.breaks_off:
+        if reply.endless:
+            self._write_forever(reply.endless)
+        elif not reply.breaks_off:
             self.wfile.write("".join([*pieces[1:], closing]).encode())
+
+    def _write_forever(self, text_at):
+        try:
+            for number in itertools.count():
+                self.wfile.write(text_at(number).encode())
+        except OSError:
+            self.server.hung_up.set()
 
     def log_message(self, *_):
         pass

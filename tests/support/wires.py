@@ -6,14 +6,16 @@ import re
 INPUT_TOKENS = 11
 
 
+def chunk(choices, **more):
+    body = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": choices}
+    return f"data: {json.dumps(body | more)}\n\n"
+
+
+def choice(delta, finish=None):
+    return chunk([{"index": 0, "delta": delta, "finish_reason": finish}])
+
+
 def openai(words, reply):
-    def chunk(choices, **more):
-        body = {"id": "c1", "object": "chat.completion.chunk", "created": 1, "model": "scripted", "choices": choices}
-        return f"data: {json.dumps(body | more)}\n\n"
-
-    def choice(delta, finish=None):
-        return chunk([{"index": 0, "delta": delta, "finish_reason": finish}])
-
     usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": len(words), "total_tokens": INPUT_TOKENS + len(words)}
     closing = ""
     for index, (name, arguments) in enumerate(reply.encoded_calls):  # as some do, it gives every call the same id
@@ -27,10 +29,11 @@ def openai(words, reply):
         closing += choice({"tool_calls": [{"index": index, "function": {"arguments": arguments[3:]}}]})
     closing += (
         choice({}, "length" if reply.is_cut_off else "tool_calls" if reply.calls else "stop")
-        + chunk([], usage=usage)
+        + chunk([], usage=usage if reply.usage is None else reply.usage or None)
         + "data: [DONE]\n\n"
     )
-    return choice({"role": "assistant"}), [choice({"content": word}) for word in words], closing
+    opening = choice({"role": "assistant"}) + (choice({"reasoning_content": reply.thinking}) if reply.thinking else "")
+    return opening, [choice(word if isinstance(word, dict) else {"content": word}) for word in words], closing
 
 
 def anthropic(words, reply):
@@ -68,11 +71,13 @@ def anthropic(words, reply):
 
 
 def ollama(words, reply):
-    def line(text, **fields):
-        return json.dumps({"model": "scripted", "message": {"role": "assistant", "content": text}, **fields}) + "\n"
+    def line(text, thinking=None, **fields):
+        message = {"role": "assistant", "content": text, **({"thinking": thinking} if thinking else {})}
+        return json.dumps({"model": "scripted", "message": message, **fields}) + "\n"
 
     closing = line("", done=True, done_reason="stop", prompt_eval_count=INPUT_TOKENS, eval_count=len(words))
-    return "", [line(word, done=False) for word in words], closing
+    opening = line("", reply.thinking, done=False) if reply.thinking else ""
+    return opening, [line(word, done=False) for word in words], closing
 
 
 WIRES = {"/chat/completions": openai, "/v1/messages": anthropic, "/api/chat": ollama}

@@ -3,6 +3,7 @@ import { Value } from "../Value.jsx";
 import { clock, joined, stepFigures } from "./format.js";
 import { useGoingBack } from "./GoBack.jsx";
 import { Messages } from "./Messages.jsx";
+import { Reasoning } from "./Reasoning.jsx";
 
 const PAST = { approve: "Approved", reject: "Rejected", answer: "Answered" };
 const ENTRIES = {
@@ -52,6 +53,7 @@ export function StepDetail({ run, step, goingBack, onChoose }) {
               {step.error.message}
             </p>
           )}
+          <Reasoning text={step.calls.at(-1)?.reasoning} />
           {step.port ? <Value value={step.output} /> : step.text && <Value value={step.text} />}
           {step.status === "waiting" && <p className="muted">Waiting for a person: {step.interrupt.message}</p>}
         </Side>

@@ -2,6 +2,7 @@ import { useState } from "react";
 import { apiUrl } from "../api.js";
 import { Value } from "../Value.jsx";
 import { joined, usage } from "./format.js";
+import { Reasoning } from "./Reasoning.jsx";
 
 /** A model call. Its event holds only the new messages, so the others are fetched when it is opened. */
 export function Messages({ call }) {
@@ -33,6 +34,7 @@ export function Messages({ call }) {
           <div key={position}>
             <dt>{tokens && position === rows.length - 1 ? "its answer" : role}</dt>
             <dd>
+              {position === rows.length - 1 && <Reasoning text={call.reasoning} />}
               {(content || !calls.length) && <Value value={content} />}
               {calls.length > 0 && (
                 <Value value={calls.map((made) => `${made.function.name}(${made.function.arguments})`).join("\n")} />

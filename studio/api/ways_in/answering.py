@@ -54,24 +54,27 @@ class Answering:
 
     def __init__(self, steps: Collection[str]) -> None:
         self._steps = steps
-        self._given = ""
-        self._heard = self._half = ""  # of the call in flight
+        self._given: list[str] = []
+        self._repeated = ""  # what had been given out when the call in flight began
+        self._matched: int | None = 0  # how much of that it has said again; None once it has said something else
 
     def hear(self, event: Event) -> str:
         """The text that this adds to the answer."""
         is_ours = re.sub(r"#\d+", "", event.path) in self._steps
         if event.type == "workflow_start" or (is_ours and (event.type == "retry" or event.get("whole"))):
-            self._heard = self._half = ""
-        if not (is_ours and event.type == "model_delta"):
+            self._repeated, self._matched = "".join(self._given), 0
+        if not (is_ours and event.type == "model_delta") or self._matched is None:
             return ""
-        # The two halves of one character can come in separate pieces.
-        text = self._half + event["text"]
-        text, self._half = (text[:-1], text[-1]) if "\ud800" <= text[-1:] <= "\udbff" else (text, "")
-        self._heard += text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        new = self.rest_of(self._heard) or ""
-        self._given += new
-        return new
+        text = event["text"]
+        expected = self._repeated[self._matched : self._matched + len(text)]
+        if not text.startswith(expected):
+            self._matched = None
+            return ""
+        self._matched += len(expected)
+        self._given.append(text[len(expected) :])
+        return self._given[-1]
 
     def rest_of(self, answer: str) -> str | None:
         """None if what was given out is not how it begins."""
-        return answer[len(self._given) :] if answer.startswith(self._given) else None
+        given = "".join(self._given)
+        return answer[len(given) :] if answer.startswith(given) else None

@@ -95,7 +95,7 @@ async def _stream(run: str, head: dict[str, Any], answering: Answering, wants_us
     if (receipt := Receipt.of(result)).has_no_answer:
         yield error_body(RUN_FAILED, receipt.message, _code(result))
     elif (rest := answering.rest_of(receipt.text)) is None:
-        message = f"The model broke off and began again, so what was streamed is not the answer. See {receipt.link}"
+        message = f"What was streamed is not the answer: the model began again, or was only reasoning. See {receipt.link}"
         yield error_body(RUN_FAILED, message, "answer_changed")
     else:
         if rest:

@@ -6,23 +6,13 @@ import threading
 import pytest
 
 from engine.models.client import try_connection
-from engine.models.providers import PROVIDERS, Connection
+from engine.models.providers import Connection
 from engine.store import open_store
 from tests.support.flows import agent, flow, started, text
 from tests.support.model_server import INPUT_TOKENS, Reply
 from tests.support.processes import ROOT, free_port
 
 ASK = flow([text("before", "x"), agent("a")])
-
-
-@pytest.fixture(params=["openai", "anthropic", "ollama"])
-def connected(request, model, database, monkeypatch):
-    """A store whose default model is the scripted server, in each wire format."""
-    monkeypatch.delenv("WAYLINE_MODEL")
-    address = model.url if request.param == "openai" else model.origin
-    name = f"{PROVIDERS[request.param].prefix}/scripted"
-    open_store(database).connections.save(Connection(name, request.param, address, "sk-saved-key"))
-    return database
 
 
 def test_an_answer_streams_with_its_token_counts(model, connected):

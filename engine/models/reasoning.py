@@ -1,0 +1,169 @@
+"""Separates a model's reasoning from its answer, where both come in one text with think tags between them."""
+
+import re
+
+_ANYWHERE = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "[think]": "[/think]",
+    "◁think▷": "◁/think▷",
+    "<seed:think>": "</seed:think>",
+    "<|start_thinking|>": "<|end_thinking|>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+    "<|channel>thought": "<channel|>",
+    "<|channel|>analysis<|message|>": "<|end|><|start|>assistant<|channel|>final<|message|>",
+}
+# Further on in an answer, these are more likely elements of some XML that was asked for.
+_ONLY_FIRST = {"<thought>": "</thought>", "<thoughts>": "</thoughts>", "<reasoning>": "</reasoning>"}
+_CLOSING = _ANYWHERE | _ONLY_FIRST  # by the opening tag
+_TAGS = [*_CLOSING, *_CLOSING.values()]
+_TAG_PREFIXES = {tag[:length] for tag in _TAGS for length in range(1, len(tag))}
+_LONGEST_TAG = max(map(len, _TAGS))
+_TAG_START = re.compile(r"[<\[◁]")
+_TOKEN = re.compile(
+    rf"(?P<tag>{'|'.join(map(re.escape, _TAGS))})|(?P<run>`{{1,9}}|~{{3,9}})|(?P<quote>[\"“”])|\n",
+    re.IGNORECASE | re.ASCII,
+)
+_CONTEXT = 12  # characters on either side of a tag that tell whether it is only mentioned
+
+_BEGINS_A_LINE = re.compile(r"\n[ \t]*(?:[-*>] |\d+\. )?\Z")
+_BEGINS_A_SENTENCE = re.compile(r"(?:\n {0,3}|[.!?。！？…] ?)\Z")
+_IS_A_SUBJECT = re.compile(r" (?:and|or|is an?|tags?|blocks?|opens|starts|begins|closes|ends|marks)\b|\(")  # or the text of a link
+_GOES_ON = re.compile(r" [a-z]|[,.;:)(]")
+_ENDS_A_LINE = re.compile(r" *\r?\n")
+
+
+class ReasoningParser:
+    """An incremental parser of a reply's text. How the text is cut into chunks makes no difference to the result.
+
+    A tag in code, in quotes or in the middle of a sentence is only mentioned, and stays in the answer. `answer` only
+    grows, except at a closing tag that nothing opened: then all before it was reasoning, and it becomes a new list.
+    """
+
+    def __init__(self) -> None:
+        self.answer: list[str] = []
+        self.reasoning: list[str] = []
+        self.has_reasoning = False
+        self.lacked_opening_tag = False
+        self._unread = ""
+        self._before = "\n"  # the last few characters that were read
+        self._closing: str | None = None  # the tag that ends the block which is open
+        self._space: list[str] | None = []  # white space that is held back, at the start and after a block
+        self._fence = ""  # what opened the code block,
+        self._span = ""  # and the inline code or the quotation, that the text is in
+        self._mentions_a_tag = False
+
+    def add_reasoning(self, text: str) -> None:
+        """Take reasoning that the server has separated itself."""
+        self.reasoning.append(text)
+        self.has_reasoning = True
+
+    def count_as_reasoning(self) -> None:
+        """All that seemed to be the answer so far was reasoning without an opening tag."""
+        self.reasoning, self.answer = self.answer, []
+        self.has_reasoning = self.lacked_opening_tag = True
+
+    def feed(self, chunk: str, *, is_last: bool = False) -> None:
+        text, position = self._unread + chunk, 0
+        end = len(text) if is_last else _before_unfinished_token(text)
+        for token in _TOKEN.finditer(text):
+            after = text[token.end() : token.end() + _CONTEXT]
+            is_decidable = is_last or not token["tag"] or len(after) == _CONTEXT or "\n" in after
+            if token.start() >= end or not is_decidable:
+                end = min(end, token.start())
+                break
+            self._keep(text[position : token.start()])
+            self._read(token, after)
+            position = token.end()
+        self._keep(text[position:end])
+        self._unread = text[max(position, end) :]
+        if is_last and self._space and not self.has_reasoning:
+            self.answer += self._space
+
+    def _read(self, token: re.Match[str], after: str) -> None:
+        tag = (token["tag"] or "").lower()
+        if self._closing:
+            is_quoted = self._before[-1] in "`\"'" and after[:1] == self._before[-1]
+            if tag == self._closing and not is_quoted:
+                return self._close()
+        elif tag in _CLOSING:
+            if self._opens(tag, after):
+                self._closing, self.has_reasoning = _CLOSING[tag], True
+                self.reasoning += ["\n\n"] * bool(self.reasoning)
+                return None
+            self._mentions_a_tag = True
+        elif tag:
+            if self._closes(after):
+                if not self.has_reasoning:
+                    self.count_as_reasoning()
+                return self._close()
+        else:
+            self._follow_markup(token)
+        return self._keep(token[0])
+
+    def _opens(self, tag: str, after: str) -> bool:
+        if not self.answer:
+            return not _IS_A_SUBJECT.match(after)
+        is_prose = not (self._fence or self._span)
+        return is_prose and tag in _ANYWHERE and not _GOES_ON.match(after) and self._follows(_BEGINS_A_SENTENCE)
+
+    def _closes(self, after: str) -> bool:
+        """Whether a closing tag ends reasoning that the prompt's template opened."""
+        if not self.answer:
+            return not _IS_A_SUBJECT.match(after)
+        if self.has_reasoning or self._mentions_a_tag or self._fence:
+            return False
+        if _ENDS_A_LINE.match(after):
+            return not self._before.endswith((": ", "- ", "    "))
+        is_glued = self._before[-1].isascii() and self._before[-1].isalnum()
+        return not (self._span or _IS_A_SUBJECT.match(after)) and (is_glued or self._follows(_BEGINS_A_SENTENCE))
+
+    def _close(self) -> None:
+        self._closing, self._span = None, ""
+        if not self.answer or self.answer[-1][-1].isspace():
+            self._space = []
+        self._before = "\n"
+
+    def _follow_markup(self, token: re.Match[str]) -> None:
+        sign = '"' if token["quote"] else token[0]
+        if len(sign) >= 3 and not self._fence and self._follows(_BEGINS_A_LINE):
+            self._fence = sign
+        elif self._fence:
+            self._fence = "" if sign.startswith(self._fence) else self._fence
+        elif sign == "\n" or (sign == self._span and not self._before.endswith("\\")):
+            self._span = ""
+        elif not self._span and sign[0] != "~":
+            self._span = sign
+
+    def _follows(self, pattern: re.Pattern[str]) -> bool:
+        return bool(pattern.search(self._before))
+
+    def _keep(self, text: str) -> None:
+        if not text:
+            return
+        self._before = (self._before + text[-_CONTEXT:])[-_CONTEXT:]
+        if self._closing:
+            self.reasoning.append(text)
+        elif self._space is None:
+            self.answer.append(text)
+        elif text.isspace():
+            self._space.append(text)
+        else:
+            text, self._space = "".join([*self._space, text]), None
+            self.answer.append(_without_blank_start(text) if self.has_reasoning else text)
+
+
+def _before_unfinished_token(text: str) -> int:
+    """Where something begins that the next chunk may make a tag or a code fence of."""
+    for start in _TAG_START.finditer(text, max(0, len(text) - _LONGEST_TAG)):
+        if text[start.start() :].lower() in _TAG_PREFIXES:
+            return start.start()
+    run = len(text) - len(text.rstrip(text[-1])) if text.endswith(("`", "~")) else 0
+    return len(text) - run % 9
+
+
+def _without_blank_start(text: str) -> str:
+    """The first line keeps its indentation, unless it is the line of the closing tag."""
+    words = text.lstrip()
+    space = text[: len(text) - len(words)]
+    return space.rpartition("\n")[2] + words if "\n" in space else words
