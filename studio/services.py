@@ -33,7 +33,7 @@ def runner() -> Runner:
     from engine.runs.runner import Runner
 
     store = open_configured_store()
-    return Runner(store, tools, pace=REHEARSAL_PACE, queued=store.database.is_shared)
+    return Runner(store, tools, pace=REHEARSAL_PACE, queued=store.database.is_shared, previews=True)
 
 
 def warm_up(with_models: bool = True) -> None:

@@ -1,6 +1,7 @@
 """Hands the events of the runs that this process is working on to its listeners."""
 
 import asyncio
+from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +9,8 @@ from dataclasses import dataclass, field
 from engine.runtime.events import Event
 
 ENDS_A_STREAM = ("model_call", "retry", "node_end")
+BUFFER_BYTES = 4_000_000  # of one listener; those of one run share its events
+_EVENT_BYTES = 400  # that even the smallest takes in memory
 
 
 @dataclass
@@ -25,9 +28,37 @@ class Live:
 
 @dataclass(eq=False)
 class Subscription:
+    """One listener's buffer, which is bounded. What it has had to drop, the listener reads from the store."""
+
     since: int | None  # everything after this seq comes here; None while the run is not being worked on here
-    events: list[tuple[int, Event]] = field(default_factory=list)  # each with its seq, or the one that it follows
+    events: deque[tuple[int, Event]] = field(default_factory=deque)  # each with its seq, or the one that it follows
     changed: asyncio.Event = field(default_factory=asyncio.Event)
+    is_dropped: bool = False  # it gets nothing until it rejoins
+    _size: int = 0
+
+    def add(self, place: int, event: Event) -> None:
+        self.changed.set()
+        if self.is_dropped:
+            return
+        self.events.append((place, event))
+        self._size += _size_of(event)
+        if self._size > BUFFER_BYTES:
+            # Stored events go first, since only they can be read again.
+            self.since, self.events = place, deque(placed for placed in self.events if placed[1].seq is None)
+            self._size = sum(_size_of(unstored) for _, unstored in self.events)
+            if self._size > BUFFER_BYTES / 2:
+                self.events, self._size, self.is_dropped = deque(), 0, True
+
+    def take(self) -> Event:
+        _, event = self.events.popleft()
+        self._size -= _size_of(event)
+        return event
+
+
+def _size_of(event: Event) -> int:
+    if event.seq:
+        return _EVENT_BYTES + event.footprint
+    return _EVENT_BYTES + (0 if event.get("whole") else len(event.get("text", "")))  # a whole text must get through
 
 
 class Feed:
@@ -61,23 +92,28 @@ class Feed:
         if live is None:
             return
         live.seq = event.get("seq", live.seq)
-        if type == "model_delta":
+        if type == "model_delta" and event.get("whole"):
+            live.streams[event.path] = [event]
+        elif type == "model_delta":
             live.streams.setdefault(event.path, []).append(event)
         elif live.streams and type in ENDS_A_STREAM:
             live.streams.pop(event.path, None)
         for subscription in self._subscriptions.get(run, ()):
-            subscription.events.append((live.seq, event))
-            subscription.changed.set()
+            subscription.add(live.seq, event)
+
+    def join(self, run: str, subscription: Subscription) -> None:
+        """Someone who joins in mid-answer, or comes back after being dropped, first gets the text so far."""
+        subscription.since, subscription.is_dropped = self.published_up_to(run), False
+        if live := self._live.get(run):
+            for delta in live.so_far():
+                subscription.add(live.seq, delta)
 
     def subscribe(self, run: str) -> AbstractContextManager[Subscription]:
-        """Someone who joins in mid-answer first gets the text so far."""
         return self._subscribed(run)
 
     @contextmanager
     def _subscribed(self, run: str) -> Iterator[Subscription]:
-        subscription = Subscription(self.published_up_to(run))
-        if live := self._live.get(run):
-            subscription.events += [(live.seq, delta) for delta in live.so_far()]
+        self.join(run, subscription := Subscription(None))
         self._subscriptions.setdefault(run, set()).add(subscription)
         try:
             yield subscription

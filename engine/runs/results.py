@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+from engine import limits
+from engine.previews import PREVIEW_LENGTH, preview_if_over
+
 if TYPE_CHECKING:
+    from engine.store.summaries import Asked, Summary
     from engine.store.tables import InterruptRow, RunRow
 
 Status = Literal["running", "paused", "completed", "failed", "cancelled"]
@@ -42,10 +47,17 @@ class Interrupt(Report):
     flow: str
     rehearsal: bool
     since: datetime
+    truncated: list[str] = []  # the fields that hold only a preview
 
     @classmethod
-    def of(cls, row: InterruptRow, run: RunRow) -> Interrupt:
-        asked = json.loads(row.request)
+    def of(cls, row: InterruptRow | Asked, run: RunRow, most: int | None = None) -> Interrupt:
+        """With `most`, a field of more bytes than that is truncated."""
+        asked, truncated = json.loads(row.request), []
+        if most and len(row.request) * 4 > most:
+            for name, field in (("message", "message"), ("value", "value"), ("schema", "answer_schema")):
+                if preview := preview_if_over(most, asked.get(name)):
+                    asked[name] = None if name == "schema" else preview
+                    truncated.append(field)
         return cls(
             **{name: asked[name] for name in ("id", "node", "message", "value")},
             editable=asked.get("editable", False),
@@ -59,6 +71,7 @@ class Interrupt(Report):
             flow=run.flow_name,
             rehearsal=run.rehearsal,
             since=datetime.fromtimestamp(row.created, UTC),
+            truncated=truncated,
         )
 
 
@@ -81,9 +94,16 @@ class Result(Report):
     started_by: str | None
     forked_from: str | None
     held_up: str | None  # why a running run is not being worked on
+    truncated: list[str] = []  # the fields that hold only a preview
 
     @classmethod
-    def of(cls, run: RunRow, interrupts: list[InterruptRow], held_up: str | None = None) -> Result:
+    def previewed(cls, summary: Summary, held_up: str | None, most: int | None) -> Result:
+        """Its interrupts have fields of up to `most` bytes whole, until together they are too large."""
+        result = cls.of(summary.run, [], held_up)
+        return result.model_copy(update={"interrupts": list(_previewed(summary, most)), "truncated": summary.truncated})
+
+    @classmethod
+    def of(cls, run: RunRow, interrupts: Iterable[InterruptRow | Asked], held_up: str | None = None) -> Result:
         return cls(
             run=run.id,
             status=run.status,  # pyright: ignore[reportArgumentType]
@@ -104,6 +124,13 @@ class Result(Report):
             forked_from=run.forked_from,
             held_up=held_up,
         )
+
+
+def _previewed(summary: Summary, most: int | None) -> Iterator[Interrupt]:
+    room = limits.WAITING_BYTES
+    for asked in summary.interrupts:
+        yield (interrupt := Interrupt.of(asked, summary.run, most if room > 0 else 4 * PREVIEW_LENGTH))
+        room -= len(interrupt.model_dump_json()) if interrupt.truncated else len(asked.request)
 
 
 def _moment(time: float | None) -> datetime | None:

@@ -2,13 +2,15 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import aclosing
 from typing import Any
 
+from engine import limits
 from engine.errors import Conflict, WaylineError
 from engine.flow.document import Document, Raw
 from engine.models.client import NO_MODEL
+from engine.previews import is_made_from_preview
 from engine.runs.decisions import Decision, check_authority
 from engine.runs.needs import lack, needs_default_model
 from engine.runs.plans import known_plan, make_plan
@@ -27,18 +29,29 @@ from engine.store import Store
 from engine.store.audit import actor
 from engine.store.interrupts import why_closed
 from engine.store.leases import Lease, has_live_owner
+from engine.store.lists import Filter
 from engine.store.runs import BY_HAND, Origin
-from engine.store.tables import InterruptRow, RunRow
+from engine.store.tables import RunRow
 from engine.values import accepted, to_json
 
 
 class Runner:
     """Belongs to one event loop. Its commands return at once; `watch` and `wait` follow the work.
 
-    It does that work itself, unless runs are `queued` for the workers of a PostgreSQL database.
+    It does that work itself, unless runs are `queued` for the workers of a PostgreSQL database. With `previews`, a
+    result whose interrupts are very large together has only the first of them whole.
     """
 
-    def __init__(self, store: Store, tools: Toolbox | None = None, *, pace: float = 0, queued: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        tools: Toolbox | None = None,
+        *,
+        pace: float = 0,
+        queued: bool = False,
+        previews: bool = False,
+    ) -> None:
+        self._previews = previews
         self.store, self.tools, self._queued = store, BUILT_IN | (tools or {}), queued
         self.workshop, self._is_closed = Workshop(store, self.tools, pace, queued), False
 
@@ -107,6 +120,7 @@ class Runner:
                 self._refuse_if_unable(row.run_id)
             asked = json.loads(row.request)
             check_authority(self.store, asked, row.run_id)
+            _refuse_a_preview(decision, asked)
             self.store.interrupts.decide(row, decision.as_record(asked, by=actor()), for_workers=self._queued)
             return row.run_id
 
@@ -161,16 +175,30 @@ class Runner:
             await self.workshop.interrupt(run)
 
     async def result(self, run: str) -> Result:
-        return await asyncio.to_thread(lambda: self._result_of(*self.store.runs.with_interrupts(run)))
+        def read() -> Result:
+            summary = self.store.summaries.whole(run)
+            held_up = self.held_up(summary.run)
+            if self._previews:
+                return Result.previewed(summary, held_up, None)
+            return Result.of(summary.run, summary.interrupts, held_up)
+
+        return await asyncio.to_thread(read)
+
+    def list_results(self, filter: Filter, limit: int, after: str = "") -> Iterator[Result]:
+        """Newest first, with previews of large values. It blocks, and reads each when its turn comes."""
+        for summary in self.store.summaries.listed(self.store.lists.run_ids(filter, limit, after)):
+            yield Result.previewed(summary, self.held_up(summary.run), limits.LISTED_BYTES)
+
+    def list_waiting(self, limit: int) -> Iterator[Interrupt]:
+        """Oldest first, and otherwise as `list_results`."""
+        for asked, run in self.store.summaries.waiting(limit):
+            yield Interrupt.of(asked, run, limits.LISTED_BYTES)
 
     async def results(self, limit: int, flow_id: str | None = None) -> list[Result]:
-        """Newest first."""
-        return await asyncio.to_thread(
-            lambda: [self._result_of(*each) for each in self.store.runs.recent(limit, flow_id)]
-        )
+        return await asyncio.to_thread(lambda: list(self.list_results(Filter(flow_id or ""), limit)))
 
     async def waiting(self, limit: int) -> list[Interrupt]:
-        return [Interrupt.of(*found) for found in await asyncio.to_thread(self.store.interrupts.waiting, limit)]
+        return await asyncio.to_thread(lambda: list(self.list_waiting(limit)))
 
     async def last_seq(self, run: str) -> int:
         return await asyncio.to_thread(self.store.journal.last_seq, run)
@@ -204,8 +232,14 @@ class Runner:
         if not self._queued and row.status not in ("completed", "cancelled") and (reason := lack(row, self.tools)):
             raise WaylineError(reason)
 
-    def _result_of(self, run: RunRow, interrupts: list[InterruptRow]) -> Result:
-        return Result.of(run, interrupts, self.held_up(run))
+
+def _refuse_a_preview(decision: Decision, asked: dict[str, Any]) -> None:
+    is_edit = decision.decision != "reject" and decision.value is not None
+    if is_edit and is_made_from_preview(accepted(decision.value, "The decision"), asked["value"]):
+        raise WaylineError(
+            "The value is a list's preview, so most of the real one would be lost. Leave it out to approve the whole, "
+            f"or edit what GET /api/interrupts/{asked['id']} gives."
+        )
 
 
 def checked_model(model: str | None) -> str | None:

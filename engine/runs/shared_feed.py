@@ -17,6 +17,7 @@ from engine.store.broadcast import Broadcast
 
 ASK_SECONDS = 1
 SILENCE_SECONDS = 3  # after which a wish, or a mirror, has lapsed
+_LARGEST_SENT = 250_000  # bytes
 
 
 class SharedFeed(Feed):
@@ -38,7 +39,10 @@ class SharedFeed(Feed):
     def publish(self, event: Event) -> None:
         super().publish(event)
         if event.run in self._wanted and (live := self._live.get(event.run)):
-            self._broadcast.send(["event", event.run, live.epoch, event])
+            if event.seq and event.size > _LARGEST_SENT:
+                self._broadcast.send(["end", event.run, live.epoch])  # listeners read it from the store
+            else:
+                self._broadcast.send(["event", event.run, live.epoch, event])
 
     def end(self, run: str) -> None:
         if run in self._wanted and (live := self._live.get(run)):

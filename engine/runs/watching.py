@@ -1,10 +1,12 @@
 """Following a run: from the feed while this process works on it, and from the store otherwise."""
 
 import asyncio
+import sys
+from collections import deque
 from collections.abc import AsyncGenerator, Callable, Collection
 from contextlib import suppress
 
-from engine.runs.feed import ENDS_A_STREAM
+from engine.runs.feed import ENDS_A_STREAM, Subscription
 from engine.runs.workshop import Workshop
 from engine.runtime.events import Event
 from engine.store import Store
@@ -13,34 +15,53 @@ from engine.store.tables import RunRow
 
 TAIL_SECONDS = 0.2
 CLUSTER_TAIL_SECONDS = 1  # where the feed tells of all work, and looking is only a safeguard
+_PAGE_BYTES = 200_000
 
 
 async def watch(
     store: Store, workshop: Workshop, run: str, after: int, until: Collection[str], take_on: Callable[[str], None]
 ) -> AsyncGenerator[Event]:
-    def read() -> tuple[RunRow, list[Event]]:
-        return store.runs.get(run), store.journal.read(run, after)  # in this order, a final status has all its events
+    def read() -> tuple[RunRow, bool, deque[Event]]:
+        """The run, whether this is the last page, and the page. In this order, a final status has all its events."""
+        row, last, page = (
+            store.summaries.bare(run),
+            store.journal.last_seq(run),
+            store.journal.read(run, after, _PAGE_BYTES),
+        )
+        return row, not page or page[-1]["seq"] >= last, deque(page)
 
     streams_ended: dict[str, int] = {}  # from another machine, text can come after the store has shown its end
     patience = TAIL_SECONDS
     with workshop.feed.subscribe(run) as subscription:
         while True:
             subscription.changed.clear()
-            is_ours = workshop.is_working_on(run)
+            if subscription.is_dropped:
+                workshop.feed.join(run, subscription)
+            is_ours, began_after = workshop.is_working_on(run), after
             is_caught_up = subscription.since is not None and subscription.since <= after
-            row, stored = (None, []) if is_caught_up else await asyncio.to_thread(read)
+            row, is_last, page = (None, True, deque()) if is_caught_up else await asyncio.to_thread(read)
             # What is stored but not yet published must wait for the unstored events that go before it.
             published = workshop.feed.published_up_to(run)
-            past = [(event["seq"], event) for event in stored if published is None or event["seq"] <= published]
-            fresh, subscription.events = subscription.events, []
-            for place, event in sorted(past + fresh, key=lambda placed: placed[0]):
-                if event.seq == after + 1:
+            while page and published is not None and page[-1]["seq"] > published:
+                page.pop()
+            # Each event is handed over without a name here, so that a listener who stalls does not keep it alive.
+            while page or subscription.events:
+                place, is_stored = _first_in(subscription)
+                if page and place > after:
+                    ready = [page.popleft()]
+                elif place <= after + is_stored:
+                    ready = [subscription.take()]
+                else:
+                    break
+                if ready[0].seq == after + 1:
                     after += 1
-                    if workshop.is_queued and event.type in ENDS_A_STREAM:
-                        streams_ended[event.path] = after
-                    yield event
-                elif event.seq is None and place >= streams_ended.get(event.path, 0):
-                    yield event
+                    if workshop.is_queued and ready[0].type in ENDS_A_STREAM:
+                        streams_ended[ready[0].path] = after
+                    yield ready.pop()
+                elif ready[0].seq is None and place >= streams_ended.get(ready[0].path, 0):
+                    yield ready.pop()
+            if not is_last and after > began_after:
+                continue
             if row and not is_ours and published is None:
                 if row.status in until:
                     return
@@ -56,3 +77,11 @@ async def watch(
                     await subscription.changed.wait()
             if workshop.is_queued:
                 patience = min(patience * 2, CLUSTER_TAIL_SECONDS)
+
+
+def _first_in(subscription: Subscription) -> tuple[int, bool]:
+    """The place of its first event, and whether that is a stored one."""
+    if not subscription.events:
+        return sys.maxsize, False
+    place, event = subscription.events[0]
+    return place, event.seq is not None

@@ -24,6 +24,7 @@ from engine.store.runs import RunStore
 from engine.store.secrets import SecretStore
 from engine.store.servers import ServerStore
 from engine.store.starts import StartStore
+from engine.store.summaries import Summaries
 from engine.store.threads import ThreadStore
 from engine.store.triggers import TriggerStore
 from engine.store.versions import VersionStore
@@ -38,6 +39,7 @@ class Store:
         self.versions = VersionStore(database)
         self.batches = BatchStore(database)
         self.lists = Lists(database)
+        self.summaries = Summaries(database)
         self.runs = RunStore(database)
         self.starts = StartStore(database)
         self.jobs = JobStore(database)

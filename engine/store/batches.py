@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections.abc import Collection
 
 from pydantic import JsonValue
 from sqlalchemy import func, update
@@ -10,9 +9,8 @@ from sqlalchemy.orm import defer
 from sqlmodel import col, select
 
 from engine.errors import NotFound
-from engine.runtime.events import Event
 from engine.store.database import Database
-from engine.store.tables import BatchRow, EventRow, InterruptRow, RunRow
+from engine.store.tables import BatchRow, InterruptRow, RunRow
 
 HOLD_SECONDS = 6
 _LIGHT = [defer(column) for column in (BatchRow.document, BatchRow.sheet, BatchRow.inputs)]  # pyright: ignore[reportArgumentType]
@@ -67,11 +65,11 @@ class BatchStore:
         with self._database.read() as session:
             return {row or 0: (run, status) for row, run, status in session.exec(query)}
 
-    def runs(self, id: str, rows: Collection[int] | None = None) -> dict[int, RunRow]:
-        query = select(RunRow).where(RunRow.batch_id == id)
+    def runs(self, id: str) -> dict[int, RunRow]:
+        """By row, without their inputs and states."""
+        query = select(RunRow).where(RunRow.batch_id == id).options(defer(RunRow.input), defer(RunRow.state))  # pyright: ignore[reportArgumentType]
         with self._database.read() as session:
-            found = session.exec(query if rows is None else query.where(col(RunRow.batch_row).in_(rows)))
-            return {run.batch_row or 0: run for run in found}
+            return {run.batch_row or 0: run for run in session.exec(query)}
 
     def waiting(self, id: str) -> dict[str, JsonValue]:
         """By run, the first value that waits for a person."""
@@ -85,10 +83,3 @@ class BatchStore:
                 run: json.loads(asked)["value"]
                 for run, asked in session.exec(query.order_by(col(InterruptRow.seq).desc()))
             }
-
-    def step_ends(self, run: str) -> list[Event]:
-        query = select(EventRow.body).where(
-            EventRow.run_id == run, col(EventRow.body).startswith('{"type": "node_end"')
-        )
-        with self._database.read() as session:
-            return [Event(json.loads(body)) for body in session.exec(query)]

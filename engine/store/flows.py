@@ -3,6 +3,7 @@
 import json
 import secrets
 import time
+from collections.abc import Iterator
 
 from sqlalchemy import delete
 from sqlmodel import col, select
@@ -81,8 +82,17 @@ class FlowStore:
             return session.exec(query.order_by(col(FlowRow.updated).desc())).first()
 
     def all(self) -> list[FlowRow]:
+        return list(self.each())
+
+    def each(self) -> Iterator[FlowRow]:
+        """The one changed last comes first. They are read one at a time, since each may be large."""
         with self._database.read() as session:
-            return list(session.exec(select(FlowRow).order_by(col(FlowRow.updated).desc())))
+            ids = session.exec(select(FlowRow.id).order_by(col(FlowRow.updated).desc())).all()
+        for id in ids:
+            with self._database.read() as session:
+                row = session.get(FlowRow, id)
+            if row:
+                yield row
 
     def delete(self, id: str) -> None:
         """Its runs stay, and those that wait can still be decided."""

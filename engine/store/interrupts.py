@@ -33,6 +33,10 @@ class InterruptStore:
             raise NotFound(f'There is no interrupt with the id "{id}". `wayline runs` lists what is waiting.')
         return row
 
+    def is_open(self, id: str) -> bool:
+        with self._database.read() as session:
+            return session.exec(select(InterruptRow.status).where(InterruptRow.id == id)).first() == "open"
+
     def waiting(self, limit: int) -> list[tuple[InterruptRow, RunRow]]:
         """Oldest first."""
         query = select(InterruptRow, RunRow).join(RunRow).where(InterruptRow.status == "open")

@@ -48,12 +48,13 @@ class JournalStore:
 
     def read(self, run: str, after: int = 0, max_bytes: int | None = None) -> list[Event]:
         """The events after that seq. With `max_bytes`, only a page of about that size, and at least one event."""
-        found: list[Event] = []
-        while page := self._page(run, found[-1]["seq"] if found else after, max_bytes or _PAGE_BYTES):
-            found += page
-            if max_bytes:
-                break
-        return found
+        return self._page(run, after, max_bytes) if max_bytes else list(self.each(run, after))
+
+    def each(self, run: str, after: int = 0) -> Iterator[Event]:
+        """The same, read a page at a time."""
+        while page := self._page(run, after, _PAGE_BYTES):
+            after = page[-1]["seq"]
+            yield from page
 
     def _page(self, run: str, after: int, max_bytes: int) -> list[Event]:
         """Parsing holds Python's lock, so a long journal is read in pieces."""

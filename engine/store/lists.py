@@ -1,18 +1,29 @@
 """The long lists that people page through: runs, and requests with their decisions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, func, or_, select, tuple_
 from sqlmodel import col
 
 from engine.store.database import Database
-from engine.store.tables import FlowRow, InterruptRow, RunRow, interrupts, runs
+from engine.store.summaries import FLOW_NAME
+from engine.store.tables import FlowRow, interrupts, runs
 from engine.values import to_json
 
 _EXCERPT = 400
-_LISTED = ("id", "flow_id", "flow_name", "status", "created", "rehearsal", "origin", "started_by", "tokens", "cost")
+_LISTED = ("id", "flow_id", "status", "created", "rehearsal", "origin", "started_by", "tokens", "cost")
+_RUNS = select(
+    FLOW_NAME,
+    *(runs.c[name] for name in _LISTED),
+    *(func.substr(runs.c[name], 1, _EXCERPT).label(name) for name in ("input", "output", "error")),
+)
+_REQUESTS = select(
+    FLOW_NAME,
+    *(interrupts.c[name] for name in ("id", "run_id", "seq", "created", "decided")),
+    *(runs.c[name] for name in ("rehearsal", "origin", "forked_from")),
+).select_from(interrupts.join(runs))
 
 
 @dataclass(frozen=True)
@@ -39,25 +50,33 @@ class Lists:
 
     def runs(self, filter: Filter, limit: int, after: str = "") -> Sequence[Row[Any]]:
         """Newest first, from behind the run `after`. Of input, output and error there is only the beginning."""
-        excerpts = [func.substr(runs.c[name], 1, _EXCERPT).label(name) for name in ("input", "output", "error")]
-        chosen = [
+        return self._newest(_RUNS, filter, limit, after)
+
+    def run_ids(self, filter: Filter, limit: int, after: str = "") -> list[str]:
+        return [id for (id,) in self._newest(select(runs.c.id), filter, limit, after)]
+
+    def rows_of(self, batch: str, rows: Collection[int]) -> Sequence[Row[Any]]:
+        """The runs of these rows of a table, as `runs` gives them, and each one's first `interrupt` that waits."""
+        waiting = select(interrupts.c.id).where(interrupts.c.run_id == runs.c.id, interrupts.c.status == "open")
+        first = waiting.order_by(interrupts.c.seq).limit(1).scalar_subquery().label("interrupt")
+        query = _RUNS.add_columns(runs.c.batch_row, first).where(runs.c.batch_id == batch, runs.c.batch_row.in_(rows))
+        with self._database.transaction("read") as connection:
+            return connection.execute(query.order_by(runs.c.batch_row)).all()
+
+    def _newest(self, query: Select[Any], filter: Filter, limit: int, after: str) -> Sequence[Row[Any]]:
+        query = query.where(
             *([runs.c.flow_id == filter.flow] if filter.flow else []),
             *([runs.c.status == filter.status] if filter.status else []),
             *([func.coalesce(runs.c.origin, "hand") == filter.origin] if filter.origin else []),
             *_holding(filter.text, runs.c.id, runs.c.input, runs.c.output, runs.c.error),
-        ]
-        query = select(*(runs.c[name] for name in _LISTED), *excerpts).where(*chosen)
-        with self._database.read() as session:
-            if after and (created := session.scalar(select(runs.c.created).where(runs.c.id == after))):
+        )
+        with self._database.transaction("read") as connection:
+            if after and (created := connection.scalar(select(runs.c.created).where(runs.c.id == after))):
                 query = query.where(runs.c.created <= created, tuple_(runs.c.created, runs.c.id) < (created, after))
-            return (
-                session.connection().execute(query.order_by(runs.c.created.desc(), runs.c.id.desc()).limit(limit)).all()
-            )
+            return connection.execute(query.order_by(runs.c.created.desc(), runs.c.id.desc()).limit(limit)).all()
 
-    def requests(
-        self, filter: Filter, limit: int, offset: int = 0, *, decided: bool = False
-    ) -> list[tuple[InterruptRow, RunRow]]:
-        """Those that wait, oldest first; or those that are decided, latest first."""
+    def requests(self, filter: Filter, limit: int, offset: int = 0, *, decided: bool = False) -> Sequence[Row[Any]]:
+        """Those that wait, oldest first; or those that are decided, latest first. Their values are left out."""
         chosen = [
             interrupts.c.decided.is_not(None) if decided else interrupts.c.status == "open",
             *([runs.c.flow_id == filter.flow] if filter.flow else []),
@@ -69,9 +88,8 @@ class Lists:
             *_holding(filter.text, interrupts.c.request, interrupts.c.decision),
         ]
         order = [interrupts.c.decided.desc()] if decided else [interrupts.c.created, interrupts.c.seq]
-        query = select(InterruptRow, RunRow).join(RunRow, col(RunRow.id) == InterruptRow.run_id).where(*chosen)
-        with self._database.read() as session:
-            return [(asked, run) for asked, run in session.execute(query.order_by(*order).offset(offset).limit(limit))]
+        with self._database.transaction("read") as connection:
+            return connection.execute(_REQUESTS.where(*chosen).order_by(*order).offset(offset).limit(limit)).all()
 
 
 def _holding(text: str, *columns: ColumnElement[str]) -> list[ColumnElement[bool]]:

@@ -178,8 +178,12 @@ class RunStore:
 def get_run(session: Session, id: str) -> RunRow:
     row = session.get(RunRow, id)
     if row is None:
-        raise NotFound(f'There is no run with the id "{id}". `wayline runs` lists them.')
+        raise no_such_run(id)
     return row
+
+
+def no_such_run(id: str) -> NotFound:
+    return NotFound(f'There is no run with the id "{id}". `wayline runs` lists them.')
 
 
 def wake(connection: Connection, ids: Sequence[str], *, for_workers: bool) -> None:

@@ -52,9 +52,9 @@ class ThreadStore:
         with self._database.read() as session:
             return refusal(session, blocker)
 
-    def runs(self, flow_id: str, thread: str, limit: int) -> list[RunRow]:
+    def run_ids(self, flow_id: str, thread: str, limit: int) -> list[str]:
         """The latest, oldest first."""
-        query = select(RunRow).where(RunRow.flow_id == flow_id, RunRow.thread == thread)
+        query = select(RunRow.id).where(RunRow.flow_id == flow_id, RunRow.thread == thread)
         with self._database.read() as session:
             return list(session.exec(query.order_by(col(RunRow.created).desc()).limit(limit)))[::-1]
 

@@ -39,7 +39,7 @@ def tally(store: Store, id: str) -> Tally:
 
 
 def _routes(store: Store, run: str) -> frozenset[str]:
-    ends = (end for end in store.batches.step_ends(run) if "port" in end)
+    ends = (end for end in store.journal.each(run) if end.type == "node_end" and "port" in end)
     return frozenset(f"{place_of(end)}:{port}" for end in ends for port in end.get("ports", [end["port"]]))
 
 

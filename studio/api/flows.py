@@ -73,7 +73,7 @@ class Selection(BaseModel):
 @router.get("")
 def list_flows() -> list[FlowEntry]:
     """The one changed last comes first."""
-    return [FlowEntry.of(row) for row in runner().store.flows.all()]
+    return [FlowEntry.of(row) for row in runner().store.flows.each()]
 
 
 @router.post("", status_code=201, openapi_extra=takes("application/json", {"type": "object"}))

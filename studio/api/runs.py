@@ -1,25 +1,22 @@
 """Routes on runs and on what they wait for."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
 from functools import partial
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query
+from fastapi import APIRouter, Header, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
-from sse_starlette import EventSourceResponse, ServerSentEvent
+from sse_starlette import EventSourceResponse
 
-from engine.errors import StoreError
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt, Result, Status
 from engine.store.lists import Filter
-from engine.values import to_json
 from engine.workbench import forks
 from engine.workbench.past import Past
 from engine.workbench.transcripts import messages_sent
 from studio.api.routing import Route
 from studio.api.rules import APPROVER, EDITOR
+from studio.api.streaming import event_stream, json_list
 from studio.services import runner
 
 router = APIRouter(tags=["runs"], route_class=Route)
@@ -66,17 +63,16 @@ async def start_run(
     return await _result(run, start)
 
 
-@router.get("/runs", dependencies=[EDITOR])
+@router.get("/runs", dependencies=[EDITOR], response_model=list[Result])
 async def list_runs(
     flow: str = "",
     status: Status | None = None,
     text: Annotated[str, Query(description="In the input, the output or the error.")] = "",
     after: Annotated[str, Query(description="The last run of the page before.")] = "",
     limit: Limit = 100,
-) -> list[Result]:
-    """Newest first."""
-    listed = await asyncio.to_thread(runner().store.lists.runs, Filter(flow, status or "", text), limit, after)
-    return [await runner().result(run.id) for run in listed]
+) -> Response:
+    """Newest first. A large field holds a preview, and is named in `truncated`."""
+    return await json_list(runner().list_results(Filter(flow, status or "", text), limit, after))
 
 
 @router.get("/runs/{id}", dependencies=[APPROVER])
@@ -119,22 +115,22 @@ async def run_events(
     last_event_id: Annotated[int, Header(ge=0, le=_SEQ_LIMIT)] = 0,
 ) -> EventSourceResponse:
     """Past and future events, until the run ends or pauses. A stored event's SSE id is its seq."""
-    await runner().result(id)  # a 404 has to come before the stream begins
-
-    async def events() -> AsyncIterator[ServerSentEvent]:
-        with suppress(StoreError):  # the run's result tells of it, in `held_up`
-            async with aclosing(runner().watch(id, max(after, last_event_id), through_pauses=follow)) as watched:
-                async for event in watched:
-                    yield ServerSentEvent(to_json(event), id=str(event.seq) if event.seq else None)
-                    await asyncio.sleep(0)  # in a long backlog, so that a caller who has left is noticed
-
-    return EventSourceResponse(events(), sep="\n")
+    await asyncio.to_thread(runner().store.summaries.bare, id)  # a 404 has to come before the stream begins
+    return event_stream(runner().watch(id, max(after, last_event_id), through_pauses=follow))
 
 
-@router.get("/interrupts", dependencies=[APPROVER])
-async def list_interrupts(limit: Limit = 1000) -> list[Interrupt]:
-    """What waits for a person, oldest first."""
-    return await runner().waiting(limit)
+@router.get("/interrupts", dependencies=[APPROVER], response_model=list[Interrupt])
+async def list_interrupts(limit: Limit = 1000) -> Response:
+    """What waits for a person, oldest first. A large field holds a preview, and is named in `truncated`."""
+    return await json_list(runner().list_waiting(limit))
+
+
+@router.get("/interrupts/{id}", dependencies=[APPROVER])
+def get_interrupt(id: str) -> Interrupt:
+    """One, whole, whether or not it still waits."""
+    store = runner().store
+    row = store.interrupts.get(id)
+    return Interrupt.of(row, store.summaries.bare(row.run_id))
 
 
 @router.post("/interrupts/{id}", dependencies=[APPROVER])

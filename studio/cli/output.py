@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,6 +44,14 @@ def complain(text: str) -> None:
 
 def print_json(value: Any) -> None:
     print(to_json(value), flush=True)
+
+
+def print_json_list(results: Iterable[Result]) -> None:
+    """One at a time, since together they may be very large."""
+    print("[", end="")
+    for index, result in enumerate(results):
+        print(", " * bool(index) + to_json(result.model_dump(mode="json")), end="")
+    print("]", flush=True)
 
 
 def report(result: Result, tool_files: list[Path] | None = None) -> None:

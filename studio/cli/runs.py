@@ -1,6 +1,5 @@
 """Commands on runs."""
 
-import asyncio
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,7 +15,7 @@ from engine.runs.results import Result
 from engine.text import decode
 from engine.values import parse_json
 from studio.cli.flows import File
-from studio.cli.output import EXIT_STATUS, Json, ToolFiles, complain, one_line, print_json, report, say
+from studio.cli.output import EXIT_STATUS, Json, ToolFiles, complain, one_line, print_json, print_json_list, report, say
 from studio.cli.progress import step_line
 from studio.cli.session import Session
 from studio.cli.tables import TableSession
@@ -149,12 +148,13 @@ def list_runs(
 ) -> None:
     """List runs, newest first."""
     from engine.runs.runner import Runner
+    from engine.store.lists import Filter
 
-    results = asyncio.run(Runner(open_configured_store()).results(limit))
+    results = Runner(open_configured_store()).list_results(Filter(), limit)
     if json:
-        print_json([result.model_dump(mode="json") for result in results])
-    elif results:
-        say("\n".join(map(one_line, results)))
+        print_json_list(results)
+    elif lines := list(map(one_line, results)):
+        say("\n".join(lines))
     else:
         complain("There are no runs yet. Start one with `wayline run FILE`.")
 
@@ -166,7 +166,7 @@ def show(id: RunId, json: Json = False, events: Events = False) -> None:
     if json:
         print_json(result.model_dump(mode="json"))
         return
-    for event in store.journal.read(id):
+    for event in store.journal.each(id):
         if events:
             print_json(event)
         elif line := step_line(event):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from engine.errors import WaylineError
 from engine.flow.document import Raw
 from engine.runs.blocking import block_on
 from engine.runs.results import Result
-from studio.cli.output import complain, one_line, print_json, say
+from studio.cli.output import complain, one_line, print_json, print_json_list, say
 from studio.cli.session import check_one_format, open_runner, stdout_kept_from_tools
 from studio.cli.supplies import read_bytes
 
@@ -66,12 +66,9 @@ class TableSession:
             store.batches.set_status(self._id, "stopped")
             complain(f"\nIt has stopped. To carry on: wayline resume {self._id}")
             raise
-        results = [
-            Result.of(*store.runs.with_interrupts(run))
-            for _, (run, _) in sorted(store.batches.statuses(self._id).items())
-        ]
-        self._report(results)
-        statuses = {result.status for result in results}
+        runs = [run for _, run in sorted(store.batches.statuses(self._id).items())]
+        self._report(Result.of(*store.runs.with_interrupts(id)) for id, _ in runs)
+        statuses = {status for _, status in runs}
         return 1 if statuses & {"failed", "cancelled"} else 3 if statuses - {"completed"} else 0
 
     async def _follow(self, begin: Callable[[Runner, str], Awaitable[asyncio.Task[None]]]) -> None:
@@ -93,14 +90,14 @@ class TableSession:
             work.cancel()
             await self._runner.close()
 
-    def _report(self, results: list[Result]) -> None:
+    def _report(self, results: Iterable[Result]) -> None:
         from engine.workbench.outcomes import results_file, tally
 
         store = self._runner.store
         if self._json:
-            print_json([result.model_dump(mode="json") for result in results])
+            print_json_list(results)
         for result in () if self._json else results:
-            for event in store.journal.read(result.run) if self._events else ():
+            for event in store.journal.each(result.run) if self._events else ():
                 print_json(event)
             if not (self._events or self._output):
                 say(one_line(result))

@@ -51,6 +51,8 @@ def _listen(host: str, port: int) -> socket.socket:
         cause = os.strerror(error.errno) if error.errno else error
         raise WaylineError(f"Cannot listen on {host}, port {port}: {cause}. Choose another --host or --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux drops a caller who has stopped reading, from whatever route
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, limits.STALLED_SECONDS * 1000)
     return listener
 
 

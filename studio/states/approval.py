@@ -70,7 +70,8 @@ class ApprovalState(rx.State):
         """Keep the open dialog true, or else open the first request of `run` that was not put off."""
         first_asked_after = runner().store.interrupts.first_asked_after
         if self.request.id and not self.too_late:
-            self.too_late = (await to_thread(_look_up, self.request.id))[1]
+            if not await to_thread(runner().store.interrupts.is_open, self.request.id):  # its value may be large
+                self.too_late = (await to_thread(_look_up, self.request.id))[1]
         elif run and not self.request.id and (id := await to_thread(first_asked_after, run, self._put_off.get(run, 0))):
             await self._open(id)
             if self.too_late or self.request.barred:  # decided while this event was on its way, or someone else's

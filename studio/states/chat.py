@@ -76,7 +76,7 @@ class ChatState(rx.State):
             latest = await to_thread(store.threads.latest, flow_id, _PREFIX)
             self._flow_id, self._thread = flow_id, latest or _PREFIX + secrets.token_hex(6)
             self.exchanges, self.rehearses, self.error = [], False, ""
-        runs = await to_thread(store.threads.runs, flow_id, self._thread, _SHOWN)
+        runs = await to_thread(_runs_of, flow_id, self._thread)
         self.lacks_model = not runs and await to_thread(_lacks_model, flow_id)
         self.rehearses = runs[0].rehearsal if runs else self.rehearses or self.lacks_model
         if (exchanges := [Exchange.of(run) for run in runs]) == self.exchanges:
@@ -84,6 +84,12 @@ class ChatState(rx.State):
         self.exchanges = exchanges
         current = next((run for run in runs if run.status in ("running", "paused")), runs[-1] if runs else None)
         return RunState.show(current.id) if current else None
+
+
+def _runs_of(flow_id: str, thread: str) -> list[RunRow]:
+    store = runner().store
+    ids = store.threads.run_ids(flow_id, thread, _SHOWN)
+    return [summary.run for summary in store.summaries.listed(ids, ("input", "output", "error"))]
 
 
 def _lacks_model(flow_id: str) -> bool:

@@ -107,7 +107,7 @@ class HomeState(rx.State):
 
 
 def _tiles() -> tuple[list[Tile], list[Tile]]:
-    saved = [Tile.of(row.id, json.loads(row.document), row.updated) for row in runner().store.flows.all()]
+    saved = [Tile.of(row.id, json.loads(row.document), row.updated) for row in runner().store.flows.each()]
     return saved, [Tile.of(name, raw) for name, raw in examples().items()]
 
 

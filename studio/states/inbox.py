@@ -4,15 +4,18 @@ import json
 from asyncio import to_thread
 from dataclasses import asdict, dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import reflex as rx
+from pydantic import JsonValue
 
+from engine import limits
 from engine.errors import WaylineError
+from engine.previews import preview_if_over
 from engine.runs.decisions import Decision, why_barred
 from engine.store.audit import acting
 from engine.store.interrupts import past_tense
 from engine.store.lists import Filter
-from engine.store.tables import InterruptRow, RunRow
 from engine.values import shorten
 from studio.editing.word_diff import Piece, word_diff
 from studio.services import runner
@@ -21,6 +24,7 @@ from studio.states.shell import ShellState, Then, id_in_address
 from studio.states.wording import Editable, ago, gist
 
 PAGE = 50
+_APPROVALS = ("approval", "tool")
 
 
 @dataclass
@@ -40,28 +44,43 @@ class Entry:
     edit: list[Piece] = field(default_factory=list)
 
     @classmethod
-    def of(cls, row: InterruptRow, run: RunRow) -> "Entry":
-        asked = json.loads(row.request)
-        texts = shorten(asked["message"], 200), gist(asked["value"], 240)
-        context, is_approval = (
-            f"{run.flow_name} · {asked['node']} · {ago(row.created)}",
-            asked["kind"] in ("approval", "tool"),
-        )
+    def of(cls, row: Any) -> "Entry":
+        """`row` is one of `Lists.requests`."""
+        asked, decided, edit = _abridged(row.id, row.seq, row.decided)
+        context, origin = f"{row.flow_name} · {asked['node']} · {ago(row.created)}", row.forked_from and row.origin
+        is_approval = asked["kind"] in _APPROVALS
         entry = cls(
-            row.id, run.id, *texts, context, is_approval, run.rehearsal, run.origin or "" if run.forked_from else ""
+            row.id, row.run_id, asked["message"], asked["value"], context, is_approval, row.rehearsal, origin or ""
         )
-        if row.decision is None:
-            entry.barred = ((name := acting.get()) and why_barred(runner().store, asked, name, run.id)) or ""
+        if decided is None:
+            entry.barred = ((name := acting.get()) and why_barred(runner().store, asked, name, row.run_id)) or ""
             return entry
-        decided = json.loads(row.decision)
         who = "on expiry" if decided.get("expired") else f"by {decided['by']}"
-        entry.decision, entry.comment = decided["decision"], shorten(decided["comment"], 500)
+        entry.decision, entry.comment, entry.edit = decided["decision"], decided["comment"], list(edit)
         entry.verdict = f"{past_tense(decided).capitalize()} {who}, {ago(decided['at'])}"
-        if "value" in decided:
-            entry.edit = _edit(
-                Editable.of(asked["value"]).text if is_approval else "", Editable.of(decided["value"]).text
-            )
         return entry
+
+
+@lru_cache(maxsize=10 * PAGE)  # the list is made anew every second
+def _abridged(
+    id: str, _seq: int, decided_at: float | None
+) -> tuple[dict[str, Any], dict[str, Any] | None, list[Piece]]:
+    """A request and its decision, with one line for each value; and the edit, if there was one."""
+    row, edit = runner().store.interrupts.get(id), []
+    asked, decided = json.loads(row.request), json.loads(row.decision) if decided_at and row.decision else None
+    if decided and "value" in decided:
+        edit = word_diff(
+            _as_compared(asked["value"]) if asked["kind"] in _APPROVALS else "", _as_compared(decided["value"])
+        )
+        decided["value"] = None
+    if decided:
+        decided["comment"] = shorten(decided["comment"], 500)
+    lines = {"message": shorten(asked["message"], 200), "value": gist(asked["value"], 240), "schema": None}
+    return asked | lines, decided, edit
+
+
+def _as_compared(value: JsonValue) -> str:
+    return preview_if_over(limits.LISTED_BYTES, value) or Editable.of(value).text
 
 
 class InboxState(rx.State):
@@ -137,7 +156,7 @@ class InboxState(rx.State):
         filter, offset, decided = Filter(**self.filter), self.page * PAGE, self.shows_decided
         lists = runner().store.lists
         found = await to_thread(
-            lambda: [Entry.of(*row) for row in lists.requests(filter, PAGE + 1, offset, decided=decided)]
+            lambda: [Entry.of(row) for row in lists.requests(filter, PAGE + 1, offset, decided=decided)]
         )
         if not found and self.page:
             self.page -= 1
@@ -150,6 +169,3 @@ class InboxState(rx.State):
 
     def _choosable(self) -> list[str]:
         return [entry.id for entry in self.entries if entry.is_approval and not (entry.barred or entry.decision)]
-
-
-_edit = lru_cache(maxsize=PAGE + 1)(word_diff)  # the list is made anew every second

@@ -4,6 +4,7 @@ import base64
 import json
 from asyncio import to_thread
 from dataclasses import dataclass
+from functools import lru_cache
 
 import reflex as rx
 
@@ -201,9 +202,13 @@ class TableState(rx.State):
 
 
 def _listed(id: str, rows: list[int]) -> list[Listed]:
-    store = runner().store
-    waiting, listed = store.batches.waiting(id), []
-    for row, run in sorted(store.batches.runs(id, rows).items()):
-        listed.append(line := Listed.of(run, f"Row {row + 1}"))
-        line.outcome = gist(waiting[run.id], 160) if run.id in waiting else line.outcome
+    listed = []
+    for run in runner().store.lists.rows_of(id, rows):
+        listed.append(line := Listed.of(run, f"Row {run.batch_row + 1}"))
+        line.outcome = _gist_of(run.interrupt) if run.interrupt else line.outcome
     return listed
+
+
+@lru_cache(maxsize=20 * PAGE)  # the list is made anew every second
+def _gist_of(interrupt: str) -> str:
+    return gist(json.loads(runner().store.interrupts.get(interrupt).request)["value"], 160)

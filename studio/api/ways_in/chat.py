@@ -107,8 +107,8 @@ async def _stream(run: str, head: dict[str, Any], answering: Answering, wants_us
 
 
 async def _usage(run: str) -> dict[str, int]:
-    calls = [event for event in await to_thread(runner().store.journal.read, run) if event.type == "model_call"]
-    asked, answered = (sum(call["tokens"][side] for call in calls) for side in ("input", "output"))
+    calls = await to_thread(lambda: [e["tokens"] for e in runner().store.journal.each(run) if e.type == "model_call"])
+    asked, answered = (sum(call[side] for call in calls) for side in ("input", "output"))
     return {"prompt_tokens": asked, "completion_tokens": answered, "total_tokens": asked + answered}
 
 

@@ -1,0 +1,119 @@
+"""Runs and interrupts for lists. Large values stay in the database, or are read one at a time."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Integer, Row, bindparam, case, func, select
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.functions import FunctionElement
+
+from engine import limits
+from engine.previews import marked, parse_beginning, preview
+from engine.store.database import Database
+from engine.store.journal import state_now
+from engine.store.runs import no_such_run
+from engine.store.tables import RunRow, interrupts, runs
+from engine.values import to_json
+
+SMALL_BYTES = 1500  # a request of this size is read together with the others
+
+# From the beginning of a run's column, and its size, to what stands in for it.
+_PREVIEWS: dict[str, Callable[[str, int], Any]] = {
+    "input": preview,
+    "output": preview,
+    "error": lambda head, size: (error := parse_beginning(head)) | {"message": marked(error.get("message", ""), size)},
+    "state": lambda *_: {},
+    "notices": lambda head, size: [*(notices := parse_beginning(head))[:-1], marked(notices[-1], size)],
+}
+RESULT_FIELDS = ("output", "error", "state", "notices")
+
+
+class Size(FunctionElement[int]):
+    """A text's length in bytes, in SQL."""
+
+    type, inherit_cache = Integer(), True
+
+
+@compiles(Size)
+def _size(element: Size, compiler: Any, **options: Any) -> str:
+    form = "length(CAST({} AS BLOB))" if compiler.dialect.name == "sqlite" else "octet_length({})"
+    return form.format(compiler.process(element.clauses, **options))
+
+
+FLOW_NAME = func.substr(runs.c.flow_name, 1, SMALL_BYTES).label("flow_name")
+_BARE = select(FLOW_NAME, *(column for column in runs.c if column.name not in (*_PREVIEWS, "flow_name"))).where(
+    runs.c.id == bindparam("run")
+)
+_RESULT = _BARE.add_columns(*(runs.c[name] for name in RESULT_FIELDS))
+_IF_SMALL = case((Size(interrupts.c.request) <= SMALL_BYTES, interrupts.c.request))
+_OPEN = select(interrupts.c.id, _IF_SMALL, interrupts.c.created).where(interrupts.c.status == "open")
+_OF_A_RUN = _OPEN.where(interrupts.c.run_id == bindparam("run")).order_by(interrupts.c.seq)
+_REQUEST = select(interrupts.c.request).where(interrupts.c.id == bindparam("id"))
+
+
+class Asked(NamedTuple):
+    request: str  # the `interrupt` event, as JSON
+    created: float
+
+
+class Summary(NamedTuple):
+    run: RunRow
+    interrupts: Iterator[Asked]  # those that wait; each is read when its turn comes
+    truncated: list[str]
+
+
+class Summaries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def bare(self, id: str) -> RunRow:
+        """The run's row, without its values."""
+        with self._database.transaction("read") as connection:
+            return RunRow.model_construct(**_columns(connection.execute(_BARE, {"run": id}).first(), id))
+
+    def whole(self, id: str) -> Summary:
+        """The run, but for its input, and what it waits for, as of one moment."""
+        with self._database.transaction("read") as connection:
+            columns = _columns(connection.execute(_RESULT, {"run": id}).first(), id)
+            if columns["status"] == "running":
+                columns["state"] = state_now(connection, RunRow.model_construct(**columns))
+            waiting = connection.execute(_OF_A_RUN, {"run": id}).all()
+        return Summary(RunRow.model_construct(**columns), (asked for asked, _ in self._read(waiting)), [])
+
+    def listed(self, ids: Sequence[str], fields: Sequence[str] = RESULT_FIELDS) -> Iterator[Summary]:
+        """With these of their values, and a preview for each that is large. A run that has gone is left out."""
+        heads = (func.substr(runs.c[name], 1, limits.LISTED_BYTES).label(name) for name in fields)
+        query = _BARE.add_columns(*heads, *(Size(runs.c[name]).label(f"{name}_size") for name in fields))
+        for id in ids:
+            with self._database.transaction("read") as connection:
+                if (found := connection.execute(query, {"run": id}).first()) is None:
+                    continue
+                columns, waiting = found._asdict(), connection.execute(_OF_A_RUN, {"run": id}).all()
+                is_changing = "state" in fields and found.status == "running"
+                if is_changing and (state := state_now(connection, RunRow.model_construct(id=id, state=""))):
+                    columns |= {"state": state, "state_size": len(state.encode())}
+            truncated = [name for name in fields if columns[f"{name}_size"] > limits.LISTED_BYTES]
+            columns |= {name: to_json(_PREVIEWS[name](columns[name], columns[f"{name}_size"])) for name in truncated}
+            yield Summary(RunRow.model_construct(**columns), (asked for asked, _ in self._read(waiting)), truncated)
+
+    def waiting(self, limit: int) -> Iterator[tuple[Asked, RunRow]]:
+        """Oldest first. Of its run there is only the id, the flow's name and whether it is a rehearsal."""
+        query = _OPEN.add_columns(interrupts.c.run_id, FLOW_NAME, runs.c.rehearsal).select_from(interrupts.join(runs))
+        with self._database.transaction("read") as connection:
+            rows = connection.execute(query.order_by(interrupts.c.created, interrupts.c.seq).limit(limit)).all()
+        for asked, row in self._read(rows):
+            yield asked, RunRow.model_construct(id=row.run_id, flow_name=row.flow_name, rehearsal=row.rehearsal)
+
+    def _read(self, rows: Sequence[Any]) -> Iterator[tuple[Asked, Any]]:
+        for row in rows:
+            if (request := row[1]) is None:
+                with self._database.transaction("read") as connection:
+                    request = connection.scalar(_REQUEST, {"id": row.id})
+            if request:  # unless its run has been removed meanwhile
+                yield Asked(request, row.created), row
+
+
+def _columns(found: Row[Any] | None, id: str) -> dict[str, Any]:
+    if found is None:
+        raise no_such_run(id)
+    return found._asdict()
