@@ -28,7 +28,8 @@ _CONTEXT = 12  # characters on either side of a tag that tell whether it is only
 
 _BEGINS_A_LINE = re.compile(r"\n[ \t]*(?:[-*>] |\d+\. )?\Z")
 _BEGINS_A_SENTENCE = re.compile(r"(?:\n {0,3}|[.!?。！？…] ?)\Z")
-_IS_A_SUBJECT = re.compile(r" (?:and|or|is an?|tags?|blocks?|opens|starts|begins|closes|ends|marks)\b|\(")  # or the text of a link
+# Or the text of a link.
+_IS_A_SUBJECT = re.compile(r" (?:and|or|is an?|tags?|blocks?|opens|starts|begins|closes|ends|marks)\b|\(")
 _GOES_ON = re.compile(r" [a-z]|[,.;:)(]")
 _ENDS_A_LINE = re.compile(r" *\r?\n")
 

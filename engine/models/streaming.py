@@ -13,7 +13,8 @@ from engine.runtime.chat import OnText
 FIRST_WAIT_SECONDS = 0.25  # for the opening words of a model that has not answered before
 _REASONING_MODEL = re.compile(r"(?<![a-z0-9])r1(?![a-z0-9])|qwq|think", re.IGNORECASE)
 _REASONING_WORDS = re.compile(
-    r"\s*(?:(?:Okay|Alright|Hmm+), |The user |We need |We are asked |Let me think|Thinking Process|嗯|好的，(?:我|用户)|用户)"
+    r"\s*(?:(?:Okay|Alright|Hmm+), |The user |We need |We are asked |Let me think|Thinking Process"
+    r"|嗯|好的，(?:我|用户)|用户)"
 )
 _PIECES = 2000  # a piece is at least this fraction of the text so far, so that a huge answer is few events
 

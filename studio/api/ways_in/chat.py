@@ -95,8 +95,8 @@ async def _stream(run: str, head: dict[str, Any], answering: Answering, wants_us
     if (receipt := Receipt.of(result)).has_no_answer:
         yield error_body(RUN_FAILED, receipt.message, _code(result))
     elif (rest := answering.rest_of(receipt.text)) is None:
-        message = f"What was streamed is not the answer: the model began again, or was only reasoning. See {receipt.link}"
-        yield error_body(RUN_FAILED, message, "answer_changed")
+        message = "What was streamed is not the answer: the model began again, or was only reasoning."
+        yield error_body(RUN_FAILED, f"{message} See {receipt.link}", "answer_changed")
     else:
         if rest:
             yield chunk({"content": rest})
