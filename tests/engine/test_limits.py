@@ -40,6 +40,33 @@ def test_a_map_past_its_limit_starts_no_item():
     assert ("limit is 100,000" in run.error.message, started(run)) == (True, ["m"])
 
 
+def test_a_map_that_would_take_too_many_steps_starts_no_item(monkeypatch):
+    monkeypatch.setattr(limits, "STEPS", 50)
+    run = flow([frame("map", "m", text("a"), text("b"))]).run([0] * 30)
+    assert ("past its 50 steps" in run.error.message, started(run)) == (True, ["m"])
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges"),
+    [
+        ([text("a"), text("b"), text("j", "x")], "start>a>j>end start>b>j"),
+        ([text("a"), text("b")], "start>a>end start>b>end"),
+        ([text("a", save_as="a"), text("b", save_as="b")], None),
+    ],
+    ids=["join", "output", "state"],
+)
+def test_values_that_are_too_large_together_fail_the_run(nodes, edges, monkeypatch):
+    monkeypatch.setattr(limits, "COMBINED_BYTES", 1500)
+    assert flow(nodes, edges).run("x" * 500).status == "completed"
+    assert flow(nodes, edges).run("x" * 1000).error.type == "limit"
+
+
+def test_a_run_that_records_too_much_fails(monkeypatch):
+    monkeypatch.setattr(limits, "RUN_BYTES", 100_000)
+    run = flow([frame("loop", "l", text("t", "{{ input }}."), max_rounds=999)]).run("x" * 1000)
+    assert (run.error.type, len(started(run)) < 200) == ("limit", True)
+
+
 def test_a_run_that_takes_too_many_steps_fails(monkeypatch):
     monkeypatch.setattr(limits, "STEPS", 50)
     assert flow([frame("loop", "l", text("t", "x"), max_rounds=99)]).run().error.type == "limit"

@@ -119,3 +119,13 @@ def test_any_kind_nests_in_any_other_and_pauses_there(outer, inner):
         f"{'[' * lists}{repr('t(x)') if lists else 't(x)'}{']' * lists}",
         ["outer", "inner", "core", "ok", "t"],
     )
+
+
+def test_a_loop_that_runs_out_of_rounds_says_so():
+    def notices(until):
+        run = flow([frame("loop", "l", text("t"), max_rounds=2, until=until)]).run("x")
+        return [event["message"] for event in run.events() if event.type == "notice"]
+
+    [notice] = notices("round > 5")
+    assert "ran out of rounds" in notice
+    assert not notices("round == 2")

@@ -6,7 +6,7 @@ import pytest
 from engine import Conflict, Run
 from engine.store import Store
 from engine.store.database import Database, resolve
-from tests.support.flows import agent, approval, flow, started, text
+from tests.support.flows import agent, approval, flow, frame, started, text
 from tests.support.model_server import Reply
 
 pytestmark = pytest.mark.usefixtures("on_both_databases")
@@ -40,6 +40,16 @@ def test_the_loser_is_told_who_decided_what(database):
     paused.reject(comment="too long")
     with pytest.raises(Conflict, match=r'already rejected by .+ "too long"'):
         paused.approve()
+
+
+def test_a_long_run_is_decided_by_two_processes_in_turn_without_repeating_a_step(database):
+    here = flow([frame("map", "m", approval("ok"), text("t"))]).run(list(range(120)), store=database)
+    elsewhere = Run.load(here.id, store=database)
+    elsewhere._store = Store(Database(resolve(database)))
+    for turn, asked in enumerate(here.interrupts[:4]):  # each keeps the history in its cache, and must catch up
+        (elsewhere if turn % 2 else here).approve(asked.id)
+    run = Run.load(here.id, store=database)
+    assert (started(run).count("t"), len(run.interrupts)) == (4, 116)
 
 
 def test_cancelling_withdraws_the_approval():

@@ -62,3 +62,28 @@ def test_renaming_a_key_touches_only_code_that_reads_it():
     assert with_key_renamed([template], "nodes", "a", "1st") == [
         'nodes.a {{ nodes["1st"].x }} {{ nodes["1st"] }} {{ nodes.ab }} {% if input.nodes.a %}'
     ]
+
+
+@pytest.mark.parametrize(
+    ("template", "input", "output"),
+    [
+        ("{{ input > 100 }}", "50", False),
+        ("{{ input > 100 }}", " 250.5", True),
+        ("{{ input.a < input.b }}", {"a": "9", "b": "10"}, True),
+        ("{{ input | select('gt', 100) | list }}", ["50", 250], [250]),
+        ("{{ input < 'b' }}", "a", True),
+        ("{{ input * 2 }}", "21", 42),
+        ("{{ [input] }}", 10**40, [10**40]),
+        ("{{ input | tojson }}", {"id": 10**40}, f'{{"id": {10**40}}}'),
+    ],
+)
+def test_a_number_keeps_its_meaning(template, input, output):
+    assert rendered(template, input).output == output
+
+
+@pytest.mark.parametrize(
+    ("template", "input"),
+    [("{{ input > 100 }}", "$50"), ("{{ input > 100 }}", None), ("{{ input | max }}", ["5", 100])],
+)
+def test_values_that_have_no_order_are_not_compared(template, input):
+    assert "cannot be compared" in rendered(template, input).error.message

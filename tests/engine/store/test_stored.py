@@ -11,6 +11,7 @@ from engine import Flow, Run
 from engine.runtime.events import JOURNAL_VERSION
 from engine.store import open_store
 from engine.store.tables import REVISION
+from tests.support.flows import started
 
 STORED = Path(__file__).with_name("stored")
 ENDINGS = {
@@ -19,15 +20,19 @@ ENDINGS = {
 }
 
 
+def restored(dump, database):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(dump.read_text(encoding="utf-8"))
+    return open_store(database)
+
+
 def test_the_current_versions_have_a_file():
     assert (STORED / f"revision-{REVISION}-journal-{JOURNAL_VERSION}.sql").exists()
 
 
 @pytest.mark.parametrize("dump", sorted(STORED.glob("*.sql")), ids=lambda dump: dump.stem)
 def test_paused_runs_and_threads_carry_on(dump, database, monkeypatch):
-    with closing(sqlite3.connect(database)) as connection:
-        connection.executescript(dump.read_text(encoding="utf-8"))
-    store, endings = open_store(database), {}
+    store, endings = restored(dump, database), {}
     since = time.time() - store.runs.recent(1)[0][0].created
     monkeypatch.setattr(time, "time", lambda now=time.time: now() - since)  # or its approvals would have expired
     for row in (row for row, waiting in store.runs.recent(9) if waiting):
@@ -40,3 +45,24 @@ def test_paused_runs_and_threads_carry_on(dump, database, monkeypatch):
     assert endings == ENDINGS
     chat = Flow.from_json(store.flows.find("Sales and support").document)
     assert chat.run("And now?", thread="t", store=database, rehearse=True).state == {"active_agent": "support"}
+
+
+@pytest.mark.parametrize(
+    ("name", "decisions", "payments"),
+    [
+        ("An earlier yes is held", {"legal": False, "finance": True}, 0),
+        ("An earlier yes is held", {"legal": True, "finance": True, "last": True}, 1),
+        ("An earlier yes was used", {"last": True}, 1),
+        ("A back edge stood in", {"again": True}, 2),
+    ],
+)
+def test_a_run_paused_when_every_yes_counted_keeps_its_steps_and_goes_on_under_the_present_rule(
+    name, decisions, payments, database
+):
+    store = restored(STORED / "cycles" / "journal-1.sql", database)
+    [id] = [row.id for row, _ in store.runs.recent(9) if row.flow_name == name]
+    run = Run.load(id, store=database)
+    for gate, is_yes in decisions.items():
+        [asked] = [interrupt.id for interrupt in run.interrupts if interrupt.node == gate]
+        run = run.approve(asked) if is_yes else run.reject(asked)
+    assert (run.status, started(run).count("pay")) == ("completed", payments)

@@ -1,0 +1,40 @@
+"""A guarded step runs only on a yes that counts. benchmarks/approvals.py is the long form."""
+
+import asyncio
+from collections import Counter
+
+import pytest
+
+from engine.graph.lineage import Ledger
+from engine.store import open_store
+from tests.support.approval_property.oracle import Violation
+from tests.support.approval_property.trial import Trial
+
+
+def exercised(seeds, run):
+    async def each():
+        seen = Counter()
+        for trial in map(Trial, seeds):
+            await run(trial)
+            seen.update(trial.seen)
+        return seen
+
+    return asyncio.run(each())
+
+
+def test_it_holds_for_random_flows_and_decisions():
+    seen = exercised(range(600), Trial.in_memory)
+    assert seen["guarded steps in flows with no warning"] > 100
+    assert seen["values refused"] > 0
+
+
+def test_it_holds_across_forks(database):
+    seen = exercised(range(30), lambda trial: trial.stored_and_forked(open_store(database)))
+    assert min(seen["forks"], seen["guarded steps"]) > 10
+
+
+def test_it_catches_a_scheduler_under_which_a_yes_never_lapses(monkeypatch):
+    monkeypatch.setattr(Ledger, "lapse", lambda *_: None)
+    monkeypatch.setattr(Ledger, "superseded", lambda *_: {})
+    with pytest.raises(Violation):
+        exercised(range(3000), Trial.in_memory)

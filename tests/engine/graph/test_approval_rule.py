@@ -1,0 +1,94 @@
+"""The rule under "Approvals" in docs/flow-format.md, by example."""
+
+import pytest
+
+from tests.support.flows import approval, call, flow, node, pipeline, raw, router, started, text
+
+TWO_SIGN_OFFS = (
+    "start>draft>legal.approved>stamp>pay>end draft>finance.approved>pay legal.rejected>draft finance.rejected>draft"
+)
+
+
+def two_sign_offs():
+    draft = text("draft", "{{ input.comment | default(input) }}")
+    gates = approval("legal"), approval("finance")
+    return flow([draft, *gates, text("stamp"), text("pay", require="all")], TWO_SIGN_OFFS)
+
+
+def decide(run, **decisions):
+    for gate, decision in decisions.items():
+        [asked] = [interrupt for interrupt in run.interrupts if interrupt.node == gate]
+        run = run.approve(asked.id) if decision is True else run.reject(asked.id, comment=decision)
+    return run
+
+
+def warnings(nodes, edges=None, **top):
+    return [problem.message for problem in flow(nodes, edges, **top).check() if problem.code == "approval-bypassed"]
+
+
+def test_a_yes_to_one_draft_does_not_pay_for_the_next():
+    run = decide(two_sign_offs().run("first"), legal=True, finance="second")
+    run = decide(run, finance=True, legal="third")
+    assert "pay" not in started(run)
+    assert decide(run, legal=True, finance=True).output == 'pay({"stamp": "stamp(third)", "finance": "third"})'
+
+
+def test_a_back_edge_does_not_stand_in_for_an_approval_that_is_required():
+    nodes = [approval("a"), approval("b"), text("pay", require="all"), router("again", yes="pay")]
+    edges = "start>a.approved>pay>again.yes>pay start>b.approved>pay again.other>end b.rejected>end"
+    assert "pay" not in started(decide(flow(nodes, edges).run("x"), a=True, b="no"))
+    run = decide(flow(nodes, edges).run("x"), a=True, b=True)
+    assert started(run).count("pay") == 1
+    assert any('"pay" did not take what "again" sent' in event.get("message", "") for event in run.events())
+
+
+def test_a_step_after_a_yes_reads_the_draft_of_that_round():
+    nodes = [text("draft"), approval("ok"), router("more", again="draft(draft"), text("send", "{{ nodes.draft }}")]
+    edges = "start>draft>ok.approved>send>end draft>more.other>draft more.again>end"
+    run = flow(nodes, edges).run("x")
+    assert started(run).count("draft") == 2
+    run = run.approve(run.interrupts[0].id)
+    assert [event["output"] for event in run.events() if event.type == "node_end" and event.node == "send"] == [
+        "draft(x)"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges", "words"),
+    [
+        ([pipeline("p", approval("ok"), fallback="x"), text("pay")], None, "its fallback goes on without the approval"),
+        (
+            [pipeline("p", approval("ok")), text("pay")],
+            "start>p>pay>end p.failed>pay",
+            'without the approval of "p", when "p" fails',
+        ),
+        (
+            [approval("ok"), call("pay", "pay"), router("more", again="x")],
+            "start>ok.approved>pay>more.again>pay more.other>end",
+            'can run again without the approval of "ok"',
+        ),
+        (
+            [approval("ok"), text("side"), text("pay")],
+            "start>ok.approved>pay>end start>side>pay",
+            'set its "require" to "all"',
+        ),
+    ],
+    ids=["fallback", "failed port", "back edge", "side edge"],
+)
+def test_each_way_round_an_approval_gets_a_warning(nodes, edges, words):
+    [warning] = warnings(nodes, edges)
+    assert words in warning
+
+
+def test_a_sub_flow_that_can_end_without_its_approval_gets_a_warning():
+    inner = raw([approval("ok"), text("side")], "start>ok.approved>end start>side>end")
+    [warning] = warnings([node("flow", "f", flow="inner")], flows={"inner": inner})
+    assert 'a result without the approval of "ok"' in warning
+
+
+def test_a_choice_that_skips_an_approval_and_a_loop_through_one_get_no_warning():
+    threshold = [router("size", large="big"), approval("ok"), text("pay")]
+    assert not warnings(threshold, "start>size.large>ok.approved>pay>end size.other>pay")
+    assert not warnings(
+        [text("draft"), approval("ok"), text("pay")], "start>draft>ok.approved>pay>end ok.rejected>draft"
+    )
