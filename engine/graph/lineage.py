@@ -71,7 +71,4 @@ class Ledger:
 
     def superseded(self, lineage: Lineage) -> dict[str, int]:
         """The visits that a value came from, and whose nodes have run again since."""
-        visits = lineage.visits
-        if all(self.visits[head] == visits[head] for head in self._heads if head in visits):
-            return {}
-        return {node: number for node, number in visits.items() if self.visits[node] > number}
+        return {node: number for node, number in lineage.visits.items() if self.visits[node] > number}

@@ -10,6 +10,8 @@ from engine.store import open_store
 from tests.support.approval_property.oracle import Violation
 from tests.support.approval_property.trial import Trial
 
+RARE_SHAPES = [13347, 24321]  # seeds of flows that few others are like, such as a cycle entered beside its head
+
 
 def exercised(seeds, run):
     async def each():
@@ -23,7 +25,7 @@ def exercised(seeds, run):
 
 
 def test_it_holds_for_random_flows_and_decisions():
-    seen = exercised(range(600), Trial.in_memory)
+    seen = exercised([*range(600), *RARE_SHAPES], Trial.in_memory)
     assert seen["guarded steps in flows with no warning"] > 100
     assert seen["values refused"] > 0
 
