@@ -95,17 +95,6 @@ def parse_json(text: str) -> JsonValue:
         raise ValueError(f"is not valid JSON at {place}: {cause[0].lower()}{cause[1:]} (found: {found})") from None
 
 
-def decode(data: bytes) -> str:
-    """Text from UTF-8, UTF-16 or UTF-32, with or without a byte-order mark."""
-    try:
-        return data.decode(json.detect_encoding(data)).lstrip("\ufeff")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        if error.reason in ("unexpected end of data", "truncated data"):
-            raise ValueError(f"is cut off in the middle of a character at line {line}") from None
-        raise ValueError(f"has a byte at line {line} that is not UTF-8, so it must be saved as UTF-8 text") from None
-
-
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from engine import limits
 from engine.errors import WaylineError
+from engine.knowledge.sections import sections_of
 from engine.text import decode
 
 LENGTH = 900
 _BREAKS = [r"(?<=\n\n)", r"(?<=[.!?]\s)|(?<=[。！？\n])", r"(?<=\s)", ""]  # the best place to cut comes first
+_UNSEEN = re.compile(r"\x1b\[[\d;]*m|[\0\xad]")  # a log's colours and soft hyphens would hide words from a search
 
 
 class Passage(NamedTuple):
@@ -31,7 +33,8 @@ def passages_of(name: str, data: bytes) -> list[Passage]:
     )
     found = [Passage(text, page) for page, whole in pages for text in _cut(whole)]
     if not found:
-        raise WaylineError(f"{name} has no text. If it is a scan, run it through text recognition first.")
+        remedy = "If it is a scan, run it through text recognition first" if pages and pages[0][0] else "Leave it out"
+        raise WaylineError(f"{name} has no text. {remedy}.")
     return found
 
 
@@ -40,8 +43,10 @@ def _text(name: str, data: bytes) -> str:
         text = decode(data)
     except ValueError as error:
         raise WaylineError(f"{name} {error}. Save it as a text, Markdown or PDF file.") from None
-    if "\0" in text or name.lower().endswith(".pdf"):
-        raise WaylineError(f"{name} is not a text, Markdown or PDF file. Save it as one.")
+    if name.lower().endswith(".pdf"):
+        raise WaylineError(f"{name} is not a PDF file. Save it as one, or correct its name.")
+    if "\0" in text:
+        raise WaylineError(f"{name} holds a NUL character, so it is not a text, Markdown or PDF file. Save it as one.")
     return text
 
 
@@ -58,13 +63,11 @@ def _pdf_pages(name: str, data: bytes) -> list[tuple[int | None, str]]:
 
 def _cut(text: str) -> Iterator[str]:
     """A Markdown heading begins a new passage, and is repeated in each passage of its section."""
-    for section in re.split(r"^(?=#{1,6} )", re.sub(r"\r\n?", "\n", text), flags=re.MULTILINE):
-        heading, _, body = (
-            section.partition("\n") if re.match(r"#{1,6} .{0,200}$", section, re.MULTILINE) else ("", "", section)
-        )
-        for piece in _pieces(body, 0):
-            if piece.strip():
-                yield f"{heading.lstrip('# ')}\n{piece.strip()}".strip()
+    lines = re.split(r"\r\n?|\n", _UNSEEN.sub("", text).replace("\xa0", " "))
+    for headings, body in sections_of("\n".join(map(str.rstrip, lines))):
+        pieces = [piece.strip() for piece in _pieces(body, 0) if piece.strip()]
+        for piece in pieces or ([""] if headings else []):
+            yield "\n".join([*headings, piece]).strip()
 
 
 def _pieces(text: str, level: int) -> Iterator[str]:

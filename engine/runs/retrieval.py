@@ -44,8 +44,9 @@ async def search(store: Store, models: LiteLLMModels, collection: str, query: st
 
 async def embed_collection(store: Store, models: LiteLLMModels, collection: str) -> None:
     """Give a vector to each passage that lacks one. Raises ModelError, and keeps what is done by then."""
-    model = await to_thread(store.collections.model_of, collection)
-    while model and (rows := await to_thread(store.collections.without_vectors, collection, _BATCH)):
+    model, last = await to_thread(store.collections.model_of, collection), 0
+    while model and (rows := await to_thread(store.collections.without_vectors, collection, _BATCH, last)):
+        last = rows[-1].id or 0
         vectors = await models.embed(model, [row.text for row in rows])
         await to_thread(store.collections.set_vectors, rows, [_unit(vector) for vector in vectors])
 

@@ -35,12 +35,12 @@ class CollectionStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, collection: str, source: str, data: bytes) -> int:
+    def add(self, collection: str, source: str, data: bytes, location: str | None = None) -> int:
         """A document replaces any of the same name. Returns the number of its passages."""
         if not re.fullmatch(r"[\w-][\w -]{0,99}", collection):
             raise WaylineError("Give the collection a name of letters, digits, spaces, - and _.")
         rows = [
-            PassageRow(collection=collection, source=source, page=page, text=text)
+            PassageRow(collection=collection, source=source, page=page, text=text, location=location)
             for text, page in passages_of(source, data)
         ]
         with self._database.write() as session:
@@ -52,6 +52,12 @@ class CollectionStore:
             session.flush()
             index_words(session.connection(), [(row.id, row.text) for row in rows])
         return len(rows)
+
+    def locations(self, collection: str) -> dict[str, str | None]:
+        """Each document's name, and where its file was."""
+        query = select(PassageRow.source, PassageRow.location).where(PassageRow.collection == collection).distinct()
+        with self._database.read() as session:
+            return dict(session.exec(query).all())
 
     def remove(self, collection: str, source: str | None = None) -> None:
         """One document, or the whole collection."""
@@ -103,10 +109,11 @@ class CollectionStore:
         with self._database.read() as session:
             return [row for id in ids if (row := session.get(PassageRow, id))]
 
-    def without_vectors(self, collection: str, count: int) -> list[PassageRow]:
+    def without_vectors(self, collection: str, count: int, after: int = 0) -> list[PassageRow]:
+        """`after` is a passage's id."""
         query = select(PassageRow).where(PassageRow.collection == collection, col(PassageRow.vector).is_(None))
         with self._database.read() as session:
-            return list(session.exec(query.limit(count)))
+            return list(session.exec(query.where(col(PassageRow.id) > after).order_by(col(PassageRow.id)).limit(count)))
 
     def set_vectors(self, rows: Sequence[PassageRow], vectors: Sequence[Sequence[float]]) -> None:
         with self._database.write() as session:

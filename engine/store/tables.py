@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import DDL, Index, MetaData, Table, UniqueConstraint, event
 from sqlmodel import Field, SQLModel
 
-REVISION = "0002"
+REVISION = "0003"
 
 
 class Row(SQLModel):
@@ -183,6 +183,7 @@ class CollectionRow(Row, table=True):
 
 class PassageRow(Row, table=True):
     __tablename__: Any = "passages"
+    __table_args__ = (Index("passages_by_document", "collection", "source"),)
 
     id: int | None = Field(default=None, primary_key=True)
     collection: str = Field(index=True)
@@ -190,6 +191,7 @@ class PassageRow(Row, table=True):
     page: int | None
     text: str
     vector: bytes | None = None
+    location: str | None = None  # of the document's file, unless it was uploaded
 
 
 # The full-text index of `passages`, by their ids. A model cannot describe a virtual table.

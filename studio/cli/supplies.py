@@ -11,6 +11,7 @@ from engine.errors import NotFound, WaylineError
 from engine.flow.reading import read_file
 from engine.flow.validation import validate
 from engine.flow.writing import export, write_file
+from engine.knowledge.names import location_of, names_for
 from engine.runtime.chat import ModelError
 from engine.servers.settings import Server
 from studio.cli.flows import File
@@ -29,15 +30,15 @@ def add_documents(
     files: Annotated[list[Path], typer.Argument(help="Text, Markdown or PDF.")],
     embedding_model: Annotated[str | None, typer.Option(help="Search by meaning too, with this model.")] = None,
 ) -> None:
-    """Add documents. One of the same name is replaced."""
+    """Add documents. A file that was added before is replaced."""
     from engine.runs.retrieval import embed_collection
     from engine.runs.world import models_of
 
     store = open_configured_store()
-    for file in files:
-        complain(
-            f"{file.name}: {store.collections.add(name, file.name, read_bytes(file, limits.DOCUMENT_BYTES))} passages"
-        )
+    documents = store.collections.locations(name)
+    for file, source in names_for(files, documents).items():
+        count = store.collections.add(name, source, read_bytes(file, limits.DOCUMENT_BYTES), location_of(file))
+        complain(f"{source}: {count} passages{', replacing the document of that name' if source in documents else ''}")
     if embedding_model is not None:
         store.collections.set_model(name, embedding_model or None)
     try:

@@ -36,11 +36,13 @@ def servers() -> rx.Component:
 
 def collections() -> rx.Component:
     name = rx.el.input(default_value=CollectionsState.new_name, on_change=CollectionsState.name_new)
+    replaced = CollectionsState.replaced.join(", ")  # pyright: ignore[reportAttributeAccessIssue]
     return section(
         "Collections",
         "A Retrieve node searches a collection of text, Markdown and PDF files. That needs no model.",
         rx.foreach(CollectionsState.saved, _collection),
         callout(CollectionsState.error),
+        callout(rx.cond(replaced, f"Replaced: {replaced}. To keep two files of one name, rename one.", ""), "note"),
         callout(rx.cond(CollectionsState.is_embedding, "Embedding…", ""), "note"),
         rx.el.div(labelled("New collection", name), _upload(CollectionsState.new_name), class_name="panel line"),
     )

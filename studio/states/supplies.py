@@ -19,11 +19,12 @@ class CollectionsState(rx.State):
     saved: list[Collection] = []
     new_name: str = "documents"
     error: str = ""
+    replaced: list[str] = []
     is_embedding: bool = False
 
     @rx.event
     async def load(self) -> None:
-        self.error = ""
+        self.error, self.replaced = "", []
         await self._list()
 
     @rx.event
@@ -37,6 +38,9 @@ class CollectionsState(rx.State):
         except WaylineError as refusal:
             self.error = f"{self.error} {refusal}".strip() if str(refusal) not in self.error else self.error
             return None
+        before = [name for found in self.saved if found.name == collection.strip() for name, _ in found.documents]
+        if source in before and source not in self.replaced:
+            self.replaced.append(source)
         await self._list()
         return CollectionsState.embed(collection.strip())
 

@@ -69,6 +69,8 @@ def test_an_uploaded_document_is_searched(studio, open_flow, page):
     expect(page.get_by_label("Provider").get_by_role("option").first).to_be_attached()
     upload(Editor(page), "Add documents", "条款.md", "电池的保修期是两年。")
     expect(page.get_by_role("region", name="Collections")).to_contain_text("1 passage")
+    upload(Editor(page), "Add documents", "条款.md", "电池的保修期是三年。")
+    expect(page.get_by_text("Replaced: 条款.md")).to_be_visible()
     editor = open_flow(raw([], "start>end", layout={"start": [0, 0], "end": [800, 0]}))
     editor.add("Retrieve", editor.edge("start", "out", "end"), becomes="retrieve")
     editor.field("Collection").select_option("documents")

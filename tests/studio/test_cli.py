@@ -84,6 +84,26 @@ def test_collections_servers_and_skills_are_kept_from_the_command_line(wayline, 
     assert wayline("mcp", "list").out == "files  serve\n"
 
 
+def test_files_of_one_name_are_separate_documents_and_a_new_version_replaces_its_own(wayline, file, tmp_path):
+    def add(**texts):
+        for team, words in texts.items():
+            (tmp_path / team).mkdir(exist_ok=True)
+            (tmp_path / team / "a.md").write_text(f"{words} rule")
+        return wayline("collection", "add", "notes", *(str(tmp_path / team / "a.md") for team in texts)).err
+
+    assert "replacing" not in add(sales="old", legal="legal") + add(draft="draft") + add(staff="staff")
+    assert "sales/a.md: 1 passages, replacing" in add(sales="new")
+    (tmp_path / "draft/a.md").unlink()
+    assert "replacing" in add(final="final")
+    found = wayline("run", file(raw([node("retrieve", "r", collection="notes", top_k=9)])), "rule", "--json").json
+    assert {passage["source"]: passage["text"] for passage in found["output"]} == {
+        "sales/a.md": "new rule",
+        "legal/a.md": "legal rule",
+        "staff/a.md": "staff rule",
+        "a.md": "final rule",
+    }
+
+
 def test_a_thread_goes_on_from_one_command_to_the_next(wayline, file):
     document = file(raw([node("set", "s", values={"n": "{{ state.n + 1 }}"})], state={"n": 0}))
     assert [wayline("run", document, "--thread", "t", "--json").json["state"]["n"] for _ in range(2)] == [1, 2]

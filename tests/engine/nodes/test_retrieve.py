@@ -1,6 +1,9 @@
 import io
+import re
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
@@ -87,6 +90,29 @@ def test_a_text_reads_the_same_however_it_was_saved(text, encoding):
 def test_a_long_text_is_cut_and_nothing_is_lost(text):
     pieces = [passage.text for passage in passages_of("a.txt", text.encode())]
     assert ("".join(pieces).replace(" ", ""), max(map(len, pieces)) <= LENGTH) == (text.replace(" ", ""), True)
+
+
+@pytest.mark.parametrize(
+    ("text", "passages"),
+    [
+        ("# Guide\n## Install\nRun it.\n## Use\nGently.", ["Guide\nInstall\nRun it.", "Use\nGently."]),
+        ("# Milk\n# Eggs\n\n# #1 in C#", ["Milk", "Eggs", "#1 in C#"]),
+        ("# A\n```sh\n# one\n# two\n```\n# B\nb", ["A\n```sh\n# one\n# two\n```", "B\nb"]),
+        ("````\n```\n# one\n````\n~~~\n# two", ["````\n```\n# one\n````\n~~~\n# two"]),
+        ("```a``` b\n- ```\n  c\n  ```\n# D\nd", ["```a``` b\n- ```\n  c\n  ```", "D\nd"]),
+        ("#\xa0A  \r\n\x1b[32mgreen\x1b[0m bi\xadcycle \rbell", ["A\ngreen bicycle\nbell"]),
+    ],
+)
+def test_markdown_is_cut_at_its_headings_and_keeps_its_words(text, passages):
+    assert [passage.text for passage in passages_of("a.md", text.encode())] == passages
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.lists(st.sampled_from(["# {}", "## {}", "### {}", "```", "~~~ {}", "{}", "", "#", "# " + "long " * 50 + "{}"])))
+def test_no_arrangement_of_lines_loses_a_word(lines):
+    text = "\n".join(line.format(f"w{number}") for number, line in enumerate([*lines, "{}"]))
+    kept = " ".join(passage.text for passage in passages_of("a.md", text.encode()))
+    assert set(re.findall(r"\w+", kept)) == set(re.findall(r"\w+", text))
 
 
 @pytest.mark.parametrize(
