@@ -26,7 +26,7 @@ def names_for(files: Iterable[Path], documents: Mapping[str, str | None]) -> dic
     def is_free(name: str) -> bool:
         if name not in taken:
             return wanted[name] == 1
-        return not ((holder := taken[name]) and os.path.exists(holder))
+        return not ((holder := taken[name]) and os.path.exists(holder))  # noqa: PTH110, as Path.exists can raise
 
     for location in new:
         names[location] = next(filter(is_free, _endings(location)), location)

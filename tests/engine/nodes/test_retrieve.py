@@ -108,9 +108,9 @@ def test_markdown_is_cut_at_its_headings_and_keeps_its_words(text, passages):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.sampled_from(["# {}", "## {}", "### {}", "```", "~~~ {}", "{}", "", "#", "# " + "long " * 50 + "{}"])))
+@given(st.lists(st.sampled_from(["# {}", "## {}", "### {}", "```", "~~~ {}", "{}", "", "#", "# {} " * 70])))
 def test_no_arrangement_of_lines_loses_a_word(lines):
-    text = "\n".join(line.format(f"w{number}") for number, line in enumerate([*lines, "{}"]))
+    text = "\n".join(line.replace("{}", f"w{number}") for number, line in enumerate([*lines, "{}"]))
     kept = " ".join(passage.text for passage in passages_of("a.md", text.encode()))
     assert set(re.findall(r"\w+", kept)) == set(re.findall(r"\w+", text))
 
