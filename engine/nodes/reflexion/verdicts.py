@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import groupby
 from typing import TypedDict
 
 from pydantic import JsonValue
@@ -9,20 +10,28 @@ from pydantic import JsonValue
 from engine.runtime.reading import json_in
 from engine.values import as_text
 
+_QUALIFIER = (
+    r"(?:(?:final|overall|my|the|evaluation|assessment|review|improvement)[ _]?|最终|总体|综合|评估|评价|评审){0,2}"
+)
 _LABELS = {
-    "verdict": "evaluation|verdict|result|assessment|satisfactory|评估结果|评价结果|评估|评价|结论|结果",
-    "reason": "reasons?|reasoning|理由|原因",
-    "suggestions": "(?:improvement )?suggestions?|feedback|改进建议|修改建议|建议",
+    "verdict": "evaluation|verdict|results?|assessment|judge?ment|decision|conclusion|rating|status|outcome|overall"
+    "|(?:is[ _]?)?satisfactory(?=[*_ ]{0,3}[:：]|\\Z)|评估|评价|结论|结果|判定",
+    "reason": "reasons?|reasoning|rationale|explanation|justification|理由|原因",
+    "suggestions": "suggestions?(?: for improvement)?|(?:suggested )?improvements?|recommendations?|feedback"
+    "|改进建议|修改建议|改进意见|建议",
 }
+_NAME = _QUALIFIER + "(?:" + "|".join(f"(?P<{name}>{words})" for name, words in _LABELS.items()) + ")"
+_FIELD = re.compile(_NAME, re.IGNORECASE)
+# After a label comes a colon, a dash, the edge of a table's cell, or the end of a tag or a heading.
 _ANY_LABEL = re.compile(
-    r"(?:^|(?<=[.。;；,，]))[ \t#>*\d.-]{0,8}(?:"
-    + "|".join(f"(?P<{name}>{words})" for name, words in _LABELS.items())
-    + r")\**[ ]?[:：]\**",
+    rf"(?:^|(?<=[.。;；,，]))[ \t#>*_|<【\d.-]{{0,8}}{_NAME}"
+    r"[*_]{0,2}(?: ?[:：]| [-–—=] | ?\||>|】[:：]?| *\r?$)[*_]{0,2}",
     re.IGNORECASE | re.MULTILINE,
 )
+_CLOSING_TAG = re.compile(r"</\w{1,30}>")
 # A yes has one of a few known forms, and is cancelled by any sign of doubt.
 _YES = re.compile(
-    r"^\W*(?:yes|true|pass(?:ed)?|是)\W*$"
+    r"^\W*(?:yes|true|pass(?:ed)?|satisfied|approved?|accept(?:ed|able)?|是)\W*$"
     r"|(?:^|[.!\n]|\b(?:is|are|was|looks|seems)\b)[^\w-]{0,20}"  # unbounded, a row of dots takes quadratic time
     r"(?:(?:fully|entirely|very|quite|now) )?satisfactory\b(?!\")"
     r"|(?:满意|合格|通过)的?(?:[^\w“]|$)",
@@ -35,9 +44,11 @@ _NO = re.compile(
     rf"(?:un|dis|non)-?satisf|(?:{_DOUBT})[^.\n]{{0,40}}satisfactory"
     rf"|satisfactory[ :*=-]{{1,4}}(?:no|false)\b|satisfactory ?\?"
     r'|"satisfactory(?:" ?:|"?$)'  # JSON that could not be read, as when it was cut off
-    r"|[不未没难无否欠][^，。\n]{0,6}(?:满意|合格|通过)|^\W*(?:no|false|fail(?:ed)?|否)\W*$",
+    r"|[不未没难无否欠][^，。\n]{0,6}(?:满意|合格|通过)|^\W*(?:no|false|fail(?:ed)?|reject(?:ed)?|否)\W*$",
     re.IGNORECASE,
 )
+_ASKED = {"satisfactory": "verdict", "reason": "reason", "suggestions": "suggestions"}
+_VAGUE = ("status", "result", "results", "outcome", "结果")
 _LONGEST = 20_000
 
 
@@ -52,13 +63,23 @@ def read_verdict(answer: JsonValue) -> Verdict:
     if isinstance(answer, str):
         with suppress(ValueError):
             found = json_in(answer)
-    if isinstance(found, dict) and "satisfactory" in (parts := {key.lower(): value for key, value in found.items()}):
-        has_passed = _passes(as_text(parts["satisfactory"]))
+    if isinstance(found, dict) and (parts := _fields(found)).get("verdict"):
+        has_passed = all(_passes(as_text(value)) for value in parts["verdict"])
         if has_passed and isinstance(answer, str) and _says_no_round_its_json(answer):
             return {**_in_words(answer)[1], "satisfactory": False}
-        reason, suggestions = _words(parts.get("reason")), _words(parts.get("suggestions"))
+        reason, suggestions = (_words(parts.get(name, [""])[0]) for name in ("reason", "suggestions"))
         return Verdict(satisfactory=has_passed, reason=reason, suggestions=suggestions)
     return _in_words(as_text(answer))[1]
+
+
+def _fields(found: dict[str, JsonValue]) -> dict[str, list[JsonValue]]:
+    """The values by the label that their key is. The keys that were asked for outrank others of the same meaning."""
+    fields: dict[str, list[JsonValue]] = {}
+    for key, value in found.items():
+        # A service's "status" or "result" may only say that the call worked.
+        if (label := _FIELD.fullmatch(key)) and (key.lower() not in _VAGUE or "satisfactory" in as_text(value).lower()):
+            fields.setdefault(str(label.lastgroup), []).append(value)
+    return fields | {_ASKED[key.lower()]: [value] for key, value in found.items() if key.lower() in _ASKED}
 
 
 def _says_no_round_its_json(text: str) -> bool:
@@ -69,24 +90,21 @@ def _says_no_round_its_json(text: str) -> bool:
 
 def _in_words(answer: str) -> tuple[str, Verdict]:
     """With the words that it was read from."""
-    text = answer[:_LONGEST].strip()
-    labels = list(_ANY_LABEL.finditer(text))
+    text = _CLOSING_TAG.sub("\n", answer[:_LONGEST]).strip()
+    labels = [label for label in _ANY_LABEL.finditer(text) if label.end() < len(text) or ":" in label[0]]
     ends = [label.start() for label in labels[1:]] + [len(text)]
-    sections = {
-        str(label.lastgroup): text[label.end() : end].strip()
-        for label, end in reversed(list(zip(labels, ends, strict=False)))
-    }
-    judged = (
-        sections["verdict"].partition("\n")[0]
-        if "verdict" in sections
-        else text[: labels[0].start()]
-        if labels
-        else text
-    )
+    sections = [(label.lastgroup, text[label.end() : end].strip()) for label, end in zip(labels, ends, strict=False)]
+    first = dict(reversed(sections))
+    opening = text[: labels[0].start()] if labels else text
+    verdicts = [words.partition("\n")[0] for name, words in sections if name == "verdict"] or [opening]
+    # Of several in a row the last sums up. A later one may be quoted in the reasons, so it can only say no.
+    in_a_row = next((len(list(group)) for name, group in groupby(name for name, _ in sections) if name == "verdict"), 1)
+    refusals = (words for words in [*verdicts, opening.strip().partition("\n")[0]] if _NO.search(words))
+    judged = next(refusals, verdicts[in_a_row - 1])
     return judged, Verdict(
         satisfactory=_passes(judged),
-        reason=sections.get("reason", "" if labels else text),
-        suggestions=sections.get("suggestions", ""),
+        reason=first.get("reason", "" if labels else text),
+        suggestions=first.get("suggestions", ""),
     )
 
 

@@ -15,6 +15,19 @@ PASSES = [
     "评估结果：满意\n理由：没有错误",
     "合格",
     "Satisfactory. No changes needed.",
+    "Evaluation Result: Satisfactory\nEvaluation Reason: It is not too long.\nImprovement Suggestions: None",
+    "**Final verdict**: PASS",
+    "Overall assessment - Satisfactory",
+    "## Verdict\r\n\r\nSatisfactory\r\n\r\n## Reason\r\nNo errors.",
+    "| Verdict | Satisfactory |\n| Reason | No errors |",
+    "<verdict>satisfactory</verdict>\n<reason>No errors</reason>",
+    "Evaluation: It covers all three points.\nDecision: Approved",
+    "Reason: It is complete.\nVerdict: Satisfactory",
+    "Satisfactory\nReason: It is complete.",
+    "【评估结果】满意\n【评估理由】没有不合格之处",
+    '{"evaluation_result": "Satisfactory", "evaluation_reason": "No errors"}',
+    {"isSatisfactory": True},
+    {"satisfactory": True, "verdict": "well done"},
 ]
 FAILS = [
     {"satisfactory": "false"},
@@ -34,6 +47,15 @@ FAILS = [
     "Un-satisfactory",
     "This is below satisfactory.",
     "Fix the sum to make it satisfactory.",
+    "Evaluation Result: Unsatisfactory\nEvaluation Reason: Only the start is satisfactory.",
+    "Evaluation: The style is satisfactory.\nReason: The sum is wrong.\nFinal verdict: Unsatisfactory",
+    "Evaluation: The style is satisfactory.\nVerdict: needs work",
+    "Evaluation Result: Satisfactory/Unsatisfactory",
+    "Unsatisfactory\nStatus: passed",
+    "Expected result: pass",
+    "Verdict: not approved",
+    {"status": True},
+    {"verdict": "pass", "decision": "reject"},
     "Nice weather today.",
     "",
 ]
@@ -49,6 +71,11 @@ def test_the_suggestions_are_found():
         "satisfactory": False,
         "reason": "太短",
         "suggestions": "加上日期\n和地点",
+    }
+    assert read_verdict("Evaluation Result: No\nEvaluation Reason: Short.\nImprovement Suggestions: Add dates.") == {
+        "satisfactory": False,
+        "reason": "Short.",
+        "suggestions": "Add dates.",
     }
 
 
