@@ -9,7 +9,7 @@ from engine.errors import Problem, StepError
 from engine.runtime import templates
 from engine.runtime.fields import ADVANCED, MULTILINE, SECRET, TEMPLATE, Template, Templates
 from engine.runtime.node import Node
-from engine.runtime.outside import Request
+from engine.runtime.outside import Request, fields_of
 from engine.runtime.step import Step
 from engine.templates.escaping import Syntax
 from engine.values import as_text, size_of
@@ -51,15 +51,9 @@ class Http(Node):
         headers = {name: as_text(value) for name, value in parts["headers"].items() if value is not None}
         if self.method in ("POST", "PATCH") and "idempotency-key" not in map(str.lower, headers):
             headers["Idempotency-Key"] = step.key  # a request that was in flight at a crash is sent again
-        query = [
-            (name, as_text(item))
-            for name, value in parts["query"].items()
-            for item in (value if isinstance(value, list) else [value])
-            if item is not None
-        ]
         await step.commit()
         return await step.execution.outside.send(
-            Request(self.method, parts["url"], query, headers, parts["body"], self.secret)
+            Request(self.method, parts["url"], fields_of(parts["query"]), headers, parts["body"], self.secret)
         )
 
     async def _rendered(self, step: Step) -> JsonValue:

@@ -5,6 +5,8 @@ from typing import Any, Protocol
 
 from pydantic import JsonValue
 
+from engine.values import as_text
+
 
 @dataclass(frozen=True)
 class Request:
@@ -14,6 +16,16 @@ class Request:
     headers: dict[str, str]
     body: JsonValue
     secret: str | None  # its name; a step never sees its value
+
+
+def fields_of(values: dict[str, JsonValue]) -> list[tuple[str, str]]:
+    """The fields of a query or a form. A list repeats its name, and null is left out."""
+    return [
+        (name, as_text(item))
+        for name, value in values.items()
+        for item in (value if isinstance(value, list) else [value])
+        if item is not None
+    ]
 
 
 class Outside(Protocol):

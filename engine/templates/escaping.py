@@ -31,16 +31,21 @@ _ENCODERS = {"json": {"tojson"}, "header": {"tojson"}, "xml": {"e", "escape"}, "
 def contexts(pieces: Sequence[Piece], syntax: Syntax) -> Iterator[str]:
     """The context of each tag that prints, in order."""
     is_inside = False  # a quoted string, or a CDATA section
+    is_in_element = False  # between an XML tag's angle brackets
     encoders = set(_ENCODERS.get(syntax, ()))
     for piece in pieces:
         if isinstance(piece, str):
+            if syntax == "xml" and (brackets := re.findall("[<>]", piece)):
+                is_in_element = brackets[-1] == "<"
             if syntax == "xml" and (marks := _CDATA.findall(piece)):
                 is_inside = marks[-1] != "]]>"
             elif syntax in ("json", "header"):
                 is_inside ^= _ESCAPED_OR_QUOTE.findall(piece).count('"') % 2 == 1
         elif piece.prints:
             is_encoded = _is_encoded(piece, encoders)
-            yield _context(piece, syntax, is_inside, is_encoded, is_first=piece is pieces[0], is_alone=len(pieces) == 1)
+            is_first, is_alone = piece is pieces[0], len(pieces) == 1
+            context = _context(piece, syntax, is_inside, is_encoded, is_first=is_first, is_alone=is_alone)
+            yield "attribute" if context == "xml" and is_in_element else context
         elif piece.words[:1] == ["set"] and ("=" not in piece.words or _is_encoded(piece, encoders)):
             encoders.update(piece.words[1:2])
 
@@ -91,7 +96,9 @@ def escape(value: JsonValue, context: str) -> str:
         case "cookie":
             return text.replace(";", "%3B")
         case "xml":
-            return escape_markup(text)
+            return escape_markup(text).replace("\r", "&#13;")
+        case "attribute":  # where a parser reads these as spaces
+            return escape_markup(text).replace("\r", "&#13;").replace("\n", "&#10;").replace("\t", "&#9;")
         case "cdata":
             return text.replace("]]>", "]]]]><![CDATA[>")
     return text

@@ -17,8 +17,8 @@ from engine import limits
 from engine.errors import StepError, WaylineError
 from engine.runtime.outside import Request
 from engine.text import declared_charset, decode
-from engine.values import TOO_LARGE, shorten, to_json
-from engine.web import addresses
+from engine.values import TOO_LARGE, shorten
+from engine.web import addresses, bodies
 from engine.web.secrets import Secret, origin_of
 
 _CONNECT_SECONDS = 10
@@ -51,9 +51,9 @@ async def _hop(
     request: Request, url: httpx.URL, secret: Secret | None, allowed: Sequence[str]
 ) -> tuple[httpx.Response, str]:
     host, headers = url.raw_host.decode(), _headers(request, url, secret)
-    content = (
-        None if request.body is None else (request.body if isinstance(request.body, str) else to_json(request.body))
-    )
+    content = None
+    if request.body is not None:
+        content, headers["Content-Type"] = await asyncio.to_thread(bodies.encode, request.body, headers["Content-Type"])
     extensions = {"sni_hostname": host, "timeout": {"connect": _CONNECT_SECONDS}}  # the step's timeout bounds the rest
     port, trouble = url.port or (443 if url.scheme == "https" else 80), None
     # A bare transport: a client would take proxies from the environment, which the guard cannot see past.
@@ -88,15 +88,22 @@ def _headers(request: Request, url: httpx.URL, secret: Secret | None) -> httpx.H
 
 
 async def _read(response: httpx.Response) -> str:
-    if response.headers.get("content-encoding", "identity").lower() not in ("identity", "gzip", "deflate"):
-        raise _failure("The response is compressed in a way that was not asked for.")  # layers of it can fill memory
     data = bytearray()
-    async for chunk in response.aiter_bytes():
+    async for chunk in response.aiter_raw():
         data += chunk
-        if len(data) > limits.VALUE_BYTES:
-            raise _failure(f"The response {TOO_LARGE}. Ask for less.")
-    charset = declared_charset(response.headers.get("content-type", ""))
-    return await asyncio.to_thread(decode, bytes(data), charset, "replace")
+        _check_size(data)
+    return await asyncio.to_thread(_text, bytes(data), response.headers)
+
+
+def _text(data: bytes, headers: httpx.Headers) -> str:
+    data = bodies.decompress(data, headers.get("content-encoding", "").strip().lower(), limits.VALUE_BYTES + 1)
+    _check_size(data)
+    return decode(data, declared_charset(headers.get("content-type", "")), "replace")
+
+
+def _check_size(data: bytes | bytearray) -> None:
+    if len(data) > limits.VALUE_BYTES:
+        raise _failure(f"The response {TOO_LARGE}. Ask for less.")
 
 
 def _result(request: Request, url: httpx.URL, response: httpx.Response, text: str, secret: Secret | None) -> JsonValue:
