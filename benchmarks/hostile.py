@@ -1,0 +1,182 @@
+"""Hostile flows beside ordinary ones, in a real studio under a cap on memory: on SQLite, and on PostgreSQL with a worker.
+
+Usage: hostile.py [sqlite] [postgresql] [WORD ...], where the words choose among the scenes. It needs Linux, and exits
+with 1 if an ordinary run fails or repeats a call, or if the health route takes too long.
+"""
+
+import http.client
+import multiprocessing
+import os
+import secrets
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+
+import httpx
+import psutil
+
+from benchmarks.hostile_scenes import SCENES, Scene, hostile_reply
+from studio.serving.site import ensure_built
+from tests.support.flows import agent, raw
+from tests.support.model_server import ModelServer, Reply, Request
+from tests.support.postgres import Postgres
+from tests.support.processes import Studio
+from tests.support.workers import WorkerProcess
+
+MEMORY_CAP = 2_000_000_000  # of each process
+HEALTH_SECONDS = 0.25
+CALLERS, ANSWER_SECONDS, SCENE_SECONDS = 4, 0.5, 2
+DATABASES = ("sqlite", "postgresql")
+
+
+@dataclass
+class Figures:
+    """What was seen during one scene."""
+
+    health: float = 0  # the slowest answer
+    memory: int = 0  # of the studio, the worker and their sandboxes together
+    runs: dict[str, float] = field(default_factory=dict)  # the seconds of each ordinary one, by its input
+    faults: list[str] = field(default_factory=list)
+
+
+def answer(request: Request) -> Reply:
+    if request.system:
+        return hostile_reply(request.system)
+    time.sleep(ANSWER_SECONDS)
+    return Reply(f"{request.question} seen")
+
+
+def probe(port: int, pipe: Connection) -> None:
+    """Asks for the health route until told to stop. In a process of its own, it never waits for this one's threads."""
+    connection, slowest = http.client.HTTPConnection("127.0.0.1", port, timeout=60), 0.0
+    pipe.send("ready")
+    while not pipe.poll(0.02):
+        began = time.perf_counter()
+        try:
+            connection.request("GET", "/api/health")
+            is_well = b"ok" in connection.getresponse().read()
+        except (OSError, http.client.HTTPException):
+            is_well = False
+        slowest = max(slowest, time.perf_counter() - began if is_well else float("inf"))
+    pipe.send(slowest)
+
+
+@contextmanager
+def probed(studio: Studio, figures: Figures) -> Iterator[None]:
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("forkserver").Process(target=probe, args=(studio.port, theirs))
+    process.start()
+    ours.recv()
+    try:
+        yield
+    finally:
+        ours.send("stop")
+        figures.health = ours.recv()
+        process.join()
+
+
+@contextmanager
+def repeated(*works: Callable[[], None]) -> Iterator[None]:
+    """Each is called again and again, in a thread of its own."""
+    is_over = threading.Event()
+
+    def repeat(work: Callable[[], None]) -> None:
+        while not is_over.wait(0.05):
+            work()
+
+    with ThreadPoolExecutor(len(works)) as pool:
+        repeating = [pool.submit(repeat, work) for work in works]
+        try:
+            yield
+        finally:
+            is_over.set()
+    for each in repeating:
+        each.result()
+
+
+def play(scene: Scene, studio: Studio, servers: list[psutil.Process], model: ModelServer) -> Figures:
+    figures = Figures()
+
+    def run_an_ordinary_flow() -> None:
+        """Each is new to the studio, so that it has to be checked too."""
+        input, began = secrets.token_hex(8), time.perf_counter()
+        try:
+            result = studio.run(studio.add(raw([agent("a"), agent("b")], name=input)), input)
+        except httpx.HTTPError as error:
+            result = {"error": repr(error)}
+        figures.runs[input] = time.perf_counter() - began
+        if result.get("output") != f"{input} seen seen":
+            figures.faults.append(f"An ordinary run failed: {result.get('error') or result}")
+
+    def weigh() -> None:
+        with suppress(psutil.Error):
+            processes = [*servers, *(child for server in servers for child in server.children())]
+            figures.memory = max(figures.memory, sum(process.memory_info().rss for process in processes))
+
+    model.requests.clear()
+    with probed(studio, figures), repeated(weigh, *[run_an_ordinary_flow] * CALLERS):
+        time.sleep(SCENE_SECONDS / 2)
+        try:
+            scene(studio)
+        except (AssertionError, httpx.HTTPError) as error:
+            figures.faults.append(f"The hostile flow did not end as it should: {error!r:.300}")
+        time.sleep(SCENE_SECONDS / 2)
+    calls = Counter(request.question for request in model.requests if not request.system)
+    figures.faults += [f"A call was made {count} times." for count in calls.values() if count > 1]
+    figures.faults += ["A server died." for server in servers if server.status() == psutil.STATUS_ZOMBIE]
+    if figures.health > HEALTH_SECONDS:
+        figures.faults.append(f"The health route took {figures.health * 1000:,.0f} ms.")
+    return figures
+
+
+def trial(database: str, scenes: dict[str, Scene]) -> Iterator[tuple[str, Figures]]:
+    with ExitStack() as stack:
+        folder, model = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(ModelServer())
+        model.answer = answer
+        environment, processes = {**model.environment, "WAYLINE_RATE_LIMIT": "1000000"}, []
+        if database == "postgresql":
+            url = environment["WAYLINE_DB"] = stack.enter_context(Postgres()).new_database()
+            worker = stack.enter_context(WorkerProcess(url, folder / "worker.log", **environment))
+            processes.append(worker.until_ready().process)
+        studio = stack.enter_context(Studio(folder / "home", **environment))
+        studio.api.timeout = httpx.Timeout(300)
+        servers = [psutil.Process(process.pid) for process in (studio.process, *processes)]
+        for server in servers:
+            server.rlimit(psutil.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        play(lambda _: time.sleep(SCENE_SECONDS), studio, servers, model)  # meanwhile LiteLLM is loaded
+        for name, scene in scenes.items():
+            yield name, play(scene, studio, servers, model)
+
+
+def main(*words: str) -> int:
+    ensure_built()
+    chosen = [word for word in words if word not in DATABASES]
+    scenes = {name: scene for name, scene in SCENES.items() if not chosen or any(word in name for word in chosen)}
+    faults: list[str] = []
+    for database in [word for word in words if word in DATABASES] or DATABASES:
+        print(f"| on {database} | slowest health (ms) | ordinary runs | the slowest (s) | memory (MB) |")
+        print("|---" * 5 + "|")
+        seen = []
+        for name, figures in trial(database, scenes):
+            cells = f"{figures.health * 1000:,.0f} | {len(figures.runs)} | {max(figures.runs.values()):.1f}"
+            print(f"| {name} | {cells} | {figures.memory / 1e6:,.0f} |", flush=True)
+            faults += [f"{name}, on {database}: {fault}" for fault in figures.faults]
+            seen.append(figures)
+        print(
+            f"\nThe worst health time was {max(each.health for each in seen) * 1000:,.0f} ms, and the peak memory "
+            f"{max(each.memory for each in seen) / 1e6:,.0f} MB. The load average is {os.getloadavg()[0]:.1f}.\n"
+        )
+    print("\n".join(dict.fromkeys(faults)) or "No ordinary run failed or repeated a call, and health was never late.")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
