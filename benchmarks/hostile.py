@@ -1,4 +1,4 @@
-"""Hostile flows beside ordinary ones, in a real studio under a cap on memory: on SQLite, and on PostgreSQL with a worker.
+"""Hostile flows beside ordinary ones, under a cap on memory: in a studio on SQLite, and with a worker on PostgreSQL.
 
 Usage: hostile.py [sqlite] [postgresql] [WORD ...], where the words choose among the scenes. It needs Linux, and exits
 with 1 if an ordinary run fails or repeats a call, or if the health route takes too long.
@@ -131,7 +131,8 @@ def play(scene: Scene, studio: Studio, servers: list[psutil.Process], model: Mod
         time.sleep(SCENE_SECONDS / 2)
     calls = Counter(request.question for request in model.requests if not request.system)
     figures.faults += [f"A call was made {count} times." for count in calls.values() if count > 1]
-    figures.faults += ["A server died." for server in servers if server.status() == psutil.STATUS_ZOMBIE]
+    if any(server.status() == psutil.STATUS_ZOMBIE for server in servers):
+        sys.exit(f"A server died. The studio's log ends:\n{studio.log[-2000:]}")
     if figures.health > HEALTH_SECONDS:
         figures.faults.append(f"The health route took {figures.health * 1000:,.0f} ms.")
     return figures
@@ -141,7 +142,7 @@ def trial(database: str, scenes: dict[str, Scene]) -> Iterator[tuple[str, Figure
     with ExitStack() as stack:
         folder, model = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(ModelServer())
         model.answer = answer
-        environment, processes = {**model.environment, "WAYLINE_RATE_LIMIT": "1000000"}, []
+        environment, processes = {**model.environment, "WAYLINE_RATE_LIMIT": "1000000/minute"}, []
         if database == "postgresql":
             url = environment["WAYLINE_DB"] = stack.enter_context(Postgres()).new_database()
             worker = stack.enter_context(WorkerProcess(url, folder / "worker.log", **environment))

@@ -27,5 +27,7 @@ SANDBOX_BYTES = 600 * MEGABYTE
 TOOL_SECONDS = 600
 HTTP_SECONDS = 60
 STALLED_SECONDS = 30  # for which a caller of the studio may leave what it is sent unread
+MODEL_CALLS = 100  # of one run at once
+HTTP_CALLS = 1_000  # likewise
 REDIRECTS = 5
 LONGEST_WAIT = 10 * 365 * 24 * 3600

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import gc
+import sys
 import threading
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 REHEARSAL_PACE = 0.9
 WARM_UP_DELAY = 1.5
+OPEN_FILES = 65_536
 
 tools: Toolbox = {}  # filled from --tools, before the server starts
 
@@ -40,17 +42,30 @@ def warm_up(with_models: bool = True) -> None:
     """For a process that will run for long."""
     from engine.models.loading import load_litellm
 
+    sys.setswitchinterval(0.001)  # after each system call, the event loop waits this long for a busy thread
+    _allow_many_connections()
     if with_models:
         load_litellm()
     gc.collect()
     gc.freeze()  # or each full collection walks through all that was imported, and holds everything up meanwhile
 
 
+def _allow_many_connections() -> None:
+    """A process often begins with room for only 1,024 open files, which one run's calls could take."""
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 @asynccontextmanager
 async def background_work() -> AsyncIterator[None]:
     """While a server is up, it fires timers, and without workers it takes over the runs that a crash cut off."""
+    from engine import thread_pool
     from engine.duties import attend
-    from engine.store import thread_pool
 
     thread_pool.install()
 

@@ -5,13 +5,13 @@ import logging
 import time
 from collections.abc import Callable
 
+from engine import thread_pool
 from engine.cluster.consumer import consume
 from engine.duties import attend
 from engine.errors import StoreError
 from engine.runs.needs import lack
 from engine.runs.runner import Runner
 from engine.runs.workshop import WORKER_LEASE_SECONDS
-from engine.store import thread_pool
 from engine.store.leases import has_live_owner
 
 logger = logging.getLogger(__name__)

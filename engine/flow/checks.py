@@ -17,6 +17,7 @@ from engine.runtime import templates
 from engine.runtime.built_in import BUILT_IN
 from engine.runtime.node import OUT, REJECTED, Node
 from engine.runtime.tools import Toolbox
+from engine.thread_pool import pace
 
 
 def check(raw: Raw, tools: Toolbox | None = None) -> tuple[Document, list[Problem]]:
@@ -29,6 +30,7 @@ def check(raw: Raw, tools: Toolbox | None = None) -> tuple[Document, list[Proble
     for keys, inner in document.with_sub_flows():
         checks = Checks(inner, BUILT_IN | tools if tools is not None and id(inner) in in_use else None)
         for problem in checks.problems(is_sub_flow=bool(keys)):
+            pace()
             problems += [problem.inside(*keys)] if problem else []
             if time.monotonic() > deadline:
                 message = (

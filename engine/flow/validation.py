@@ -12,6 +12,7 @@ from engine.errors import Problem, did_you_mean
 from engine.flow.document import Document, Edge, Raw
 from engine.runtime.fields import Part
 from engine.runtime.node import KINDS, Node, kind_named
+from engine.thread_pool import pace
 from engine.values import shorten, to_json
 
 P = TypeVar("P", bound=Part)
@@ -79,6 +80,7 @@ def _node(raw: Raw, problems: list[Problem]) -> Node:
 
 
 def _salvage(model: type[P], raw: Raw, title: str, node: str | None, problems: list[Problem]) -> P | None:
+    pace()
     try:
         return model.model_validate(raw, by_name=False)
     except ValidationError as error:

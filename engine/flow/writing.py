@@ -12,6 +12,7 @@ from engine.flow.document import FORMAT, Document, Raw
 from engine.flow.validation import file_fields, part_in
 from engine.runtime.fields import Part, default_of
 from engine.runtime.node import OUT, Node, kind_named
+from engine.thread_pool import pace
 from engine.values import to_json
 
 _WIDTH = 100
@@ -58,6 +59,7 @@ def _tidy(value: Any, model: type[Part] | None) -> Any:
         return [_tidy(item, model) for item in value]
     if model is None or not isinstance(value, dict):
         return value
+    pace()
     if model is Node:
         model = kind_named(value["kind"]) or Node
     fields = file_fields(model)

@@ -2,9 +2,12 @@
 
 import json
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakValueDictionary
 
 from engine.flow.checks import runnable
 from engine.flow.document import Document
@@ -16,6 +19,7 @@ from engine.runtime.tools import Toolbox
 from engine.store import Store
 from engine.store.starts import Snapshot
 from engine.store.tables import RunRow
+from engine.thread_pool import blocking
 from engine.values import to_json
 
 T = TypeVar("T")
@@ -57,7 +61,7 @@ class _Latest(Generic[T]):
 
 _plans: _Latest[Plan] = _Latest()  # by the flow's JSON
 _documents: _Latest[Document] = _Latest()  # by the snapshot's digest
-_planning = Lock()
+_planning: WeakValueDictionary[str, Any] = WeakValueDictionary()  # a lock for each flow that is being planned
 
 
 def known_plan(source: str, tools: Toolbox) -> Plan | None:
@@ -72,7 +76,7 @@ def known_plan(source: str, tools: Toolbox) -> Plan | None:
 
 def make_plan(source: str, tools: Toolbox) -> Plan:
     """Raises FlowError."""
-    with _planning:  # when many runs of one flow start at once, the first plans for all
+    with _turn_to_plan(source):
         if plan := known_plan(source, tools):
             return plan
         raw = json.loads(source)
@@ -82,6 +86,19 @@ def make_plan(source: str, tools: Toolbox) -> Plan:
         plan = Plan(document, snapshot, name_of(raw), to_json(needs), signatures, needs_default_model(document))
         _documents.put(snapshot.digest, document, len(source))
         return _plans.put(source, plan, len(source))
+
+
+@contextmanager
+def _turn_to_plan(source: str) -> Iterator[None]:
+    """When many runs of one flow start at once, the first plans for all. No other flow waits for that."""
+    lock = _planning.setdefault(source, Lock())
+    if not lock.acquire(blocking=False):
+        with blocking():
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def document_of(store: Store, run: RunRow) -> Document:

@@ -80,7 +80,7 @@ class Runner:
         source = flow if isinstance(flow, str) else json.dumps(flow)
         plan = known_plan(source, self.tools) or await asyncio.to_thread(make_plan, source, self.tools)
         if not origin.journal:
-            is_slow = plan.document.input_schema is not None
+            is_slow = plan.document.input_schema is not None or isinstance(input, list | dict)
             input = (
                 await asyncio.to_thread(fitting_input, input, plan.document)
                 if is_slow

@@ -12,6 +12,7 @@ from engine.flow.document import Document
 from engine.runs.feed import Feed
 from engine.runs.histories import cache_history, load_history
 from engine.runs.plans import document_of
+from engine.runs.suspects import Suspects
 from engine.runs.tracing import traced
 from engine.runs.world import World
 from engine.runtime.ending import End, failed, walk_to_end
@@ -25,6 +26,7 @@ from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import InterruptRow, RunRow
 
 _MOST_IDLE_STARTS = 8
+_TURN_SECONDS = 0.05  # how often a suspect asks for its turn
 _KEEPS_CRASHING = "Its process keeps dying at the same step, perhaps because of it. Resume the run to try again."
 
 
@@ -54,12 +56,29 @@ class Stretch:
         self._interrupted = True
         self.poke()
 
-    async def run(self, new: Start | None = None) -> RunRow | None:
+    async def run(self, suspects: Suspects, new: Start | None = None) -> RunRow | None:
         """Gives the run's row as this leaves it. A run that is `new` has nothing to read from the store.
 
         Raises LeaseLost or StoreError. If it is cancelled, the run is left as a crash would leave it.
         """
-        run, document, history, state, refusal = new or await asyncio.to_thread(self._load)
+        start = new or await asyncio.to_thread(self._load)
+        try:
+            while not (start.refusal or suspects.admit(start.history) or await self._is_stopped_soon()):
+                pass
+            return await self._run(start, is_new=new is not None)
+        finally:
+            suspects.release(start.history)
+
+    async def _is_stopped_soon(self) -> bool:
+        """Waits a moment. A run that is cancelled or interrupted needs no turn to end."""
+        await asyncio.sleep(_TURN_SECONDS)
+        if not self._news.is_set():
+            return False
+        self._news.clear()
+        return self._interrupted or (await asyncio.to_thread(self._read_news))[0]
+
+    async def _run(self, start: Start, *, is_new: bool) -> RunRow | None:
+        run, document, history, state, refusal = start
         self._feed.begin(run.id, history.seq, self.lease.epoch)
         publish, durable = traced(self._feed.publish, run), self._store.database.is_durable
         journal = self._journal = Journal(run.id, history, self._save, publish, self._withdraw, durable=durable)
@@ -73,7 +92,7 @@ class Stretch:
             journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
             if history.idle_starts > 1:
                 await journal.commit()  # so that it is counted, even if this stretch dies too
-            end = (not new and await self._take_news()) or refusal or await self._work(execution, document)
+            end = (not is_new and await self._take_news()) or refusal or await self._work(execution, document)
             if end["status"] in ("failed", "cancelled"):
                 journal.cancel_open_steps()
             result = {"status": None, "output": None, "error": None, **end}

@@ -13,6 +13,7 @@ from engine.runs.keeper import POLL_SECONDS, kept
 from engine.runs.needs import lack
 from engine.runs.shared_feed import SharedFeed
 from engine.runs.stretch import Start, Stretch
+from engine.runs.suspects import Suspects
 from engine.runtime.tools import Toolbox
 from engine.store import Store
 from engine.store.leases import LEASE_SECONDS, Lease, LeaseLost, has_live_owner
@@ -36,6 +37,7 @@ class Workshop:
         self._stretches: dict[str, Stretch] = {}
         self._asked_again: set[str] = set()
         self._rests_until = 0.0
+        self._suspects = Suspects()
 
     def tasks(self) -> list[asyncio.Task[RunRow | None]]:
         return list(self._tasks.values())
@@ -138,7 +140,7 @@ class Workshop:
         stretch = self._stretches[lease.run] = Stretch(self._store, lease, self.feed, self._tools, self._pace)
         try:
             with kept(self._store, stretch):
-                return await stretch.run(new)
+                return await stretch.run(self._suspects, new)
         except LeaseLost:
             return None
         finally:

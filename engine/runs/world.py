@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from engine import limits
 from engine.models.client import LiteLLMModels
 from engine.runs import retrieval
 from engine.runtime.chat import Answer, OnText, Question
@@ -25,17 +26,23 @@ class World:
         self._store, self._override = store, model
         self._models: LiteLLMModels | None = None
         self._sessions = Sessions(store.servers.find)
+        # Each call holds a connection, and one run must not take all that the process can open.
+        self._model_calls = asyncio.Semaphore(limits.MODEL_CALLS)
+        self._http_calls = asyncio.Semaphore(limits.HTTP_CALLS)
 
     async def chat(self, question: Question, on_text: OnText) -> Answer:
-        return await (await self._connected()).chat(question, on_text)
+        async with self._model_calls:
+            return await (await self._connected()).chat(question, on_text)
 
     async def send(self, request: Request) -> JsonValue:
         from engine.web.client import send  # httpx is slow to import
 
-        return await send(request, self._store.secrets.find, Settings().allowed_hosts)
+        async with self._http_calls:
+            return await send(request, self._store.secrets.find, Settings().allowed_hosts)
 
     async def search(self, collection: str, query: str, count: int) -> JsonValue:
-        return await retrieval.search(self._store, await self._connected(), collection, query, count)
+        async with self._model_calls:
+            return await retrieval.search(self._store, await self._connected(), collection, query, count)
 
     async def server_tools(self, server: str) -> list[Any]:
         return await self._sessions.tools(server)

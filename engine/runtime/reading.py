@@ -8,12 +8,11 @@ from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.sandbox import client
-from engine.sandbox.patterns import pattern
 from engine.sandbox.process import Job, LimitExceeded
 from engine.values import checked, shorten
 
 _FENCED = re.compile(r"```[\w-]*+\s*+(.*?)```", re.DOTALL)
-_QUICK_SEARCH = 500_000  # RE2's instructions times characters: a few milliseconds at worst
+_JOBS = "engine.sandbox.patterns"
 
 
 def json_in(text: str) -> JsonValue:
@@ -25,11 +24,17 @@ def json_in(text: str) -> JsonValue:
     raise ValueError("it is not valid JSON")
 
 
-async def occurs(source: str, text: str, ignore_case: bool = False) -> bool:
-    """Whether a user's pattern occurs in the text. A search that might take long is made in the sandbox."""
-    if (compiled := pattern(source, ignore_case)).programsize * len(text) <= _QUICK_SEARCH:
-        return compiled.search(text) is not None
+def fault_in_pattern(source: str, ignore_case: bool = False) -> str | None:
+    """Why a user's pattern cannot be used, if it cannot. It blocks."""
     try:
-        return await client.arun(Job("engine.sandbox.patterns:occurs", (source, ignore_case), [text]))
+        return client.run(Job(f"{_JOBS}:fault_in_pattern", (source, ignore_case), []))
+    except LimitExceeded as limit:
+        return f"it {limit}"
+
+
+async def occurs(source: str, text: str, ignore_case: bool = False) -> bool:
+    """Whether a user's pattern occurs in the text."""
+    try:
+        return await client.arun(Job(f"{_JOBS}:occurs", (source, ignore_case), [text]))
     except LimitExceeded as limit:
         raise StepError("limit", f'The pattern "{shorten(source, 60)}" {limit}. Simplify it.') from None

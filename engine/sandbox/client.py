@@ -18,6 +18,7 @@ from typing import Any
 
 from engine import limits
 from engine.sandbox.process import Job, OutOfTime, Process
+from engine.thread_pool import blocking
 
 FAST_SECONDS = 0.1
 _INLINE_SECONDS = 0.001  # for which the caller's own thread waits; handing over to another takes longer than most jobs
@@ -44,9 +45,14 @@ def run(job: Job) -> Any:
     fast, slow = _lanes(os.getpid())
     try:
         outcome = fast.submit(job)
-        return outcome.result() if isinstance(outcome, Future) else outcome
+        return _wait_for(outcome) if isinstance(outcome, Future) else outcome
     except OutOfTime:
-        return slow.queue(job).result()
+        return _wait_for(slow.queue(job))
+
+
+def _wait_for(outcome: Future[Any]) -> Any:
+    with blocking():  # or a few slow jobs would take all the threads that leases and commits need
+        return outcome.result()
 
 
 class Lane:

@@ -1,14 +1,17 @@
-"""Regular expressions that users write. RE2 takes time in proportion to the text times the pattern."""
+"""The sandbox's jobs on regular expressions. RE2 searches in linear time, but compiling can take gigabytes."""
 
 from functools import lru_cache
 from typing import Any
+
+import re2
+
+from engine.errors import StepError
+from engine.values import shorten
 
 
 @lru_cache(maxsize=64)  # one may hold up to 8 MB
 def pattern(source: str, ignore_case: bool = False) -> Any:
     """The compiled pattern. Raises ValueError for one that RE2 cannot read."""
-    import re2
-
     options = re2.Options()
     options.case_sensitive, options.log_errors = not ignore_case, False
     try:
@@ -20,6 +23,18 @@ def pattern(source: str, ignore_case: bool = False) -> Any:
         re2.purge()  # its own cache, which would keep twice as many
 
 
+def fault_in_pattern(source: str, ignore_case: bool, _values: list[Any]) -> str | None:
+    try:
+        pattern(source, ignore_case)
+    except ValueError as error:
+        return shorten(str(error), 200)
+    return None
+
+
 def occurs(source: str, ignore_case: bool, values: list[str]) -> bool:
-    """The sandbox's job: whether the pattern occurs in the text."""
-    return pattern(source, ignore_case).search(values[0]) is not None
+    """Whether the pattern occurs in the text."""
+    try:
+        compiled = pattern(source, ignore_case)
+    except ValueError:  # only in the editor, where a route is tried before the flow is right
+        raise StepError("value", "A pattern cannot be read.") from None
+    return compiled.search(values[0]) is not None

@@ -84,7 +84,9 @@ class Process:
             self.kill()  # `receive` then says why it ended
 
     def has_reply(self, seconds: float) -> bool:
-        return bool(select.select([self._child.stdout], [], [], seconds)[0])
+        poll = select.poll()  # `select` fails in a process that has over 1,024 files open
+        poll.register(self._child.stdout, select.POLLIN)
+        return bool(poll.poll(seconds * 1000))
 
     def receive(self) -> Any:
         """The job's result. Raises its StepError, or LimitExceeded."""

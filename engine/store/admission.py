@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 
 from engine.errors import StoreError
-from engine.store.thread_pool import blocking, is_pooled
+from engine.thread_pool import blocking, is_pooled
 
 STALL_SECONDS = 0.1  # without a transaction ending, after which those that wait make room in their thread pool
 MOST_BLOCKED = 500  # threads; once the stall has lasted for SHED_SECONDS, any more are refused at once

@@ -44,12 +44,14 @@ class VersionStore:
         """None withdraws it. A version with errors is refused."""
         from engine.flow.checks import check  # networkx is slow to import
 
+        # A version never changes, so it is checked before the write, for which every run's commit would wait.
+        problems = [] if version is None else check(json.loads(self.document(flow_id, version)))[1]
+        if errors := [problem for problem in problems if problem.severity == "error"]:
+            raise FlowError(errors)
         with self._database.write() as session:
             flow = get_flow(session, flow_id)
             if version is not None:
                 row = session.merge(_get(session, flow, version))
-                if errors := [found for found in check(json.loads(row.document))[1] if found.severity == "error"]:
-                    raise FlowError(errors)
                 row.published, row.published_by = time.time(), actor()
             flow.published = version
             note(session, "published" if version else "unpublished", flow.name, f"version {version}" if version else "")

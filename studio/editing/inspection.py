@@ -85,5 +85,3 @@ def try_text(document: Document, node: Node | None, text: str) -> str:
         return f"→ {', '.join(ports)}"
     except StepError as error:
         return "No route matches, so the run would fail." if error.type == "no-route" else error.message
-    except ValueError:
-        return "A pattern cannot be read."

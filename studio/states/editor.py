@@ -176,7 +176,8 @@ class EditorState(rx.State):
             last = _history(run, runner().store.journal.last_seq(run)) if run and node else None
             return inspect(flow, node, last, _supplies(flow))
 
-        self.inspection, self.tried = await to_thread(look), try_text(flow.document, node, self._text_to_try)
+        self.inspection = await to_thread(look)
+        self.tried = await to_thread(try_text, flow.document, node, self._text_to_try)
 
     def _selected_node(self, flow: OpenFlow) -> Node | None:
         return next((node for node in flow.document.all_nodes() if node.id == self.selected), None)

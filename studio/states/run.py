@@ -139,7 +139,7 @@ class RunPageState(rx.State):
         except NotFound:
             self.is_missing = True
             return RunState.show_alone("")
-        document, _ = validate(json.loads(await to_thread(store.runs.document_of, run)))
+        document, _ = await to_thread(lambda: validate(json.loads(store.runs.document_of(run))))
         self.run_id, self.is_missing, self.name, self.selected = run.id, False, run.flow_name, ""
         self.flow_id = run.flow_id if run.flow_id and await to_thread(store.flows.version_of, run.flow_id) else ""
         self.table = run.batch_id or ""

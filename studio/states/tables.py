@@ -153,7 +153,8 @@ class TableState(rx.State):
         batch = await to_thread(store.batches.find, id_in_address(self), whole=True)
         self.is_missing = batch is None
         if batch:
-            level = descend(validate(json.loads(batch.document))[0], trail_in_address(self))
+            document, _ = await to_thread(lambda: validate(json.loads(batch.document)))
+            level = descend(document, trail_in_address(self))
             self.picture, self.crumbs = picture_of(level.document, within=level.trail), level.crumbs
             self.id, self.name, self.source, self.size = batch.id, batch.flow_name, batch.source, batch.size
             self.flow_id, self.rehearsal, self.only, self.page = batch.flow_id or "", batch.rehearsal, "", 0

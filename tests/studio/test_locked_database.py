@@ -8,7 +8,8 @@ import httpx
 import psycopg
 import pytest
 
-from engine.store import admission, postgres, sqlite, thread_pool
+from engine import thread_pool
+from engine.store import admission, postgres, sqlite
 from studio import services
 from studio.api import create_api
 from tests.support.flows import approval, raw

@@ -8,10 +8,9 @@ from pydantic import JsonValue
 
 from engine.nodes.agent.parts import Check, phrases
 from engine.runtime.calling import call_tool
-from engine.runtime.reading import json_in, occurs
+from engine.runtime.reading import fault_in_pattern, json_in, occurs
 from engine.runtime.schemas import amisfit
 from engine.runtime.step import Step
-from engine.sandbox.patterns import pattern
 from engine.values import as_text
 
 if TYPE_CHECKING:
@@ -84,11 +83,8 @@ def fault_of(check: Check) -> str | None:
         return None if str(check.value).isdecimal() else "needs a whole number as its value"
     if not all(phrases(check.value)) or (isinstance(check.value, list) and check.rule not in ("contains", "excludes")):
         return "needs a text as its value"
-    try:
-        if check.rule == "regex":
-            pattern(str(check.value))
-    except ValueError as error:
-        return f"has a pattern that RE2 cannot read: {error}"
+    if check.rule == "regex" and (fault := fault_in_pattern(str(check.value))):
+        return f"has a pattern that RE2 cannot read: {fault}"
     return None
 
 

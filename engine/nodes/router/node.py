@@ -8,10 +8,9 @@ from engine.nodes.router import intent
 from engine.runtime import templates
 from engine.runtime.fields import ADVANCED, PORT, ModelName, Part, Template
 from engine.runtime.node import Node, Outcome
-from engine.runtime.reading import occurs
+from engine.runtime.reading import fault_in_pattern, occurs
 from engine.runtime.step import Step
 from engine.runtime.throttle import Throttle
-from engine.sandbox.patterns import pattern
 from engine.values import as_text, shorten
 
 _BY_BREADTH = ["exact", "prefix", "contains"]
@@ -49,7 +48,7 @@ class Route(Part):
         return is_broader and self._matches_literally(as_text(later.value), ignore_case)
 
     def __str__(self) -> str:
-        return f'{self.name} ({self.match} "{as_text(self.value)}")'
+        return f'{self.name} ({self.match} "{shorten(as_text(self.value), 200)}")'
 
 
 class Router(Node):
@@ -146,11 +145,8 @@ class Router(Node):
             if port not in wired:
                 yield warning("unwired-port", f'has no edge from its route "{port}". Connect it, or remove the route.')
         for index, route in enumerate(self.routes):
-            try:
-                if route.match == "regex":
-                    pattern(as_text(route.value), self.ignore_case)
-            except ValueError as error:
-                message = f"{self.title} cannot read the pattern of {route}: {error}. Patterns use RE2's syntax."
+            if route.match == "regex" and (fault := fault_in_pattern(as_text(route.value), self.ignore_case)):
+                message = f"{self.title} cannot read the pattern of {route}: {fault}. Patterns use RE2's syntax."
                 yield Problem("error", "invalid-field", self.id, message)
             earlier = self.routes[: min(index, _MOST_COMPARED)] if self.select == "first" else []
             if first := next((r for r in earlier if r.shadows(route, self.ignore_case)), None):

@@ -1,8 +1,9 @@
-"""A thread pool that threads waiting for the database cannot exhaust."""
+"""A thread pool that no call can exhaust: not by waiting for the database or the sandbox, nor by working long."""
 
 import asyncio
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,13 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-_current = threading.local()  # `pool` is the one that this thread counts toward
+_QUICK_SECONDS = 0.1  # of processor time, for which a call is not paced
+_SLICE_SECONDS = 0.01
+_REST = 0.5  # of the time that was used
+
+# `pool` is the one that this thread counts toward, and `paced_from` the processor time at which its next slice begins.
+_current = threading.local()
+_resting = threading.Lock()
 
 
 class ElasticPool(ThreadPoolExecutor):
@@ -42,6 +49,7 @@ class ElasticPool(ThreadPoolExecutor):
     def _work(self, calls: list[tuple[Future[Any], Callable[[], Any]]]) -> None:
         _current.pool = self
         while calls:
+            _current.paced_from = time.thread_time() + _QUICK_SECONDS
             _run(*calls.pop())
             with self._lock:
                 if self._free >= 0 and self._calls:
@@ -78,6 +86,18 @@ def blocking() -> Iterator[None]:
         _current.pool = pool
         with suppress(RuntimeError):
             pool.resize(-1)
+
+
+def pace() -> None:
+    """Call this often in long work in Python. Outside an ElasticPool it does nothing.
+
+    Each busy thread slows the event loop, since they share Python's lock. So a long call rests after each slice, and
+    its pool runs another meanwhile. They rest one at a time, which leaves few of them busy at once.
+    """
+    if is_pooled() and (used := time.thread_time() - _current.paced_from) > _SLICE_SECONDS:
+        with blocking(), _resting:
+            time.sleep(min(used, _QUICK_SECONDS) * _REST)
+        _current.paced_from = time.thread_time()
 
 
 def install() -> None:
