@@ -40,12 +40,12 @@ def canonical(raw: Raw) -> Raw:
     return ordered | ({"layout": flow["layout"]} if "layout" in flow else {})
 
 
-def write_file(path: str | Path, text: str) -> None:
+def write_file(path: str | Path, text: str | bytes) -> None:
     """Replace the file in one move, so that a failed write leaves the old one whole."""
     path = Path(path).resolve()
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
-        draft.write_bytes(text.encode())
+        draft.write_bytes(text.encode() if isinstance(text, str) else text)
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

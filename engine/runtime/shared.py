@@ -17,4 +17,5 @@ class Skill(Part):
     description: Annotated[str, MULTILINE] = Field(description="When to use it. An agent sees this from the start.")
     content: Annotated[str, MULTILINE] = Field(default="", description="What an agent reads when it loads the skill.")
     tools: Annotated[list[str], CALLABLE] = Field(default=[], description="Offered once it is loaded.")
+    files: Annotated[dict[str, str], HIDDEN] = Field(default={}, description="Texts to read once loaded, by path.")
     extra: Annotated[dict[str, JsonValue], HIDDEN] = Field(default={}, description="The rest of its SKILL.md's header.")

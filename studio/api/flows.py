@@ -11,6 +11,7 @@ from engine.errors import Problem
 from engine.flow.checks import check
 from engine.flow.reading import read
 from engine.flow.skill_files import skill_named, write_skill
+from engine.flow.skill_folders import write_archive
 from engine.flow.validation import validate
 from engine.flow.writing import export
 from engine.store.tables import FlowRow
@@ -135,10 +136,15 @@ def publish_flow(id: str, publication: Publication) -> FlowEntry:
 
 @router.get("/{id}/skills/{name}")
 def export_skill(id: str, name: str) -> Response:
-    """One of the flow's skills, as a SKILL.md."""
-    document, _ = validate(runner().store.flows.raw(id))
-    headers = {"Content-Disposition": "attachment; filename=SKILL.md", "Cache-Control": "no-store"}
-    return Response(write_skill(skill_named(document, name)), media_type="text/markdown", headers=headers)
+    """One of the flow's skills, as a SKILL.md. One that has files is a ZIP archive of its folder."""
+    skill = skill_named(validate(runner().store.flows.raw(id))[0], name)
+    body, file, media_type = (
+        (write_archive(skill), "skill.zip", "application/zip")
+        if skill.files
+        else (write_skill(skill), "SKILL.md", "text/markdown")
+    )
+    headers = {"Content-Disposition": f"attachment; filename={file}", "Cache-Control": "no-store"}
+    return Response(body, media_type=media_type, headers=headers)
 
 
 def _saved(row: FlowRow) -> SavedFlow:

@@ -8,7 +8,7 @@ import typer
 
 from engine import limits
 from engine.errors import NotFound, WaylineError
-from engine.flow.reading import read_file
+from engine.flow.reading import read, read_file
 from engine.flow.validation import validate
 from engine.flow.writing import export, write_file
 from engine.knowledge.names import location_of, names_for
@@ -93,22 +93,42 @@ def remove_server(name: str) -> None:
 
 @skill.command("import")
 def import_skill(
-    file: File, source: Annotated[Path, typer.Argument(help="A SKILL.md, or its folder.")], tools: ToolFiles = None
+    file: File,
+    source: Annotated[Path, typer.Argument(help="A SKILL.md, its folder, or a ZIP archive of that.")],
+    tools: ToolFiles = None,
 ) -> None:
-    """Add a skill to a flow file."""
-    from engine.flow.skill_files import read_skill, with_skill
+    """Add a skill to a flow file, with its references."""
+    from engine.flow.skill_files import with_skill
+    from engine.flow.skill_folders import from_path
 
-    flow, data = read_file(file), read_bytes(source / "SKILL.md" if source.is_dir() else source, limits.SKILL_BYTES)
-    with_skill(flow, read_skill(data, [*validate(flow)[0].ids(), *load_tools(tools)]))
-    write_file(file, export(flow))
+    flow = read_file(file)
+    found = from_path(source, [*validate(flow)[0].ids(), *load_tools(tools)])
+    with_skill(flow, found.skill)
+    read(text := export(flow))  # the flow must not grow too large to open
+    write_file(file, text)
+    if files := found.skill.get("files"):
+        complain(f"Imported with: {', '.join(files)}.")
+    for note in found.notes:
+        complain(note)
 
 
 @skill.command("export")
-def export_skill(file: File, name: str) -> None:
+def export_skill(
+    file: File,
+    name: str,
+    archive: Annotated[Path | None, typer.Option("--zip", help="Write its whole folder to this ZIP archive.")] = None,
+) -> None:
     """Print one of a flow file's skills as a SKILL.md."""
     from engine.flow.skill_files import skill_named, write_skill
+    from engine.flow.skill_folders import write_archive
 
-    print(write_skill(skill_named(validate(read_file(file))[0], name)), end="")
+    found = skill_named(validate(read_file(file))[0], name)
+    if archive:
+        write_file(archive, write_archive(found))
+        return
+    print(write_skill(found), end="")
+    if found.files:
+        complain(f"Not exported: {', '.join(found.files)}. For those too, pass --zip FILE.")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

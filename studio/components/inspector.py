@@ -91,7 +91,7 @@ def _skill_files() -> rx.Component:
 
     pick = FilePicker.create(
         icon("upload"),
-        "Import a SKILL.md",
+        "Import a SKILL.md or ZIP",
         limit=limits.SKILL_BYTES,
         edit="skill",
     )

@@ -30,6 +30,7 @@ class SentEdit(BaseModel):
     seen: int  # the version that the person had before them
     action: Literal["change", "field", "rows", "update", "skill", "undo", "redo", "restore", "add test", "remove test"]
     content: dict[str, Any] = {}
+    warning: str = ""  # what applying it found that the person should know
 
     def is_due(self, done: Mapping[str, int]) -> bool:
         """`done` has the number of each sender's last edit that was dealt with."""
@@ -68,7 +69,8 @@ class SentEdit(BaseModel):
                 if saved := supplies.saved(name):
                     flow.edit(CopyIn(node=content["node"], name=name, saved=saved), seen)
             case "skill":
-                flow.edit(supplies.skill(base64.b64decode(content["file"])), seen)
+                flow.edit(added := supplies.skill(base64.b64decode(content["file"])), seen)
+                self.warning = " ".join(added.notes)
             case "undo":
                 flow.undo(seen)
             case "redo":

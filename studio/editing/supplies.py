@@ -7,7 +7,8 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter
 
 from engine.flow.document import Raw
-from engine.flow.skill_files import read_skill, with_skill
+from engine.flow.skill_files import with_skill
+from engine.flow.skill_folders import from_bytes
 from engine.flow.writing import canonical
 from engine.nodes import Agent
 from engine.runs import retrieval
@@ -38,6 +39,7 @@ _CHANGES = TypeAdapter(
 @dataclass
 class AddSkill:
     skill: Raw
+    notes: list[str]  # on what was left out
 
     def apply(self, flow: Raw) -> None:
         with_skill(flow, self.skill)
@@ -78,9 +80,10 @@ class Supplies:
             SERVER: [*(server.name for server in store.servers.all()), settings.SAMPLE],
         }
 
-    def skill(self, file: bytes) -> Edit:
-        """The edit that imports a SKILL.md."""
-        return AddSkill(read_skill(file, [*self._flow.document.ids(), *self.tools]))
+    def skill(self, file: bytes) -> AddSkill:
+        """The edit that imports a SKILL.md, or a ZIP archive of its folder."""
+        found = from_bytes(file, [*self._flow.document.ids(), *self.tools])
+        return AddSkill(found.skill, found.notes)
 
     def change(self, reported: dict[str, Any]) -> Edit:
         """The edit for a gesture on the canvas."""

@@ -149,6 +149,8 @@ class EditorState(rx.State):
             self._reset_form()
         elif chosen and self.selected == edit.content["node"]:  # it was renamed
             self.selected = chosen
+        if edit.warning:
+            return ShellState.tell(edit.warning, True)
         return ShellState.tell(_DONE[edit.action]) if edit.action in _DONE else None
 
     def _refused(self, edit: SentEdit, refusal: WaylineError) -> Then:

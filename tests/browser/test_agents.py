@@ -79,8 +79,9 @@ def test_an_uploaded_document_is_searched(studio, open_flow, page):
 
 
 def test_a_skill_is_imported_given_to_an_agent_and_exported(studio, open_flow, page):
-    editor, file = open_flow(raw([agent("a")])), "---\nname: sales\ndescription: Orders\n---\n\nTABLE orders\n"
-    upload(editor, "Import a SKILL.md", "SKILL.md", file)
+    editor, file = open_flow(raw([agent("a")])), "---\nname: sales\ndescription: Orders\n---\n\nreferences/orders.md\n"
+    upload(editor, "Import a SKILL.md or ZIP", "SKILL.md", file)
+    expect(page.get_by_text("Not imported: references/orders.md")).to_be_visible()
     with page.expect_download() as download:
         editor.inspector.get_by_role("link", name="sales").click()
     assert download.value.path().read_text() == file

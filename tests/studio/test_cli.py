@@ -2,6 +2,7 @@ import json
 import os
 import pty
 import subprocess
+import zipfile
 
 import pytest
 
@@ -102,6 +103,19 @@ def test_files_of_one_name_are_separate_documents_and_a_new_version_replaces_its
         "staff/a.md": "staff rule",
         "a.md": "final rule",
     }
+
+
+def test_a_skill_comes_and_goes_with_its_references(wayline, file, tmp_path):
+    (tmp_path / "tax/references").mkdir(parents=True)
+    texts = {"SKILL.md": "---\nname: tax\ndescription: Rates\n---", "references/a.md": "7%", "b.txt": ""}
+    for path, words in texts.items():
+        (tmp_path / "tax" / path).write_text(words)
+    document = file(raw([node("template", "t", template="x")]))
+    said = wayline("skill", "import", document, str(tmp_path / "tax")).err
+    assert "Imported with: references/a.md.\nNot imported: b.txt" in said
+    assert "Not exported: references/a.md" in wayline("skill", "export", document, "tax").err
+    wayline("skill", "export", document, "tax", "--zip", str(tmp_path / "tax.zip"))
+    assert zipfile.Path(tmp_path / "tax.zip", "tax/references/a.md").read_text() == "7%"
 
 
 def test_a_thread_goes_on_from_one_command_to_the_next(wayline, file):

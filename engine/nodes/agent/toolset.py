@@ -17,6 +17,7 @@ from engine.errors import StepError
 from engine.nodes.agent.parts import Handoff, Stage, ToolUse
 from engine.runtime.calling import call_tool
 from engine.runtime.node import Node
+from engine.runtime.shared import Skill
 from engine.runtime.step import Step
 from engine.runtime.tools import Function
 
@@ -65,7 +66,9 @@ async def offers_of(step: Step, agent: Agent, stage: Stage, loaded: list[str], m
                 returns_direct=known.returns_direct or use.return_direct,
             )
     own = [_transfer(step, handoff) for handoff in agent.handoffs if may_hand_off]
-    own += [_read_skill({name: skill.content for name, skill in skills.items()})] if skills else []
+    own += [_read_skill(skills)] if skills else []
+    files = {f"{name}/{path}": text for name in loaded if name in skills for path, text in skills[name].files.items()}
+    own += [_read_skill_file(files)] if files else []
     return offers | {offer.name: offer for offer in own}
 
 
@@ -106,13 +109,26 @@ def _transfer(step: Step, handoff: Handoff) -> Offer:
     return Offer(tool_name(f"transfer_to_{handoff.to}"), about, _NOTHING, transfer, handoff=handoff)
 
 
-def _read_skill(contents: dict[str, str]) -> Offer:
+def _read_skill(skills: dict[str, Skill]) -> Offer:
     async def read(_step: Step, arguments: Arguments) -> JsonValue:
-        return contents[arguments["name"]]
+        skill = skills[arguments["name"]]
+        return skill.content + ("\n\nRead this skill's files with read_skill_file." if skill.files else "")
 
     parameters = {
         "type": "object",
-        "properties": {"name": {"type": "string", "enum": list(contents)}},
+        "properties": {"name": {"type": "string", "enum": list(skills)}},
         "required": ["name"],
     }
     return Offer("read_skill", "Load a skill's instructions, and its tools.", parameters, read, loads_skill=True)
+
+
+def _read_skill_file(files: dict[str, str]) -> Offer:
+    async def read(_step: Step, arguments: Arguments) -> JsonValue:
+        return files[arguments["path"]]
+
+    parameters = {
+        "type": "object",
+        "properties": {"path": {"type": "string", "enum": list(files)}},
+        "required": ["path"],
+    }
+    return Offer("read_skill_file", "Read a file of a skill that is loaded.", parameters, read)

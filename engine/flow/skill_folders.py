@@ -1,0 +1,163 @@
+"""A skill with the files beside its SKILL.md, as a folder or a ZIP archive."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from importlib.resources.abc import Traversable
+from itertools import islice
+from pathlib import Path, PurePosixPath
+
+from engine import limits
+from engine.errors import NotFound, WaylineError
+from engine.flow.document import Raw
+from engine.flow.skill_files import read_skill, write_skill
+from engine.runtime.shared import Skill
+from engine.text import decode
+from engine.values import shorten
+
+_MAIN = "SKILL.md"
+_MOST_FILES = 500
+_FOR_READING = ("references", "assets")  # the specification's folders, without scripts/
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".ps1", ".bat")
+# A path in one of the specification's folders, or the target of a relative Markdown link.
+_MENTION = re.compile(r"(?<![\w/])((?:references|assets|scripts)/[\w./-]*\w)|\]\((?:\./)?(\w[\w./-]*\.\w+)[)#]")
+
+
+@dataclass
+class ImportedSkill:
+    """A skill for a flow file, and what could not come with it."""
+
+    skill: Raw
+    left_out: dict[str, list[str]] = field(default_factory=dict)  # paths, by the reason
+
+    def leave_out(self, path: str, reason: str) -> None:
+        self.left_out.setdefault(reason, []).append(path)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Not imported: {shorten(', '.join(paths), 300)} ({why})." for why, paths in self.left_out.items()]
+
+
+def from_path(source: Path, known_tools: Collection[str]) -> ImportedSkill:
+    """`source` is a SKILL.md, its folder, or a ZIP archive of that."""
+    main = source / _MAIN if source.is_dir() else source
+    try:
+        data = _head(main, limits.SKILL_BYTES)
+        return from_bytes(data, known_tools) if _is_zip(data) else _from_folder(main.parent, main, known_tools)
+    except OSError as error:
+        raise NotFound(f"Cannot read {error.filename or main}: {error.strerror}. Check the path.") from None
+
+
+def from_bytes(data: bytes, known_tools: Collection[str]) -> ImportedSkill:
+    """`data` is a SKILL.md, or a ZIP archive of its folder."""
+    if not _is_zip(data):
+        found = ImportedSkill(read_skill(data, known_tools))
+        for path in _mentioned(found.skill):
+            found.leave_out(path, "to bring the files that it names, import a ZIP archive of its folder")
+        return found
+    try:
+        archive = _archive(data)
+        mains = [PurePosixPath(name) for name in archive.namelist() if PurePosixPath(name).name == _MAIN]
+        if len(mains) != 1:
+            raise WaylineError(f"The archive has {len(mains)} files called {_MAIN}. Archive one skill's folder.")
+        main = zipfile.Path(archive, str(mains[0]))
+        return _from_folder(zipfile.Path(archive, main.at.removesuffix(_MAIN)), main, known_tools)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, KeyError, ValueError) as error:
+        raise WaylineError(f"The archive cannot be opened ({error}). Make it again, without a password.") from None
+
+
+def write_archive(skill: Skill) -> bytes:
+    """The skill's folder, as a ZIP archive."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"{skill.name}/{_MAIN}", write_skill(skill))
+        for path, text in skill.files.items():
+            if path == _MAIN or {"", ".."} & set(re.split(r"[/\\]", path)):
+                raise WaylineError(f'The skill\'s file "{path}" has no place of its own in its folder. Rename it.')
+            archive.writestr(f"{skill.name}/{path}", text)
+    return file.getvalue()
+
+
+def _archive(data: bytes) -> zipfile.ZipFile:
+    too_large = f"The archive is over {limits.SKILL_BYTES // limits.MEGABYTE} MB or {_MOST_FILES} files, the limit."
+    if len(data) > limits.SKILL_BYTES or len((archive := zipfile.ZipFile(io.BytesIO(data))).filelist) > _MOST_FILES:
+        raise WaylineError(f"{too_large} Leave out all but its text files.")
+    if any(part.compress_type > zipfile.ZIP_DEFLATED for part in archive.filelist):  # these unpack without a bound
+        raise zipfile.BadZipFile("its compression is not Deflate")
+    return archive
+
+
+def _from_folder(folder: Traversable, main: Traversable, known_tools: Collection[str]) -> ImportedSkill:
+    found = ImportedSkill(read_skill(_head(main, limits.SKILL_BYTES), known_tools))
+    entries, files, room = _side_files(folder, main.name, found), {}, limits.SKILL_BYTES
+    for path, entry in islice(entries, _MOST_FILES):
+        if path.startswith("scripts/") or ("/" not in path and path.endswith(_SCRIPTS)):
+            found.leave_out(path, "an agent cannot run a script; make it a tool")
+        elif len(data := _head(entry, room)) > room:
+            found.leave_out(path, f"a skill's files are limited to {limits.SKILL_BYTES // limits.MEGABYTE} MB in all")
+        elif (text := _text(data)) is None:
+            found.leave_out(path, "not text")
+        else:
+            files[path], room = text, room - len(data)
+    if rest := next(entries, None):
+        found.leave_out(f"{rest[0]} and all after it", f"a skill is limited to {_MOST_FILES} files")
+    seen = [*files, *(path for paths in found.left_out.values() for path in paths)]
+    for path in _mentioned(found.skill):
+        if not any(f"{path}/".startswith(f"{other}/") or other.startswith(f"{path}/") for other in seen):
+            found.leave_out(path, "it is named, but is not in the folder")
+    found.skill["files"] = files
+    return found
+
+
+def _side_files(folder: Traversable, main: str, found: ImportedSkill) -> Iterator[tuple[str, Traversable]]:
+    """A SKILL.md may lie among a person's other files, so only what belongs to it is taken."""
+
+    def walk(entry: Traversable, path: str) -> Iterator[tuple[str, Traversable]]:
+        if isinstance(entry, Path) and (entry.is_symlink() or not (entry.is_file() or entry.is_dir())):
+            found.leave_out(path, "links are not followed")
+        elif entry.name.startswith(".") or path.count("/") > limits.NESTING:
+            found.leave_out(path, "hidden, or too deep in folders")
+        elif entry.is_dir():
+            for inner in _sorted(entry):
+                yield from walk(inner, f"{path}/{inner.name}")
+        else:
+            yield path, entry
+
+    for entry in _sorted(folder):
+        named = rf"(?<![\w-]){re.escape(entry.name)}{'/' if entry.is_dir() else '(?![-a-z0-9])'}"
+        if entry.name == main:
+            continue
+        if entry.name in (*_FOR_READING, "scripts") or re.search(named, found.skill["content"], re.IGNORECASE):
+            yield from walk(entry, entry.name)
+        else:
+            found.leave_out(entry.name, f"not in references/ or assets/, and not named in {_MAIN}")
+
+
+def _sorted(folder: Traversable) -> list[Traversable]:
+    entries = (entry for entry in folder.iterdir() if entry.name not in (".DS_Store", "__MACOSX"))
+    return sorted(entries, key=lambda entry: entry.name)
+
+
+def _mentioned(skill: Raw) -> list[str]:
+    return list(dict.fromkeys(path or link for path, link in _MENTION.findall(skill["content"]) if link != _MAIN))
+
+
+def _text(data: bytes) -> str | None:
+    try:
+        text = decode(data)
+    except ValueError:
+        return None
+    return None if "\0" in text or text.startswith("%PDF-") else re.sub(r"\r\n?", "\n", text)
+
+
+def _head(file: Traversable, limit: int) -> bytes:
+    """One byte more than the limit shows that a file is over it."""
+    with file.open("rb") as opened:
+        return opened.read(limit + 1)
+
+
+def _is_zip(data: bytes) -> bool:
+    return data.startswith(b"PK\x03\x04")
