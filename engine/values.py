@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -90,9 +91,26 @@ def parse_json(text: str) -> JsonValue:
         place = f"line {error.lineno}, column {error.colno}"
         if error.msg.startswith("Unterminated string") or not text[error.pos :].strip():
             raise ValueError(f"is cut off: the JSON stops unfinished at {place}") from None
-        cause = error.msg.removesuffix(" at")
+        cause = _slip(text, error.pos) or error.msg.removesuffix(" at")
         found = shorten(text[error.pos :].splitlines()[0], 30)
         raise ValueError(f"is not valid JSON at {place}: {cause[0].lower()}{cause[1:]} (found: {found})") from None
+
+
+def unfenced(text: str) -> str:
+    """A file without the Markdown fence that a chat puts round it. Its lines keep their numbers."""
+    fenced = re.fullmatch(r"(\s*)```\w*\r?(\n.*)\n```\s*", text, re.DOTALL)
+    return fenced[1] + fenced[2] if fenced else text
+
+
+def _slip(text: str, position: int) -> str | None:
+    """What other languages allow and JSON does not, if that is what stands at `position`."""
+    if text.startswith(("//", "/*", "#"), position):
+        return "it cannot have comments"
+    if text.startswith(("'", "“", "”", "„", "‘"), position):
+        return 'only straight double quotes (") can enclose a text'
+    if text.startswith(("}", "]"), position) and text[:position].rstrip().endswith(","):
+        return "there is a comma too many before the closing bracket"
+    return None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from engine import limits
 from engine.errors import FlowError, Problem
 from engine.flow.document import FORMAT, Raw
 from engine.text import decode
-from engine.values import parse_json
+from engine.values import parse_json, unfenced
 
 UNTITLED = "Untitled flow"
 _ASK_FOR_OURS = "Choose a file that was exported from Wayline."
@@ -31,7 +31,7 @@ def read(data: bytes | str) -> Raw:
         text = decode(data) if isinstance(data, bytes) else data.lstrip("\ufeff")
         if not text.strip():
             _refuse(f"The file is empty. {_ASK_FOR_OURS}")
-        parsed = parse_json(text)
+        parsed = parse_json(unfenced(text))
     except ValueError as error:
         _refuse(f"The file {error}. Mend it, or export it again.")
     return check_outline(parsed)

@@ -21,6 +21,9 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding, line_end
         (b"", "is empty"),
         (FILE[:60], "cut off: the JSON stops unfinished at line 6"),
         ('{"nodes": [],\n "edges": [,]}', "line 2, column 12"),
+        ('{"nodes": [],\n}', "comma"),
+        ('// mine\n{"nodes": []}', "cannot have comments"),
+        ("```json\n{“nodes”: []}\n```", "line 2, column 2: only straight double quotes"),
         ('{"nodes": [], "nodes": []}', '"nodes" twice'),
         ('{"nodes": [], "state": {"x": NaN}}', "holds NaN"),
         ('{"nodes": [],\n"name": "été'.encode()[:-1], "cut off, damaged or not text at line 2"),
@@ -40,6 +43,10 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(content, words):
     with pytest.raises(FlowError) as refusal:
         Flow.from_json(content)
     assert words in str(refusal.value)
+
+
+def test_a_flow_that_was_copied_from_a_chat_is_read():
+    assert Flow.from_json(f"```json\r\n{FILE}\r\n```\r\n").to_json() == Flow.from_json(FILE).to_json()
 
 
 def test_a_missing_file_is_named(tmp_path):
