@@ -77,6 +77,12 @@ def test_a_webhook_runs_the_published_version_once_however_often_it_is_sent(stud
     assert call_webhook(webhook, {"item": "milk"}, "msg_1").status_code == 409
 
 
+def test_a_webhooks_body_is_read_in_its_declared_charset(studio):
+    webhook = add_webhook(studio.api, publish(studio, raw([text("t", "{{ input }}")])))
+    answer = call_webhook(webhook, "да".encode("koi8-r"), content_type="text/plain; charset=KOI8-R")
+    assert answer.json()["output"] == "да"
+
+
 def test_a_webhook_is_told_of_a_pause_and_later_of_the_answer(studio):
     webhook = add_webhook(studio.api, publish(studio, raw(REVIEWED)))
     answer = call_webhook(webhook, b"hi", "msg_1", content_type="text/plain")
