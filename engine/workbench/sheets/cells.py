@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from engine.errors import WaylineError, did_you_mean
 from engine.limits import MEGABYTE
+from engine.workbench.sheets.notations import number_readings
 
 TABLE_BYTES = 10 * MEGABYTE
 ROWS = 10_000
@@ -66,6 +67,10 @@ def from_cells(lines: Lines, column: str | None, notes: list[str]) -> Sheet:
         notes.append(f"The columns' names were found in line {header_line}; what is above was skipped.")
         if len(filled[0][1]) == 1 < len(header) and not column:
             notes[-1] += ' If it is a CSV file with one column, set the delimiter to "none".'
+    if len(header) == 1 and body and not column and (body[0][0] > header_line + 1 or header[0].startswith("#")):
+        notes.append(f"Line {header_line} was read as the column's name. If it is a title, remove it.")
+    if _is_units([cells for _, cells in body[:20]]):
+        notes.append(f"Line {body[0][0]} has no number, unlike the rows below. If it holds units or names, remove it.")
     if repeats := [number for number, cells in body if cells == header]:
         # Files that were joined repeat their header. But a single word is as likely to be a value.
         is_skipped = len(header) > 1
@@ -102,7 +107,7 @@ def _trimmed(cell: str) -> str:
 
 
 def _header_position(lines: list[tuple[int, list[str]]], column: str | None) -> int:
-    """A title is much narrower than the table under it."""
+    """A title is much narrower than the table under it, and the names of groups of columns leave gaps."""
     first = [cells for _, cells in lines[:20]]
     named = (n for n, cells in enumerate(first) if column and loose(column) in map(loose, cells))
     usual = median_high(len(cells) for _, cells in lines[1:] or lines)
@@ -110,8 +115,27 @@ def _header_position(lines: list[tuple[int, list[str]]], column: str | None) -> 
         n
         for n, cells in enumerate(first)
         if (len(cells) >= usual if cells[0].startswith("#") else 2 * len(cells) > usual)
+        and not _names_groups(cells, first[n + 1 : n + 2])
     )
     return next(named, next(wide, 0))
+
+
+def _names_groups(cells: list[str], following: list[list[str]]) -> bool:
+    filled = sum(map(bool, cells))
+    return any(
+        len(names) >= max(2 * filled, filled + 2, len(cells)) and all(names) and not any(map(number_readings, names))
+        for names in following
+    )
+
+
+def _is_units(rows: list[list[str]]) -> bool:
+    """Whether the first row has no number, but has a word above a column of them."""
+    if len(rows) < 3 or any(map(number_readings, rows[0])):
+        return False
+    return any(
+        cell and all(index < len(row) and number_readings(row[index]) for row in rows[1:])
+        for index, cell in enumerate(rows[0])
+    )
 
 
 def check_size(rows: int, columns: int = 0) -> None:

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from engine.errors import WaylineError
 from engine.limits import MEGABYTE
 from engine.text import decode, encoding_of
-from engine.values import parse_json
+from engine.values import parse_json, unfenced
 from engine.workbench.sheets.cells import TABLE_BYTES, Sheet, check_size, from_cells
 from engine.workbench.sheets.delimited import csv_lines
 from engine.workbench.sheets.workbooks import workbook_lines
@@ -35,9 +35,7 @@ def _read(name: str, data: bytes, column: str | None, delimiter: str | None) -> 
         return from_cells(workbook_lines(data, column, notes), column, notes)
     if not (encoding := encoding_of(data)).startswith(("utf", "ascii")):
         notes.append(f"It is not UTF-8, and was read as {encoding}. If its text looks wrong, save it as UTF-8.")
-    text = re.sub(r"\r+\n?", "\n", decode(data, encoding)).removesuffix("\x1a")
-    if fenced := re.fullmatch(r"\s*```\w*(\n.*)\n```\s*", text, re.DOTALL):  # as a chat gives it
-        text = fenced[1]
+    text = unfenced(re.sub(r"\r+\n?", "\n", decode(data, encoding)).removesuffix("\x1a"))
     if "\0" in text:
         raise ValueError("holds a NUL character, so it is not a table. Choose a CSV, JSON Lines or Excel file")
     if name.lower().endswith((".jsonl", ".ndjson", ".json")) or re.match(r'\s*\{\s*"', text):

@@ -163,3 +163,26 @@ def test_one_column_with_commas_can_be_kept_whole():
 def test_a_delimiter_that_cannot_be_one_is_refused(delimiter):
     with pytest.raises(WaylineError, match="give one character"):
         inputs("a\n1\n", delimiter=delimiter)
+
+
+@pytest.mark.parametrize("groups", ["Who,,What,", "Who,,,What", ",,What,"])
+def test_the_names_of_groups_of_columns_are_not_the_header(groups):
+    rows, [note] = inputs(f"{groups}\na,b,c,d\n1,2,3,4\n")
+    assert (rows, "found in line 2" in note) == ([{"a": "1", "b": "2", "c": "3", "d": "4"}], True)
+
+
+def test_a_header_with_one_gap_is_the_header():
+    assert inputs(",text\nfirst,Hello\n")[0] == [{"column 1": "first", "text": "Hello"}]
+
+
+@pytest.mark.parametrize(
+    ("table", "said"),
+    [
+        ("item,weight\n,kg\nchair,4\ndesk,20\n", "Line 2 has no number"),
+        ("Survey\n\ntext\nHello\n", "Line 1 was read as the column's name"),
+        ("# Exported today\ntext\nHello\n", "Line 1 was read as the column's name"),
+    ],
+)
+def test_a_line_that_may_not_be_what_it_was_read_as_is_pointed_out(table, said):
+    [note] = inputs(table)[1]
+    assert said in note
