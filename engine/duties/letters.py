@@ -3,11 +3,12 @@
 import re
 import secrets
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 
 from engine.duties import links
+from engine.redaction import Redactor, secrets_in_environment
 from engine.store.deliveries import News, Parcel
 from engine.values import shorten
 
@@ -22,6 +23,7 @@ class Letter:
 
 
 def letter_for(parcel: Parcel) -> Letter:
+    parcel = replace(parcel, news=[_redacted(news) for news in parcel.news])
     first = parcel.news[0]
     title, body = _single(first) if parcel.waiting + parcel.failed == 1 else _digest(parcel)
     return Letter(f"msg_{first.run}_{first.seq}", title, body, _event(first), is_bad_news=not parcel.waiting)
@@ -31,6 +33,14 @@ def trial_letter(channel: str) -> Letter:
     body = f'The channel "{_plain(channel)}" works. Its links will lead to:\n{links.studio()}/inbox'
     event = {"type": "test", "timestamp": _stamp(time.time()), "data": {"channel": channel}}
     return Letter(f"msg_{secrets.token_hex(8)}", "A test from Wayline", body, event)
+
+
+def _redacted(news: News) -> News:
+    """A request's message is whatever its template made it. A failure's was redacted when it happened."""
+    if not news.request:
+        return news
+    message = Redactor(secrets_in_environment()).message(news.request["message"])
+    return replace(news, request=news.request | {"message": message})
 
 
 def _single(news: News) -> tuple[str, str]:

@@ -1,9 +1,9 @@
 """Turns LiteLLM's exceptions into a sentence with a remedy, and no secret."""
 
-import os
 import re
 from collections.abc import Iterator
 
+from engine.redaction import Redactor, secrets_in_environment, secrets_in_url
 from engine.runtime.chat import ModelError
 from engine.values import shorten
 
@@ -18,7 +18,9 @@ def explain(error: Exception, model: str, address: str | None, key: str | None) 
     causes = list(_causes(error))
     names = " ".join(type(cause).__name__ for cause in causes)
     status = getattr(error, "status_code", None) or 0
-    text = _redact(str(error), key)[:_LONGEST_READ]
+    # Providers like to quote the key that they refuse.
+    redactor = Redactor([key, *secrets_in_url(address or ""), *secrets_in_environment()], "[key]")
+    text = redactor.text(str(error)[: 4 * _LONGEST_READ])[:_LONGEST_READ]
     said = f'It said: "{_provider_words(text)}"'
     name = f'"{model}"'
 
@@ -34,7 +36,7 @@ def explain(error: Exception, model: str, address: str | None, key: str | None) 
     if any(word in type(cause).__name__ for cause in causes[1:] for word in _LOST) and not any(
         map(_is_response, causes)
     ):
-        where = f" at {address}" if address else ""
+        where = f" at {Redactor(secrets_in_url(address), '[key]').text(address)}" if address else ""
         message = f"{name} cannot be reached{where}. Check that the server is running and that the address is right."
         return ModelError(message, passing=True)
     if status in (401, 403):
@@ -74,12 +76,3 @@ def _wait(causes: list[BaseException]) -> float:
 def _provider_words(text: str) -> str:
     quoted = _PROVIDER_SAID.search(text)
     return shorten(quoted[2] if quoted else _PREFIXES.sub("", text.partition("Traceback")[0]), 300)
-
-
-def _redact(text: str, key: str | None) -> str:
-    """Providers like to quote the key that they refuse."""
-    from_environment = [v for k, v in os.environ.items() if k.endswith(("_KEY", "_TOKEN", "_SECRET"))]
-    for secret in (key or "", *from_environment):
-        if len(secret) >= 6:
-            text = text.replace(secret, "[key]")
-    return text

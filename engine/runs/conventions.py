@@ -74,7 +74,7 @@ def of_model_call(call: Event) -> Description:
 
     def content() -> Attributes:
         *asked, reply = call["messages"]
-        answer = _message(reply) | {"finish_reason": "tool_call" if reply.get("tool_calls") else "stop"}
+        answer: dict[str, Any] = _message(reply) | {"finish_reason": "tool_call" if reply.get("tool_calls") else "stop"}
         if reasoning := call.get("reasoning"):
             answer["parts"].insert(0, {"type": "reasoning", "content": _text(reasoning)})
         instructions = call.get("instructions")
@@ -127,4 +127,5 @@ def _part(value: JsonValue) -> dict[str, str]:
 
 
 def _text(value: JsonValue) -> str:
-    return as_text(value)[:LONGEST_TEXT]
+    text = as_text(value)
+    return text if len(text) <= LONGEST_TEXT else text[: LONGEST_TEXT - 1] + "…"

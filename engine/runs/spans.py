@@ -6,6 +6,7 @@ joins the same trace. No span stays open through a pause: a step that goes on af
 
 import hashlib
 import re
+from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
@@ -27,8 +28,9 @@ from opentelemetry.trace import (
 )
 
 from engine.runs import conventions
-from engine.runs.conventions import Description
+from engine.runs.conventions import Attributes, Description
 from engine.runtime.events import Event
+from engine.runtime.run_secrets import RunSecrets
 from engine.store.tables import RunRow
 
 _STRETCH = ""  # its path
@@ -55,8 +57,8 @@ def provider() -> TracerProvider:
 
 
 class Spans:
-    def __init__(self, run: RunRow, *, with_content: bool) -> None:
-        self._run, self._with_content = run, with_content
+    def __init__(self, run: RunRow, secrets: RunSecrets, *, with_content: bool) -> None:
+        self._run, self._secrets, self._with_content = run, secrets, with_content
         self._tracer = provider().get_tracer("wayline")
         self._open: dict[str, Span] = {}  # by path
         self._began = 0.0
@@ -82,7 +84,7 @@ class Spans:
                 span = self._span_at(event.path)
                 del self._open[event.path]
                 span.set_attributes({"wayline.port": event["port"]} if "port" in event else {})
-                span.set_attributes(conventions.content_of_step_end(event) if self._with_content else {})
+                span.set_attributes(self._content(lambda: conventions.content_of_step_end(event)))
                 self._end(span, event, event.get("error"))
             case "workflow_end":
                 self._end_stretch(event)
@@ -102,8 +104,8 @@ class Spans:
             _root_ids.reset(token)
 
     def _end_stretch(self, event: Event) -> None:
-        if self._with_content and event["status"] == "completed":
-            self._open[_STRETCH].set_attributes(conventions.content_of_output(event["output"]))
+        if event["status"] == "completed":
+            self._open[_STRETCH].set_attributes(self._content(lambda: conventions.content_of_output(event["output"])))
         while self._open:
             path, span = self._open.popitem()
             span.set_attribute("wayline.status", event["status"])
@@ -119,7 +121,7 @@ class Spans:
 
     def _begin(self, about: Description, parent: Span | None, time: float) -> Span:
         shared = {"wayline.run": self._run.id, "gen_ai.conversation.id": self._run.thread}
-        attributes = shared | about.attributes | (about.content() if self._with_content else {})
+        attributes = shared | about.attributes | self._content(about.content)
         return self._tracer.start_span(
             about.name,
             set_span_in_context(parent, Context()) if parent else Context(),
@@ -127,6 +129,9 @@ class Spans:
             {name: value for name, value in attributes.items() if value is not None},
             start_time=_nanoseconds(time),
         )
+
+    def _content(self, attributes: Callable[[], Attributes]) -> Attributes:
+        return self._secrets.redactor().value(attributes()) if self._with_content else {}
 
     def _end(self, span: Span, event: Event, error: dict[str, Any] | None) -> None:
         if error:

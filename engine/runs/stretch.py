@@ -80,7 +80,7 @@ class Stretch:
     async def _run(self, start: Start, *, is_new: bool) -> RunRow | None:
         run, document, history, state, refusal = start
         self._feed.begin(run.id, history.seq, self.lease.epoch)
-        publish, durable = traced(self._feed.publish, run), self._store.database.is_durable
+        publish, durable = traced(self._feed.publish, run, history.secrets), self._store.database.is_durable
         journal = self._journal = Journal(run.id, history, self._save, publish, self._withdraw, durable=durable)
         journal.is_owned = self.lease.is_current
         world = World(self._store, run.model)

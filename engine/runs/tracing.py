@@ -6,6 +6,7 @@ from functools import cache
 
 from engine.runtime.events import Event
 from engine.runtime.journal import Publish
+from engine.runtime.run_secrets import RunSecrets
 from engine.store.tables import RunRow
 
 logger = logging.getLogger(__name__)
@@ -13,13 +14,14 @@ logger = logging.getLogger(__name__)
 _WITH_CONTENT = ("true", "span_only", "span_and_event")
 
 
-def traced(publish: Publish, run: RunRow) -> Publish:
+def traced(publish: Publish, run: RunRow, secrets: RunSecrets) -> Publish:
     """`publish`, which now also makes spans of one stretch's events."""
     if not (_is_configured() and _is_possible()):
         return publish
     from engine.runs.spans import Spans
 
-    spans = Spans(run, with_content=_variable("INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT") in _WITH_CONTENT)
+    with_content = _variable("INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT") in _WITH_CONTENT
+    spans = Spans(run, secrets, with_content=with_content)
 
     def publish_and_trace(event: Event) -> None:
         publish(event)

@@ -64,8 +64,11 @@ async def _call(
     if stop:
         raise stop
     if error:
-        logger.info('The tool "%s" raised', function.name, exc_info=error)
-        raise _failure(function, f"raised {type(error).__name__}: {shorten(str(error), 1000)}".removesuffix(": "))
+        redactor = await step.redactor()
+        if logger.isEnabledFor(logging.INFO):
+            logger.info('The tool "%s" raised\n%s', function.name, redactor.traceback(error))
+        said = shorten(redactor.message(str(error)), 1000)
+        raise _failure(function, f"raised {type(error).__name__}: {said}".removesuffix(": "))
     try:
         value = checked(_plain(result))
     except ValueError as error:

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from engine.runtime.events import Event, apply_delta, sizes_after
 from engine.runtime.memory import Memories, remember
+from engine.runtime.run_secrets import RunSecrets
 
 
 class History:
@@ -37,6 +38,7 @@ class History:
         self.legacy_graphs: set[str] = set()  # the paths under which steps had begun by then
         self.memories = memories or {}
         self.tokens, self.cost = 0, 0.0
+        self.secrets = RunSecrets()
         for event in events:
             self.apply(event)
 
@@ -47,6 +49,7 @@ class History:
         self.seq, type = event["seq"], event["type"]
         self.footprint += event.footprint
         self.idle_starts = self.idle_starts + 1 if type == "workflow_start" else 0
+        self.secrets.note(event, self.started.get(event.path))
         if "key" in event:
             self.keyed[type, event.path, event["key"]] = event
         if type == "workflow_start" and event.get("upgraded"):

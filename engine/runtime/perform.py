@@ -63,7 +63,8 @@ async def _with_fallback(step: Step) -> tuple[Outcome, dict[str, Any]]:
         try:
             value = step.checked(await step.arender(step.node.fallback, error=error.message))
         except StepError as second:
-            raise StepError(error.type, f"{error.message} Its fallback failed too: {second}", error.node) from None
+            both = StepError(error.type, f"{error.message} Its fallback failed too: {second}", error.node)
+            raise await _as_failure(step, both) from None
         return Outcome([OUT], value), {"error": error.as_json()}
 
 
@@ -77,7 +78,7 @@ async def _with_retries(step: Step) -> Outcome:
         except StoreError:
             raise  # the store's trouble is not the step's
         except Exception as error:
-            failure = _as_failure(step, error)
+            failure = await _as_failure(step, error)
         await asyncio.sleep(0)  # even a kind that always waits may fail before it has
         await heed_rejections(step.journal, step.path)
         attempt = last["attempt"] + 1 if last else 1
@@ -146,9 +147,10 @@ def _end(step: Step, outcome: Outcome, **fields: Any) -> Outcome:
     return outcome
 
 
-def _as_failure(step: Step, error: Exception) -> StepError:
+async def _as_failure(step: Step, error: Exception) -> StepError:
+    """Every failure passes here, and so reaches the journal, the caller and notifications without a secret."""
+    redactor = await step.redactor()
     if not isinstance(error, StepError):
-        logger.error("%s raised an unexpected error", step.node.title, exc_info=error)
+        logger.error("%s raised an unexpected error\n%s", step.node.title, redactor.traceback(error))
         error = StepError("internal", f"{step.node.title} raised {type(error).__name__}: {error}")
-    error.node = error.node or step.node.id
-    return error
+    return StepError(error.type, redactor.message(error.message), error.node or step.node.id)

@@ -13,6 +13,7 @@ from pydantic import JsonValue
 
 from engine import limits
 from engine.errors import StepError
+from engine.redaction import Redactor
 from engine.runtime import templates
 from engine.runtime.chat import Models
 from engine.runtime.deadlines import Deadlines
@@ -224,6 +225,14 @@ class Step:
 
     def announce(self, type: str, /, **fields: Any) -> None:
         self.journal.announce(type, **self._where(), **fields)
+
+    async def redactor(self) -> Redactor:
+        """It knows the secrets that the run has come by so far, and those of the environment."""
+        secrets = self.history.secrets
+        while secrets.unread:
+            secrets.read_one()
+            await self.execution.throttle.yield_if_due()
+        return secrets.redactor()
 
     async def commit(self) -> None:
         """Await this before touching the outside world."""

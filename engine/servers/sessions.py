@@ -4,13 +4,15 @@ import asyncio
 import importlib
 import logging
 import os
-from collections.abc import Callable
-from contextlib import AsyncExitStack
+from collections.abc import Callable, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import JsonValue
 
 from engine.errors import StepError, WaylineError
+from engine.redaction import Redactor
 from engine.servers.settings import Server
 from engine.values import shorten
 
@@ -32,18 +34,23 @@ class Sessions:
                 pages.append(await client.list_tools(cursor=pages[-1].next_cursor))
             return [tool for page in pages for tool in page.tools]
 
-        _, found = await self._ask(name, lambda client: asyncio.wait_for(every_page(client), CONNECT_SECONDS))
-        return [{"name": t.name, "description": t.description or "", "parameters": t.input_schema} for t in found]
+        server, found = await self._ask(name, lambda client: asyncio.wait_for(every_page(client), CONNECT_SECONDS))
+        redacted = Redactor(server.secrets).value
+        return [
+            {"name": t.name, "description": redacted(t.description or ""), "parameters": redacted(t.input_schema)}
+            for t in found
+        ]
 
     async def call(self, name: str, tool: str, arguments: dict[str, Any]) -> JsonValue:
         server, result = await self._ask(name, lambda client: client.call_tool(tool, arguments))
         text = "\n".join(getattr(block, "text", None) or f"[{block.type}]" for block in result.content)
         if result.is_error:
             raise StepError("mcp", f'The tool "{tool}" of "{name}" failed: {shorten(_redacted(text, server), 1000)}')
-        structured = result.structured_content
-        if not isinstance(structured, dict) or _redacted(str(structured), server) != str(structured):
-            return _redacted(text, server)
-        return structured["result"] if list(structured) == ["result"] else structured  # a plain value comes wrapped
+        if not isinstance(value := result.structured_content, dict):
+            value = text
+        elif list(value) == ["result"]:  # a plain value comes wrapped
+            value = value["result"]
+        return await asyncio.to_thread(Redactor(server.secrets).value, value)
 
     async def close(self) -> None:
         self._closing.set()
@@ -95,6 +102,7 @@ async def _connect(server: Server, stack: AsyncExitStack) -> Any:
     from mcp.client.streamable_http import streamable_http_client
 
     if server.url:
+        stack.enter_context(_address_kept_from_log(server))
         headers = {"Authorization": f"Bearer {server.token}"} if server.token else {}
         http = await stack.enter_async_context(
             httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=None))
@@ -109,10 +117,26 @@ def _failure(server: Server, error: BaseException) -> StepError:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     cause = shorten(_redacted(str(error) or type(error).__name__, server), 300)
-    return StepError("mcp", f'The MCP server "{server.name}" ({server.shown}) failed: {cause}. Check its set-up.')
+    return StepError("mcp", f'The MCP server "{server.name}" ({server.place}) failed: {cause}. Check its set-up.')
 
 
-def _redacted(text: str, server: Server) -> str:
-    for secret in (server.token, *server.environment.values(), (server.url or "").partition("?")[2]):
-        text = text.replace(secret, "[secret]") if len(secret) >= 12 or (secret and secret == server.token) else text
-    return text
+def _redacted(trouble: str, server: Server) -> str:
+    """In an error, all of the address after its host counts as secret."""
+    parts = urlsplit(server.url or "")
+    after_host = (part for part in (parts.path.strip("/"), parts.query) if len(part) >= 8)
+    return Redactor([*server.secrets, *after_host]).text(trouble)
+
+
+@contextmanager
+def _address_kept_from_log(server: Server) -> Iterator[None]:
+    """httpx2 logs each request's URL, which a host program may have asked to see."""
+
+    def redact(record: logging.LogRecord) -> bool:
+        record.msg, record.args = _redacted(record.getMessage(), server), None
+        return True
+
+    logging.getLogger("httpx2").addFilter(redact)
+    try:
+        yield
+    finally:
+        logging.getLogger("httpx2").removeFilter(redact)

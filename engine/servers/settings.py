@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from engine.errors import WaylineError
+from engine.redaction import Redactor, secrets_in, secrets_in_arguments, secrets_in_url
 
 SAMPLE = "sample-clock"
 
@@ -16,7 +17,7 @@ SAMPLE = "sample-clock"
 @dataclass(frozen=True)
 class Server:
     name: str
-    target: list[str]  # an address, or a command and its arguments
+    target: list[str] = field(repr=False)  # an address, or a command and its arguments
     environment: dict[str, str] = field(default_factory=dict, repr=False)
     token: str = field(default="", repr=False)
 
@@ -41,9 +42,21 @@ class Server:
         return self.target[0] if self.target[0].startswith(("http://", "https://")) else None
 
     @property
-    def shown(self) -> str:
-        """Without a query or arguments, which may hold a key."""
+    def secrets(self) -> list[str]:
+        """Its token, and what may be a key in its address, its arguments or its variables."""
+        found = [self.token, *secrets_in(dict(self.environment))]
+        for name, value in self.environment.items():
+            found += secrets_in_arguments([f"{name}={value}"])
+            found += [value] if len(value) >= 12 and not Path(value).is_absolute() else []
+        return [*found, *(secrets_in_url(self.url) if self.url else secrets_in_arguments(self.target[1:]))]
+
+    @property
+    def place(self) -> str:
+        """Its host or its program. Any other part may hold a key."""
         parts = urlsplit(self.url or "")
-        return (
-            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if self.url else Path(self.target[0]).name
-        )
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}" if self.url else Path(self.target[0]).name
+
+    @property
+    def shown(self) -> str:
+        """For the list in Settings, where the path tells servers on one host apart."""
+        return self.place + Redactor(self.secrets).text(urlsplit(self.url or "").path)

@@ -15,6 +15,7 @@ from pydantic import JsonValue
 
 from engine import limits
 from engine.errors import StepError, WaylineError
+from engine.redaction import Redactor
 from engine.runtime.outside import Request
 from engine.text import declared_charset, decode
 from engine.values import TOO_LARGE, shorten
@@ -38,7 +39,7 @@ async def send(request: Request, saved_secret: Callable[[str], Secret | None], a
     for _ in range(limits.REDIRECTS + 1):
         response, text = await _hop(request, url, secret, allowed)
         if not response.has_redirect_location:
-            return _result(request, url, response, text, secret)
+            return await asyncio.to_thread(_result, request, url, response, text, secret)
         before, url = url, _url(response.headers["location"], relative_to=url)
         if _origin(url) != _origin(before):
             request = replace(request, headers={})
@@ -67,7 +68,7 @@ async def _hop(
             except (httpx.ConnectError, httpx.ConnectTimeout) as error:
                 trouble = error  # nothing was sent, so the host's next address can be tried
             except httpx.HTTPError as error:
-                cause = _redacted(str(error) or type(error).__name__, secret)
+                cause = _redactor(secret).text(str(error) or type(error).__name__)
                 raise _failure(f"The response from {_origin(url)} broke off or cannot be read: {cause}") from None
     raise _failure(f"{_origin(url)} cannot be reached: {str(trouble) or 'no answer'}. Check the URL and the server.")
 
@@ -108,15 +109,15 @@ def _check_size(data: bytes | bytearray) -> None:
 
 def _result(request: Request, url: httpx.URL, response: httpx.Response, text: str, secret: Secret | None) -> JsonValue:
     is_json = "json" in response.headers.get("content-type", "").lower()
-    text = _redacted(text, secret)
+    redactor = _redactor(secret)
     if response.status_code >= 400:
-        said = f' It said: "{shorten(text, 300)}"' if text.strip() else ""
+        said = f' It said: "{shorten(redactor.text(text), 300)}"' if text.strip() else ""
         status = f"{response.status_code} {httpx.codes.get_reason_phrase(response.status_code)}".strip()
-        raise _failure(f"{request.method} {_origin(url)}{_redacted(url.path, secret)} answered {status}.{said}")
+        raise _failure(f"{request.method} {_origin(url)}{redactor.text(url.path)} answered {status}.{said}")
     with suppress(ValueError, RecursionError):
         if is_json:
-            return json.loads(text)
-    return text
+            return redactor.value(json.loads(text))
+    return redactor.text(text)
 
 
 def _secret_for(name: str, saved: Callable[[str], Secret | None]) -> Secret:
@@ -131,15 +132,9 @@ def _secret_for(name: str, saved: Callable[[str], Secret | None]) -> Secret:
     return secret
 
 
-def _redacted(text: str, secret: Secret | None) -> str:
+def _redactor(secret: Secret | None) -> Redactor:
     """Servers like to quote what they were sent."""
-    if not (secret and secret.value):
-        return text
-    forms = (
-        rf"(?:\\?{re.escape(c)}|(?i:%{ord(c):02x}|\\u{ord(c):04x}|&#x0*{ord(c):x};)|&#0*{ord(c)};)"
-        for c in secret.value.rpartition(" ")[2]
-    )
-    return re.sub("".join(forms), "[secret]", text)
+    return Redactor(secret.secrets if secret else ())
 
 
 def _url(text: str, relative_to: httpx.URL | None = None) -> httpx.URL:

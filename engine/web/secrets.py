@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from engine.errors import WaylineError
+from engine.redaction import secrets_in_credential
 
 DEFAULT_HEADER = "Authorization"
 _PORTS = {"http": 80, "https": 443}
@@ -37,6 +38,14 @@ class Secret:
         variable = f"WAYLINE_SECRET_{name.upper().replace('-', '_')}"
         value, hosts, header = (os.environ.get(variable + part, "") for part in ("", "_HOSTS", "_HEADER"))
         return cls.from_form(name, hosts, value, header) if value else None
+
+    @property
+    def secrets(self) -> list[str]:
+        """What must be hidden of its value."""
+        parts = list(secrets_in_credential(self.value or ""))
+        if self.header.lower() == DEFAULT_HEADER.lower():
+            return parts
+        return [self.value or "", *(part for part in parts if len(part) >= 12)]  # its first word may be no scheme
 
     @property
     def header_value(self) -> str:

@@ -4,15 +4,18 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 from engine.errors import NotFound
 from engine.flow.document import Document, Raw
 from engine.flow.validation import validate
+from engine.redaction import is_dummy_key, secrets_in_environment, secrets_in_url
 from engine.runtime.events import Event
 from engine.runtime.fields import FLOW
 from engine.runtime.history import History
 from engine.runtime.memory import Memories
 from engine.runtime.node import Node
+from engine.runtime.run_secrets import is_exchange, secrets_of
 from engine.store import Store
 
 
@@ -44,6 +47,19 @@ class Past:
     def memories(self) -> Memories:
         """What its thread had left for it."""
         return self._store.threads.memories_before(self.run)
+
+    def secrets(self) -> list[str]:
+        """Those that the run came by, and those that are set up here, since a tool or a person may have brought one."""
+        store = self._store
+        exchanges = (event for event in self.events if is_exchange(event, self.starts.get(event.path)))
+        found = [
+            *chain.from_iterable(map(secrets_of, exchanges)),
+            *secrets_in_environment(),
+            *chain.from_iterable(holder.secrets for holder in (*store.secrets.all(), *store.servers.all())),
+            *(connection.key for connection in store.connections.all() if not is_dummy_key(connection.key or "")),
+            *chain.from_iterable(secrets_in_url(channel.address or "") for channel in store.channels.all()),
+        ]
+        return list(dict.fromkeys(filter(None, found)))
 
     def start_of(self, path: str) -> Event:
         """A node's id stands for its first visit."""

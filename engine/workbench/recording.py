@@ -1,5 +1,6 @@
 """Turns a past run into a saved test."""
 
+import asyncio
 import json
 from collections import Counter
 from collections.abc import Iterator
@@ -9,8 +10,9 @@ from typing import Any
 from engine.errors import WaylineError
 from engine.flow.document import Raw
 from engine.flow.validation import validate
+from engine.redaction import Redactor
 from engine.runtime.events import Event
-from engine.values import as_text, shorten
+from engine.values import as_text, shorten, to_json
 from engine.workbench.cases import Case, Decided, Recorded
 from engine.workbench.differences import difference
 from engine.workbench.past import Past
@@ -18,6 +20,7 @@ from engine.workbench.replay import FAILURE, REQUEST, UNFINISHED, Replay
 from engine.workbench.testing import error_of, path_of
 
 _ANSWERED_FROM_OUTSIDE = {"tool": "tool", "http": REQUEST, "retrieve": REQUEST, "mcp": REQUEST}
+_FROM_OUTSIDE = ("input", "state", "memories", "result", "error", "rejected", "shown", "value", "comment")
 
 
 async def record(past: Past) -> Raw:
@@ -25,28 +28,14 @@ async def record(past: Past) -> Raw:
     run = past.run
     if run.status not in ("completed", "failed") or run.origin == "trial" or not past.starts:
         raise WaylineError("Only a whole run that has completed or failed can be a test. Let this one end first.")
-    input, state = json.loads(run.input), past.events[0]["state"]
-    case = Case(
-        name=shorten(as_text(input), 60) or "No input",
-        run=run.id,
-        rehearsal=run.rehearsal,
-        input=input,
-        state={key: value for key, value in state.items() if (key, value) not in past.document.state.items()},
-        memories=past.at_first_step().memories,
-        answers=list(_answers(past)),
-        decisions=list(_decisions(past)),
-    )
-    replay = Replay(validate(past.flow)[0], case, is_recording=True)
-    end = await replay.play()
+    case = await _played(past, _given(past))
     real = {"status": run.status, "output": json.loads(run.output), "error": error_of({"error": json.loads(run.error)})}
-    case.status, case.output, case.error = str(end["status"]), end.get("output"), error_of(end)
     if differs := difference(real, case.model_dump(include=set(real))):
         raise WaylineError(
             f"This run comes out differently when it is replayed, so it cannot be a test. {differs}. "
             "An edited value, an interruption or the order of parallel branches can cause that. Choose another run."
         )
-    case.path, case.final_state = path_of(replay.history), replay.history.state
-    case.decisions = [decided for decided in case.decisions if not any(decided is left for left in replay.undecided)]
+    case = await _without_secrets(past, case)
     saved = case.model_dump(mode="json", exclude_defaults=True)
     # An edit to null, and a call that was sent null, are told from none by being there.
     for name in ("answers", "decisions"):
@@ -54,6 +43,59 @@ async def record(past: Past) -> Raw:
             {name: [entry.model_dump(exclude_unset=True) for entry in getattr(case, name)]} if name in saved else {}
         )
     return saved
+
+
+def _given(past: Past) -> Case:
+    """All that came into the run from outside."""
+    state = past.events[0]["state"]
+    return Case(
+        name="",
+        run=past.run.id,
+        rehearsal=past.run.rehearsal,
+        input=json.loads(past.run.input),
+        state={key: value for key, value in state.items() if (key, value) not in past.document.state.items()},
+        memories=past.at_first_step().memories,
+        answers=list(_answers(past)),
+        decisions=list(_decisions(past)),
+    )
+
+
+async def _played(past: Past, case: Case) -> Case:
+    """The case, with what the flow makes of it."""
+    replay = Replay(validate(past.flow)[0], case, is_recording=True)
+    end = await replay.play()
+    case.name = shorten(as_text(case.input), 60) or "No input"
+    case.status, case.output, case.error = str(end["status"]), end.get("output"), error_of(end)
+    case.path, case.final_state = path_of(replay.history), replay.history.state
+    case.decisions = [decided for decided in case.decisions if not any(decided is left for left in replay.undecided)]
+    return case
+
+
+async def _without_secrets(past: Past, real: Case) -> Case:
+    """Placeholders go in where secrets came in. A replay then carries them to wherever the flow puts them."""
+    if not (given := await asyncio.to_thread(_with_placeholders, past)):
+        return real
+    case = await _played(past, given)
+    ways = [({(step.step, step.port) for step in one.path}, one.status, one.error) for one in (real, case)]
+    if ways[0] != ways[1]:
+        raise WaylineError(
+            "This run goes another way once its tokens and passwords are replaced by placeholders, so a test would "
+            "have to hold them. Keep routes and checks from depending on their text, or choose another run."
+        )
+    return case
+
+
+def _with_placeholders(past: Past) -> Case | None:
+    """None if it holds no secret. What is written in the flow itself has to stay, or no replay would match."""
+    written = to_json({key: value for key, value in past.flow.items() if key != "tests"})
+    redactor = Redactor((secret for secret in past.secrets() if secret not in written), "[secret-{}]")
+    case, has_changed = _given(past), False
+    for entry in (case, *case.answers, *case.decisions):
+        for name in (name for name in _FROM_OUTSIDE if name in entry.model_fields_set):
+            if (redacted := redactor.value(value := getattr(entry, name))) != value:
+                setattr(entry, name, redacted)
+                has_changed = True
+    return case if has_changed else None
 
 
 def with_test(flow: Raw, test: Raw) -> None:

@@ -132,6 +132,8 @@ class Replay:
             return
         self.undecided.remove(found)
         who = {name: asked[name] for name in ("approvers", "not_own") if name in asked}
+        if self._is_recording:
+            found.shown = asked["value"]
         if self._is_recording and who:
             found.who = who
         try:

@@ -1,0 +1,48 @@
+"""The secrets that a run has come by, such as a token that one step fetched for the next."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+
+from engine.redaction import Redactor, secrets_in, secrets_in_environment, secrets_in_request
+from engine.runtime.events import Event
+
+_LARGEST_EVENT = 100_000  # bytes; these bound the work that is done on the event loop
+_MOST_OF_AN_EVENT, _MOST = 30, 300
+
+
+class RunSecrets:
+    """Events are only noted as they come. They are read when something has to be redacted, which is seldom."""
+
+    def __init__(self) -> None:
+        self.unread: deque[Event] = deque()
+
+    def note(self, event: Event, start: Event | None) -> None:
+        if is_exchange(event, start) and event.size <= _LARGEST_EVENT:
+            self.unread.append(event)
+
+    def read_one(self) -> None:
+        self._redactor.add(islice(secrets_of(self.unread.popleft()), _MOST_OF_AN_EVENT), _MOST)
+
+    def redactor(self) -> Redactor:
+        while self.unread:
+            self.read_one()
+        return self._redactor
+
+    @cached_property
+    def _redactor(self) -> Redactor:
+        return Redactor(secrets_in_environment())
+
+
+def is_exchange(event: Event, start: Event | None) -> bool:
+    """Whether it holds what came into the run, or what a request sent. `start` is that of its step."""
+    if start and start["kind"] in ("http", "tool", "mcp"):
+        return event["type"] in ("node_end", "memo", "decision")
+    return event["type"] in ("workflow_start", "tool_call", "decision")
+
+
+def secrets_of(exchange: Event) -> Iterator[str]:
+    if exchange.type == "memo" and exchange["key"] == "request":
+        return secrets_in_request(exchange["value"])
+    return secrets_in([exchange.get(part) for part in ("input", "state", "output", "value", "result", "delta")])
