@@ -1,7 +1,8 @@
 """Everything that rests on LiteLLM's internals: bounds on what it keeps of a stream, and two repairs."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+import zlib
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -47,11 +48,12 @@ def install_meter() -> None:
         class MeteredStream(aiohttp_transport.AiohttpResponseStream):
             async def __aiter__(self) -> AsyncIterator[bytes]:
                 meter = _meter.get()
+                size_of = _sizer(self._aiohttp_response.headers.get("content-encoding", ""))
                 source: Any = super().__aiter__()
                 async with aclosing(source):
                     async for data in source:
                         if meter:
-                            meter.idle_bytes += len(data)
+                            meter.idle_bytes += size_of(data)
                             if meter.is_over:
                                 raise OverflowError("the response has no end")
                             if meter.idle_bytes > _FEW_BYTES:
@@ -59,6 +61,20 @@ def install_meter() -> None:
                         yield data
 
         aiohttp_transport.AiohttpResponseStream = MeteredStream
+
+
+def _sizer(encoding: str) -> Callable[[bytes], int]:
+    """Gives the size of each next piece of a response once decompressed, which httpx does later and without a limit."""
+    if encoding.strip().lower() not in ("gzip", "deflate"):
+        return len
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)  # with either header
+
+    def size_of(data: bytes) -> int:
+        with suppress(zlib.error):  # httpx reports it
+            return len(data) if inflater.eof else len(inflater.decompress(data, _MOST_IDLE_BYTES + 1)) or len(data)
+        return len(data)
+
+    return size_of
 
 
 def adapt(stream: Any) -> None:

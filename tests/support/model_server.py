@@ -1,5 +1,6 @@
 """A scripted model on loopback. It speaks the OpenAI, Anthropic and Ollama wire formats."""
 
+import gzip
 import itertools
 import json
 import re
@@ -133,6 +134,9 @@ class Handler(BaseHTTPRequestHandler):
     def _stream(self, wire, reply):
         words = reply.chunks or re.findall(r"\S+\s*|\s+", reply.text)
         opening, pieces, closing = wire(words, reply)
+        if reply.headers.get("Content-Encoding") == "gzip":
+            self.wfile.write(gzip.compress("".join([opening, *pieces, closing]).encode()))
+            return
         self.wfile.write("".join([opening, *pieces[:1]]).encode())
         while reply.hold and not reply.hold.wait(0.01):
             if select.select([self.connection], [], [], 0)[0]:

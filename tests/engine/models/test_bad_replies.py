@@ -82,3 +82,10 @@ def test_a_reply_without_an_end_is_cut_off(model, monkeypatch, kind):
     run = flow([agent("a", timeout=60)]).run()
     assert (run.error.type, len(model.requests)) == ("model", 1)
     assert "which is the limit" in run.error.message and model.hung_up.wait(30)
+
+
+def test_a_compressed_reply_counts_at_its_full_size(model, monkeypatch):
+    monkeypatch.setattr(litellm_glue, "_MOST_IDLE_BYTES", 70_000)
+    model.script(*(Reply("x" * size, headers={"Content-Encoding": "gzip"}) for size in (1000, 100_000)))
+    assert ASK.run().output == "x" * 1000
+    assert "which is the limit" in ASK.run().error.message
