@@ -60,7 +60,7 @@ def test_a_handoff_chat_goes_on_over_a_restart(studio, open_flow, page, model, c
 
 def upload(editor, button, name, content):
     with editor.page.expect_file_chooser() as chooser:
-        editor.button(button).click()
+        editor.button(button).first.click()
     chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content.encode()})
 
 
