@@ -42,6 +42,7 @@ class Figures:
     """What was seen during one scene."""
 
     health: float = 0  # the slowest answer
+    busy: float = 0  # the most processor time that the studio used during one, which other programs do not lengthen
     memory: int = 0  # of the studio, the worker and their sandboxes together
     runs: dict[str, float] = field(default_factory=dict)  # the seconds of each ordinary one, by its input
     faults: list[str] = field(default_factory=list)
@@ -54,32 +55,36 @@ def answer(request: Request) -> Reply:
     return Reply(f"{request.question} seen")
 
 
-def probe(port: int, pipe: Connection) -> None:
+def probe(port: int, pid: int, pipe: Connection) -> None:
     """Asks for the health route until told to stop. In a process of its own, it never waits for this one's threads."""
     connection, slowest = http.client.HTTPConnection("127.0.0.1", port, timeout=60), 0.0
+    studio, busiest = psutil.Process(pid), 0.0
     pipe.send("ready")
     while not pipe.poll(0.02):
-        began = time.perf_counter()
+        used, began = sum(studio.cpu_times()[:2]), time.perf_counter()
         try:
             connection.request("GET", "/api/health")
             is_well = b"ok" in connection.getresponse().read()
         except (OSError, http.client.HTTPException):
             is_well = False
         slowest = max(slowest, time.perf_counter() - began if is_well else float("inf"))
-    pipe.send(slowest)
+        busiest = max(busiest, sum(studio.cpu_times()[:2]) - used)
+    pipe.send((slowest, busiest))
 
 
 @contextmanager
 def probed(studio: Studio, figures: Figures) -> Iterator[None]:
     ours, theirs = multiprocessing.Pipe()
-    process = multiprocessing.get_context("forkserver").Process(target=probe, args=(studio.port, theirs))
+    process = multiprocessing.get_context("forkserver").Process(
+        target=probe, args=(studio.port, studio.process.pid, theirs)
+    )
     process.start()
     ours.recv()
     try:
         yield
     finally:
         ours.send("stop")
-        figures.health = ours.recv()
+        figures.health, figures.busy = ours.recv()
         process.join()
 
 
@@ -163,12 +168,13 @@ def main(*words: str) -> int:
     scenes = {name: scene for name, scene in SCENES.items() if not chosen or any(word in name for word in chosen)}
     faults: list[str] = []
     for database in [word for word in words if word in DATABASES] or DATABASES:
-        print(f"| on {database} | slowest health (ms) | ordinary runs | the slowest (s) | memory (MB) |")
-        print("|---" * 5 + "|")
+        print(f"| on {database} | health (ms) | processor (ms) | ordinary runs | the slowest (s) | memory (MB) |")
+        print("|---" * 6 + "|")
         seen = []
         for name, figures in trial(database, scenes):
-            cells = f"{figures.health * 1000:,.0f} | {len(figures.runs)} | {max(figures.runs.values()):.1f}"
-            print(f"| {name} | {cells} | {figures.memory / 1e6:,.0f} |", flush=True)
+            health = f"{figures.health * 1000:,.0f} | {figures.busy * 1000:,.0f}"
+            runs = f"{len(figures.runs)} | {max(figures.runs.values()):.1f}"
+            print(f"| {name} | {health} | {runs} | {figures.memory / 1e6:,.0f} |", flush=True)
             faults += [f"{name}, on {database}: {fault}" for fault in figures.faults]
             seen.append(figures)
         print(

@@ -93,7 +93,7 @@ def stalled_listeners(studio: Studio) -> None:
 
 _SEARCH = "{% for a in input %}{% if -1 in input %}!{% endif %}{% endfor %}"
 _CYCLE = raw([text("a", "{{ input }}"), router("r", done="never")], "start>a>r r.other>a r.done>end", max_visits=10**6)
-_LONG_CHAIN = raw([text(f"s{number}", f"{{{{ input ~ {number} }}}}") for number in range(10_000)] + [node("?", "x")])
+_LONG_CHAIN = raw([text(f"s{number}", f"{{{{ input + {number} }}}}") for number in range(19_000)] + [node("x", "odd")])
 
 SCENES: dict[str, Scene] = {
     "Nothing hostile": lambda _: time.sleep(5),
@@ -138,8 +138,10 @@ SCENES: dict[str, Scene] = {
     "1,000 calls that never end": cancelled(
         raw([frame("map", "m", agent("a", instructions="hold"), concurrency=1000)]), ["Hi"] * 1000, count=1
     ),
-    "A file with a costly regex": runs(raw([router("r", "regex", a=r"[\pL\pN]" * 200_000)]), ending="r", count=2),
-    "A file of 10,000 templates": runs(_LONG_CHAIN, ending="unknown kind", count=3),
+    "A file with a costly regex": runs(
+        raw([router("r", "regex", a=r"[\pL\pN]" * 200_000)]), ending="which is the limit", count=2
+    ),
+    "A file of 19,000 nodes": runs(_LONG_CHAIN, ending="unknown kind", count=2),
     "Listing an inbox of 4 MB values": large_inbox,
     "50 listeners that stop reading": stalled_listeners,
 }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # the sandbox imports this module, and starts sooner without 
 
 _encoder = json.JSONEncoder(ensure_ascii=False, allow_nan=False)
 _SHORT_TEXT = limits.VALUE_BYTES // 10  # within the limit, however many of its characters need an escape
+_WORTH_SHARING = 20_000  # bytes
 TOO_LARGE = f"is larger than {limits.VALUE_BYTES // limits.MEGABYTE} MB, which is the limit"
 COMBINED = f"{limits.COMBINED_BYTES // limits.MEGABYTE} MB, which is the limit"
 TOO_DEEP = f"is nested more than {limits.JSON_DEPTH} levels deep, which is the limit"
@@ -62,6 +63,29 @@ def checked(value: object) -> JsonValue:
     if text.count("[") + text.count("{") > limits.JSON_DEPTH:
         _check_depth(copy)
     return copy
+
+
+def bounded(value: object) -> JsonValue:
+    """`checked`, for a value that is put together from checked ones. A large one shares its parts with them.
+
+    To copy it would hold the event loop, and a value that doubles in each round would fill the memory.
+    """
+    if type(value) is not list and type(value) is not dict:
+        return checked(value)
+    from pydantic_core import to_json as encode
+
+    try:
+        compact = encode(value)
+    except ValueError:  # `checked` says why
+        return checked(value)
+    if len(compact) < _WORTH_SHARING:
+        return checked(value)
+    # With spaces after the separators, and exponents of two digits, it can only be so much longer.
+    may_be_over = len(compact) + 3 * (compact.count(b",") + 1) + compact.count(b":") > limits.VALUE_BYTES
+    if len(compact) > 2 * limits.VALUE_BYTES or (may_be_over and len(to_json(value).encode()) > limits.VALUE_BYTES):
+        raise OverLimit(TOO_LARGE)
+    _check_depth(value)
+    return value
 
 
 def size_of(value: JsonValue) -> int:
@@ -129,7 +153,7 @@ def _no_constant(name: str) -> NoReturn:
 def _check_depth(value: JsonValue) -> None:
     level: list[Any] = [value]
     for _ in range(limits.JSON_DEPTH + 1):
-        holders = [item for item in level if type(item) is dict or type(item) is list]
+        holders = {id(item): item for item in level if type(item) is dict or type(item) is list}.values()
         if not holders:
             return
         level = list(chain.from_iterable(item.values() if type(item) is dict else item for item in holders))

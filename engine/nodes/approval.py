@@ -18,6 +18,7 @@ class Approval(Node):
     """
 
     icon: ClassVar[str] = "user-check"
+    only_combines: ClassVar[bool] = True
     chooses_port: ClassVar[bool] = True
     asks_a_person: ClassVar[bool] = True
 

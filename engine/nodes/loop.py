@@ -11,6 +11,7 @@ class Loop(Node):
     """Repeat steps, each round feeding the next."""
 
     icon: ClassVar[str] = "repeat"
+    only_combines: ClassVar[bool] = True
     order = "repeated"
     provides: ClassVar[tuple[str, ...]] = ("round",)
 

@@ -22,6 +22,7 @@ class Map(Node):
     """
 
     icon: ClassVar[str] = "layers"
+    only_combines: ClassVar[bool] = True
     provides: ClassVar[tuple[str, ...]] = ("item", "index")
     hides_steps: ClassVar[bool] = True
 

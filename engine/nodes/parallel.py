@@ -13,6 +13,7 @@ class Parallel(Node):
     """Run steps side by side, on the same input."""
 
     icon: ClassVar[str] = "rows-3"
+    only_combines: ClassVar[bool] = True
     order = "side by side"
 
     kind: Literal["parallel"] = "parallel"

@@ -10,6 +10,7 @@ class Pipeline(Node):
     """Run steps in order, each feeding the next."""
 
     icon: ClassVar[str] = "list-ordered"
+    only_combines: ClassVar[bool] = True
 
     kind: Literal["pipeline"] = "pipeline"
     steps: Steps = Field(default=[], description="The steps, first to last.")

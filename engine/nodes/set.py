@@ -16,6 +16,7 @@ class Set(Node):
     """
 
     icon: ClassVar[str] = "variable"
+    only_combines: ClassVar[bool] = True
 
     kind: Literal["set"] = "set"
     values: Templates = Field(default={}, description="Each is written to state under its name.")
@@ -38,9 +39,9 @@ class Set(Node):
                 and is_long(old)
                 and (items := templates.appended_to(template, key))
             ):
-                appended[key] = step.checked(await step.arender(items))
+                appended[key] = step.checked(await step.arender(items), is_combined=True)
             else:
-                changes[key] = step.checked(await step.arender(template))
+                changes[key] = step.checked(await step.arender(template), is_combined=True)
         if any(state.get(key) is not before[key] for key in changes):
             return False
         delta = delta_between(state, changes)

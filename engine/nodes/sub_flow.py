@@ -17,6 +17,7 @@ class SubFlow(Node):
 
     caption: ClassVar[str] = "Sub-flow"
     icon: ClassVar[str] = "workflow"
+    only_combines: ClassVar[bool] = True
     starter: ClassVar[dict[str, JsonValue]] = {"flow": ""}
 
     kind: Literal["flow"] = "flow"

@@ -12,6 +12,7 @@ class Template(Node):
     """Build a text or a value from earlier results."""
 
     icon: ClassVar[str] = "braces"
+    only_combines: ClassVar[bool] = True
     starter: ClassVar[dict[str, JsonValue]] = {"template": "{{ input }}"}
 
     kind: Literal["template"] = "template"

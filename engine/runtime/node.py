@@ -69,6 +69,7 @@ class Node(Part):
     hides_steps: ClassVar[bool] = False  # whether its steps' outputs are out of reach once it has ended
     has_effects: ClassVar[bool] = False  # whether its own `run` acts on the outside world
     always_waits: ClassVar[bool] = False  # whether each `run` gives the event loop a turn
+    only_combines: ClassVar[bool] = False  # whether its result holds only the run's own values, and needs no copy
     default_timeout: ClassVar[float | None] = None
 
     id: str = Field(description="Its name in edges and templates.")

@@ -61,7 +61,7 @@ async def _with_fallback(step: Step) -> tuple[Outcome, dict[str, Any]]:
         if step.node.fallback is None:
             raise
         try:
-            value = step.checked(await step.arender(step.node.fallback, error=error.message))
+            value = step.checked(await step.arender(step.node.fallback, error=error.message), is_combined=True)
         except StepError as second:
             both = StepError(error.type, f"{error.message} Its fallback failed too: {second}", error.node)
             raise await _as_failure(step, both) from None
@@ -100,16 +100,16 @@ async def _attempt(step: Step) -> Outcome:
         if node.races():
             await heed_rejections(step.journal, step.path)
         if isinstance(result, Outcome):
-            outcome = replace(result, value=step.checked(result.value))
+            outcome = replace(result, value=step.checked(result.value, is_combined=node.only_combines))
         else:
-            outcome = Outcome([OUT], step.checked(result))
+            outcome = Outcome([OUT], step.checked(result, is_combined=node.only_combines))
         if node.output is not None:  # if `output` fails, the work itself is not to be done again
             step.record(
                 "memo", key="result", value={"ports": outcome.ports, "value": outcome.value, "parts": outcome.parts}
             )
     if node.output is None:
         return outcome
-    return replace(outcome, value=step.checked(await step.arender(node.output, output=outcome.value)))
+    return replace(outcome, value=step.checked(await step.arender(node.output, output=outcome.value), is_combined=True))
 
 
 async def _begin(step: Step) -> None:
@@ -122,7 +122,7 @@ async def _begin(step: Step) -> None:
             return
     elif step.node.input is not None:
         try:
-            step.input = step.checked(await step.arender(step.node.input))
+            step.input = step.checked(await step.arender(step.node.input), is_combined=True)
         except StepError:
             step.record("node_start", kind=step.node.kind, input=step.input, unrendered=True)
             raise

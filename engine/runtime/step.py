@@ -28,7 +28,7 @@ from engine.runtime.signals import Halted, Rejected, Suspended
 from engine.runtime.stand_in import StandIn
 from engine.runtime.throttle import Throttle
 from engine.runtime.tools import Toolbox
-from engine.values import COMBINED, TOO_LARGE, checked
+from engine.values import COMBINED, TOO_LARGE, bounded, checked
 
 LONGEST_AWAKE_WAIT = 60  # seconds; for anything longer, the run pauses
 
@@ -131,10 +131,13 @@ class Step:
         values = {name: self.checked(value) for name, value in changes.items()}
         self.apply_delta(key, delta_between(self.history.state, values))
 
-    def checked(self, value: object) -> JsonValue:
-        """A value that this step has made, as plain JSON. Raises StepError if it is none, or is past a limit."""
+    def checked(self, value: object, *, is_combined: bool = False) -> JsonValue:
+        """A value that this step has made, as plain JSON. Raises StepError if it is none, or is past a limit.
+
+        It `is_combined` if it is put together from the run's own values, as a template's result is.
+        """
         try:
-            return checked(value)
+            return bounded(value) if is_combined else checked(value)
         except ValueError as error:
             raise StepError("value", f"{self.node.title} made a value that {error}.") from None
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 from sse_starlette import EventSourceResponse
 
 from engine.runs.decisions import Decision
@@ -32,7 +32,7 @@ class Waiting(BaseModel):
 
 
 class Start(Waiting):
-    input: JsonValue = ""
+    input: SkipValidation[JsonValue] = ""  # the runner checks it, off the event loop
     thread: str | None = None
     rehearse: bool = Field(default=False, description="Agents give their samples; no model is called.")
     draft: bool = Field(default=False, description="Run the draft, even if a version is published.")

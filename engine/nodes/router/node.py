@@ -59,6 +59,7 @@ class Router(Node):
     """
 
     icon: ClassVar[str] = "split"
+    only_combines: ClassVar[bool] = True
     starter: ClassVar[dict[str, JsonValue]] = {
         "routes": [{"name": "yes", "match": "contains", "value": "yes"}],
         "default": "other",

@@ -5,11 +5,13 @@ import json
 import os
 import resource
 import threading
+import tracemalloc
 from concurrent.futures import Future
+from functools import reduce
 
 import pytest
 
-from engine import FlowError, limits, thread_pool
+from engine import FlowError, limits, thread_pool, values
 from engine.flow import checks
 from engine.runs import plans
 from engine.runs.runner import Runner
@@ -192,3 +194,23 @@ def test_a_run_that_waits_for_its_turn_can_be_cancelled(database, bench):
         return result.status, waits in bench.gates
 
     assert asyncio.run(scene()) == ("cancelled", False)
+
+
+def test_a_value_that_doubles_is_never_copied_and_stops_at_the_limit():
+    doubling = flow([frame("loop", "l", text("a", ["{{ input }}", "{{ input }}"]), max_rounds=90)])
+    tracemalloc.start()
+    error = doubling.run("x" * 10).error
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert "larger than 5 MB" in error.message and peak < 50_000_000
+
+
+@pytest.mark.parametrize("item", [1e-7, 1e30, "é,:", {"a": [None]}])
+def test_a_shared_value_has_exactly_the_limits_of_a_copied_one(item, monkeypatch):
+    value = [item] * 10_000
+    monkeypatch.setattr(limits, "VALUE_BYTES", len(values.to_json(value).encode()))
+    assert values.bounded(value) is value
+    with pytest.raises(values.OverLimit):
+        values.bounded([value])
+    with pytest.raises(ValueError, match="levels deep"):
+        values.bounded(reduce(lambda inner, _: [inner], range(limits.JSON_DEPTH), value[:7000]))
