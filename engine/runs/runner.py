@@ -34,6 +34,8 @@ from engine.store.runs import BY_HAND, Origin
 from engine.store.tables import RunRow
 from engine.values import accepted, to_json
 
+_ENDED = frozenset({"completed", "failed", "cancelled"})
+
 
 class Runner:
     """Belongs to one event loop. Its commands return at once; `watch` and `wait` follow the work.
@@ -146,14 +148,16 @@ class Runner:
 
     def watch(self, run: str, after: int = 0, *, through_pauses: bool = False) -> AsyncGenerator[Event]:
         """The events with a `seq` above `after`, past and future, until the run ends or pauses."""
-        until = {"completed", "failed", "cancelled"} | (set() if through_pauses else {"paused"})
+        until = _ENDED if through_pauses else _ENDED | {"paused"}
         return watch(self.store, self.workshop, run, after, until, self._volunteer)
 
     async def wait(self, run: str) -> Result:
         """The result, once the run has ended or paused."""
         if (row := await self.workshop.left_as(run)) and row.status == "completed":
             return Result.of(row, [])
-        async with aclosing(self.watch(run, await self.last_seq(run))) as events:
+        after, until = await self.last_seq(run), _ENDED | {"paused"}
+        watching = watch(self.store, self.workshop, run, after, until, self._volunteer, skips=True)
+        async with aclosing(watching) as events:
             async for _ in events:
                 pass
         return await self.result(run)

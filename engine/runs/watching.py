@@ -19,15 +19,25 @@ _PAGE_BYTES = 200_000
 
 
 async def watch(
-    store: Store, workshop: Workshop, run: str, after: int, until: Collection[str], take_on: Callable[[str], None]
+    store: Store,
+    workshop: Workshop,
+    run: str,
+    after: int,
+    until: Collection[str],
+    take_on: Callable[[str], None],
+    *,
+    skips: bool = False,
 ) -> AsyncGenerator[Event]:
+    """With `skips`, events that would have to be read from the store are passed over: only the end is of interest."""
+
     def read() -> tuple[RunRow, bool, deque[Event]]:
         """The run, whether this is the last page, and the page. In this order, a final status has all its events."""
-        row, last, page = (
-            store.summaries.bare(run),
-            store.journal.last_seq(run),
-            store.journal.read(run, after, _PAGE_BYTES),
-        )
+        nonlocal after
+        row, last = store.summaries.bare(run), store.journal.last_seq(run)
+        if skips:
+            after = last
+            return row, True, deque()
+        page = store.journal.read(run, after, _PAGE_BYTES)
         return row, not page or page[-1]["seq"] >= last, deque(page)
 
     streams_ended: dict[str, int] = {}  # from another machine, text can come after the store has shown its end

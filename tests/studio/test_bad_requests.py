@@ -20,6 +20,7 @@ AWKWARD = ["\0", "\ud800", "a" * 5000, "", "%", 10**30, -1, 1e308, None, [[[[]]]
 @pytest.fixture(scope="module")
 def target(built_site, tmp_path_factory):
     with Studio(tmp_path_factory.mktemp("target") / "home", WAYLINE_RATE_LIMIT="1000000/minute") as studio:
+        studio.api.get("/health").raise_for_status()  # schemathesis would not wait for the back end to load
         yield studio
         assert studio.log == ""
 

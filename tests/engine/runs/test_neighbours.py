@@ -214,3 +214,19 @@ def test_a_shared_value_has_exactly_the_limits_of_a_copied_one(item, monkeypatch
         values.bounded([value])
     with pytest.raises(ValueError, match="levels deep"):
         values.bounded(reduce(lambda inner, _: [inner], range(limits.JSON_DEPTH), value[:7000]))
+
+
+@pytest.mark.usefixtures("on_both_databases")
+def test_waiting_for_a_run_that_another_process_works_on_reads_none_of_its_values(database, bench, monkeypatch):
+    store, tools, reads, looks = open_store(database), toolbox(bench.tools), [], []
+    monkeypatch.setattr(store.journal, "read", lambda *page, read=store.journal.read: reads.append(page) or read(*page))
+    monkeypatch.setattr(store.summaries, "bare", lambda id, bare=store.summaries.bare: looks.append(id) or bare(id))
+
+    async def scene():
+        run = await Runner(store, tools).start(raw([call("h", "hold"), text("a")]), "x")
+        waiting = asyncio.create_task(Runner(store, tools).wait(run))
+        await until(lambda: looks and bench.gates)
+        bench.gates["x"].set()
+        return (await waiting).output
+
+    assert (asyncio.run(scene()), reads) == ("a(x)", [])
