@@ -120,7 +120,7 @@ def deciding(size: int, store: Path) -> Work:
     return lambda: asyncio.run(work())
 
 
-@shape("adding documents", 500)
+@shape("adding documents", 200)
 def documents(size: int, store: Path) -> Work:
     collections = open_store(store).collections
     texts = ["".join(f"# Part {part}\n\nWhat is known of item{n}.\n\n" for part in range(5)) for n in range(size)]
