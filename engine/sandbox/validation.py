@@ -48,7 +48,9 @@ def fault_in_value(values: list[Any]) -> str | None:
     if error is None:
         return None
     place = shorten(".".join(map(str, error.absolute_path)), 200)
-    return f"{place}: {shorten(error.message, 200)}" if place else shorten(error.message, 200)
+    whole = repr(error.instance)  # the message begins with it, and a long one would crowd out the cause
+    message = shorten(error.message.replace(whole, shorten(whole), 1) if len(whole) > 80 else error.message, 200)
+    return f"{place}: {message}" if place else message
 
 
 def _patterns_in(schema: Any) -> Iterator[str]:

@@ -85,7 +85,7 @@ def test_a_value_past_its_limit_fails_its_step(template):
 )
 def test_a_hostile_schema_is_answered_in_words(schema, words):
     with pytest.raises(WaylineError, match=words):
-        flow([text("t")], input_schema=schema).run("a" * 99 + "!")
+        flow([text("t")], input_schema=schema).run("a" * 9999 + "!")
 
 
 def test_a_file_within_the_limit_stays_so_when_exported():
