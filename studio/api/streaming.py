@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, suppress
+from functools import lru_cache
 
 import pydantic_core
 from pydantic import BaseModel
@@ -49,7 +50,7 @@ def event_stream(events: AsyncGenerator[Event]) -> EventSourceResponse:
         nonlocal is_in_message
         with suppress(StoreError):  # the run's result tells of it, in `held_up`
             async with aclosing(events):
-                while message := _message(await anext(events, None)):
+                while message := await _message(await anext(events, None)):
                     for start in range(0, len(message), _PIECE_BYTES):
                         is_in_message = len(message) > _PIECE_BYTES
                         yield message[start : start + _PIECE_BYTES]
@@ -62,8 +63,17 @@ def event_stream(events: AsyncGenerator[Event]) -> EventSourceResponse:
     return EventSourceResponse(pieces(), sep="\n", ping_message_factory=ping)
 
 
-def _message(event: Event | None) -> bytes:
+async def _message(event: Event | None) -> bytes:
     if event is None:
         return b""
+    if event.seq and event.size > _PIECE_BYTES:
+        async with _large_messages(asyncio.get_running_loop()):  # one in each pass of the loop, however many listen
+            await asyncio.sleep(0)
+            return b"id: %d\ndata: %b\n\n" % (event.seq, pydantic_core.to_json(event))
     id = f"id: {event.seq}\n" if event.seq else ""
     return f"{id}data: {to_json(event)}\n\n".encode(errors="backslashreplace")
+
+
+@lru_cache(maxsize=1)
+def _large_messages(_loop: asyncio.AbstractEventLoop) -> asyncio.Lock:
+    return asyncio.Lock()
