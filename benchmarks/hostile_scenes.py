@@ -116,9 +116,7 @@ SCENES: dict[str, Scene] = {
         ending="completed",
         count=4,
     ),
-    "`in` within a template's loop": runs(
-        raw([text("a", _SEARCH)]), list(range(50_000)), ending="processor time", count=1
-    ),
+    "`in` within a template's loop": runs(raw([text("a", _SEARCH)]), list(range(50_000)), ending="template", count=1),
     "`tojson` with a huge indent": runs(raw([text("a", "{{ [[1]] | tojson(indent=10**11) }}")]), ending="template"),
     "A huge product of a string": runs(
         raw([text("a", "{% set s = 'x' * 90000000 %}{{ [s ~ s, s ~ s, s ~ s, s ~ s] | join }}")]),

@@ -74,7 +74,8 @@ def of_model_call(call: Event) -> Description:
 
     def content() -> Attributes:
         *asked, reply = call["messages"]
-        answer: dict[str, Any] = _message(reply) | {"finish_reason": "tool_call" if reply.get("tool_calls") else "stop"}
+        answer: dict[str, Any] = _message(reply)
+        answer["finish_reason"] = "tool_call" if reply.get("tool_calls") else "stop"
         if reasoning := call.get("reasoning"):
             answer["parts"].insert(0, {"type": "reasoning", "content": _text(reasoning)})
         instructions = call.get("instructions")
