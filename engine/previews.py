@@ -20,6 +20,16 @@ def preview_if_over(most: int, value: Any) -> str | None:
     return preview(text, size) if (size := len(text.encode())) > most else None
 
 
+def with_previews(request: dict[str, Any], most: int) -> dict[str, Any]:
+    """An `interrupt` event with a preview for each field of more than `most` bytes. `truncated` names those."""
+    previews, truncated = {}, list(request.get("truncated", ()))
+    for name, field in (("message", "message"), ("value", "value"), ("schema", "answer_schema")):
+        if field not in truncated and (text := preview_if_over(most, request.get(name))):
+            previews[name] = None if name == "schema" else text
+            truncated.append(field)
+    return request | previews | {"truncated": truncated}
+
+
 def marked(text: str, size: int) -> str:
     return f"{text[:PREVIEW_LENGTH]}… {_mark(size)}"
 

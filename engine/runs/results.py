@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from engine import limits
-from engine.previews import PREVIEW_LENGTH, preview_if_over
+from engine.previews import PREVIEW_LENGTH, with_previews
 
 if TYPE_CHECKING:
     from engine.store.summaries import Asked, Summary
@@ -52,12 +52,9 @@ class Interrupt(Report):
     @classmethod
     def of(cls, row: InterruptRow | Asked, run: RunRow, most: int | None = None) -> Interrupt:
         """With `most`, a field of more bytes than that is truncated."""
-        asked, truncated = json.loads(row.request), []
+        asked = json.loads(row.request)
         if most and len(row.request) * 4 > most:
-            for name, field in (("message", "message"), ("value", "value"), ("schema", "answer_schema")):
-                if preview := preview_if_over(most, asked.get(name)):
-                    asked[name] = None if name == "schema" else preview
-                    truncated.append(field)
+            asked = with_previews(asked, most)
         return cls(
             **{name: asked[name] for name in ("id", "node", "message", "value")},
             editable=asked.get("editable", False),
@@ -71,7 +68,7 @@ class Interrupt(Report):
             flow=run.flow_name,
             rehearsal=run.rehearsal,
             since=datetime.fromtimestamp(row.created, UTC),
-            truncated=truncated,
+            truncated=asked.get("truncated", []),
         )
 
 

@@ -7,6 +7,8 @@ from pydantic import JsonValue
 from sqlalchemy import Connection, Integer, String, bindparam, case, exists, func, insert, select, update
 from sqlmodel import Session
 
+from engine import limits
+from engine.previews import with_previews
 from engine.runtime.events import Event
 from engine.store.deliveries import enqueue
 from engine.store.tables import WITHDRAWN, RunRow, interrupts, runs
@@ -89,8 +91,9 @@ def _add_notice(connection: Connection, event: Event) -> None:
 def _open_interrupt(connection: Connection, event: Event) -> None:
     is_cancelled = connection.scalar(select(runs.c.cancel_requested).where(runs.c.id == event.run))
     standing = WITHDRAWN if is_cancelled else {"status": "open", "expires": event.get("expires")}
-    request = to_json({key: value for key, value in event.items() if key not in ("run", "seq")})
-    values = {**standing, "seq": event["seq"], "request": request}
+    request = {key: value for key, value in event.items() if key not in ("run", "seq")}
+    preview = to_json(with_previews(request, limits.LISTED_BYTES)) if event.size > limits.LISTED_BYTES else None
+    values = {**standing, "seq": event["seq"], "request": to_json(request), "preview": preview}
     this = interrupts.c.id == event["id"]
     if connection.scalar(select(exists().where(this))):  # a resumed run asks again, unless it has been answered
         connection.execute(update(interrupts).where(this, interrupts.c.status == "withdrawn").values(values))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Integer, Row, bindparam, case, func, select
+from sqlalchemy import Integer, Row, Select, bindparam, case, func, select
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.functions import FunctionElement
 
@@ -45,10 +45,11 @@ _BARE = select(FLOW_NAME, *(column for column in runs.c if column.name not in (*
     runs.c.id == bindparam("run")
 )
 _RESULT = _BARE.add_columns(*(runs.c[name] for name in RESULT_FIELDS))
-_IF_SMALL = case((Size(interrupts.c.request) <= SMALL_BYTES, interrupts.c.request))
+_IF_SMALL = case((interrupts.c.preview.is_(None) & (Size(interrupts.c.request) <= SMALL_BYTES), interrupts.c.request))
 _OPEN = select(interrupts.c.id, _IF_SMALL, interrupts.c.created).where(interrupts.c.status == "open")
 _OF_A_RUN = _OPEN.where(interrupts.c.run_id == bindparam("run")).order_by(interrupts.c.seq)
 _REQUEST = select(interrupts.c.request).where(interrupts.c.id == bindparam("id"))
+_PREVIEW = _REQUEST.with_only_columns(func.coalesce(interrupts.c.preview, interrupts.c.request))
 
 
 class Asked(NamedTuple):
@@ -78,7 +79,7 @@ class Summaries:
             if columns["status"] == "running":
                 columns["state"] = state_now(connection, RunRow.model_construct(**columns))
             waiting = connection.execute(_OF_A_RUN, {"run": id}).all()
-        return Summary(RunRow.model_construct(**columns), (asked for asked, _ in self._read(waiting)), [])
+        return Summary(RunRow.model_construct(**columns), (asked for asked, _ in self._read(waiting, _REQUEST)), [])
 
     def listed(self, ids: Sequence[str], fields: Sequence[str] = RESULT_FIELDS) -> Iterator[Summary]:
         """With these of their values, and a preview for each that is large. A run that has gone is left out."""
@@ -94,21 +95,22 @@ class Summaries:
                     columns |= {"state": state, "state_size": len(state.encode())}
             truncated = [name for name in fields if columns[f"{name}_size"] > limits.LISTED_BYTES]
             columns |= {name: to_json(_PREVIEWS[name](columns[name], columns[f"{name}_size"])) for name in truncated}
-            yield Summary(RunRow.model_construct(**columns), (asked for asked, _ in self._read(waiting)), truncated)
+            requests = (asked for asked, _ in self._read(waiting, _PREVIEW))
+            yield Summary(RunRow.model_construct(**columns), requests, truncated)
 
     def waiting(self, limit: int) -> Iterator[tuple[Asked, RunRow]]:
         """Oldest first. Of its run there is only the id, the flow's name and whether it is a rehearsal."""
         query = _OPEN.add_columns(interrupts.c.run_id, FLOW_NAME, runs.c.rehearsal).select_from(interrupts.join(runs))
         with self._database.transaction("read") as connection:
             rows = connection.execute(query.order_by(interrupts.c.created, interrupts.c.seq).limit(limit)).all()
-        for asked, row in self._read(rows):
+        for asked, row in self._read(rows, _PREVIEW):
             yield asked, RunRow.model_construct(id=row.run_id, flow_name=row.flow_name, rehearsal=row.rehearsal)
 
-    def _read(self, rows: Sequence[Any]) -> Iterator[tuple[Asked, Any]]:
+    def _read(self, rows: Sequence[Any], if_large: Select[Any]) -> Iterator[tuple[Asked, Any]]:
         for row in rows:
             if (request := row[1]) is None:
                 with self._database.transaction("read") as connection:
-                    request = connection.scalar(_REQUEST, {"id": row.id})
+                    request = connection.scalar(if_large, {"id": row.id})
             if request:  # unless its run has been removed meanwhile
                 yield Asked(request, row.created), row
 

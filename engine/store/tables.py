@@ -110,6 +110,7 @@ class InterruptRow(Row, table=True):
     path: str
     seq: int
     request: str
+    preview: str | None = None  # what lists carry in place of a large request
     status: str
     decision: str | None = None
     decided: float | None = Field(default=None, index=True)

@@ -5,11 +5,13 @@ import json
 import tracemalloc
 
 import pytest
+from sqlalchemy import update
 
 from engine import limits
 from engine.runs.runner import Runner
 from engine.store import open_store
 from engine.store.lists import Filter
+from engine.store.tables import interrupts
 from studio.states import inbox
 from tests.support.flows import approval, flow, frame, node, raw, text
 
@@ -54,6 +56,22 @@ def test_a_large_state_or_object_is_never_listed_as_a_part_of_itself(database):
     [result] = Runner(open_store(database)).list_results(Filter(), 9)
     assert (result.state, result.truncated) == ({}, ["output", "state"])
     assert result.output.startswith('{"text": "é and') and result.output.endswith("bytes in all]")
+
+
+@pytest.mark.usefixtures("on_both_databases")
+def test_a_request_is_listed_alike_from_its_stored_preview_and_without_one(database):
+    flow([approval("ok")]).run(LARGE, store=database)
+    runner = Runner(open_store(database))
+
+    def listed_after(**changes):
+        with runner.store.database.transaction("write") as connection:
+            connection.execute(update(interrupts).values(changes))
+        return list(runner.list_waiting(9))
+
+    [row] = [runner.store.interrupts.get(asked.id) for asked in runner.list_waiting(9)]
+    [from_preview] = listed_after(request="never read")
+    assert from_preview.value == LARGE[:300] + MARK
+    assert listed_after(request=row.request, preview=None) == [from_preview]
 
 
 def test_the_studio_gives_only_so_much_of_one_runs_interrupts_whole_and_the_library_all(database, monkeypatch):
