@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from engine.runs.runner import Runner
     from engine.runtime.tools import Toolbox
     from engine.store import Store
+    from studio.editing.editor import Editor
 
 REHEARSAL_PACE = 0.9
 WARM_UP_DELAY = 1.5
@@ -36,6 +37,13 @@ def runner() -> Runner:
 
     store = open_configured_store()
     return Runner(store, tools, pace=REHEARSAL_PACE, queued=store.database.is_shared, previews=True)
+
+
+@cache
+def editor() -> Editor:
+    from studio.editing.editor import Editor
+
+    return Editor(runner().store, runner().tools)
 
 
 def warm_up(with_models: bool = True) -> None:

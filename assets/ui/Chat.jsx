@@ -1,5 +1,6 @@
 import { ArrowUp } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
+import { afterEdits } from "./editor/actions.js";
 import { useRunPart } from "./run/store.js";
 import { Prose } from "./Value.jsx";
 
@@ -25,8 +26,10 @@ export function Composer({ isRefused, onSend }) {
     event.preventDefault();
     if (!text.trim()) return;
     sent.current = text;
-    onSend(text);
-    setText("");
+    afterEdits(() => {
+      onSend(text);
+      setText((typed) => (typed.startsWith(text) ? typed.slice(text.length) : typed));
+    });
   };
   const onKeyDown = (event) =>
     event.key === "Enter" && !event.shiftKey && !event.nativeEvent.isComposing && send(event);

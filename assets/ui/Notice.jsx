@@ -1,11 +1,28 @@
 import { X } from "lucide-react";
 import { useEffect } from "react";
 import { useStable } from "./hooks.js";
+import { createStore } from "./store.js";
 
 const SHOWN_MS = 5000;
 
-/** An error stays until it is dismissed. */
+const own = createStore({ text: "", isError: false });
+
+/** A notice that comes from the page itself, and so needs no connection. */
+export const notify = (text, isError = false) => own.set({ text, isError });
+
+/** The server's notice and the page's. An error stays until it is dismissed. */
 export function Notice({ text, isError, onDismiss }) {
+  const mine = own.use((state) => state);
+  useEffect(() => () => notify(""), []);
+  return (
+    <div className="notices">
+      <Message text={text} isError={isError} onDismiss={onDismiss} />
+      <Message {...mine} onDismiss={() => notify("")} />
+    </div>
+  );
+}
+
+function Message({ text, isError, onDismiss }) {
   const dismiss = useStable(() => onDismiss());
   useEffect(() => {
     if (!text || isError) return undefined;

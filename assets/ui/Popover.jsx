@@ -2,18 +2,18 @@ import { Children, useEffect, useId, useRef } from "react";
 
 const MARGIN = 8;
 
-/** The first child is the button's face. The others appear under it, until something is clicked. */
-export function Popover({ label, className, children }) {
+/** The first child is the button's face. The others appear under it, until something is clicked, unless it `staysOpen`. */
+export function Popover({ label, className, staysOpen, children }) {
   const [face, ...content] = Children.toArray(children);
   const id = useId();
   const button = useRef(null);
   const panel = useRef(null);
   useEffect(() => {
     const element = panel.current;
-    const hide = () => element.hidePopover();
+    const hide = () => staysOpen || element.hidePopover();
     element.addEventListener("click", hide);
     return () => element.removeEventListener("click", hide);
-  }, []);
+  }, [staysOpen]);
   const place = () => {
     const { left, bottom } = button.current.getBoundingClientRect();
     const { style } = panel.current;

@@ -113,7 +113,7 @@ def with_key_renamed(template: JsonValue, root: str, old: str, new: str) -> Json
     if not isinstance(template, str):
         return template
     name = re.escape(old)
-    reading = re.compile(rf"""(?<![\w.]){root}(\.{name}\b|\[\s*["']{name}["']\s*\])""")
+    reading = re.compile(rf"""(?<![\w.]){re.escape(root)}(\.{name}\b|\[\s*["']{name}["']\s*\])""")
     return _CODE.sub(lambda code: reading.sub(lambda _: lookup(root, new), code[0]), template)
 
 

@@ -32,7 +32,9 @@ class FlowStore:
             session.add(row)
         return row
 
-    def save(self, id: str, raw: Raw, version: int, *, keep_old: bool = False, stamp: str | None = None) -> FlowRow:
+    def save(
+        self, id: str, raw: Raw, version: int, *, keep_old: bool = False, editor_state: str | None = None
+    ) -> FlowRow:
         """`version` is the one that the change was made to. A later one is never overwritten."""
         document = _storable(raw)
         with self._database.write() as session:
@@ -44,7 +46,7 @@ class FlowStore:
                 )
             if document != row.document:
                 (keep if keep_old else keep_if_due)(session, row)
-                row.stamp = stamp
+                row.editor_state = editor_state or row.editor_state
                 row.name, row.document, row.version, row.updated = name_of(raw), document, version + 1, time.time()
         return row
 

@@ -5,7 +5,7 @@ from typing import Any
 from sqlalchemy import DDL, Index, MetaData, Table, UniqueConstraint, event
 from sqlmodel import Field, SQLModel
 
-REVISION = "0003"
+REVISION = "0004"
 
 
 class Row(SQLModel):
@@ -20,7 +20,7 @@ class FlowRow(Row, table=True):
     document: str
     version: int
     published: int | None = None  # the version that outside callers get
-    stamp: str | None = None  # of the page's edit that made this version
+    editor_state: str | None = None  # JSON that the studio saves with an edit, and that is no part of the file
     created: float
     updated: float
 

@@ -23,10 +23,11 @@ class VersionStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def keep(self, flow_id: str) -> None:
-        """Put the draft into the history as it is now."""
+    def keep(self, flow_id: str, draft: FlowRow | None = None) -> None:
+        """Put the draft into the history: as it is now, or as it was when `draft` was read."""
         with self._database.write() as session:
-            keep(session, get_flow(session, flow_id))
+            current = get_flow(session, flow_id)
+            keep(session, draft or current)
 
     def of(self, flow_id: str) -> list[VersionRow]:
         """Newest first, beginning with the draft. Their documents are not loaded."""

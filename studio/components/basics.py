@@ -4,7 +4,7 @@ from typing import Any
 
 import reflex as rx
 
-from studio.components.widgets import EditButton
+from studio.components.widgets import DraftButton, EditButton
 from studio.editing.word_diff import Piece
 
 Text = str | rx.Var[str]
@@ -41,6 +41,11 @@ def edit_icon(name: str, label: Text, action: str, given: dict[str, Any] | None 
     )
 
 
+def draft_button(*content: Any, look: str = "", **props: Any) -> rx.Component:
+    """It waits until the page's edits are saved, and then sets off `on_ready` with the version on screen."""
+    return DraftButton.create(*content, class_name=f"button {look}", **props)
+
+
 def tag(text: Text) -> rx.Component:
     return rx.el.span(text, class_name="tag")
 
@@ -60,8 +65,8 @@ def diff(pieces: list[Piece]) -> rx.Component:
 
 def pager(has_before: Any, has_more: Any, turn: Any, back: str = "Newer", onward: str = "Older") -> rx.Component:
     buttons = (
-        button(icon("chevron-left"), back, look="small", on_click=turn(False), disabled=~has_before),
-        button(onward, icon("chevron-right"), look="small", on_click=turn(True), disabled=~has_more),
+        button(icon("chevron-left"), back, look="small", on_click=turn(False), data_repeats=True, disabled=~has_before),
+        button(onward, icon("chevron-right"), look="small", on_click=turn(True), data_repeats=True, disabled=~has_more),
     )
     return rx.cond(has_before | has_more, rx.el.nav(*buttons, class_name="actions", aria_label="Pages"))
 

@@ -58,4 +58,5 @@ def _form() -> rx.Component:
         callout(LaunchState.error),
         rx.cond(LaunchState.lacks_model, without_model, with_model),
         on_send=LaunchState.start,
+        uses_draft=True,
     )

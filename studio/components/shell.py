@@ -8,9 +8,8 @@ from reflex_components_core.core.banner import has_too_many_connection_errors as
 
 from engine.workbench.sheets import TABLE_BYTES
 from studio.components.basics import button, empty, icon
-from studio.components.widgets import Commands, DropZone, Notice, Outbox, Popover, Pulse, SignOut
+from studio.components.widgets import Commands, DropZone, Notice, Popover, Pulse, Saving, SignOut
 from studio.editing.levels import Crumb
-from studio.states.editor import EditorState
 from studio.states.home import HomeState
 from studio.states.shell import ShellState
 
@@ -49,12 +48,12 @@ def shell(
                 role="alert",
             ),
         ),
-        *content,
         Notice.create(text=ShellState.notice, is_error=ShellState.notice_is_error, on_dismiss=ShellState.tell("")),
+        *content,
         Pulse.create(
             on_beat=[event.temporal for event in (ShellState.pulse, *pulse)], on_hidden_beat=ShellState.pulse.temporal
         ),
-        Outbox.create(receipt=EditorState.receipt, on_send=EditorState.receive.temporal),
+        Saving.create(),
         Commands.create(may_edit=may_edit),
         rx.cond(
             may_edit,

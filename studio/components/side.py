@@ -9,6 +9,7 @@ from studio.components.basics import (
     button,
     callout,
     diff,
+    draft_button,
     edit_button,
     edit_icon,
     icon,
@@ -29,11 +30,12 @@ def versions() -> rx.Component:
         VersionsState.published, f"Outside callers get version {VersionsState.published}.", "None is published yet."
     )
     history = rx.fragment(
-        button(
+        draft_button(
             icon("rocket"),
             rx.cond(VersionsState.published == VersionsState.draft, "The draft is published", "Publish the draft"),
             look="primary",
-            on_click=VersionsState.publish(VersionsState.draft),
+            on_ready=VersionsState.publish,
+            keeps=True,
             disabled=VersionsState.published == VersionsState.draft,
         ),
         rx.el.small("Choose a version to see how the draft differs from it."),
@@ -52,10 +54,10 @@ def saved_tests() -> rx.Component:
         "decisions, with no model, and says where the flow departs from it.",
         class_name="muted",
     )
-    live = button(
+    live = draft_button(
         icon("sparkles"),
         "Run with the real model",
-        on_click=SavedTestsState.check(True),
+        on_ready=SavedTestsState.check(True),
         disabled=SavedTestsState.is_running,
     )
     mode = rx.cond(SavedTestsState.is_live, "With the real model, only the path counts.", "Replayed after every edit.")

@@ -78,6 +78,7 @@ def _form() -> rx.Component:
             submit("Start", "run", "primary", "play", disabled=lacks_model),
         ),
         on_send=TableLaunchState.start,
+        uses_draft=True,
         key=f"{preview.name} {preview.columns}",
     )
 

@@ -11,7 +11,7 @@ _nothing = no_args_event_spec
 _text = passthrough_event_spec(str)
 _form = passthrough_event_spec(dict[str, str])
 _file = passthrough_event_spec(str, str)  # its name, and its bytes in base64
-_object = passthrough_event_spec(dict[str, Any])
+_version = passthrough_event_spec(int)
 
 
 class Canvas(rx.NoSSRComponent):
@@ -20,15 +20,50 @@ class Canvas(rx.NoSSRComponent):
     lib_dependencies = ["@xyflow/react@12.12.1", "@dagrejs/dagre@3.1.5", "html-to-image@1.11.11"]
 
     picture: rx.Var[dict[str, Any]]
-    kinds: rx.Var[list[dict[str, Any]]]  # the palette; without it the canvas is read-only
-    selected: rx.Var[str]
-    reveals: rx.Var[int]
     routes: rx.Var[dict[str, int]]  # of a table run: how many rows left by each port
-    on_select: rx.EventHandler[_text]
-    on_laid_out: rx.EventHandler[_object]
     on_open: rx.EventHandler[_text]
     on_review: rx.EventHandler[_text]
     on_resume: rx.EventHandler[_nothing]
+
+
+class DraftCanvas(Canvas):
+    """The one canvas that can be edited. It takes its picture from the open flow."""
+
+    library = f"{_UI}/editor/DraftCanvas.jsx"
+    tag = "DraftCanvas"
+
+    on_select: rx.EventHandler[_nothing]
+
+
+class Workspace(rx.Component):
+    library = f"{_UI}/editor/Workspace.jsx"
+    tag = "Workspace"
+
+    on_version: rx.EventHandler[_text]  # with the flow's name
+
+
+class WhenOpen(rx.Component):
+    library = f"{_UI}/editor/Workspace.jsx"
+    tag = "WhenOpen"
+
+
+class Saving(rx.Component):
+    library = f"{_UI}/editor/Workspace.jsx"
+    tag = "Saving"
+
+
+class DraftBar(rx.Component):
+    library = f"{_UI}/editor/DraftBar.jsx"
+    tag = "DraftBar"
+
+
+class Inspector(rx.Component):
+    library = f"{_UI}/editor/Inspector.jsx"
+    tag = "Inspector"
+
+    run_id: rx.Var[str]  # whose values its previews use
+    seq: rx.Var[int]
+    skill_bytes: rx.Var[int]
 
 
 class Thumbnail(rx.Component):
@@ -58,25 +93,12 @@ class RunPanel(rx.Component):
     picture: rx.Var[dict[str, Any]]
     may_edit: rx.Var[bool]
     in_editor: rx.Var[bool]  # there a run can be saved as a test; on its own page it can be replayed
-    selected: rx.Var[str]
-    on_select: rx.EventHandler[_text]
     on_milestone: rx.EventHandler[_nothing]
     on_review: rx.EventHandler[_text]
     on_stop: rx.EventHandler[_nothing]
     on_show: rx.EventHandler[_text]
     on_go_back: rx.EventHandler[_form]
     on_resume: rx.EventHandler[_nothing]
-
-
-class Field(rx.Component):
-    library = f"{_UI}/forms/Field.jsx"
-    tag = "Field"
-
-    input: rx.Var[Any]
-    node: rx.Var[str]
-    names: rx.Var[list[str]]
-    models: rx.Var[list[str]]
-    refusals: rx.Var[dict[str, str]]
 
 
 class ValueEditor(rx.Component):
@@ -102,6 +124,7 @@ class Form(rx.Component):
     library = f"{_UI}/forms/Form.jsx"
     tag = "Form"
 
+    uses_draft: rx.Var[bool]  # it then waits for the page's edits, and adds the field `version`
     on_send: rx.EventHandler[_form]
 
 
@@ -111,7 +134,6 @@ class FilePicker(rx.Component):
 
     limit: rx.Var[int]
     multiple: rx.Var[bool]
-    edit: rx.Var[str]  # in place of `on_pick`: the edit that the file is for
     on_pick: rx.EventHandler[_file]
 
 
@@ -131,32 +153,31 @@ class Filters(rx.Component):
     on_send: rx.EventHandler[_form]
 
 
-class Outbox(rx.Component):
-    library = f"{_UI}/outbox.jsx"
-    tag = "Outbox"
-
-    receipt: rx.Var[str]
-    on_send: rx.EventHandler[_object]
-
-
-class SaveStatus(rx.Component):
-    library = f"{_UI}/outbox.jsx"
-    tag = "SaveStatus"
-
-    flow: rx.Var[str]
-    within: rx.Var[str]
-    version: rx.Var[int]
-    is_offline: rx.Var[bool]
-
-
 class EditButton(rx.Component):
-    library = f"{_UI}/outbox.jsx"
+    library = f"{_UI}/editor/buttons.jsx"
     tag = "EditButton"
 
     action: rx.Var[str]
     content: rx.Var[dict[str, Any]]
     disabled: rx.Var[bool]
     title: rx.Var[str]
+
+
+class DraftButton(rx.Component):
+    library = f"{_UI}/editor/buttons.jsx"
+    tag = "DraftButton"
+
+    keeps: rx.Var[bool]  # whether the version goes into the flow's history, where the handler can then read it
+    disabled: rx.Var[bool]
+    hidden: rx.Var[bool]
+    on_ready: rx.EventHandler[_version]
+
+
+class ExportButton(rx.Component):
+    library = f"{_UI}/editor/buttons.jsx"
+    tag = "ExportButton"
+
+    form: rx.Var[str]
 
 
 class Commands(rx.Component):
@@ -182,8 +203,6 @@ class SignOut(rx.Component):
 class PictureButton(rx.Component):
     library = f"{_UI}/canvas/PictureButton.jsx"
     tag = "PictureButton"
-
-    name: rx.Var[str]
 
 
 class Modal(rx.Component):

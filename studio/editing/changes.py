@@ -1,4 +1,4 @@
-"""The finished gestures that the canvas reports. Each changes a flow in place, and may name a node to select."""
+"""The finished gestures that the canvas reports. Each changes a flow in place, and may return a warning."""
 
 import copy
 import re
@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from engine.errors import WaylineError
-from engine.flow.document import Raw
+from engine.errors import NotFound, WaylineError
+from engine.flow.document import Document, Raw
 from engine.flow.validation import validate
 from engine.graph.topology import END, START
 from engine.runtime.fields import FLOW
@@ -47,7 +47,9 @@ class Spot(BaseModel):
                 positions={id: (round(x + self.room), round(y)) for id, (x, y) in placed if x >= edge_of_gap}
             ).apply(flow)
         Arrange(positions={node["id"]: self.position}).apply(flow)
-        if split := next((e for e in flow.get("edges", []) if edge_id(e) == self.edge), None):
+        if self.edge:
+            if not (split := next((e for e in flow.get("edges", []) if edge_id(e) == self.edge), None)):
+                raise NotFound("The edge that this was dropped on has been removed.")
             target, split["to"] = split["to"], node["id"]
             for port in model_of(node).ports()[:1]:
                 Connect(source=node["id"], port=port, target=target).apply(flow)
@@ -73,13 +75,12 @@ class Add(BaseModel):
     fields: Raw = {}
     flows: dict[str, Raw] = {}
 
-    def apply(self, flow: Raw) -> str:
+    def apply(self, flow: Raw) -> None:
         id = fresh_id(flow, self.name or self.kind)
         self.spot.put(
             flow, {"id": id, "kind": self.kind, **copy.deepcopy(all_kinds()[self.kind].starter), **self.fields}
         )
         flow["flows"] = self.flows | flow.get("flows", {})  # a copy that is here already is updated only on request
-        return id
 
 
 class Move(BaseModel):
@@ -89,33 +90,48 @@ class Move(BaseModel):
     id: str
     spot: Spot
 
-    def apply(self, flow: Raw) -> str:
+    def apply(self, flow: Raw) -> str | None:
         node, siblings = locate(flow, self.id)
+        is_on_canvas = siblings is flow["nodes"]
         if self.spot.holder in ids_in([node]) or self.spot.before == self.id:
-            return self.id
-        if siblings is flow["nodes"] and not self.spot.holder:
+            return None
+        if is_on_canvas and not self.spot.holder:
             self.spot.settle(flow, node)
-            return self.id
+            return None
+        document, _ = validate(flow)
         siblings.remove(node)
         self.spot.put(flow, node)
-        if siblings is flow["nodes"]:
-            self._hand_over_edges(flow, next(n["id"] for n in flow["nodes"] if self.id in ids_in([n])))
-            _drop_positions(flow, {self.id})
-        return self.id
+        if not is_on_canvas:
+            return None
+        _drop_positions(flow, {self.id})
+        lost = self._hand_over_edges(flow, next(n["id"] for n in flow["nodes"] if self.id in ids_in([n])))
+        return self._warning(document, lost) if lost else None
 
-    def _hand_over_edges(self, flow: Raw, frame: str) -> None:
-        """A frame takes over its new step's edges if the two were neighbours, or if it had none of its own."""
+    def _hand_over_edges(self, flow: Raw, frame: str) -> list[Raw]:
+        """A frame takes over its new step's edges if the two were neighbours, or if it had none of its own.
+
+        Returns the edges that are lost.
+        """
         edges = flow.get("edges", [])
         neighbours = {end for e in edges if frame in (e["from"], e["to"]) for end in (e["from"], e["to"])}
         takes_over = not neighbours or self.id in neighbours
-        kept = []
+        kept, lost = [], []
         for e in edges:
             if self.id not in (e["from"], e["to"]):
                 kept.append(e)
-            elif takes_over and {e["from"], e["to"]} - {self.id, frame}:
+            elif not takes_over:
+                lost.append(e)
+            elif {e["from"], e["to"]} - {self.id, frame}:
                 port = port_of(e) if port_of(e) in (REJECTED, FAILED) else OUT
                 kept.append(edge(frame, port, e["to"]) if e["from"] == self.id else {**e, "to": frame})
         set_edges(flow, kept)
+        return lost
+
+    def _warning(self, before: Document, lost: list[Raw]) -> str:
+        yes = before.guards().gates.get(self.id)
+        guarded = ", ".join(f'"{e["to"]}"' for e in lost if (e["from"], port_of(e)) == (self.id, yes))
+        harm = f", so it no longer guards {guarded}" if guarded else ""
+        return f'A step has no edges of its own. "{self.id}" has lost its edges{harm}. Undo brings them back.'
 
 
 class Arrange(BaseModel):
@@ -136,6 +152,9 @@ class Connect(BaseModel):
     target: str
 
     def apply(self, flow: Raw) -> None:
+        ends = [model_of(find(flow, end)) for end in (self.source, self.target) if end not in (START, END)]
+        if self.source not in (START, END) and self.port not in ends[0].ports() + ends[0].side_ports():
+            raise WaylineError(f'"{self.source}" has no port "{self.port}" now. Draw the edge again.')
         set_edges(flow, [*flow.get("edges", []), edge(self.source, self.port, self.target)])
         document, _ = validate(flow)
         topology = document.topology()

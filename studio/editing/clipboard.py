@@ -22,6 +22,7 @@ from studio.editing.outline import find, fresh_id, ids_in, locate, set_edges, wa
 from studio.editing.renaming import rename_node
 
 _BESIDE = 40  # from a copy to what it would have hidden
+_PASTED_APART = {"format", "$schema", "name", "nodes", "edges", "flows", "skills", "notes", "layout"}
 
 
 def excerpt(flow: Raw, ids: Collection[str]) -> Raw:
@@ -53,7 +54,10 @@ class Paste(BaseModel):
     position: Position = (0, 0)  # of its top left corner
 
     def apply(self, flow: Raw) -> str | None:
-        return _insert(flow, _clipping(self.text), self.position)
+        copy, is_empty = _clipping(self.text), not flow.get("nodes")
+        _insert(flow, copy, self.position)
+        left_out = _bring_settings(flow, copy, is_empty)
+        return f"Pasted, but this flow keeps its own {', '.join(left_out)}." if left_out else None
 
 
 class Duplicate(BaseModel):
@@ -61,7 +65,7 @@ class Duplicate(BaseModel):
     nodes: list[str]
     position: Position = (0, 0)  # for nodes that have none
 
-    def apply(self, flow: Raw) -> str | None:
+    def apply(self, flow: Raw) -> None:
         copy = json.loads(json.dumps(excerpt(flow, self.nodes)))
         chosen = _insert(flow, copy, _corner(copy) or self.position)
         if chosen:
@@ -69,7 +73,6 @@ class Duplicate(BaseModel):
             if siblings is not flow["nodes"]:  # a step's duplicate is the next step
                 siblings.insert(siblings.index(original) + 1, flow["nodes"].pop())
                 flow["layout"].pop(chosen)
-        return chosen
 
 
 def _clipping(text: str) -> Raw:
@@ -115,6 +118,16 @@ def _insert(flow: Raw, copy: Raw, position: Position) -> str | None:
     for note in notes_of(copy.get("notes")):
         AddNote(text=note.text, position=moved(note.position)).apply(flow)
     return copy["nodes"][0]["id"] if len(copy["nodes"]) == 1 else None
+
+
+def _bring_settings(flow: Raw, copy: Raw, is_empty: bool) -> list[str]:
+    """An empty flow takes a pasted flow's settings, and any flow the variables that it lacks. Returns what is left."""
+    if isinstance(own := flow.get("state", {}), dict) and isinstance(pasted := copy.get("state"), dict):
+        flow["state"], copy["state"] = own | pasted | own, own | pasted
+    settings = {name: value for name, value in canonical(copy).items() if name not in _PASTED_APART}
+    if is_empty:
+        flow.update({name: value for name, value in settings.items() if name not in flow})
+    return [name.replace("_", " ") for name, value in settings.items() if flow.get(name) != value]
 
 
 def _bring_sub_flows(flow: Raw, copy: Raw) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_origin
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
-from engine.errors import WaylineError
+from engine.errors import NotFound, WaylineError
 from engine.flow.document import Document, Raw
 from engine.flow.validation import Unreadable, file_fields, part_in, validate
 from engine.runtime.fields import PORT, Part, has_mark
@@ -18,6 +18,15 @@ from studio.editing.outline import find, model_of, port_of, set_edges
 from studio.editing.renaming import rename_node
 
 Path = list[str | int]
+ROW_REMOVED = "The row that this was for has been removed."
+
+
+def subject_of(flow: Raw, node: str) -> tuple[Raw, type[Part]]:
+    """The JSON and the model of a node, or with an empty id of the flow itself."""
+    if not node:
+        return flow, Document
+    found = find(flow, node)
+    return found, kind_named(found["kind"]) or Node
 
 
 class Entry(BaseModel):
@@ -25,12 +34,6 @@ class Entry(BaseModel):
 
     node: str
     path: Path
-
-    def _subject(self, flow: Raw) -> tuple[Raw, type[Part]]:
-        if not self.node:
-            return flow, Document
-        node = find(flow, self.node)
-        return node, kind_named(node["kind"]) or Node
 
     def _field(self, model: type[Part] | None) -> FieldInfo | None:
         field = None
@@ -49,8 +52,8 @@ class Entry(BaseModel):
         row, part = self.path[1], part_in(file_fields(model)[str(self.path[0])].annotation)
         try:
             top[row] = (part or Part).spelled_out(top[row])
-        except LookupError:
-            raise WaylineError("That row has been removed.") from None
+        except (LookupError, TypeError):
+            raise NotFound(ROW_REMOVED) from None
         return top[row]
 
     @contextmanager
@@ -62,6 +65,8 @@ class Entry(BaseModel):
             for edge in flow.get("edges", []):
                 if edge["from"] != self.node or port_of(edge) not in gone:
                     kept.append(edge)
+                elif renamed_to in before:  # the two routes' edges could never be told apart again
+                    raise WaylineError(f'Another route is called "{renamed_to}". Choose a name of its own.')
                 elif renamed_to:
                     kept.append({**edge, "port": renamed_to})
             set_edges(flow, kept)
@@ -71,20 +76,21 @@ class SetField(Entry):
     control: Control
     text: str
 
-    def apply(self, flow: Raw) -> str | None:
+    def apply(self, flow: Raw) -> None:
         if self.path == ["id"]:
             rename_node(flow, self.node, self.text.strip())
-            return self.text.strip()
-        subject, model = self._subject(flow)
+            return
+        subject, model = subject_of(flow, self.node)
         if self.control == "name" and len(self.path) == 2:  # the name of a row
             rows, old = map(str, self.path)
             subject[rows] = _rename_row(subject[rows], old, self.text.strip())
-            return None
+            return
         field, value = self._field(model), from_text(self.control, self.text)
         if value is None and field and field.is_required():
             value = ""
         known = _faults(subject, model)
-        with self._edges_following_ports(flow, str(value) if value and field and has_mark(field, PORT) else None):
+        is_port = field is not None and has_mark(field, PORT)
+        with self._edges_following_ports(flow, str(value) if value and is_port else None):
             holder = self._holder(subject, model)
             if value is None:
                 holder.pop(self.path[-1], None)
@@ -92,26 +98,26 @@ class SetField(Entry):
                 holder[self.path[-1]] = value
             if fresh := _faults(subject, model) - known:
                 raise WaylineError(min(fresh))
-        return None
 
 
 class EditRows(Entry):
     action: Literal["add", "remove", "up"]
-    index: int = 0
+    row: int | str = 0  # its position, or its name
 
     def apply(self, flow: Raw) -> None:
-        subject, model = self._subject(flow)
+        subject, model = subject_of(flow, self.node)
         field = self._field(model)
         by_name = field is not None and get_origin(field.annotation) is dict
         found = subject.get(str(self.path[0]), {} if by_name else [])
         rows = list(found.items() if by_name else found)
+        names: list[int | str] = list(found if by_name else range(len(rows)))
         with self._edges_following_ports(flow):
             if self.action == "add" and field and (part := part_in(field.annotation)):
                 rows.append((_fresh_name(part, found), {}) if by_name else _new_row(part, rows))
-            elif self.action == "remove":
-                del rows[self.index : self.index + 1]
-            elif self.action == "up" and 0 < self.index < len(rows):
-                rows.insert(self.index - 1, rows.pop(self.index))
+            elif self.row in names:
+                row = rows.pop(index := names.index(self.row))
+                if self.action == "up":
+                    rows.insert(max(index - 1, 0), row)
             subject[str(self.path[0])] = dict(rows) if by_name else rows
 
 

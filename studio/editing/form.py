@@ -1,84 +1,113 @@
-"""The inspector's form, drawn from a pydantic model, so that a new kind needs no code here."""
+"""The inspector's form, drawn from a pydantic model, so that a new kind needs no code here.
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+The page has each kind's blank form, and the sections that each node has filled in. So it needs no server to show one.
+"""
+
+from collections.abc import Iterator
+from functools import cache
 from typing import Any, get_origin
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 from pydantic.fields import FieldInfo
 
+from engine.errors import NotFound
 from engine.flow.document import Raw
 from engine.flow.validation import file_fields, part_in
-from engine.runtime.fields import ADVANCED, HIDDEN, MULTILINE, STEPS, TEMPLATE, Mark, Part, default_of, has_mark
+from engine.runtime.fields import ADVANCED, HIDDEN, MULTILINE, SKILL, STEPS, TEMPLATE, Part, default_of, has_mark
 from engine.runtime.node import Node
-from studio.editing.controls import choices_of, control_for, to_text
-from studio.editing.entries import Path
+from studio.editing.controls import NAMES_SOMETHING, choices_of, control_for, to_text
+from studio.editing.entries import ROW_REMOVED, Path, subject_of
 
 _DRAWN_ELSEWHERE = {"format", "$schema", "kind", "nodes", "edges", "flows", "layout", "notes", "tests"}
 
-Preview = Callable[[str, JsonValue], str]
-Offers = Mapping[Mark, Sequence[str]]  # what a field with such a mark can name
 
+class Input(BaseModel):
+    """One control."""
 
-@dataclass
-class Input:
-    path: list[str | int]
+    path: Path
     label: str
-    help: str
     control: str
     text: str
+    help: str = ""
     placeholder: str = ""
-    choices: list[str] = field(default_factory=list)
+    choices: list[str] = []
+    offers: list[str] = []  # the marks whose names in the catalog are choices too
     is_template: bool = False
     is_tall: bool = False
     takes_json: bool = False
-    preview: str = ""
 
 
-@dataclass
-class Section:
+class Row(BaseModel):
+    """The inputs for one item of a list."""
+
+    key: str = ""
+    inputs: list[Input]
+
+
+class Section(BaseModel):
     """One field. That is one input, the inputs of an object, or a row of inputs for each item of a list."""
 
     name: str
-    inputs: list[Input] = field(default_factory=list)
+    is_advanced: bool = False
+    inputs: list[Input] = []
     title: str = ""
     help: str = ""
-    rows: list[list[Input]] = field(default_factory=list)
+    rows: list[Row] = []
     row_name: str = ""
+    new_row: list[Input] = []  # only in a blank form
+
+    def all_inputs(self) -> list[Input]:
+        return [*self.inputs, *(input for row in self.rows for input in row.inputs)]
 
 
-@dataclass
-class Form:
-    main: list[Section] = field(default_factory=list)
-    advanced: list[Section] = field(default_factory=list)
-    uses_advanced: bool = False
+@cache
+def blank_form(model: type[Part]) -> list[Section]:
+    is_barred = issubclass(model, Node) and model.chooses_port
+    fields = {name: info for name, info in _fields(model).items() if not (is_barred and name == "fallback")}
+    sections = [_section(name, info, None) for name, info in fields.items()]
+    for section in (section for section in sections if section.row_name):
+        info = fields[section.name]
+        [row] = _section(section.name, info, {"": {}} if get_origin(info.annotation) is dict else [{}]).rows
+        section.new_row = row.inputs
+    return sections
 
 
-def form_for(model: type[Part], raw: Raw, preview: Preview, offers: Offers) -> Form:
-    form = Form()
-    for name, info in file_fields(model).items():
-        is_barred = name == "fallback" and name not in raw and issubclass(model, Node) and model.chooses_port
-        if name not in _DRAWN_ELSEWHERE and not has_mark(info, STEPS) and not is_barred:
-            is_advanced = has_mark(info, ADVANCED)
-            (form.advanced if is_advanced else form.main).append(_section(name, info, raw.get(name), preview, offers))
-            form.uses_advanced |= is_advanced and name in raw
-    form.main += [Section(str(stray.path[0]), [stray]) for stray in _strays([], model, raw)]
-    return form
+def filled_sections(model: type[Part], raw: Raw) -> list[Section]:
+    """Those that differ from the blank form, or are not in it."""
+    fields = _fields(model)
+    sections = [_section(name, fields[name], value) for name, value in raw.items() if name in fields]
+    return sections + [Section(name=str(stray.path[0]), inputs=[stray]) for stray in _strays([], model, raw)]
 
 
-def _section(name: str, info: FieldInfo, value: JsonValue, preview: Preview, offers: Offers) -> Section:
-    part, section = part_in(info.annotation), Section(name, title=_label(name, info), help=info.description or "")
+def text_at(flow: Raw, node: str, path: Path) -> str:
+    """What one input shows. Raises NotFound."""
+    raw, model = subject_of(flow, node)
+    sections = [*filled_sections(model, raw), *blank_form(model)]
+    inputs = [input for section in sections for input in section.all_inputs()]
+    if len(path) > 1 and not any(input.path[:2] == path[:2] for input in inputs):
+        raise NotFound(ROW_REMOVED)
+    return next((input.text for input in inputs if input.path == path), "")
+
+
+@cache
+def _fields(model: type[Part]) -> dict[str, FieldInfo]:
+    fields = file_fields(model).items()
+    return {name: info for name, info in fields if name not in _DRAWN_ELSEWHERE and not has_mark(info, STEPS)}
+
+
+def _section(name: str, info: FieldInfo, value: JsonValue) -> Section:
+    part, section = part_in(info.annotation), Section(name=name, is_advanced=has_mark(info, ADVANCED))
     if part and info.annotation is part and isinstance(value, dict | None):
-        section.inputs = _inputs([name], part, value or {}, offers)
+        section.inputs = _inputs([name], part, value or {})
     elif part and (rows := _rows(part, get_origin(info.annotation), value)) is not None:
         section.row_name = part.noun or part.__name__.lower()
         for key, row in rows.items():
-            naming = [Input([name, key], "Name", "", "name", key)] if isinstance(key, str) else []
-            section.rows.append(naming + _inputs([name, key], part, row, offers))
+            naming = [Input(path=[name, key], label="Name", control="name", text=key)] if isinstance(key, str) else []
+            section.rows.append(Row(inputs=naming + _inputs([name, key], part, row)))
     else:
-        only = _input([name], info, value, offers)
-        only.preview = preview(name, value) if only.is_template and only.control != "pairs" else ""
-        return Section(name, [only])
+        section.inputs = [_input([name], info, value)]
+        return section
+    section.title, section.help = _label(name, info), info.description or ""
     return section
 
 
@@ -91,27 +120,24 @@ def _rows(part: type[Part], holder: Any, value: JsonValue) -> dict[str | int, Ra
     return rows if all(isinstance(row, dict) for row in rows.values()) else None
 
 
-def _inputs(path: Path, part: type[Part], raw: Raw, offers: Offers) -> list[Input]:
+def _inputs(path: Path, part: type[Part], raw: Raw) -> list[Input]:
     fields = {name: info for name, info in file_fields(part).items() if not has_mark(info, HIDDEN)}
-    return [
-        *(_input([*path, name], info, raw.get(name), offers) for name, info in fields.items()),
-        *_strays(path, part, raw),
-    ]
+    return [*(_input([*path, name], info, raw.get(name)) for name, info in fields.items()), *_strays(path, part, raw)]
 
 
-def _input(path: Path, info: FieldInfo, value: JsonValue, offers: Offers) -> Input:
+def _input(path: Path, info: FieldInfo, value: JsonValue) -> Input:
     control = "name" if path == ["id"] else control_for(info, value)
     default = "" if info.is_required() or default_of(info) in ({}, []) else to_text(control, default_of(info))
-    offered = [name for mark, names in offers.items() if has_mark(info, mark) for name in names]
     is_free_template = control in ("template", "json") and has_mark(info, TEMPLATE) and info.annotation is not str
     return Input(
-        path,
-        _label(str(path[-1]), info),
-        info.description or "",
-        control,
-        default if value is None and control in ("choice", "switch") else to_text(control, value),
+        path=path,
+        label=_label(str(path[-1]), info),
+        help=info.description or "",
+        control=control,
+        text=default if value is None and control in ("choice", "switch") else to_text(control, value),
         placeholder=default,
-        choices=([""] if control == "choice" and not default else []) + choices_of(info) + offered,
+        choices=([""] if control == "choice" and not default else []) + choices_of(info),
+        offers=[mark.name for mark in (*NAMES_SOMETHING, SKILL) if has_mark(info, mark)],
         is_template=has_mark(info, TEMPLATE),
         is_tall=has_mark(info, MULTILINE),
         takes_json=control == "schema" or is_free_template,
@@ -123,7 +149,9 @@ def _strays(path: Path, model: type[Part], raw: Raw) -> Iterator[Input]:
     for name, value in raw.items():
         if name not in file_fields(model):
             help = "This version does not know this field. Empty it to remove it."
-            yield Input([*path, name], name, help, "json", to_text("json", value) or "null")
+            yield Input(
+                path=[*path, name], label=name, help=help, control="json", text=to_text("json", value) or "null"
+            )
 
 
 def _label(name: str, info: FieldInfo) -> str:

@@ -1,12 +1,12 @@
-"""Everything that the inspector shows of the selected node, or of the flow when none is selected."""
+"""The hints that the inspector adds to a node's form. Without a connection it does without them."""
 
 import asyncio
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from engine.errors import Problem, StepError
+from engine.errors import StepError
 from engine.flow.document import Document
 from engine.nodes import Router, SubFlow, Tool
 from engine.runtime.built_in import BUILT_IN
@@ -14,68 +14,54 @@ from engine.runtime.history import History
 from engine.runtime.node import Node, kind_named
 from engine.runtime.step import template_names
 from engine.values import parse_json
-from studio.editing.form import Form, form_for
-from studio.editing.open_flow import OpenFlow
+from studio.editing.catalog import Catalog
+from studio.editing.draft import OpenFlow
+from studio.editing.form import filled_sections
 from studio.editing.outline import find
-from studio.editing.picture import about, kind_title
 from studio.editing.reach import Reach
-from studio.editing.supplies import Supplies
 
 _NO_TOOLS = "To call Python functions, start the studio with: wayline --tools FILE.py"
 
 
 @dataclass
-class Inspection:
-    node: str = ""
-    kind: str = "flow"
-    title: str = "Flow"
-    icon: str = "workflow"
-    about: str = "Select a node to edit it."
-    form: Form = field(default_factory=Form)
-    names: list[str] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    note: str = ""
-    skills: list[str] = field(default_factory=list)
-    can_be_tried: bool = False
-    has_update: bool = False  # whether its sub-flow differs from the saved flow of that name
+class Hints:
+    names: list[str]  # that its templates can read
+    previews: dict[str, str]  # by field
+    note: str
+    has_update: bool  # whether its sub-flow differs from the saved flow of that name
+    tried: str | None  # where a router sends a text; None if this node cannot be tried
 
 
-def inspect(flow: OpenFlow, node: Node | None, last: History | None, supplies: Supplies) -> Inspection:
-    if node is None:
-        form = form_for(Document, flow.raw(), lambda name, value: "", supplies.offers())
-        return Inspection(
-            title="Sub-flow" if flow.level.trail else "Flow",
-            form=form,
-            skills=[skill.name for skill in flow.document.skills if skill.name],
-        )
-    model, reach = kind_named(node.kind), Reach(flow.level, node, last)
-    return Inspection(
-        node=node.id,
-        kind=node.kind,
-        title=kind_title(model or Node, node.kind),
-        icon=node.icon,
-        about=about(model) if model else "This version does not know this kind.",
-        form=form_for(model or Node, find(flow.raw(), node.id), reach.preview, supplies.offers(node.id)),
+def hints_for(flow: OpenFlow, node: Node, last: History | None, catalog: Catalog, text_to_try: str = "") -> Hints:
+    reach, raw = Reach(flow.level, node, last), find(flow.raw, node.id)
+    templates = [
+        section.name
+        for section in filled_sections(kind_named(node.kind) or Node, raw)
+        if not section.title and section.inputs[0].is_template and section.inputs[0].control != "pairs"
+    ]
+    return Hints(
         names=reach.names(),
-        problems=[problem for problem in flow.level.locate(flow.problems) if problem.node == node.id],
-        note=_note(node, supplies),
-        can_be_tried=isinstance(node, Router) and not node.calls_model(),
+        previews={name: reach.preview(name, raw[name]) for name in templates},
+        note=_note(node, catalog),
         has_update=isinstance(node, SubFlow)
-        and supplies.saved(node.flow) not in (None, flow.raw().get("flows", {}).get(node.flow)),
+        and catalog.saved(node.flow) not in (None, flow.raw.get("flows", {}).get(node.flow)),
+        tried=try_text(flow.document, node, text_to_try)
+        if isinstance(node, Router) and not node.calls_model()
+        else None,
     )
 
 
-def _note(node: Node, supplies: Supplies) -> str:
+def _note(node: Node, catalog: Catalog) -> str:
     if not isinstance(node, Tool):
         return ""
-    if function := supplies.tools.get(node.tool):
+    if function := catalog.tools.get(node.tool):
         return f"{function.name}({', '.join(map(str, function.parameters.values()))}) {function.description}"
-    return "" if supplies.tools.keys() - BUILT_IN.keys() else _NO_TOOLS
+    return "" if catalog.tools.keys() - BUILT_IN.keys() else _NO_TOOLS
 
 
-def try_text(document: Document, node: Node | None, text: str) -> str:
+def try_text(document: Document, node: Router, text: str) -> str:
     """Which routes a text would take. For an expression, a text that is JSON counts as that value."""
-    if not (isinstance(node, Router) and text):
+    if not text:
         return ""
     input: JsonValue = text
     with suppress(ValueError):

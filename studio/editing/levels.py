@@ -20,15 +20,16 @@ class Level:
         self.document, self.crumbs = document, crumbs
         self.trail = crumbs[-1].trail if crumbs else ""
         self._keys: dict[int, Keys] = {id(inner): keys for keys, inner in top.with_sub_flows()}
+        self.names = self._keys[id(document)]  # those in `flows` that lead to it
 
     def part_of(self, whole: Raw) -> Raw:
-        for key in self._keys[id(self.document)]:
+        for key in self.names:
             whole = whole["flows"][key]
         return whole
 
     def locate(self, problems: Sequence[Problem]) -> list[Problem]:
         """Each on the node of this level that has it, or that leads to the sub-flow which has it; or else on none."""
-        here, entrances = self._keys[id(self.document)], {}
+        here, entrances = self.names, {}
         for node in self.document.all_nodes() if any(problem.flow != here for problem in problems) else ():
             for inner, _ in self.document.in_use([node]):
                 entrances[self._keys[id(inner)]] = node.id

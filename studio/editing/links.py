@@ -12,10 +12,6 @@ from studio.editing.outline import find, model_of, walk
 _NAME_IN = {"tools": "use", "handoffs": "to"}  # where an entry that is an object has the name
 
 
-def link_id(source: str, role: str, target: str) -> str:
-    return f"{source}:@{role}:{target}"
-
-
 class Attach(BaseModel):
     op: Literal["attach"] = "attach"
     source: str

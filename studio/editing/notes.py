@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
-from pydantic import BaseModel, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from engine.errors import NotFound
 from engine.flow.document import Raw
@@ -18,22 +18,22 @@ class Note(BaseModel):
 
 class AddNote(BaseModel):
     op: Literal["note"] = "note"
+    id: str = Field(default_factory=lambda: f"note-{secrets.token_hex(4)}", pattern=r"^note-\w+$")
     text: str = ""
     position: tuple[int, int]
 
     def apply(self, flow: Raw) -> None:
-        note = {"id": f"note-{secrets.token_hex(2)}", "text": self.text, "position": list(self.position)}
+        note = {"id": self.id, "text": self.text, "position": list(self.position)}
         flow["notes"] = [*_entries(flow.get("notes")), note]
 
 
 class WriteNote(BaseModel):
-    op: Literal["write"] = "write"
     id: str
     text: str
 
     def apply(self, flow: Raw) -> None:
         if self.id not in (note.id for note in notes_of(flow.get("notes"))):
-            raise NotFound("This note has been removed.")
+            raise NotFound("The note has been removed.")
         change_notes(flow, {self.id: {"text": self.text}})
 
 

@@ -22,7 +22,7 @@ def locate(flow: Raw, id: str) -> tuple[Raw, list[Raw]]:
     for node, siblings in walk(flow.get("nodes", [])):
         if node["id"] == id:
             return node, siblings
-    raise NotFound(f'This flow no longer has a node "{id}".')
+    raise NotFound("The node that this was for has been removed.")
 
 
 def find(flow: Raw, id: str) -> Raw:

@@ -1,36 +1,34 @@
 """A flow as the canvas draws it."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from engine.errors import Problem
 from engine.flow.document import Document
 from engine.flow.validation import Unreadable
-from engine.graph.topology import END, START
+from engine.graph.topology import END, START, Link
 from engine.runtime.fields import FLOW
 from engine.runtime.node import OUT, Node
 from engine.values import shorten
 from studio.editing.levels import sub_flow_of
-from studio.editing.links import link_id
 from studio.editing.notes import notes_of
-from studio.editing.outline import edge, edge_id
 
 Picture = dict[str, Any]
+KeyOf = Callable[[str], str]  # from a node's id. Where nothing can be edited, the two are the same.
 
 _SEARCHED = 2000  # characters of a node
 
 
-def picture_of(document: Document, problems: Sequence[Problem] = (), within: str = "") -> Picture:
+def picture_of(document: Document, problems: Sequence[Problem] = (), within: str = "", key_of: KeyOf = str) -> Picture:
     found: dict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         found[problem.node].append(problem)
     topology = document.topology()
     cards = {START: _terminal(START, [OUT])}
     for node in document.nodes:
-        cards.setdefault(
-            node.id, _card(document, node, found)
-        )  # of two with one id, the second shows once the first is renamed
+        if node.id not in cards:  # of two with one id, the second shows once the first is renamed
+            cards[node.id] = card_of(document, node, found, key_of)
     cards[END] = _terminal(END, [])
     for link in topology.links:  # an edge from a port that does not exist is drawn too, so that it can be deleted
         card = cards[link.source]
@@ -39,29 +37,36 @@ def picture_of(document: Document, problems: Sequence[Problem] = (), within: str
     return {
         "within": within,
         "nodes": [{**card, "position": document.layout.get(id)} for id, card in cards.items()],
-        "edges": [{"id": edge_id(edge(*k)), **k._asdict(), "back": topology.is_back(k)} for k in topology.links]
-        + _links(document),
-        "notes": [note.model_dump(mode="json") for note in notes_of(document.notes)],
+        "edges": [_wire(link, key_of) | {"back": topology.is_back(link)} for link in topology.links]
+        + _links(document, key_of),
+        "notes": [note.model_dump(mode="json") | {"key": note.id} for note in notes_of(document.notes)],
     }
 
 
-def _links(document: Document) -> list[Picture]:
+def edge_key(link: Link, key_of: KeyOf) -> str:
+    return f"{key_of(link.source)}:{link.port}:{key_of(link.target)}"
+
+
+def _wire(link: Link, key_of: KeyOf) -> Picture:
+    ends = {"source": key_of(link.source), "port": link.port, "target": key_of(link.target)}
+    return {"id": edge_key(link, str), "key": edge_key(link, key_of), **ends, "ids": [link.source, link.target]}
+
+
+def _links(document: Document, key_of: KeyOf) -> list[Picture]:
     """A step in a frame has no handles of its own, so its links leave from the frame, and end at one."""
     holder = {inner.id: node.id for node in document.nodes for inner in node.walk()}
-    links: dict[str, Picture] = {}
+    links: dict[Link, Picture] = {}
+    joined: set[tuple[str, str]] = set()
     for node in document.all_nodes():
         for role, other in document.linked_from(node):
-            ends = {"source": holder[node.id], "port": f"{role}@{node.id}", "target": holder[other.id]}
-            is_back = any(
-                (link["source"], link["target"]) == (ends["target"], ends["source"]) for link in links.values()
-            )
-            id = link_id(node.id, role, other.id)
-            links[id] = {
-                "id": id,
-                **ends,
-                "back": is_back,
+            link, source, target = Link(node.id, f"@{role}", other.id), holder[node.id], holder[other.id]
+            links[link] = _wire(Link(source, f"{role}@{key_of(node.id)}", target), key_of) | {
+                "id": edge_key(link, str),
+                "key": edge_key(link, key_of),
+                "back": (target, source) in joined,
                 "link": {"source": node.id, "role": role, "target": other.id},
             }
+            joined.add((source, target))
     return list(links.values())
 
 
@@ -80,14 +85,18 @@ def _words(value: Any) -> list[str]:
 
 
 def _terminal(id: str, ports: list[str]) -> Picture:
-    return {"id": id, "kind": id, "title": id.capitalize(), "ports": ports, "sidePorts": [], "isTerminal": True}
+    names = {"id": id, "key": id, "kind": id, "title": id.capitalize()}
+    return names | {"ports": ports, "sidePorts": [], "isTerminal": True}
 
 
-def _card(document: Document, node: Node, found: dict[str | None, list[Problem]]) -> Picture:
+def card_of(
+    document: Document, node: Node, found: Mapping[str | None, list[Problem]] = {}, key_of: KeyOf = str
+) -> Picture:
     own = node.model_dump(exclude_defaults=True, exclude={"steps", "id", "kind", "label"})
     inner = list(sub_flow.all_nodes()) if (sub_flow := sub_flow_of(document, node)) else []
     return {
         "id": node.id,
+        "key": key_of(node.id),
         "kind": node.kind,
         "kindTitle": kind_title(type(node), node.kind),
         "icon": node.icon,
@@ -105,6 +114,6 @@ def _card(document: Document, node: Node, found: dict[str | None, list[Problem]]
         ],
         "opens": any(node.marked(FLOW).values()),
         "order": node.order,
-        "steps": [_card(document, child, found) for child in node.children()] if node.steps_field() else None,
-        "problems": [{"severity": problem.severity, "message": problem.message} for problem in found[node.id]],
+        "steps": [card_of(document, child, found, key_of) for child in node.children()] if node.steps_field() else None,
+        "problems": [{"severity": problem.severity, "message": problem.message} for problem in found.get(node.id, ())],
     }

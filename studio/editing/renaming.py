@@ -1,6 +1,8 @@
 """Giving a node another id, with everything that names it."""
 
 import re
+from collections import defaultdict
+from itertools import product
 from typing import Any
 
 from pydantic import ValidationError
@@ -9,10 +11,13 @@ from engine.errors import WaylineError
 from engine.flow.document import Raw
 from engine.flow.validation import file_fields, part_in
 from engine.runtime.fields import EXPRESSION, TEMPLATE, Part, has_mark
-from engine.runtime.node import Node, kind_named
+from engine.runtime.node import FAILED, REJECTED, Node, kind_named
 from engine.runtime.templates import with_key_renamed
 from studio.editing.links import relink
-from studio.editing.outline import find, ids_in, walk
+from studio.editing.outline import find, ids_in, port_of, walk
+
+_PASS_ON = {"join", "router", "approval", "set", "wait"}  # the kinds whose result is their input
+_DEEPEST = 3  # a cycle would nest the object without end
 
 
 def rename_node(flow: Raw, old: str, new: str) -> None:
@@ -31,10 +36,38 @@ def rename_node(flow: Raw, old: str, new: str) -> None:
         flow["layout"] = {new if id == old else id: position for id, position in layout.items()}
     for node, _ in walk(flow["nodes"]):
         _rename_in_templates(node, "nodes", old, new)
-        # Several incoming values come as one object, keyed by their sources.
-        sources = {edge["from"] for edge in edges if edge["to"] == node["id"]}
-        if new in sources and len(sources) > 1:
-            _rename_in_input(node, old, new)
+    _rename_in_joined_values(flow, old, new)
+
+
+def _rename_in_joined_values(flow: Raw, old: str, new: str) -> None:
+    """Several incoming values come as one object, keyed by their sources. This follows that object downstream."""
+    nodes, sources, targets = {node["id"]: node for node in flow["nodes"]}, defaultdict(set), defaultdict(list)
+    for edge in (edge for edge in flow.get("edges", []) if edge["to"] in nodes):
+        sources[edge["to"]].add(edge["from"])
+        targets[edge["from"]].append(edge)
+    joins = [nodes[edge["to"]] for edge in targets[new]]
+    pending = [(node, "input") for node in joins if len(sources[node["id"]]) > 1 or node["kind"] == "join"]
+    seen = set()
+    while pending:
+        node, path = pending.pop()
+        if (node["id"], path) in seen or path.count(".") > _DEEPEST:
+            continue
+        seen.add((node["id"], path))
+        is_alone_at_join = node["kind"] == "join" and path == "input" and len(sources[node["id"]]) == 1
+        if not is_alone_at_join:  # whose input is the bare value, though its result is keyed
+            _rename_in_input(node, path, old, new)
+        if "input" in node or node["kind"] not in _PASS_ON or node.get("as", "object") != "object":
+            continue
+        inside = path.removeprefix("input")
+        if "output" in node:
+            node["output"] = with_key_renamed(node["output"], f"output{inside}", old, new)
+            continue
+        readers = [f"nodes.{node['id']}", *([f"state.{node['save_as']}"] if "save_as" in node else [])]
+        for reader, (other, _) in product(readers, walk(flow["nodes"])):
+            _rename_in_templates(other, reader + inside, old, new)
+        for edge in (edge for edge in targets[node["id"]] if port_of(edge) not in (FAILED, REJECTED)):
+            is_keyed = len(sources[edge["to"]]) > 1 or nodes[edge["to"]]["kind"] == "join"
+            pending.append((nodes[edge["to"]], f"input.{node['id']}{inside}" if is_keyed else path))
 
 
 def _rename_in_tests(tests: Any, old: str, new: str) -> None:
@@ -55,13 +88,14 @@ def _check_id(flow: Raw, id: str) -> None:
         raise WaylineError(f'Another node has the id "{id}". Choose a different one.')
 
 
-def _rename_in_input(node: Raw, old: str, new: str) -> None:
+def _rename_in_input(node: Raw, path: str, old: str, new: str) -> None:
     if "input" in node:  # its other templates see what this one makes
-        node["input"] = with_key_renamed(node["input"], "input", old, new)
+        node["input"] = with_key_renamed(node["input"], path, old, new)
         return
-    _rename_in_templates(node, "input", old, new)
-    for first in node.get("steps", [])[:1]:
-        _rename_in_input(first, old, new)
+    _rename_in_templates(node, path, old, new)
+    steps = node.get("steps", [])
+    for step in steps if node["kind"] == "parallel" else steps[:1]:
+        _rename_in_input(step, path, old, new)
 
 
 def _rename_in_templates(node: Raw, root: str, old: str, new: str) -> None:

@@ -36,7 +36,7 @@ class Group(BaseModel):
     op: Literal["group"] = "group"
     nodes: list[str]
 
-    def apply(self, flow: Raw) -> str:
+    def apply(self, flow: Raw) -> None:
         document, _ = validate(flow)
         _check_references(document, set(self.nodes))
         chosen = {node.id: node for node in document.nodes if node.id in self.nodes}
@@ -73,7 +73,6 @@ class Group(BaseModel):
         Delete(nodes=list(chosen)).apply(flow)
         left, top = min(corners.values())
         Arrange(positions={id: (round(left), round(top))}).apply(flow)
-        return id
 
 
 def _check_references(document: Document, chosen: set[str]) -> None:

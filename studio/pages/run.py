@@ -47,15 +47,17 @@ def run() -> rx.Component:
 
 
 def _workspace() -> rx.Component:
-    shared = {"picture": RunPageState.picture, "selected": RunPageState.selected, "on_select": RunPageState.select}
     canvas = Canvas.create(
         on_review=ApprovalState.open,
         on_resume=RunState.resume,
         on_open=ShellState.open_sub_flow,
         key=f"{RunPageState.run_id} {RunPageState.picture['within']}",
-        **shared,
+        picture=RunPageState.picture,
     )
     panel = run_panel(
-        run_id=RunPageState.run_id, on_milestone=RunState.pulse, on_show=lambda id: rx.redirect(f"/runs/{id}"), **shared
+        run_id=RunPageState.run_id,
+        on_milestone=RunState.pulse,
+        on_show=lambda id: rx.redirect(f"/runs/{id}"),
+        picture=RunPageState.picture,
     )
     return rx.el.main(canvas, panel, class_name="workspace")

@@ -7,15 +7,14 @@ from typing import Any
 import reflex as rx
 
 from engine.errors import WaylineError
-from engine.flow.checks import check
 from engine.flow.document import Document
 from engine.runtime.schemas import misfit
 from engine.store.lists import Filter
 from engine.store.tables import RunRow
 from engine.values import to_json
-from studio.services import runner
+from studio.services import editor, runner
 from studio.states.run import RunState
-from studio.states.shell import Then, id_in_address
+from studio.states.shell import Then, flow_at, id_in_address
 from studio.states.wording import read_json
 
 
@@ -40,13 +39,13 @@ class LaunchState(rx.State):
         await self._prepare()
 
     @rx.event
-    async def repeat(self) -> Then:
+    async def repeat(self, version: int) -> Then:
         """The last run's input again, with no dialog unless something stands in the way."""
         await self._prepare()
         last = await to_thread(_last_run_by_hand, id_in_address(self))
         if self.blockers or not last or last.input != self.input or (self.lacks_model and not last.rehearsal):
             return None
-        return await self._start(last.input, last.rehearsal)
+        return await self._start(version, last.input, last.rehearsal)
 
     @rx.event
     def close(self) -> None:
@@ -56,11 +55,12 @@ class LaunchState(rx.State):
     async def start(self, form: dict[str, str]) -> Then:
         if not self.is_open:  # the second half of a double click
             return None
-        return await self._start(form["input"], form["action"] == "rehearse")
+        return await self._start(int(form["version"]), form["input"], form["action"] == "rehearse")
 
     async def _prepare(self) -> None:
         flow_id = id_in_address(self)
-        document, problems = await to_thread(check, await to_thread(runner().store.flows.raw, flow_id), runner().tools)
+        draft = await to_thread(editor().drafts.latest, flow_id)
+        document, problems = draft.document, draft.problems
         self.input_schema, self.input = (
             to_json(document.input_schema),
             await to_thread(_last_or_sample_input, flow_id, document),
@@ -70,12 +70,10 @@ class LaunchState(rx.State):
         self.has_agents = any(node.calls_model() for _, node in document.in_use(document.nodes))
         self.is_open, self.error = True, ""
 
-    async def _start(self, input: str, rehearse: bool) -> Then:
-        store, flow_id = runner().store, id_in_address(self)
+    async def _start(self, version: int, input: str, rehearse: bool) -> Then:
         try:
-            flow = await to_thread(store.flows.raw, flow_id)
-            run = await runner().start(flow, read_json(input), rehearse=rehearse, flow_id=flow_id)
-            await to_thread(store.versions.keep, flow_id)
+            flow = await flow_at(self, version)
+            run = await runner().start(flow, read_json(input), rehearse=rehearse, flow_id=id_in_address(self))
         except WaylineError as refusal:
             self.error = str(refusal)
             return None

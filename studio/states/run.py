@@ -15,7 +15,7 @@ from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.approval import ApprovalState
 from studio.states.history import Listed
-from studio.states.shell import Then, id_in_address, trail_in_address
+from studio.states.shell import Then, flow_at, id_in_address, trail_in_address
 from studio.states.wording import Editable
 
 _RECENT = 8
@@ -72,7 +72,7 @@ class RunState(rx.State):
     @rx.event
     async def go_back(self, to: dict[str, str]) -> Then:
         """Run again from a step, or try it alone. The editor uses the draft, and a run's page that run's version."""
-        flow = await to_thread(runner().store.flows.raw, self._flow_id) if self._flow_id else None
+        flow = await flow_at(self, to["version"]) if "version" in to else None
         edit = {"input": Editable(is_json=to["kind"] == "json").read(to["input"])} if "input" in to else {}
         begin = forks.try_alone if to["action"] == "alone" else forks.fork
         run = await begin(runner(), self.run_id, to["path"], flow, **edit)
@@ -129,7 +129,6 @@ class RunPageState(rx.State):
     table: str = ""
     picture: Picture = {}
     crumbs: list[Crumb] = []
-    selected: str = ""
 
     @rx.event
     async def load(self) -> Then:
@@ -140,13 +139,9 @@ class RunPageState(rx.State):
             self.is_missing = True
             return RunState.show_alone("")
         document, _ = await to_thread(lambda: validate(json.loads(store.runs.document_of(run))))
-        self.run_id, self.is_missing, self.name, self.selected = run.id, False, run.flow_name, ""
+        self.run_id, self.is_missing, self.name = run.id, False, run.flow_name
         self.flow_id = run.flow_id if run.flow_id and await to_thread(store.flows.version_of, run.flow_id) else ""
         self.table = run.batch_id or ""
         level = descend(document, trail_in_address(self))
         self.picture, self.crumbs = picture_of(level.document, within=level.trail), level.crumbs
         return RunState.show_alone(run.id)
-
-    @rx.event
-    def select(self, id: str) -> None:
-        self.selected = id

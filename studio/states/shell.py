@@ -1,5 +1,6 @@
 """What every page shows: the inbox's count, and a notice."""
 
+import json
 import logging
 from asyncio import to_thread
 from typing import cast
@@ -9,6 +10,7 @@ import reflex as rx
 from reflex.event import EventSpec, EventType
 
 from engine.errors import WaylineError
+from engine.flow.document import Raw
 from studio.services import runner
 
 logger = logging.getLogger(__name__)
@@ -61,6 +63,11 @@ def report(exception: Exception) -> EventSpec:
 def id_in_address(state: rx.State) -> str:
     """The id in /flows/{id}, /runs/{id} or /inbox/{id}."""
     return state.router.url.path.strip("/").partition("/")[2]
+
+
+async def flow_at(state: rx.State, version: int | str) -> Raw:
+    """The version of the page's flow that an action names. A `DraftButton` or a form has put it into the history."""
+    return json.loads(await to_thread(runner().store.versions.document, id_in_address(state), int(version)))
 
 
 def trail_in_address(state: rx.State) -> str:

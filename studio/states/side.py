@@ -11,8 +11,8 @@ class SideState(rx.State):
         self.shown = "" if self.shown == panel else panel
 
     @rx.event
-    def make_room_to_edit(self, node: str) -> None:
-        if node and self.shown in ("versions", "tests"):
+    def make_room_to_edit(self) -> None:
+        if self.shown in ("versions", "tests"):
             self.shown = ""
 
 

@@ -18,7 +18,7 @@ from studio.editing.levels import Crumb, descend
 from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.history import PAGE, Listed
-from studio.states.shell import Then, id_in_address, trail_in_address
+from studio.states.shell import Then, flow_at, id_in_address, trail_in_address
 from studio.states.wording import ago, gist
 
 _PREVIEWED_ROWS, _PREVIEWED_COLUMNS = 3, 6
@@ -87,7 +87,7 @@ class TableLaunchState(rx.State):
         try:
             id = await batches.create(
                 runner(),
-                await to_thread(runner().store.flows.raw, flow_id),
+                await flow_at(self, form["version"]),
                 getattr(sheet, "__wrapped__", sheet),  # Reflex hands out a proxy, through which every cell is slow
                 self.preview.name,
                 column=form["column"] or None,

@@ -1,9 +1,12 @@
+from contextlib import ExitStack
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import chromium
 from tests.support.editor import Editor
 from tests.support.model_server import ModelServer
+from tests.support.network import Cable
 from tests.support.processes import ROOT, TOOLS, Studio
 
 PATIENCE_MS = 30_000
@@ -74,3 +77,20 @@ def open_flow(studio, page):
         return Editor(page).ready()
 
     return open
+
+
+@pytest.fixture
+def open_slowly(studio, page, complaints):
+    """Opens a saved flow in a new tab, over a line of its own. That is the editor's `cable`."""
+    with ExitStack() as stack:
+
+        def open(id, delay=0.06):
+            editor = Editor(page if page.url == "about:blank" else page.context.new_page())
+            editor.cable = stack.enter_context(Cable(studio.port))
+            stack.callback(editor.page.goto, "about:blank")
+            editor.page.goto(f"{editor.cable.url}/flows/{id}")
+            editor.ready().cable.delay = delay
+            return editor
+
+        yield open
+    complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]

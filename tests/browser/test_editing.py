@@ -180,24 +180,3 @@ def test_no_edit_and_no_event_is_lost_while_offline(studio, page, model, complai
         expect(editor.ready().node("wait")).to_be_attached()
         page.goto("about:blank")
     complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]
-
-
-def test_an_edit_made_offline_never_overwrites_another_tabs(studio, page, complaints):
-    id = studio.add(raw([text("a")]))
-    with Cable(studio.port) as cable:
-        page.goto(f"{cable.url}/flows/{id}")
-        late, early = Editor(page).ready(), Editor(page.context.new_page())
-        late.select("a")
-        cable.cut()
-        late.field("Label").fill("Late")
-        late.field("Label").blur()
-        early.page.goto(f"{studio.url}/flows/{id}")
-        early.ready().select("a")
-        early.field("Label").fill("Early")
-        expect(early.title("a")).to_have_text("Early")
-        cable.mend()
-        expect(page.get_by_role("alert").filter(has_text="not applied")).to_be_visible()
-        expect(late.field("Label")).to_have_value("Early")
-        assert studio.saved(id)["nodes"][0]["label"] == "Early"
-        page.goto("about:blank")
-    complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]

@@ -1,5 +1,7 @@
 """The editor, as a person's hands work it."""
 
+from urllib.parse import urlsplit
+
 from playwright.sync_api import expect
 
 
@@ -18,7 +20,7 @@ class Editor:
 
     @property
     def flow_id(self):
-        return self.page.url.rpartition("/")[2]
+        return urlsplit(self.page.url).path.rpartition("/")[2]
 
     def node(self, id):
         return self.canvas.get_by_role("article", name=id, exact=True)

@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 
@@ -20,9 +21,13 @@ PUBLIC_NAME = "wayline.example.com"
 
 
 class Cable:
-    """While it is cut, what is sent vanishes, and neither end is told. Connections of that time never recover."""
+    """While it is cut, what is sent vanishes, and neither end is told. Connections of that time never recover.
 
-    def __init__(self, port):
+    `delay` is the seconds for which it holds each piece of data, in either direction.
+    """
+
+    def __init__(self, port, delay=0):
+        self.delay = delay
         self._port, self._is_cut, self._ends = port, False, []
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
@@ -48,7 +53,12 @@ class Cable:
     def _accept(self):
         with suppress(OSError):
             while True:
-                near, far = self._listener.accept()[0], socket.create_connection(("127.0.0.1", self._port))
+                near = self._listener.accept()[0]
+                try:
+                    far = socket.create_connection(("127.0.0.1", self._port))
+                except ConnectionRefusedError:  # the studio is restarting
+                    near.close()
+                    continue
                 self._ends += [near, far]
                 for ends in ((near, far), (far, near)):
                     threading.Thread(target=self._carry, args=ends, daemon=True).start()
@@ -56,6 +66,7 @@ class Cable:
     def _carry(self, source, sink):
         with suppress(OSError):
             while data := source.recv(65536):
+                time.sleep(self.delay if len(data) < 65536 else 0)  # the rest of a large body follows at once
                 if not self._is_cut:
                     sink.sendall(data)
             if not self._is_cut:

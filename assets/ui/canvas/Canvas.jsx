@@ -1,10 +1,10 @@
 import "@xyflow/react/dist/base.css";
 import { Background, ControlButton, Controls, ReactFlow, ReactFlowProvider, useStore } from "@xyflow/react";
-import { Search, StickyNote, WandSparkles } from "lucide-react";
+import { Plus, Search, StickyNote, WandSparkles } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { openPalette, useCommands } from "../commands/registry.js";
+import { edit } from "../editor/actions.js";
 import { useStable } from "../hooks.js";
-import { post } from "../outbox.jsx";
 import { useRunPart } from "../run/store.js";
 import { Guides, Overview } from "./Aids.jsx";
 import { canvasCommands } from "./commands.js";
@@ -14,6 +14,7 @@ import { nodeTypes } from "./nodes.jsx";
 import { KindPicker, Palette } from "./Palette.jsx";
 import { passedOverTest } from "./prospects.js";
 import { SelectionBar } from "./SelectionBar.jsx";
+import { onlyKey, select, selection, useSelectionInAddress } from "./selection.js";
 import { LARGE } from "./sight.js";
 import { useClipboard } from "./useClipboard.js";
 import { useGestures } from "./useGestures.js";
@@ -25,8 +26,6 @@ import { edgeTypes } from "./Wire.jsx";
 const FAR_ZOOM = 0.3; // where no word can be read
 const MULTI_SELECT_KEYS = ["Shift", "Meta", "Control"];
 
-const edit = (change) => post("change", change);
-
 export function Canvas(props) {
   return (
     <ReactFlowProvider>
@@ -35,13 +34,13 @@ export function Canvas(props) {
   );
 }
 
-function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOut, onOpen, onReview, onResume }) {
+function Surface({ picture, kinds, onSelect, routes, onLaidOut, onOpen, onReview, onResume }) {
   const isEditable = Boolean(kinds);
   const { within } = picture;
   const surface = useRef(null);
   const [marks] = useState(createMarks);
-  const { isPlaced, setNodes, ...graph } = usePicture(picture, { onLaidOut, marks, edit });
-  const viewport = useViewport({ surface, picture, isPlaced, selected, reveals });
+  const { isPlaced, ...graph } = usePicture(picture, { onLaidOut, marks, edit });
+  const viewport = useViewport({ surface, picture, isPlaced });
   const isLarge = picture.nodes.length > LARGE;
   const isFar = useStore(({ transform }) => isLarge && transform[2] < FAR_ZOOM) || (isLarge && !viewport.isFitted);
   const hasRun = useRunPart((run) => Boolean(run.status));
@@ -56,26 +55,19 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
     [marks, within, isEditable, isLarge, open, review, resume, startDrag, isPassedOver],
   );
 
-  useEffect(() => marks.set({ selected }), [marks, selected]);
   useEffect(() => marks.set({ routes }), [marks, routes]);
-  const select = (id) => {
-    marks.set({ selected: id });
-    onSelect?.(id);
-  };
-  const onNodeClick = useStable(({ target }) => {
-    if (!target.closest("button")) select(target.closest("[data-card]")?.dataset.card ?? "");
+  useSelectionInAddress(picture);
+  // React Flow knows only the nodes on the canvas, and has selected the one that holds what was clicked.
+  const onNodeClick = useStable(({ target, shiftKey, metaKey, ctrlKey }, node) => {
+    if (shiftKey || metaKey || ctrlKey || target.closest("button")) return;
+    select([target.closest("[data-key]")?.dataset.key ?? node.id]);
+    if (node.type === "card") onSelect?.();
   });
-  const onNodeDragStart = useStable((_event, node) => select(node.type === "note" ? "" : node.id));
-  const selectNothing = useStable(() => select(""));
+  const selectNothing = useStable(() => select([]));
 
-  const onKeyDown = ({ key, target }) =>
-    ["Enter", " "].includes(key) &&
-    target.matches(".react-flow__node:not(.react-flow__node-note)") &&
-    select(target.dataset.id);
-
-  const hands = useHands({ picture, marks, edit, surface, select, viewport, setNodes });
-  useCommands(() => canvasCommands({ picture, kinds, selected: marks.get().selected, hands }));
-  useClipboard({ isEditable, within, ...hands });
+  const hands = useHands({ picture, edit, surface, viewport });
+  useCommands(() => canvasCommands({ picture, kinds, selected: onlyKey(selection.get()), hands }));
+  useClipboard({ isEditable, ...hands });
   useAttentionOnNew(graph.nodes, surface, viewport);
 
   return (
@@ -89,7 +81,6 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
         data-has-run={hasRun}
         data-large={isLarge}
         data-far={isFar}
-        data-several={graph.nodes.filter((node) => node.selected).length > 1}
         onPointerMove={hands.track}
         onPointerLeave={hands.track}
       >
@@ -98,10 +89,8 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
           {...(isEditable ? flowProps : { nodesDraggable: false, nodesConnectable: false })}
           nodeTypes={nodeTypes}
           edgeTypes={edgeTypes}
-          onKeyDown={onKeyDown}
           onNodeClick={onNodeClick}
-          onNodeDragStart={onNodeDragStart}
-          onEdgeClick={selectNothing}
+          onSelectionStart={selectNothing}
           onPaneClick={selectNothing}
           multiSelectionKeyCode={MULTI_SELECT_KEYS}
           deleteKeyCode={null}
@@ -113,6 +102,7 @@ function Surface({ picture, kinds, selected, reveals, onSelect, routes, onLaidOu
           {isEditable && <SelectionBar nodes={graph.nodes} edit={edit} />}
           <Background gap={20} size={1.5} />
           <Controls showInteractive={false} orientation="horizontal" fitViewOptions={viewport.fitOptions}>
+            {isEditable && tool("Add a node", Plus, () => openPalette("add"))}
             {isEditable && tool("Tidy the layout", WandSparkles, hands.tidy)}
             {isEditable && tool("Add a note", StickyNote, hands.addNote)}
             {tool("Find a node", Search, () => openPalette("node"))}
@@ -145,16 +135,16 @@ const tool = (label, Icon, onClick) => (
   </ControlButton>
 );
 
-/** A single new node is brought into view once it is drawn, and a new note is ready to be typed in. */
+/** A node that this tab has added is brought into view once it is drawn, and a new note is ready to be typed in. */
 function useAttentionOnNew(nodes, surface, { reveal, isFitted }) {
   const known = useRef(new Set());
   useEffect(() => {
     const fresh = nodes.filter((node) => node.measured && !known.current.has(node.id));
     for (const { id } of fresh) known.current.add(id);
-    if (!isFitted || fresh.length !== 1) return;
+    if (!isFitted || fresh.length !== 1 || fresh[0].id !== onlyKey(selection.get())) return;
     const [{ id, type, data }] = fresh;
     reveal(id);
     if (type === "note" && !data.text)
-      requestAnimationFrame(() => surface.current?.querySelector(`[data-note="${CSS.escape(id)}"] textarea`)?.focus());
+      requestAnimationFrame(() => surface.current?.querySelector(`[data-key="${CSS.escape(id)}"] textarea`)?.focus());
   }, [nodes, surface, reveal, isFitted]);
 }

@@ -7,12 +7,13 @@ import { StatusIcon } from "../run/StatusIcon.jsx";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
 import { useMark } from "./marks.js";
+import { selection } from "./selection.js";
 
 const STREAM_TAIL = 400;
 
 /** A node's face, on the canvas or as a step in a frame. `holder` is the node on the canvas that it belongs to. */
 export function Card({ card, holder, isAway, children }) {
-  const { marks, within, isPassedOver, open } = useCanvas();
+  const { within, isPassedOver, open } = useCanvas();
   const place = placeOf(within, card.id);
   const step = useRunPart((run) => currentStep(run, place));
   const visits = useRunPart((run) => run.paths.get(place)?.length ?? 0);
@@ -22,13 +23,14 @@ export function Card({ card, holder, isAway, children }) {
     if (current) return statusOf(run, current);
     return isPassedOver(run, holder) ? "skipped" : undefined;
   });
-  const isSelected = useMark(marks, ({ selected }) => selected === card.id);
+  const isSelected = selection.use(({ keys }) => keys.includes(card.key));
   const subtitle = card.title === card.id ? card.kindTitle : card.id;
   return (
     <article
       className={card.steps ? "card frame" : "card"}
       aria-label={card.id}
       data-card={card.id}
+      data-key={card.key}
       data-kind={card.kind}
       data-status={status}
       data-away={isAway}
@@ -172,17 +174,17 @@ function Failure({ step }) {
 
 function Steps({ frame, holder }) {
   const { marks, isEditable, startDrag } = useCanvas();
-  const landing = useMark(marks, ({ spot }) => (spot?.holder === frame.id ? (spot.before ?? "") : null));
+  const landing = useMark(marks, ({ spot }) => (spot?.holder === frame.key ? (spot.before ?? "") : null));
   return (
     <ol className="steps" data-order={frame.order} data-landing={landing === ""}>
       {[...frame.steps.entries()].map(([position, step]) => (
         <li
-          key={`${step.id} ${position}`}
+          key={`${step.key} ${position}`}
           className="nodrag nopan"
-          data-step={step.id}
-          data-landing={landing === step.id}
+          data-step={step.key}
+          data-landing={landing === step.key}
           draggable={isEditable}
-          onDragStart={(event) => startDrag(event, { id: step.id, nestable: true })}
+          onDragStart={(event) => startDrag(event, { key: step.key, nestable: true })}
         >
           <Card card={step} holder={holder} />
         </li>

@@ -1,22 +1,26 @@
+import { afterEdits } from "../editor/actions.js";
+import { draft } from "../editor/draft.js";
+
 const MARGIN = 40;
 const LONGEST_SIDE = 8000; // pixels; browsers refuse a much larger canvas
 const LEFT_OUT = ".spare-ports, .spark, .wire-delete, .react-flow__nodesselection";
 
 /** Saves the whole flow as it is drawn now, in view or not. */
-export function PictureButton({ name, children }) {
+export function PictureButton({ children }) {
   const save = async () => {
     const link = document.createElement("a");
     link.href = await draw(document.querySelector(".react-flow__viewport"));
     link.download = `${
-      name
-        .toLowerCase()
+      draft
+        .get()
+        .view.name.toLowerCase()
         .match(/[\p{L}\p{N}_]+/gu)
         ?.join("-") ?? "flow"
     }.png`;
     link.click();
   };
   return (
-    <button type="button" className="button quiet" data-command="Export: Picture" onClick={save}>
+    <button type="button" className="button quiet" data-command="Export: Picture" onClick={() => afterEdits(save)}>
       {children}
     </button>
   );

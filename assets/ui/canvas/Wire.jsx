@@ -8,12 +8,17 @@ import { useMark, useShare } from "./marks.js";
 import { laneFor, routeOf } from "./routes.js";
 import { useIsAway } from "./sight.js";
 
-function Wire({ id, source, target, sourceHandleId: port, selected, data: { link, change }, ...ends }) {
+function Wire({ id, source, target, sourceHandleId: port, selected, data, ...ends }) {
+  const {
+    link,
+    change,
+    ids: [from, to],
+  } = data;
   const { marks, within, isEditable, edit } = useCanvas();
   const isLanding = useMark(marks, ({ spot }) => spot?.edge === id);
-  const times = useRunPart((run) => (link ? timesUsed(run, within, link) : timesTaken(run, within, source, port)));
+  const times = useRunPart((run) => (link ? timesUsed(run, within, link) : timesTaken(run, within, from, port)));
   const isFeeding = useRunPart(
-    (run) => run.status === "running" && currentStep(run, placeOf(within, target))?.status === "running",
+    (run) => run.status === "running" && currentStep(run, placeOf(within, to))?.status === "running",
   );
   const lane = useStore(({ nodeLookup }) =>
     nodeLookup.has(source) && nodeLookup.has(target) ? laneFor(ends, source, target, nodeLookup) : null,
@@ -22,13 +27,14 @@ function Wire({ id, source, target, sourceHandleId: port, selected, data: { link
   const heights = [ends.sourceY, ends.targetY, lane ?? ends.sourceY];
   const box = { left, right, top: Math.min(...heights), bottom: Math.max(...heights) };
   const isAway = useIsAway(() => box);
-  const share = useShare(marks, within, source, port);
+  const share = useShare(marks, within, from, port);
   const [path, middleX, middleY] = routeOf(ends, lane);
   const state = times ? (isFeeding ? "flowing" : "taken") : "idle";
   return (
     <g
       className="wire"
-      data-wire={id}
+      data-wire={data.id}
+      data-edge={id}
       data-state={state}
       data-landing={isLanding}
       data-port={port}

@@ -1,8 +1,7 @@
 import { openPalette } from "../commands/registry.js";
-import { post } from "../outbox.jsx";
+import { post } from "../editor/actions.js";
 import { linkAt } from "./links.js";
-
-const everyCard = (cards) => cards.flatMap((card) => [card, ...everyCard(card.steps ?? [])]);
+import { everyCard } from "./selection.js";
 
 /** All that the mouse can do on the canvas, as commands. */
 export function canvasCommands({ picture, kinds, selected, hands }) {
@@ -10,14 +9,14 @@ export function canvasCommands({ picture, kinds, selected, hands }) {
   const looking = [
     { title: "Find a node…", keys: "/ mod+f", run: () => openPalette("node") },
     { title: "Show the whole flow", keys: "f", run: hands.fit },
-    ...cards.map(({ id, title, words = "", icon = "box", kind }) => ({
-      ...{ title, icon, kind, group: "node", run: () => hands.goTo(id) },
+    ...cards.map(({ id, key, title, words = "", icon = "box", kind }) => ({
+      ...{ title, icon, kind, group: "node", run: () => hands.goTo(key) },
       words: title === id ? words : `${id} ${words}`,
     })),
     ...picture.notes.map(({ id, text }) => ({ title: "Note", words: text, group: "node", run: () => hands.goTo(id) })),
   ];
   if (!kinds) return looking;
-  const card = cards.find(({ id }) => id === selected);
+  const card = cards.find(({ key }) => key === selected);
   return [
     { title: "Add a node…", keys: "a", run: () => openPalette("add") },
     { title: "Connect…", keys: "c", run: () => openPalette("connect") },
@@ -42,13 +41,13 @@ function focusInspector() {
 /** A new node follows the selected one: as the next step in its frame, from a free port, or on its only edge. */
 function adding(picture, kinds, card, hands) {
   const frame = everyCard(picture.nodes).find(({ steps }) => steps?.includes(card));
-  const leaving = picture.edges.filter((edge) => edge.source === card?.id && card.ports.includes(edge.port));
+  const leaving = picture.edges.filter((edge) => edge.source === card?.key && card.ports.includes(edge.port));
   const free = card?.ports.find((port) => !leaving.some((edge) => edge.port === port));
   const spot = () => {
-    if (frame) return { holder: frame.id, before: frame.steps[frame.steps.indexOf(card) + 1]?.id };
-    const position = hands.cornerAfter(card?.id);
-    if (free) return { position, wire: [card.id, free] };
-    return leaving.length === 1 ? { ...hands.roomAfter(card.id), edge: leaving[0].id } : { position };
+    if (frame) return { holder: frame.key, before: frame.steps[frame.steps.indexOf(card) + 1]?.key };
+    const position = hands.cornerAfter(card?.key);
+    if (free) return { position, wire: [card.key, free] };
+    return leaving.length === 1 ? { ...hands.roomAfter(card.key), edge: leaving[0].key } : { position };
   };
   const command = (kind, title, where) => ({
     ...{ title, icon: kind.icon, kind: kind.kind, words: kind.about, group: "add" },
@@ -57,42 +56,42 @@ function adding(picture, kinds, card, hands) {
   const inside = card?.steps ? kinds.filter((kind) => kind.nestable) : [];
   return [
     ...kinds.map((kind) => command(kind, `Add ${kind.title}`, spot)),
-    ...inside.map((kind) => command(kind, `Add ${kind.title} into ${card.id}`, () => ({ holder: card.id }))),
+    ...inside.map((kind) => command(kind, `Add ${kind.title} into ${card.id}`, () => ({ holder: card.key }))),
   ];
 }
 
 function connecting(picture, card, { edit }) {
-  const source = card.id;
+  const source = card.key;
   const roles = (card.roles ?? []).map((role) => `${role}@${source}`);
   const ports = picture.nodes.includes(card) ? [...card.ports, ...roles, ...card.sidePorts] : roles;
-  const named = (port) => (port === "out" ? source : `${source} (${linkAt(port)?.role ?? port})`);
-  const own = picture.edges.filter((edge) => (edge.link?.source ?? edge.source) === source);
+  const named = (port) => (port === "out" ? card.id : `${card.id} (${linkAt(port)?.role ?? port})`);
+  const own = picture.edges.filter((edge) => (edge.link?.source ?? edge.ids[0]) === card.id);
   const wires = ports.flatMap((port) =>
     picture.nodes
-      .filter(({ id }) => !["start", source].includes(id) && !(linkAt(port) && id === "end"))
-      .filter(({ id }) => !own.some((edge) => edge.port === port && edge.target === id))
-      .map(({ id: target }) => ({
-        title: `Connect ${named(port)} to ${target}`,
+      .filter(({ key }) => !["start", source].includes(key) && !(linkAt(port) && key === "end"))
+      .filter(({ key }) => !own.some((edge) => edge.port === port && edge.target === key))
+      .map(({ id, key: target }) => ({
+        title: `Connect ${named(port)} to ${id}`,
         run: () =>
           edit(linkAt(port) ? { op: "attach", ...linkAt(port), target } : { op: "connect", source, port, target }),
       })),
   );
-  const cuts = own.map(({ id, port, target }) => ({
-    title: `Disconnect ${named(port)} from ${target}`,
-    run: () => edit({ op: "delete", edges: [id] }),
+  const cuts = own.map(({ key, port, ids }) => ({
+    title: `Disconnect ${named(port)} from ${ids[1]}`,
+    run: () => edit({ op: "delete", edges: [key] }),
   }));
   return [...wires, ...cuts].map((command) => ({ ...command, group: "connect" }));
 }
 
 function nesting(picture, cards, card, hands) {
-  const move = (title, spot) => ({ title, run: () => hands.edit({ op: "move", id: card.id, spot: spot() }) });
+  const move = (title, spot) => ({ title, run: () => hands.edit({ op: "move", id: card.key, spot: spot() }) });
   const holder = cards.find(({ steps }) => steps?.includes(card));
   const previous = holder?.steps[holder.steps.indexOf(card) - 1];
   const frames = card.nestable ? cards.filter((frame) => frame.steps && frame !== holder && frame !== card) : [];
   const top = picture.nodes.find((node) => everyCard([node]).includes(card));
   return [
-    ...frames.map(({ id }) => move(`Move ${card.id} into ${id}`, () => ({ holder: id }))),
-    ...(previous ? [move(`Move ${card.id} up`, () => ({ holder: holder.id, before: previous.id }))] : []),
-    ...(holder ? [move(`Move ${card.id} out of ${holder.id}`, () => ({ position: hands.cornerAfter(top.id) }))] : []),
+    ...frames.map(({ id, key }) => move(`Move ${card.id} into ${id}`, () => ({ holder: key }))),
+    ...(previous ? [move(`Move ${card.id} up`, () => ({ holder: holder.key, before: previous.key }))] : []),
+    ...(holder ? [move(`Move ${card.id} out of ${holder.id}`, () => ({ position: hands.cornerAfter(top.key) }))] : []),
   ];
 }

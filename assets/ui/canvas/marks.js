@@ -1,9 +1,9 @@
 import { useSyncExternalStore } from "react";
 import { placeOf } from "../run/fold.js";
 
-/** What is selected, and where a drag would land. Outside React, so that a change redraws two nodes, not all. */
+/** Where a drag would land, and its guides. Outside React, so that a change redraws two nodes, not all. */
 export function createMarks() {
-  let marks = { selected: "", spot: null };
+  let marks = { spot: null };
   const listeners = new Set();
   return {
     get: () => marks,

@@ -9,6 +9,7 @@ import { linkAt } from "./links.js";
 import { useShare } from "./marks.js";
 import { Note } from "./Note.jsx";
 import { boxOf } from "./routes.js";
+import { everyCard } from "./selection.js";
 import { useIsAway } from "./sight.js";
 
 function CardNode({ id, data: card, selected }) {
@@ -20,10 +21,14 @@ function CardNode({ id, data: card, selected }) {
   const isAway = useIsAway((nodes) => nodes.has(id) && boxOf(nodes.get(id)));
   useHandleUpdates(id, [...rows, offersSpare].join(" "));
   return (
-    <Card card={card} holder={id} isAway={isAway}>
-      <Inlet node={id} />
-      {rows.join() === "out" ? <Outlet node={id} port="out" /> : <Ports node={id} ports={rows} className="ports" />}
-      {offersSpare && <Ports node={id} ports={spare} className="spare-ports" />}
+    <Card card={card} holder={card.id} isAway={isAway}>
+      <Inlet node={card.id} />
+      {rows.join() === "out" ? (
+        <Outlet node={card.id} port="out" />
+      ) : (
+        <Ports card={card} ports={rows} className="ports" />
+      )}
+      {offersSpare && <Ports card={card} ports={spare} className="spare-ports" />}
     </Card>
   );
 }
@@ -33,7 +38,7 @@ function TerminalNode({ id, data: card }) {
   const isReached = useRunPart((run) => timesTaken(run, within, id, "out") > 0);
   const Icon = id === "start" ? Play : Flag;
   return (
-    <article className="terminal" aria-label={id} data-card={id} data-reached={isReached}>
+    <article className="terminal" aria-label={id} data-card={id} data-key={id} data-reached={isReached}>
       <Icon size={13} aria-hidden="true" />
       {card.title}
       {id === "end" && <Inlet node={id} />}
@@ -44,28 +49,29 @@ function TerminalNode({ id, data: card }) {
   );
 }
 
-function Ports({ node, ports, className }) {
+function Ports({ card, ports, className }) {
   return (
     <ul className={className}>
       {ports.map((port) => (
-        <Port key={port} node={node} port={port} />
+        <Port key={port} card={card} port={port} />
       ))}
     </ul>
   );
 }
 
-function Port({ node, port }) {
-  const link = linkAt(port);
+function Port({ card, port }) {
+  const [node, link] = [card.id, linkAt(port)];
+  const owner = link && everyCard([card]).find(({ key }) => key === link.source)?.id;
   const { marks, within } = useCanvas();
   const share = useShare(marks, within, node, port);
   const isTaken = useRunPart((run) => timesTaken(run, within, node, port) > 0);
   return (
     <li data-port={port} data-taken={isTaken} data-link={Boolean(link)}>
       <span>
-        {link ? (link.source === node ? link.role : `${link.source}: ${link.role}`) : port}
+        {link ? (owner === node ? link.role : `${owner}: ${link.role}`) : port}
         {share && !link && <b>{share}</b>}
       </span>
-      <Outlet node={node} port={port} />
+      <Outlet node={node} port={port} name={link ? `${link.role}@${owner}` : port} />
     </li>
   );
 }
@@ -74,8 +80,8 @@ function Inlet({ node }) {
   return <Handle type="target" position={Position.Left} isConnectableStart={false} title={`Into ${node}`} />;
 }
 
-function Outlet({ node, port }) {
-  return <Handle type="source" id={port} position={Position.Right} title={`From ${node}, ${port}`} />;
+function Outlet({ node, port, name = port }) {
+  return <Handle type="source" id={port} position={Position.Right} title={`From ${node}, ${name}`} />;
 }
 
 /** React Flow measures handles when a node changes size, and a renamed port leaves the size as it was. */

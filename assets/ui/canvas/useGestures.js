@@ -18,14 +18,14 @@ export function useGestures({ picture, marks, edit }) {
     return [Math.round(x - grip.x), Math.round(y - grip.y)];
   };
   const spotFor = (event, item) => {
-    const isWired = picture.edges.some((edge) => edge.source === item.id || edge.target === item.id);
+    const isWired = picture.edges.some((edge) => edge.source === item.key || edge.target === item.key);
     const takesEdge = !isWired && !item.isTerminal;
     const canLand = !item.isNote && (takesEdge || picture.nodes.some((card) => card.steps)); // looking costs a layout
     return canLand ? spotUnder(event, item, { takesEdge }) : null;
   };
   const land = (item, spot) => {
     marks.set({ spot: null });
-    edit(item.id ? { op: "move", id: item.id, spot } : { op: "add", kind: item.kind, name: item.name, spot });
+    edit(item.key ? { op: "move", id: item.key, spot } : { op: "add", kind: item.kind, name: item.name, spot });
   };
   const isValidConnection = ({ source, sourceHandle, target }) =>
     target !== "start" &&
@@ -100,18 +100,18 @@ const pointerOf = (event) => event.changedTouches?.[0] ?? event;
 
 /** The place among a frame's steps, or the edge, that is under the pointer. */
 function spotUnder({ clientX, clientY }, item, { takesEdge }) {
-  const own = item.id && `[data-card="${CSS.escape(item.id)}"]`;
+  const own = item.key && `[data-key="${CSS.escape(item.key)}"]`;
   const under = document.elementsFromPoint(clientX, clientY).filter((element) => !own || !element.closest(own));
   const frame = under.find((element) => element.matches(".frame"));
   // A kind from the palette that cannot be a step is let through, so that the server says why not.
-  if (frame && (item.nestable || !item.id)) {
+  if (frame && (item.nestable || !item.key)) {
     const isBelow = (step) => {
       const { top, height } = step.getBoundingClientRect();
       return clientY < top + height / 2;
     };
     const next = [...frame.querySelectorAll(":scope > .steps > [data-step]")].find(isBelow);
-    return { holder: frame.dataset.card, before: next?.dataset.step };
+    return { holder: frame.dataset.key, before: next?.dataset.step };
   }
   const wire = takesEdge && under.map((element) => element.closest("[data-wire][data-link=false]")).find(Boolean);
-  return wire ? { edge: wire.dataset.wire } : null;
+  return wire ? { edge: wire.dataset.edge } : null;
 }

@@ -2,20 +2,18 @@ import { useReactFlow } from "@xyflow/react";
 import { useEffect, useRef } from "react";
 import { useStable } from "../hooks.js";
 import { tidied } from "./arranging.js";
+import { everyCard, onlyKey, select, selection } from "./selection.js";
 
 const CARD = { width: 224, height: 100 };
 const GAP = 64;
 
 /** What commands do to the canvas, where a gesture would have said where and to what. */
-export function useHands({ picture, marks, edit, surface, select, viewport, setNodes }) {
+export function useHands({ picture, edit, surface, viewport }) {
   const flow = useReactFlow();
   const lastPointer = useRef(null);
-  const selectedOf = (items) => items.filter((item) => item.selected).map((item) => item.id);
 
-  const chosen = () => {
-    const [boxed, { selected }] = [selectedOf(flow.getNodes()), marks.get()];
-    return boxed.length > 1 || !selected ? boxed : [selected];
-  };
+  const selectedOf = (parts) => parts.map(({ key }) => key).filter((key) => selection.get().keys.includes(key));
+  const chosen = () => selectedOf([...everyCard(picture.nodes), ...picture.notes]);
   const freeCorner = () => {
     const { left, top, width, height } = surface.current.getBoundingClientRect();
     const { x, y } = flow.screenToFlowPosition({ x: left + width / 2, y: top + height / 3 });
@@ -27,7 +25,7 @@ export function useHands({ picture, marks, edit, surface, select, viewport, setN
   const backToCanvas = useStable((event) => {
     if (event.key !== "Escape" || event.defaultPrevented || !event.target.closest?.(".inspector, .note-card")) return;
     event.target.blur();
-    focus(marks.get().selected);
+    focus(onlyKey(selection.get()));
   });
   useEffect(() => {
     document.addEventListener("keydown", backToCanvas);
@@ -48,7 +46,7 @@ export function useHands({ picture, marks, edit, surface, select, viewport, setN
     },
     cornerAfter(id) {
       const node = id && flow.getNode(id);
-      return node
+      return node?.measured
         ? freeCornerNear(flow, node.position.x + node.measured.width + GAP, node.position.y, [0])
         : freeCorner();
     },
@@ -57,20 +55,15 @@ export function useHands({ picture, marks, edit, surface, select, viewport, setN
       return { position: [position.x + measured.width + GAP, position.y].map(Math.round), room: CARD.width + GAP };
     },
     goTo(id) {
-      setNodes((nodes) =>
-        nodes.map((node) =>
-          Boolean(node.selected) === (node.id === id) ? node : { ...node, selected: node.id === id },
-        ),
-      );
-      select(id.startsWith("note-") ? "" : id);
+      select([id]);
       viewport.reveal(id, { isClose: true });
       requestAnimationFrame(() => focus(id)); // until it is selected, it may be hidden
     },
     addNote: () => edit({ op: "note", position: freeCorner() }),
-    selectAll: () => setNodes((nodes) => nodes.map((node) => ({ ...node, selected: true }))),
+    selectAll: () => select([...picture.nodes, ...picture.notes].map(({ key }) => key)),
     duplicate: () => chosen().length && edit({ op: "duplicate", nodes: chosen(), position: freeCorner() }),
     remove() {
-      const [nodes, edges] = [chosen(), selectedOf(flow.getEdges())];
+      const [nodes, edges] = [chosen(), selectedOf(picture.edges)];
       if (nodes.length || edges.length) edit({ op: "delete", nodes, edges });
     },
     tidy() {

@@ -1,21 +1,23 @@
 import { applyNodeChanges, useNodesInitialized, useReactFlow } from "@xyflow/react";
-import { useCallback, useEffect, useMemo, useRef, useState } from "react";
+import { useEffect, useLayoutEffect, useMemo, useState } from "react";
 import { useStable } from "../hooks.js";
 import { cornersOf, forLayout, snapped } from "./arranging.js";
 import { layOut } from "./layout.js";
+import { linkAt } from "./links.js";
+import { select, selection } from "./selection.js";
 
 const GAP = 60;
-const NUDGE_PAUSE_MS = 300;
 
-/** React Flow's nodes and edges for the server's picture. What has not changed keeps its identity. */
+/** React Flow's nodes and edges for a picture, by key. What has not changed keeps its identity. */
 export function usePicture(picture, { onLaidOut, marks, edit }) {
   const flow = useReactFlow();
   const [nodes, setNodes] = useState([]);
-  const [selectedEdges, setSelectedEdges] = useState(() => new Set());
+  const keys = selection.use((state) => state.keys);
   const isMeasured = useNodesInitialized() && nodes.every((node) => node.measured);
   const reportLayout = useStable(onLaidOut);
 
-  useEffect(() => setNodes((old) => merged(old, picture)), [picture]);
+  useLayoutEffect(() => setNodes((old) => withSelection(merged(old, picture), selection.get().keys)), [picture]);
+  useLayoutEffect(() => setNodes((old) => withSelection(old, keys)), [keys]);
 
   const needsLayout = isMeasured && nodes.some((node) => node.isUnplaced);
   useEffect(() => {
@@ -26,22 +28,30 @@ export function usePicture(picture, { onLaidOut, marks, edit }) {
     reportLayout(Object.fromEntries([...corners].map(([id, { x, y }]) => [id, [x, y]])));
   }, [needsLayout, nodes, picture, reportLayout]);
 
-  const edges = useMemo(
+  const wires = useMemo(
     () =>
-      picture.edges.map(({ id, source, port, target, link, change }) => ({
-        data: { link, change },
-        id,
+      picture.edges.map(({ id, key, source, port, target, ids, link, change }) => ({
+        data: { id, ids, link, change },
+        id: key,
         source,
         target,
         type: "wire",
         sourceHandle: port,
-        selected: selectedEdges.has(id),
-        ariaLabel: `Edge from ${source}, ${port}, to ${target}`,
+        ariaLabel: `Edge from ${ids[0]}, ${linkAt(port)?.role ?? port}, to ${ids[1]}`,
       })),
-    [picture.edges, selectedEdges],
+    [picture.edges],
   );
-  const nudging = useRef(0);
+  const edges = useMemo(() => withSelection(wires, keys), [wires, keys]);
+
+  const applySelection = useStable((changes) => {
+    const toggles = changes.filter((change) => change.type === "select");
+    if (!toggles.length) return;
+    const next = new Set(selection.get().keys.filter((key) => flow.getNode(key) ?? flow.getEdge(key))); // no steps
+    for (const { id, selected } of toggles) next[selected ? "add" : "delete"](id);
+    select([...next]);
+  });
   const onNodesChange = useStable((changes) => {
+    applySelection(changes);
     const moves = changes.filter((change) => change.type === "position" && change.position);
     const isDrag = moves.some((move) => move.dragging || flow.getNode(move.id).dragging);
     if (isDrag && moves.length === 1) {
@@ -49,51 +59,34 @@ export function usePicture(picture, { onLaidOut, marks, edit }) {
       moves[0].position = position;
       marks.set({ guides: moves[0].dragging ? guides : null, snappedTo: moves[0].dragging ? undefined : position });
     } else if (moves.length && !isDrag) {
-      clearTimeout(nudging.current); // by the arrow keys
-      nudging.current = setTimeout(() => edit({ op: "arrange", positions: cornersOf(moves) }), NUDGE_PAUSE_MS);
+      edit({ op: "arrange", positions: cornersOf(moves), gesture: `arrow keys on ${moves.map(({ id }) => id)}` });
     }
     setNodes((old) => applyNodeChanges(changes, old));
   });
-  const onEdgesChange = useCallback((changes) => {
-    setSelectedEdges((old) => {
-      const next = new Set(old);
-      for (const { id, selected } of changes) next[selected ? "add" : "delete"](id);
-      return next;
-    });
-  }, []);
-  return { nodes, edges, onNodesChange, onEdgesChange, setNodes, isPlaced: isMeasured && !needsLayout };
+  return { nodes, edges, onNodesChange, onEdgesChange: applySelection, isPlaced: isMeasured && !needsLayout };
+}
+
+function withSelection(parts, keys) {
+  const chosen = new Set(keys);
+  return parts.map((part) => (!part.selected === !chosen.has(part.id) ? part : { ...part, selected: !part.selected }));
 }
 
 function merged(old, picture) {
   const known = new Map(old.map((node) => [node.id, node]));
   const leaving = Map.groupBy(picture.edges, (edge) => edge.source);
   const notes = picture.notes.map((note) => ({ ...note, isNote: true }));
-  const parts = [...notes, ...picture.nodes];
-  // What an edit has added takes over the selection, so that what was pasted can be dragged at once.
-  const hasNew = old.length > 0 && parts.some(({ id }) => !known.has(id));
-  return parts.map((card) => {
-    const selected = hasNew ? !known.has(card.id) : known.get(card.id)?.selected;
-    const before = known.get(card.id);
-    const fresh = { ...card, position: null, wired: (leaving.get(card.id) ?? []).map((edge) => edge.port) };
+  return [...notes, ...picture.nodes].map((card) => {
+    const before = known.get(card.key);
+    const fresh = { ...card, position: null, wired: (leaving.get(card.key) ?? []).map((edge) => edge.port) };
     const data = JSON.stringify(fresh) === JSON.stringify(before?.data) ? before.data : fresh;
     const isHeld = before && (before.dragging || !card.position);
     const [x, y] = isHeld ? [before.position.x, before.position.y] : (card.position ?? [0, 0]);
-    if (before?.data === data && before.position.x === x && before.position.y === y && !before.selected === !selected)
-      return before;
+    if (before?.data === data && before.position.x === x && before.position.y === y) return before;
     const isUnplaced = !card.position && (before?.isUnplaced ?? true);
     const type = card.isNote ? "note" : card.isTerminal ? "terminal" : "card";
     const className = isUnplaced ? "unplaced" : undefined;
-    return {
-      ...before,
-      id: card.id,
-      type,
-      data,
-      position: { x, y },
-      isUnplaced,
-      className,
-      selected,
-      ariaLabel: card.title ?? "Note",
-    };
+    const ariaLabel = card.title ?? "Note";
+    return { ...before, id: card.key, type, data, position: { x, y }, isUnplaced, className, ariaLabel };
   });
 }
 

@@ -1,13 +1,14 @@
 import { useReactFlow, useStore } from "@xyflow/react";
 import { useEffect, useRef, useState } from "react";
 import { useStable } from "../hooks.js";
+import { onlyKey, selection } from "./selection.js";
 
 const fitOptions = { maxZoom: 1, padding: "36px" };
 const LEGIBLE_ZOOM = 0.5;
 const glide = () => (matchMedia("(prefers-reduced-motion: reduce)").matches ? 0 : 250);
 
 /** Shows the whole flow at first, keeps it centred as panels come and go, and brings a node into view on request. */
-export function useViewport({ surface, picture, isPlaced, selected, reveals }) {
+export function useViewport({ surface, picture, isPlaced }) {
   const flow = useReactFlow();
   const [isFitted, setIsFitted] = useState(false);
   useEffect(() => {
@@ -24,9 +25,8 @@ export function useViewport({ surface, picture, isPlaced, selected, reveals }) {
     flow.setViewport({ ...viewport, y: viewport.y + grown / 2 });
   }, [flow, height, isFitted]);
 
-  const reveal = useStable((id, { isClose } = {}) => {
-    const card =
-      id && surface.current.querySelector(`[data-card="${CSS.escape(id)}"], [data-note="${CSS.escape(id)}"]`);
+  const reveal = useStable((key, { isClose } = {}) => {
+    const card = key && surface.current.querySelector(`[data-key="${CSS.escape(key)}"]`);
     if (!card || !isFitted) return;
     const [box, view] = [card.getBoundingClientRect(), surface.current.getBoundingClientRect()];
     const isInView = box.left > view.left && box.right < view.right && box.top > view.top && box.bottom < view.bottom;
@@ -35,10 +35,10 @@ export function useViewport({ surface, picture, isPlaced, selected, reveals }) {
     const { x, y } = flow.screenToFlowPosition({ x: box.left + box.width / 2, y: box.top + box.height / 2 });
     flow.setCenter(x, y, { zoom, duration: glide() });
   });
-  const revealSelected = useStable(() => reveal(selected));
+  const reveals = selection.use((state) => state.reveals);
   useEffect(() => {
-    if (reveals) revealSelected();
-  }, [reveals, revealSelected]);
+    if (reveals) reveal(onlyKey(selection.get()));
+  }, [reveals, reveal]);
 
   const fit = useStable(() => flow.fitView({ ...fitOptions, duration: glide() }));
   const wantsFit = useRef(false);

@@ -8,7 +8,7 @@ import { KindIcon } from "../KindIcon.jsx";
 import { Modal } from "../Modal.jsx";
 import { Help } from "./Help.jsx";
 import { Keys } from "./Keys.jsx";
-import { allCommands, isBusyWithText, keysOf } from "./registry.js";
+import { allCommands, isBusyWithText, isInForm, keysOf } from "./registry.js";
 
 const LISTED = 60;
 const PROMPTS = { node: "Find a node", add: "Add a node", connect: "Connect to" };
@@ -23,11 +23,11 @@ export function Commands({ mayEdit }) {
     const keys = keysOf(event);
     const worksInText = ["mod+k", "mod+enter"].includes(keys) && !event.target.closest?.("dialog");
     if (event.defaultPrevented || event.isComposing || (isBusyWithText(event) && !worksInText)) return;
+    if (isInForm(event) && !keys.startsWith("mod+")) return;
     const own = { "mod+k": () => show(""), "?": () => show("help") }[keys];
     const run = own ?? allCommands().find((command) => command.keys?.split(" ").includes(keys))?.run;
     if (!run) return;
     event.preventDefault();
-    if (keys === "mod+enter") saveWhatIsTyped();
     run();
   });
   const onClick = useStable(({ target }) => {
@@ -38,6 +38,7 @@ export function Commands({ mayEdit }) {
     const listening = new AbortController();
     document.addEventListener("keydown", onKeyDown, { signal: listening.signal });
     document.addEventListener("click", onClick, { signal: listening.signal });
+    addEventListener("click", ignoreSecondClick, { signal: listening.signal, capture: true });
     document.addEventListener("palette", ({ detail }) => show(detail), { signal: listening.signal });
     return () => listening.abort();
   }, [onKeyDown, onClick, show]);
@@ -54,10 +55,12 @@ export function Commands({ mayEdit }) {
   );
 }
 
-function saveWhatIsTyped() {
-  const field = document.activeElement;
-  field?.blur();
-  field?.focus();
+/** A double click is one action. Its second half may even land on another button, which has moved under the pointer. */
+function ignoreSecondClick(event) {
+  const control = event.detail > 1 && event.target.closest?.("button, a[href]");
+  if (!control || control.matches("[data-repeats], .react-flow__controls-button:not(.drawn)")) return;
+  event.preventDefault();
+  event.stopPropagation();
 }
 
 function Finder({ group, findsFlows, onDone }) {

@@ -27,7 +27,10 @@ export function allCommands() {
 /** Opens the palette on one group, or on everything. */
 export const openPalette = (group) => document.dispatchEvent(new CustomEvent("palette", { detail: group }));
 
-export const isBusyWithText = ({ target }) => Boolean(target.closest?.("input, textarea, select, dialog"));
+export const isBusyWithText = ({ target }) => Boolean(target.closest?.("input:not([type=checkbox]), textarea, dialog"));
+
+/** In a form, a key alone is never a shortcut: whoever types there may believe that they are in a field. */
+export const isInForm = ({ target }) => Boolean(target.closest?.("input, select, .inspector, .note-card"));
 
 export function keysOf({ key = "", ctrlKey, metaKey, shiftKey, altKey }) {
   const isShifted = shiftKey && /^([a-z]|.{2,})$/i.test(key); // "?" needs Shift on some keyboards, and "/" on others

@@ -1,6 +1,5 @@
 import { useEffect, useRef, useState } from "react";
 import { useStable } from "../hooks.js";
-import { post } from "../outbox.jsx";
 
 const TABLE = /\.(csv|tsv|txt|jsonl|ndjson|xlsx|xlsm|xls)$/i;
 
@@ -11,10 +10,10 @@ function read(file, limit, take) {
   reader.readAsDataURL(file.slice(0, limit + 1)); // one byte too many is enough to be refused
 }
 
-export function FilePicker({ limit, multiple, edit, onPick, children }) {
+export function FilePicker({ limit, multiple, onPick, children }) {
   const input = useRef(null);
   const pick = ({ target }) => {
-    for (const file of target.files) read(file, limit, edit ? (_name, bytes) => post(edit, { file: bytes }) : onPick);
+    for (const file of target.files) read(file, limit, onPick);
     target.value = "";
   };
   return (

@@ -1,15 +1,16 @@
 import { useEffect, useRef } from "react";
+import { afterEdits } from "../editor/actions.js";
 
-/** Sends its fields as an object, with the `action` of the button that was pressed. */
-export function Form({ onSend, children }) {
+/** Sends its fields as an object, with the `action` of the button that was pressed, and if it `usesDraft` the `version`. */
+export function Form({ usesDraft, onSend, children }) {
   const submit = (event) => {
     event.preventDefault();
-    onSend(Object.fromEntries(new FormData(event.currentTarget, event.nativeEvent.submitter)));
+    const fields = Object.fromEntries(new FormData(event.currentTarget, event.nativeEvent.submitter));
+    if (usesDraft) afterEdits((version) => onSend({ ...fields, version: String(version) }), { keeps: true });
+    else onSend(fields);
   };
-  // The next request may appear under the pointer between the two halves of a double click.
-  const ignoreRepeat = (event) => event.detail > 1 && event.target.closest("[type=submit]") && event.preventDefault();
   return (
-    <form className="stack" onSubmit={submit} onClickCapture={ignoreRepeat}>
+    <form className="stack" onSubmit={submit}>
       {children}
     </form>
   );

@@ -15,7 +15,7 @@ export function PairsInput({ text, label, names, draft }) {
             spellCheck={false}
             value={name}
             onChange={({ target }) => draft.type(change(position, [target.value, value]))}
-            onBlur={draft.save}
+            onBlur={draft.finish}
           />
           <TemplateInput
             aria-label={`Value ${position + 1}`}
@@ -23,7 +23,7 @@ export function PairsInput({ text, label, names, draft }) {
             names={names}
             value={value}
             onText={(next) => draft.type(change(position, [name, next]))}
-            onBlur={draft.save}
+            onBlur={draft.finish}
           />
           <button
             type="button"
@@ -35,7 +35,7 @@ export function PairsInput({ text, label, names, draft }) {
           </button>
         </div>
       ))}
-      <button type="button" className="button small" onClick={() => draft.hold(JSON.stringify([...rows, ["", ""]]))}>
+      <button type="button" className="button small" onClick={() => draft.choose(JSON.stringify([...rows, ["", ""]]))}>
         <Plus size={14} aria-hidden="true" />
         Add row
       </button>

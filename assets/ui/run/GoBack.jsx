@@ -7,9 +7,9 @@ export function useGoingBack(step, { canFork, onGoBack }) {
   const [edit, setEdit] = useState(null);
   const isText = typeof step.input === "string";
   const original = isText ? step.input : JSON.stringify(step.input ?? null, null, 2);
-  const go = (action) => (event) => {
+  const go = (action) => () => {
     const edited = edit === null || edit === original ? {} : { input: edit, kind: isText ? "text" : "json" };
-    if (event.detail < 2) onGoBack({ action, path: step.path, ...edited });
+    onGoBack({ action, path: step.path, ...edited });
   };
   const button = (label, Icon, onClick, title, pressed) => (
     <button type="button" className="button small" aria-pressed={pressed} {...{ onClick, title }}>

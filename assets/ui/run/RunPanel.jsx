@@ -1,6 +1,8 @@
 import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck } from "lucide-react";
 import { useMemo, useState } from "react";
-import { post } from "../outbox.jsx";
+import { cardWith, everyCard, reveal, useSelectedCard } from "../canvas/selection.js";
+import { afterEdits, post } from "../editor/actions.js";
+import { draft } from "../editor/draft.js";
 import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
 import { canResume, currentStep, placeOf, waitingSteps, workedSeconds } from "./fold.js";
 import { duration, joined, usage, verbFor } from "./format.js";
@@ -8,17 +10,17 @@ import { Scrubber } from "./Scrubber.jsx";
 import { useRunFeed, useWholeRun } from "./store.js";
 import { Timeline } from "./Timeline.jsx";
 
+const NO_PICTURE = { within: "", nodes: [] };
+
 export function RunPanel({
   runId,
   seq,
   heldUp,
   origin,
   source,
-  picture,
+  picture: pinned,
   mayEdit,
   inEditor,
-  selected,
-  onSelect,
   onMilestone,
   onReview,
   onStop,
@@ -29,11 +31,15 @@ export function RunPanel({
 }) {
   useRunFeed(runId, seq, onMilestone);
   const run = useWholeRun();
+  const picture = draft.use(({ view }) => (inEditor ? view?.picture : pinned)) ?? NO_PICTURE;
   const { within } = picture;
-  const titles = useMemo(() => new Map(titlesIn(picture.nodes)), [picture]);
+  const selected = useSelectedCard(picture)?.id ?? "";
+  const titles = useMemo(() => new Map(everyCard(picture.nodes).map(({ id, title }) => [id, title])), [picture]);
   const titleOf = (step) => (step.within === within && titles.get(step.node)) || step.node;
   const isLive = mayEdit && !run.isReplay;
-  const goingBack = { canFork: origin !== "trial", onGoBack: mayEdit ? onGoBack : null };
+  const goBackWithDraft = (to) =>
+    afterEdits((version) => onGoBack({ ...to, version: String(version) }), { keeps: true });
+  const goingBack = { canFork: origin !== "trial", onGoBack: mayEdit && (inEditor ? goBackWithDraft : onGoBack) };
   const [isFolded, setIsFolded] = useState(false);
   // A step chosen in the timeline shows until another node is selected on the canvas.
   const [chosen, setChosen] = useState({});
@@ -46,7 +52,7 @@ export function RunPanel({
   const choose = (choice) => {
     const node = choice.within === within ? choice.node : "";
     setChosen({ path: choice.path, selected: node });
-    onSelect(node);
+    reveal(cardWith(picture, "id", node)?.key);
   };
   return (
     <section className="run-panel" aria-label="Run" data-tall={!inEditor}>
@@ -120,8 +126,4 @@ function Action({ icon: Icon, label, isMain, onClick }) {
       {label}
     </button>
   );
-}
-
-function titlesIn(cards) {
-  return cards.flatMap((card) => [[card.id, card.title], ...titlesIn(card.steps ?? [])]);
 }

@@ -1,30 +1,76 @@
+import secrets
+from itertools import count
+
 import pytest
 
+from engine import WaylineError
 from engine.runtime.tools import toolbox
 from engine.store import open_store
-from studio.editing.open_flow import OpenFlow
+from studio.editing.editor import Editor
+from studio.editing.edits import Edit
+from studio.editing.entries import EditRows, SetField, subject_of
+from studio.editing.form import blank_form, filled_sections
+from studio.editing.inspection import hints_for
 from studio.editing.outline import edge_id, find
-from studio.editing.supplies import Supplies
+from studio.editing.view import view_of
 from tests.support.tools import Bench
 
 
-class Tab(OpenFlow):
-    def do(self, edit, **options):
-        return self.edit(edit, self.row.version, **options)
+class Tab:
+    """What a page does, without the page."""
 
-    def __init__(self, store, id):
-        super().__init__(store.flows, id)
-        self.store, self.supplies = store, Supplies(store, toolbox(Bench().tools), self)
+    def __init__(self, store, id, editor=None):
+        self.store, self.id, self.trail = store, id, ""
+        self.editor = editor or Editor(store, toolbox(Bench().tools))
+        self.sender, self._numbers = secrets.token_hex(4), count(1)
 
     def another(self):
-        return Tab(self.store, self.row.id)
+        return Tab(self.store, self.id, self.editor)
+
+    def restart_the_studio(self):
+        self.editor = Editor(self.store, {})
+
+    def edit(self, action, content=None, **more):
+        names = {"sender": self.sender, "tab": self.sender, "number": next(self._numbers), "trail": self.trail}
+        return Edit(**names, action=action, content=content or {}, **more)
+
+    def send(self, edit):
+        return self.editor.apply(self.id, edit)
+
+    def do(self, operation, **more):
+        """Gives the warning, or raises the refusal."""
+        action = {SetField: "field", EditRows: "rows", str: operation}.get(type(operation), "change")
+        outcome = self.send(self.edit(action, action != operation and operation.model_dump(mode="json"), **more))
+        if outcome.refusal:
+            raise WaylineError(outcome.refusal)
+        return outcome.warning
+
+    @property
+    def flow(self):
+        return self.editor.drafts.latest(self.id).at(self.trail)
+
+    row = property(lambda self: self.flow.draft.row)
+    problems = property(lambda self: self.flow.draft.problems)
+    document = property(lambda self: self.flow.document)
+    edges = property(lambda self: [edge_id(edge) for edge in self.raw().get("edges", [])])
+    view = property(lambda self: view_of(self.flow, self.editor.catalog(self.id)))
+
+    def raw(self):
+        return self.flow.raw
 
     def node(self, id):
         return find(self.raw(), id)
 
-    @property
-    def edges(self):
-        return [edge_id(edge) for edge in self.raw().get("edges", [])]
+    def key(self, *address):
+        return self.flow.key_of(*address)
+
+    def inputs(self, id):
+        raw, model = subject_of(self.raw(), id)
+        sections = [*blank_form(model), *filled_sections(model, raw)]
+        return {tuple(input.path): input for section in sections for input in section.all_inputs()}
+
+    def hints(self, id, last=None):
+        return hints_for(self.flow, self.document.node(id), last, self.editor.catalog(self.id))
 
 
 @pytest.fixture

@@ -9,7 +9,9 @@ from tests.support.flows import approval, pipeline, raw, router, text
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_node_fresh_from_the_palette_is_readable(opened, kind):
     tab = opened(raw([], ""))
-    assert [tab.do(Add(kind=kind)), tab.do(Add(kind=kind))] == [kind, f"{kind}_2"]
+    tab.do(Add(kind=kind))
+    tab.do(Add(kind=kind))
+    assert [node.id for node in tab.document.nodes] == [kind, f"{kind}_2"]
     assert {type(node) for node in tab.document.nodes} == {KINDS[kind]}
 
 
@@ -61,3 +63,13 @@ def test_sign_offs_on_routes_that_exclude_each_other_do_not(opened):
 def test_a_wire_into_start_is_refused(opened):
     with pytest.raises(WaylineError, match="cannot lead"):
         opened(raw([text("a")])).do(Connect(source="a", port="out", target="start"))
+
+
+def test_an_approval_that_loses_its_edges_in_a_frame_says_what_it_no_longer_guards(opened):
+    tab = opened(raw([approval("ok"), text("pay"), pipeline("p")], "start>ok.approved>pay>end start>p>end"))
+    assert 'no longer guards "pay"' in tab.do(Move(id="ok", spot=Spot(holder="p")))
+
+
+def test_an_edge_from_a_port_that_has_been_renamed_is_refused(opened):
+    with pytest.raises(WaylineError, match='has no port "old"'):
+        opened(raw([router("r", new="x")], "")).do(Connect(source="r", port="old", target="end"))

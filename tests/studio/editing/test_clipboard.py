@@ -34,7 +34,7 @@ def test_a_whole_flow_keeps_start_and_end_only_in_an_empty_one():
 
 def test_a_step_of_a_frame_and_a_lone_node_can_be_copied():
     flow = raw([pipeline("p", text("a"))])
-    assert Duplicate(nodes=["a"], position=(5, 6)).apply(flow) == "a_2"
+    Duplicate(nodes=["a"], position=(5, 6)).apply(flow)
     assert Paste(text=json.dumps(text("p"))).apply(flow) == "p_2"
     assert Paste(text=json.dumps(text("p"))).apply(flow) == "p_3"
     assert [step["id"] for step in flow["nodes"][0]["steps"]] == ["a", "a_2"]
@@ -53,3 +53,21 @@ def test_notes_of_any_shape_survive_edits_to_their_neighbours():
     Delete(nodes=[first.id]).apply(flow)
     Arrange(positions={second.id: (3, 4)}).apply(flow)
     assert flow["notes"] == [7, {"id": second.id, "text": "placed", "position": [3, 4], "colour": "red"}]
+
+
+SETTINGS = {"model": "openai/m", "input_schema": {"type": "string"}, "state": {"n": 1}, "budget": {"max_tokens": 9}}
+
+
+def test_a_flow_pasted_into_an_empty_one_brings_its_settings(opened):
+    tab = opened(raw([], ""))
+    assert tab.do(Paste(text=json.dumps(raw([text("a")], **SETTINGS)))) is None
+    assert {name: tab.raw()[name] for name in SETTINGS} == SETTINGS
+
+
+def test_a_flow_pasted_into_another_brings_its_variables_and_says_what_is_left(opened):
+    tab = opened(raw([text("a")], state={"own": 2}))
+    warning = tab.do(Paste(text=json.dumps(raw([text("a")], **SETTINGS))))
+    assert (tab.raw()["state"], warning) == (
+        {"own": 2, "n": 1},
+        "Pasted, but this flow keeps its own model, input schema, budget.",
+    )

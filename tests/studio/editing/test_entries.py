@@ -5,7 +5,6 @@ from engine.runtime.history import History
 from engine.runtime.node import KINDS
 from studio.editing.changes import Add
 from studio.editing.entries import EditRows, SetField
-from studio.editing.inspection import inspect
 from tests.support.flows import agent, frame, node, pipeline, raw, router, text
 
 
@@ -13,17 +12,11 @@ def entry(node, *path, text, control="text"):
     return SetField(node=node, path=list(path), control=control, text=text)
 
 
-def inputs_of(inspection):
-    sections = inspection.form.main + inspection.form.advanced
-    found = [input for section in sections for inputs in (section.inputs, *section.rows) for input in inputs]
-    return {tuple(input.path): input for input in found}
-
-
 def test_renaming_a_node_keeps_its_edges_its_place_and_the_templates_that_name_it(opened):
     nodes = [text("a"), text("b"), text("j", "{{ input.a }} {{ nodes.a }} nodes.a")]
     tab = opened(raw(nodes, "start>a>j start>b>j", layout={"a": [1, 2]}))
     before = Flow.from_json(tab.row.document).run("x").output
-    assert tab.do(entry("a", "id", text=" first ")) == "first"
+    tab.do(entry("a", "id", text=" first "))
     assert Flow.from_json(tab.row.document).run("x").output == before
     assert tab.raw()["layout"] == {"first": [1, 2]}
 
@@ -40,7 +33,7 @@ def test_edges_follow_a_renamed_route_and_go_with_a_removed_one(opened):
     tab = opened(raw([router("r", x="x", y="y"), text("a")], "start>r.x>a r.y>a r.other>a"))
     tab.do(entry("r", "routes", 0, "name", text="bug", control="name"))
     tab.do(entry("r", "default", text="rest", control="name"))
-    tab.do(EditRows(node="r", path=["routes"], action="remove", index=1))
+    tab.do(EditRows(node="r", path=["routes"], action="remove", row=1))
     assert tab.edges == ["start:out:r", "r:bug:a", "r:rest:a"]
 
 
@@ -54,7 +47,7 @@ def test_a_value_that_does_not_fit_is_not_saved(opened, typed, words):
 
 def test_an_unknown_field_is_shown_and_can_be_removed(opened):
     tab = opened(raw([agent("a", future=1)]))
-    stray = inputs_of(inspect(tab, tab.document.nodes[0], None, tab.supplies))["future",]
+    stray = tab.inputs("a")["future",]
     tab.do(entry("a", "future", text="", control=stray.control))
     assert tab.problems == []
 
@@ -64,8 +57,8 @@ def test_sending_back_what_the_form_shows_changes_nothing(opened, kind):
     tab = opened(raw([], ""))
     tab.do(Add(kind=kind))
     before = tab.row.document
-    for input in inputs_of(inspect(tab, tab.document.nodes[0], None, tab.supplies)).values():
-        tab.do(entry(kind, *input.path, text=input.text, control=input.control))
+    for input in tab.inputs(kind).values():
+        tab.do(entry(kind, *input.path, text=input.text, control=input.control), was=input.text)
     assert tab.row.document == before
 
 
@@ -77,15 +70,15 @@ def test_a_template_is_offered_the_names_in_reach_and_previews_with_the_last_run
     ]
     tab = opened(raw(nodes))
     last = History(Flow.from_json(tab.row.document).run("x").events())
-    inspection = inspect(tab, tab.document.nodes[1].steps[1], last, tab.supplies)
-    assert inspection.names == ["input", "run.input", "nodes.a", "nodes.a.k", "nodes.b", "run.id"]
-    assert inputs_of(inspection)["template",].preview == 'b({"k": 1}) 1'
+    hints = tab.hints("c", last)
+    assert hints.names == ["input", "run.input", "nodes.a", "nodes.a.k", "nodes.b", "run.id"]
+    assert hints.previews["template"] == 'b({"k": 1}) 1'
 
 
 def test_rows_of_names_and_values_keep_their_types(opened):
     values = {"n": 3, "text": "3", "version": "1.10", "list": [1], "sum": "{{ state.n + 1 }}"}
     tab = opened(raw([node("set", "s", values=values)]))
-    shown = inputs_of(inspect(tab, tab.document.nodes[0], None, tab.supplies))["values",]
+    shown = tab.inputs("s")["values",]
     tab.do(entry("s", "values", text=shown.text.replace('"n"', '"m"'), control=shown.control))
     assert list(tab.node("s")["values"].values()) == list(values.values())
 
@@ -95,3 +88,29 @@ def test_renaming_reaches_expressions(opened):
     tab = opened(raw(nodes, ""))
     tab.do(entry("a", "id", text="b"))
     assert (tab.node("l")["until"], tab.node("r")["routes"][0]["value"]) == ("nodes.b == 1", "nodes.b")
+
+
+@pytest.mark.parametrize(
+    ("nodes", "edges"),
+    [
+        ([text("t", "{{ input.a }} {{ nodes.j.a }} {{ state.all.a }}")], "j>t"),
+        ([router("r", x="zzz"), node("set", "s"), text("t", "{{ input.a }} {{ nodes.s.a }}")], "j>r.other>s>t"),
+        ([text("t", "{{ input.j.a }} {{ input.b }}")], "j>t b>t"),
+        ([frame("parallel", "t", text("x", "{{ input.a }}"), text("y", "{{ input['a'] }}"))], "j>t"),
+    ],
+    ids=["after the join", "passed on", "joined again", "side by side"],
+)
+def test_renaming_reaches_templates_that_read_a_joined_value(opened, nodes, edges):
+    join = node("join", "j", save_as="all")
+    tab = opened(raw([text("a"), text("b"), join, *nodes], f"start>a>j start>b>j {edges} t>end"))
+    before = Flow.from_json(tab.row.document).run("x")
+    tab.do(entry("a", "id", text="first"))
+    after = Flow.from_json(tab.row.document).run("x")
+    assert (after.status, after.output) == ("completed", before.output)
+
+
+def test_a_route_with_edges_does_not_take_another_routes_name(opened):
+    tab = opened(raw([router("r", x="x"), text("a"), text("b")], "start>r.x>a r.other>b"))
+    with pytest.raises(WaylineError, match='Another route is called "other"'):
+        tab.do(entry("r", "routes", 0, "name", text="other", control="name"))
+    assert tab.edges == ["start:out:r", "r:x:a", "r:other:b"]

@@ -3,7 +3,6 @@ import pytest
 from engine.examples import examples
 from studio.editing.changes import Delete
 from studio.editing.entries import EditRows, SetField
-from studio.editing.inspection import inspect
 from studio.editing.links import Attach
 from tests.support.flows import agent, node, raw
 
@@ -40,8 +39,6 @@ def test_every_example_is_shown_whole_and_survives_its_form(opened, name):
     tab = opened(examples()[name])
     before = tab.row.document
     for id in ("", *tab.document.ids()):
-        form = inspect(tab, tab.document.node(id), None, tab.supplies).form
-        for section in form.main + form.advanced:
-            for input in (input for inputs in (section.inputs, *section.rows) for input in inputs if input.text):
-                tab.do(field(id, *input.path, text=input.text, control=input.control))
+        for input in (input for input in tab.inputs(id).values() if input.text):
+            tab.do(field(id, *input.path, text=input.text, control=input.control), was=input.text)
     assert tab.row.document == before

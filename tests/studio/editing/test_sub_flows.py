@@ -2,7 +2,6 @@ import pytest
 
 from engine import Flow, WaylineError
 from studio.editing.changes import Add, Delete
-from studio.editing.inspection import inspect
 from studio.editing.sub_flows import Group
 from tests.support.flows import approval, node, raw, router, text
 
@@ -41,22 +40,18 @@ def test_a_selection_that_would_behave_differently_is_refused(opened, edges, cho
 
 def test_a_saved_flow_is_copied_in_stays_as_it_was_and_goes_with_its_last_node(opened):
     saved, tab = opened(raw([text("a")], name="Greeting")), opened(raw([], ""))
-    id = tab.do(tab.supplies.change({"op": "add", "kind": "flow", "name": "Greeting"}))
-
-    def has_update():
-        return inspect(tab, tab.document.nodes[0], None, tab.supplies).has_update
-
-    assert (id, has_update()) == ("greeting", False)
+    tab.do(Add(kind="flow", name="Greeting"))
+    assert not tab.hints("greeting").has_update
     saved.do(Add(kind="wait"))
-    assert (len(tab.document.flows["Greeting"].nodes), has_update()) == (1, True)
-    tab.do(Delete(nodes=[id]))
+    assert (len(tab.document.flows["Greeting"].nodes), tab.hints("greeting").has_update) == (1, True)
+    tab.do(Delete(nodes=["greeting"]))
     assert "flows" not in tab.raw()
 
 
 def test_an_edit_inside_a_sub_flow_stays_there_and_its_problem_shows_on_the_way_in(opened):
     tab = opened(raw([node("flow", "f", flow="s")], flows={"s": raw([text("a")])}))
-    tab.go_to("f")
+    tab.trail = "f"
     tab.do(Add(kind="wait"))
-    assert [problem.node for problem in tab.level.locate(tab.problems)] == ["wait"]
-    tab.go_to("")
-    assert ([problem.node for problem in tab.level.locate(tab.problems)], len(tab.document.nodes)) == (["f"], 1)
+    assert [problem.node for problem in tab.flow.level.locate(tab.problems)] == ["wait"]
+    tab.trail = ""
+    assert ([problem.node for problem in tab.flow.level.locate(tab.problems)], len(tab.document.nodes)) == (["f"], 1)

@@ -1,10 +1,12 @@
-import { useId, useState } from "react";
-import { post } from "../outbox.jsx";
-import { useFieldDraft } from "./drafts.js";
-import { PairsInput } from "./PairsInput.jsx";
-import { SchemaInput } from "./SchemaInput.jsx";
-import { TemplateInput } from "./TemplateInput.jsx";
+import { useEffect, useId, useRef, useState } from "react";
+import { PairsInput } from "../forms/PairsInput.jsx";
+import { SchemaInput } from "../forms/SchemaInput.jsx";
+import { TemplateInput } from "../forms/TemplateInput.jsx";
+import { Refusal } from "./Refusal.jsx";
+import { useText } from "./texts.js";
 
+const NAMES_A_NODE = ["node", "agent", "node or function"];
+const FINISHED_FIRST = ["name", "number", "cell"]; // half a name could be another's, and half a number is another
 const OWN_NAMES = {
   output: ["output"],
   fallback: ["error"],
@@ -13,32 +15,54 @@ const OWN_NAMES = {
   until: ["output", "round"],
 };
 
-/** One control of the inspector. It holds the text while someone types, and saves when they pause. */
-export function Field({ input, node, names, models, refusals }) {
+/** One control of the inspector. `isNew` says that its node or row is not saved yet, so it has no stored text. */
+export function Field({ input, isNew, subject, hints, offers, models }) {
   const id = useId();
+  const { path, label, help } = input;
   // A template that was switched to JSON stays so while its text is on the way to being an object.
   const [chosen, setChosen] = useState(null);
   const control = chosen ?? input.control;
   const plain = input.is_template ? "template" : input.control;
-  const draft = useFieldDraft(input.text, (text) => post("field", { node, path: input.path, control, text }));
-  const refusal = refusals[input.path.join(".")];
+  const stored = isNew ? null : input.text;
+  const draft = useText(
+    [subject.key, ...path].join(" "),
+    stored,
+    `${subject.id || "The flow"}: ${label}`,
+    (text, more) => ({
+      action: "field",
+      content: { node: subject.key, path, control, text, ...more },
+    }),
+  );
+  const wasNew = useRef(isNew);
+  useEffect(() => {
+    // The server fills in a new row's name. Typing must replace that, and not be added to it.
+    if (wasNew.current && !isNew && !draft.isTouched && document.activeElement.id === id)
+      document.activeElement.select?.();
+    wasNew.current = isNew;
+  });
+  const { refusal } = draft;
+  const names = hints.names ?? [];
+  const preview = path.length === 1 && hints.previews?.[path[0]];
+  const offered = (input.offers ?? []).flatMap((mark) =>
+    offers[mark].filter((name) => name !== subject.id || !NAMES_A_NODE.includes(mark)),
+  );
+  const choices = [...(input.choices ?? []), ...offered];
   const props = {
     id,
     value: draft.text,
-    placeholder:
-      input.placeholder || (input.path.length > 1 && (input.path.length > 2 || control === "name") ? input.label : ""),
+    placeholder: input.placeholder || (path.length > 1 && (path.length > 2 || control === "name") ? label : ""),
     "aria-invalid": Boolean(refusal),
     "aria-describedby": `${id}-help`,
-    onBlur: draft.save,
+    onBlur: draft.finish,
   };
   const switchTo = (next) => {
     setChosen(next);
-    if (draft.text && input.is_template) post("field", { node, path: input.path, control: next, text: draft.text });
+    if (draft.text && input.is_template) draft.choose(draft.text, { control: next });
   };
   return (
-    <div className="field" data-control={control} title={input.path.length > 1 ? input.help : undefined}>
+    <div className="field" data-control={control} title={path.length > 1 ? help : undefined}>
       <div className="field-head">
-        <label htmlFor={id}>{input.label}</label>
+        <label htmlFor={id}>{label}</label>
         {input.takes_json && (
           <button
             type="button"
@@ -54,21 +78,25 @@ export function Field({ input, node, names, models, refusals }) {
           </button>
         )}
       </div>
-      <Control {...{ control, input, names, models, draft, props }} />
-      <small id={`${id}-help`} className={refusal ? "refusal" : "help"} role={refusal ? "alert" : undefined}>
-        {refusal ? `Not saved. ${refusal}` : input.help}
-      </small>
-      {input.preview && (
+      <Control {...{ control, input, names, models, choices, draft, props }} />
+      {refusal ? (
+        <Refusal id={`${id}-help`} typed={draft} stored={stored} />
+      ) : (
+        <small id={`${id}-help`} className="help">
+          {help}
+        </small>
+      )}
+      {preview && (
         <output className="preview">
           <small>With the last run’s values</small>
-          {input.preview}
+          {preview}
         </output>
       )}
     </div>
   );
 }
 
-function Control({ control, input, names, models, draft, props }) {
+function Control({ control, input, names, models, choices, draft, props }) {
   const typed = ({ target }) => draft.type(target.value);
   const className = [input.is_tall && "tall", ["json", "expression"].includes(control) && "code"]
     .filter(Boolean)
@@ -87,9 +115,20 @@ function Control({ control, input, names, models, draft, props }) {
       />
     );
   }
+  if (FINISHED_FIRST.includes(control)) {
+    return (
+      <input
+        {...props}
+        spellCheck={false}
+        inputMode={control === "number" ? "decimal" : undefined}
+        onChange={({ target }) => draft.hold(target.value)}
+        onKeyDown={({ key }) => key === "Enter" && draft.finish()}
+      />
+    );
+  }
   switch (control) {
     case "names":
-      return <NamesInput props={props} choices={input.choices} draft={draft} />;
+      return <NamesInput props={props} choices={choices} draft={draft} />;
     case "schema":
       return <SchemaInput id={props.id} text={draft.text} draft={draft} />;
     case "switch":
@@ -104,7 +143,7 @@ function Control({ control, input, names, models, draft, props }) {
     case "choice":
       return (
         <select {...props} onChange={({ target }) => draft.choose(target.value)}>
-          {[...new Set([...input.choices, draft.text])].map((choice) => (
+          {[...new Set([...choices, draft.text])].map((choice) => (
             <option key={choice} value={choice}>
               {choice || "Choose…"}
             </option>
@@ -114,15 +153,6 @@ function Control({ control, input, names, models, draft, props }) {
     case "lines":
     case "json":
       return <textarea {...props} className={className} spellCheck={control === "lines"} onChange={typed} />;
-    case "name": // half a name could be another's, so it is saved only when it is finished
-      return (
-        <input
-          {...props}
-          spellCheck={false}
-          onChange={({ target }) => draft.hold(target.value)}
-          onKeyDown={({ key }) => key === "Enter" && draft.save()}
-        />
-      );
     case "model":
       return (
         <>
@@ -135,7 +165,7 @@ function Control({ control, input, names, models, draft, props }) {
         </>
       );
     default:
-      return <input {...props} inputMode={control === "number" ? "decimal" : undefined} onChange={typed} />;
+      return <input {...props} onChange={typed} />;
   }
 }
 

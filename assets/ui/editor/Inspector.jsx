@@ -1,0 +1,179 @@
+import { Download, RefreshCw, Trash2, Upload } from "lucide-react";
+import { useEffect, useRef, useState } from "react";
+import { cardWith, onlyKey, selection } from "../canvas/selection.js";
+import { FilePicker } from "../forms/FilePicker.jsx";
+import { KindIcon } from "../KindIcon.jsx";
+import { afterEdits, edit, post } from "./actions.js";
+import { download } from "./buttons.jsx";
+import { draft } from "./draft.js";
+import { usePending } from "./optimistic.js";
+import { request } from "./request.js";
+import { Section } from "./Section.jsx";
+
+/** The panel that edits the selected node, or else the flow. Its children are shown with the flow. */
+export function Inspector({ children, ...props }) {
+  const { view, catalog } = draft.use((state) => state);
+  const subject = useSubject(view);
+  if (!view || !catalog) return null;
+  const blank = catalog.forms[subject.key ? subject.kind : "@flow"] ?? catalog.forms["@unknown"];
+  return (
+    <aside className="inspector" aria-label="Inspector">
+      <header>
+        <KindIcon icon={blank.icon} kind={subject.kind} />
+        <div>
+          <h2>{!subject.key && view.trail ? "Sub-flow" : blank.title}</h2>
+          <p>{blank.about}</p>
+        </div>
+        {subject.key && !subject.isGone && (
+          <button
+            type="button"
+            className="button quiet square"
+            aria-label="Delete this node"
+            title="Delete this node"
+            onClick={() => edit({ op: "delete", nodes: [subject.key] })}
+          >
+            <Trash2 size={16} aria-hidden="true" />
+          </button>
+        )}
+      </header>
+      <Body {...props} {...{ view, catalog, subject, blank }}>
+        {children}
+      </Body>
+    </aside>
+  );
+}
+
+/** The selected node. One that is deleted elsewhere stays on show, so that whoever is typing in it keeps their place. */
+function useSubject(view) {
+  const key = selection.use(onlyKey);
+  const added = usePending("change").find((pending) => pending.key === key);
+  const last = useRef({});
+  const card = view && cardWith(view.picture, "key", key);
+  if (card && !card.isTerminal) last.current = { ...card, sections: view.forms[key] };
+  else if (added) last.current = { key, id: `new ${added.content.kind}`, kind: added.content.kind, isNew: true };
+  else if (key && last.current.key === key && !last.current.isNew) return { ...last.current, isGone: true };
+  else last.current = { key: "", id: "", kind: "flow", sections: view?.forms[""] };
+  return last.current;
+}
+
+function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children }) {
+  const [hints, textToTry, setTextToTry] = useHints(view, subject.key, runId, seq);
+  const filled = new Map((subject.sections ?? []).map((section) => [section.name, section]));
+  const blanks = new Map(blank.sections.map((section) => [section.name, section]));
+  const sections = [...new Map([...blanks, ...filled]).values()];
+  const context = { subject, hints, offers: view.offers, models: catalog.models };
+  const show = (isAdvanced) =>
+    sections
+      .filter((section) => Boolean(section.is_advanced) === isAdvanced)
+      .map((section) => (
+        <Section
+          key={`${subject.key} ${section.name}`}
+          section={section}
+          blank={blanks.get(section.name)}
+          {...context}
+        />
+      ));
+  const looseEdges = view.looseEdges.filter((edge) => !subject.key || [edge.source, edge.target].includes(subject.id));
+  return (
+    <div className="stack">
+      {subject.isGone && <Callout tone="error">This node has been deleted elsewhere.</Callout>}
+      {[...(subject.problems ?? []).entries()].map(([position, { severity, message }]) => (
+        <Callout key={position} tone={severity}>
+          {message}
+        </Callout>
+      ))}
+      {looseEdges.map(({ key, source, target }) => (
+        <Action key={key} icon={Trash2} onClick={() => edit({ op: "delete", edges: [key] })}>
+          Remove the edge from {source} to {target}
+        </Action>
+      ))}
+      {show(false)}
+      {!subject.key && <SkillFiles names={view.offers.skill.filter(Boolean)} limit={skillBytes} />}
+      {hints.note && <Callout tone="note">{hints.note}</Callout>}
+      {hints.has_update && (
+        <Action icon={RefreshCw} onClick={() => post("update", { node: subject.key })}>
+          Update from the saved flow
+        </Action>
+      )}
+      {typeof hints.tried === "string" && (
+        <div className="try">
+          <div className="field">
+            <label>
+              <span>Try it</span>
+              <input
+                placeholder="Type a text to see its route"
+                value={textToTry}
+                onChange={({ target }) => setTextToTry(target.value)}
+              />
+            </label>
+          </div>
+          <output>{hints.tried}</output>
+        </div>
+      )}
+      <details key={subject.kind}>
+        <summary>
+          Advanced
+          {subject.sections?.some((section) => section.is_advanced) && <span className="tag">in use</span>}
+        </summary>
+        <div className="stack">{show(true)}</div>
+      </details>
+      {!subject.key && children}
+    </div>
+  );
+}
+
+/** The server's hints for a node, asked for anew after each edit and as the shown run goes on. */
+function useHints(view, key, run, seq) {
+  const [answered, setAnswered] = useState({});
+  const [tried, setTried] = useState({});
+  const text = tried.key === key ? tried.text : "";
+  useEffect(() => {
+    let isWanted = Boolean(key);
+    const subject = { trail: view.trail, key, run, seq, text_to_try: text };
+    if (isWanted)
+      request(draft.get().flow, "hints", subject).then((answer) => {
+        if (isWanted && answer?.value) setAnswered({ key, ...answer.value });
+      });
+    return () => {
+      isWanted = false;
+    };
+  }, [view, key, run, seq, text]);
+  return [answered.key === key ? answered : {}, text, (next) => setTried({ key, text: next })];
+}
+
+function SkillFiles({ names, limit }) {
+  return (
+    <div className="chips">
+      <FilePicker limit={limit} onPick={(_name, file) => post("skill", { file })}>
+        <Upload size={16} aria-hidden="true" />
+        Import a SKILL.md or ZIP
+      </FilePicker>
+      {names.map((name) => (
+        <Action
+          key={name}
+          icon={Download}
+          onClick={() => afterEdits(() => download(`skills/${encodeURIComponent(name)}`))}
+        >
+          {name}
+        </Action>
+      ))}
+    </div>
+  );
+}
+
+function Callout({ tone, children }) {
+  return (
+    <p className={`callout ${tone}`} role={tone === "error" ? "alert" : "status"}>
+      {children}
+    </p>
+  );
+}
+
+function Action({ icon: Icon, onClick, children }) {
+  return (
+    <button type="button" className="button" onClick={onClick}>
+      <Icon size={16} aria-hidden="true" />
+      {children}
+    </button>
+  );
+}

@@ -1,0 +1,85 @@
+import { ArrowUp, Plus, X } from "lucide-react";
+import { useLayoutEffect, useRef } from "react";
+import { newKey, post } from "./actions.js";
+import { Field } from "./Field.jsx";
+import { usePending } from "./optimistic.js";
+
+/** One field of a form: an input, the inputs of an object, or rows of them. */
+export function Section({ section, blank, ...context }) {
+  const fields = (section.inputs ?? []).map((input) => (
+    <Field key={input.path.join()} input={input} isNew={context.subject.isNew} {...context} />
+  ));
+  if (!section.title) return fields;
+  return (
+    <fieldset>
+      <legend>{section.title}</legend>
+      <small>{section.help}</small>
+      {section.row_name ? <Rows section={section} blank={blank} {...context} /> : <div className="grid">{fields}</div>}
+    </fieldset>
+  );
+}
+
+/** A row that is added shows at once, so that what is typed next goes into it. */
+function Rows({ section, blank, ...context }) {
+  const node = context.subject.key;
+  const pending = usePending("rows").filter(({ content }) => content.node === node && content.path[0] === section.name);
+  const stored = section.rows ?? [];
+  const added = pending
+    .filter(({ key }) => key && !stored.some((row) => row.key === key))
+    .map(({ key }) => ({ key, inputs: blank.new_row, isNew: true }));
+  const isRemoved = (row) => pending.some(({ content }) => content.action === "remove" && content.row === row.key);
+  const change = (action, row, more) => post("rows", { node, path: [section.name], action, row }, more);
+  return (
+    <>
+      {[...stored, ...added]
+        .filter((row) => !isRemoved(row))
+        .map((row, index) => (
+          <Row
+            key={row.key}
+            row={row}
+            name={`${section.row_name} ${index + 1}`}
+            onRemove={() => change("remove", row.key)}
+            onMoveUp={index ? () => change("up", row.key) : undefined}
+            {...context}
+          />
+        ))}
+      <button type="button" className="button small" onClick={() => change("add", undefined, { key: newKey() })}>
+        <Plus size={16} aria-hidden="true" />
+        Add {section.row_name}
+      </button>
+    </>
+  );
+}
+
+function Row({ row, name, onRemove, onMoveUp, ...context }) {
+  const element = useRef(null);
+  useLayoutEffect(() => {
+    if (row.isNew) element.current.querySelector("input, textarea, select")?.focus();
+  }, [row.isNew]);
+  const button = (label, Icon, onClick) => (
+    <button
+      type="button"
+      className="button quiet square"
+      aria-label={label}
+      title={label}
+      disabled={!onClick}
+      onClick={onClick}
+    >
+      <Icon size={16} aria-hidden="true" />
+    </button>
+  );
+  return (
+    <fieldset ref={element} className="row" aria-label={name}>
+      <div className="grid">
+        {row.inputs.map((input) => {
+          const path = input.path.with(1, row.key);
+          return <Field key={path.join()} input={{ ...input, path }} isNew={row.isNew} {...context} />;
+        })}
+      </div>
+      <div>
+        {button(`Remove ${name}`, X, onRemove)}
+        {button(`Move ${name} up`, ArrowUp, onMoveUp)}
+      </div>
+    </fieldset>
+  );
+}

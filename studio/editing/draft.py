@@ -1,0 +1,120 @@
+"""A flow's draft: one stored version of it, read and checked."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from threading import Lock
+
+from cachetools import LRUCache
+from pydantic import BaseModel
+
+from engine import limits
+from engine.flow.checks import check
+from engine.flow.document import Document, Raw
+from engine.runtime.tools import Toolbox
+from engine.store.flows import FlowStore
+from engine.store.tables import FlowRow
+from studio.editing.keys import Address, Keys, parts_of, with_defaults, without_defaults
+from studio.editing.levels import Level, descend
+from studio.editing.notes import notes_of
+
+_SENDERS_KEPT = 100
+
+Receipts = dict[str, tuple[int, int]]  # by sender, the number of its last edit that was saved, and the version it made
+
+
+class EditorState(BaseModel):
+    """What is stored beside the file, in the same commit. So an edit that is sent again after a crash is known."""
+
+    keys: list[tuple[Address, str]] = []
+    receipts: Receipts = {}
+
+
+class Draft:
+    """It is shared by every tab and request, so it is never changed."""
+
+    def __init__(self, row: FlowRow, tools: Toolbox | None) -> None:
+        self.row = row
+        state = EditorState.model_validate_json(row.editor_state or "{}")
+        self.receipts, self.keys = state.receipts, with_defaults(parts_of(self.raw()), dict(state.keys))
+        self.addresses = {key: address for address, key in self.keys.items()}
+        self.document, self.problems = check(self.raw(), tools)
+
+    def raw(self) -> Raw:
+        return json.loads(self.row.document)
+
+    def at(self, trail: str) -> "OpenFlow":
+        """The flow or one of its sub-flows. A step of the trail is a node's key, or its id."""
+        ids = (self.addresses[step].node if step in self.addresses else step for step in trail.split("/"))
+        return OpenFlow(self, descend(self.document, "/".join(ids)))
+
+
+@dataclass(frozen=True)
+class OpenFlow:
+    """The level of a draft that is on the canvas."""
+
+    draft: Draft
+    level: Level
+
+    @property
+    def document(self) -> Document:
+        return self.level.document
+
+    @cached_property
+    def raw(self) -> Raw:
+        return self.level.part_of(self.draft.raw())
+
+    @property
+    def trail(self) -> str:
+        """As keys."""
+        outer = ["", *(crumb.trail for crumb in self.level.crumbs)]
+        return "/".join(self.draft.at(above).key_of(trail.rpartition("/")[2]) for above, trail in pairwise(outer))
+
+    def keys_on_canvas(self) -> list[str]:
+        nodes = (self.key_of(node.id) for node in self.document.nodes)
+        return [*nodes, *(note.id for note in notes_of(self.document.notes))]
+
+    def key_of(self, node: str, field: str = "", row: int | str = "") -> str:
+        """Start, End and notes are their own keys."""
+        return self.draft.keys.get(Address(self.level.names, node, field, row), node)
+
+    def name_of(self, key: str) -> int | str:
+        """A node's id, or a row's position or name. A key of what is no longer here names nothing."""
+        address = self.draft.addresses.get(key)
+        if address is None or address.level != self.level.names:
+            return key
+        return address.row if address.field else address.node
+
+
+class Drafts:
+    """Reads and saves drafts, and caches the latest ones, since checking a large flow takes a while. It blocks."""
+
+    def __init__(self, flows: FlowStore, tools: Toolbox | None = None) -> None:
+        self._flows, self._tools, self._lock = flows, tools, Lock()
+        self._cache: LRUCache[tuple[str, int], Draft] = LRUCache(2 * limits.FILE_BYTES, _size)
+
+    def latest(self, id: str) -> Draft:
+        return self.recent(id, self._flows.version_of(id) or 0) or self._add(self._flows.get(id))
+
+    def recent(self, id: str, version: int) -> Draft | None:
+        with self._lock:
+            return self._cache.get((id, version))
+
+    def save(self, old: Draft, flow: Raw, keys: Keys, sender: str, number: int, *, keep_old: bool = False) -> Draft:
+        """Raises Conflict if `old` is no longer the latest."""
+        others = [receipt for receipt in old.receipts.items() if receipt[0] != sender][-_SENDERS_KEPT:]
+        receipts = {**dict(others), sender: (number, old.row.version + 1)}
+        state = EditorState(keys=list(without_defaults(keys).items()), receipts=receipts).model_dump_json()
+        row = self._flows.save(old.row.id, flow, old.row.version, keep_old=keep_old, editor_state=state)
+        return old if row.version == old.row.version else self._add(row)
+
+    def _add(self, row: FlowRow) -> Draft:
+        draft = Draft(row, self._tools)
+        with self._lock:
+            self._cache[row.id, row.version] = draft
+        return draft
+
+
+def _size(draft: Draft) -> int:
+    return max(len(draft.row.document), 10_000)

@@ -1,0 +1,115 @@
+"""Applies the edits of every tab to the stored draft: each once, and each to the latest version."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from threading import Lock
+
+from cachetools import LRUCache
+
+from engine.errors import Conflict, NotFound, StoreError, WaylineError
+from engine.flow.document import Raw
+from engine.runtime.tools import Toolbox
+from engine.store import Store
+from studio.editing.catalog import Catalog
+from studio.editing.draft import Draft, Drafts
+from studio.editing.edits import ChangedElsewhere, Edit
+from studio.editing.keys import Keys, carried_over, parts_of
+from studio.editing.undo import Snapshot, UndoHistory
+
+_TABS_WITH_UNDO = 100
+
+
+class _Overtaken(Exception):
+    """Another edit was saved while this one was being applied."""
+
+
+@dataclass
+class Outcome:
+    """What became of an edit."""
+
+    draft: Draft
+    refusal: str | None = None
+    is_conflict: bool = False
+    warning: str | None = None
+    text: str | None = None  # of the edited field, as this edit left it
+    added: list[str] = field(default_factory=list)  # the keys of new nodes and notes on the canvas
+
+
+class Editor:
+    """Its methods block."""
+
+    def __init__(self, store: Store, tools: Toolbox) -> None:
+        self._store, self._tools, self._lock = store, tools, Lock()
+        self.drafts = Drafts(store.flows, tools)
+        self._histories: LRUCache[tuple[str, str], UndoHistory] = LRUCache(_TABS_WITH_UNDO)
+
+    def catalog(self, flow_id: str) -> Catalog:
+        return Catalog(self._store, self._tools, flow_id)
+
+    def history(self, draft: Draft, tab: str) -> UndoHistory:
+        """That tab's, if it still holds, and otherwise an empty one."""
+        with self._lock:
+            history = self._histories.get((draft.row.id, tab))
+        return history if history and history.version == draft.row.version else UndoHistory(draft.row.version)
+
+    def apply(self, flow_id: str, edit: Edit) -> Outcome:
+        """Raises only if the flow is gone, or if the edit should be sent again."""
+        while True:
+            draft = self.drafts.latest(flow_id)
+            number, version = draft.receipts.get(edit.sender, (0, 0))
+            try:
+                outcome = Outcome(draft) if number >= edit.number else self._apply(draft, edit)
+            except _Overtaken:
+                continue
+            except StoreError:
+                raise
+            except WaylineError as refusal:
+                return Outcome(draft, str(refusal), is_conflict=isinstance(refusal, ChangedElsewhere))
+            if edit.action in ("field", "note") and (number < edit.number or version == draft.row.version):
+                with suppress(NotFound):
+                    outcome.text = edit.current_text(outcome.draft.at(edit.trail))
+            return outcome
+
+    def _apply(self, draft: Draft, edit: Edit) -> Outcome:
+        history = self.history(draft, edit.tab)
+        if edit.action == "keep":
+            return self._keep(draft, edit.content["version"])
+        if edit.action in ("undo", "redo"):
+            return self._step(draft, edit, history)
+        flow, whole = draft.at(edit.trail), draft.raw()
+        edit.place_nodes(flow, whole)
+        before, parts = Snapshot(json.dumps(whole), draft.keys), parts_of(whole)
+        warning = edit.apply(flow, whole, self.catalog(draft.row.id))
+        saved = self._save(draft, whole, carried_over(draft.keys, parts, parts_of(whole), edit.key), edit)
+        if saved is not draft:
+            history.record(before, saved.row.version, edit.typing_in)
+            with self._lock:
+                self._histories[draft.row.id, edit.tab] = history
+        known = {*draft.addresses, *flow.keys_on_canvas()}
+        return Outcome(
+            saved, warning=warning, added=[k for k in saved.at(edit.trail).keys_on_canvas() if k not in known]
+        )
+
+    def _step(self, draft: Draft, edit: Edit, history: UndoHistory) -> Outcome:
+        if not (snapshots := history.redoable if edit.action == "redo" else history.undoable):
+            with self._lock:
+                if history is not self._histories.get((draft.row.id, edit.tab), history):
+                    raise Conflict("The flow has been changed elsewhere, so this tab's earlier edits cannot be undone.")
+            return Outcome(draft)
+        saved = self._save(draft, json.loads(snapshots[-1].document), snapshots[-1].keys, edit)
+        history.record_step(Snapshot(draft.row.document, draft.keys), saved.row.version, is_redo=edit.action == "redo")
+        return Outcome(saved)
+
+    def _keep(self, draft: Draft, version: int) -> Outcome:
+        """An action names the version that was on screen. In the history, that outlasts the edits that follow."""
+        if not (meant := self.drafts.recent(draft.row.id, version)):
+            raise Conflict("The flow has been changed elsewhere meanwhile. Look at it, and try again.")
+        self._store.versions.keep(draft.row.id, meant.row)
+        return Outcome(draft)
+
+    def _save(self, old: Draft, flow: Raw, keys: Keys, edit: Edit) -> Draft:
+        try:
+            return self.drafts.save(old, flow, keys, edit.sender, edit.number, keep_old=edit.action == "restore")
+        except Conflict:
+            raise _Overtaken from None

@@ -1,0 +1,137 @@
+"""An edit as a page sends it, and what it does to a flow."""
+
+import base64
+import json
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from engine.errors import NotFound, WaylineError
+from engine.flow.document import Raw
+from engine.flow.skill_files import with_skill
+from engine.flow.skill_folders import from_bytes
+from engine.runs.blocking import block_on
+from engine.workbench.past import Past
+from engine.workbench.recording import record, with_test
+from engine.workbench.testing import tests_of
+from studio.editing.catalog import Catalog
+from studio.editing.changes import Add, Arrange, Connect, Delete, Move, Position
+from studio.editing.clipboard import Duplicate, Paste
+from studio.editing.draft import OpenFlow
+from studio.editing.entries import EditRows, SetField
+from studio.editing.form import text_at
+from studio.editing.keys import PREFIX
+from studio.editing.links import Attach
+from studio.editing.notes import AddNote, WriteNote, notes_of
+from studio.editing.outline import find
+from studio.editing.sub_flows import CopyIn, Group
+
+_CHANGES = TypeAdapter(
+    Annotated[
+        Add | Move | Arrange | Connect | Delete | Group | Attach | Paste | Duplicate | AddNote,
+        Field(discriminator="op"),
+    ]
+)
+_TEXTS = ("text", "name", "file")  # the parts of an edit that name nothing, whatever they look like
+
+OnTheCanvas = Literal["change", "field", "note", "rows", "update", "skill"]
+OnTheFile = Literal["restore", "add test", "remove test"]  # whichever of its sub-flows is on the canvas
+
+
+class ChangedElsewhere(WaylineError):
+    """A text was typed over one that has since been replaced."""
+
+
+class Edit(BaseModel):
+    """A page sends its edits one at a time, and each until it has the answer. So one may come twice."""
+
+    sender: str = Field(max_length=40)  # one load of one page
+    number: int
+    tab: str = ""  # outlives a reload, as its undo history does
+    trail: str = ""
+    action: OnTheCanvas | OnTheFile | Literal["undo", "redo", "keep"]
+    content: dict[str, Any] = {}  # names nodes, rows and edges by their keys
+    was: str | None = None  # the text that this one was typed over
+    key: str | None = Field(default=None, pattern=rf"^{PREFIX}\w{{1,30}}$")  # for the node or row that it adds
+    layout: dict[str, Position] = {}  # where the canvas has put nodes that have no position in the file
+
+    @property
+    def typing_in(self) -> str | None:
+        """What the edits of one stretch of typing have in common."""
+        is_typed = self.action in ("field", "note") and self.content.get("control") not in ("switch", "choice")
+        return json.dumps({**self.content, "text": None}) if is_typed else self.content.get("gesture")
+
+    def place_nodes(self, flow: OpenFlow, whole: Raw) -> None:
+        """Looking at a flow changes no file, so an automatic layout is saved with the first edit."""
+        positions = {str(flow.name_of(key)): position for key, position in self.layout.items()}
+        unplaced = {id: position for id, position in positions.items() if id not in flow.document.layout}
+        Arrange(positions=unplaced).apply(flow.level.part_of(whole))
+
+    def apply(self, flow: OpenFlow, whole: Raw, catalog: Catalog) -> str | None:
+        """Changes `whole`, the JSON of the draft. Returns a warning, if there is one. It blocks."""
+        if self.action in get_args(OnTheFile):
+            return self._apply_to_file(flow.draft.row.id, whole, catalog)
+        if len(flow.level.crumbs) != len(self.trail and self.trail.split("/")):
+            raise NotFound("The sub-flow that this was for has been removed.")
+        if self.was is not None and self.current_text(flow) not in (self.was, self.content["text"]):
+            raise ChangedElsewhere("It was changed elsewhere meanwhile.")
+        return self._operation(flow, _named(self.content, flow.name_of), catalog)(flow.level.part_of(whole))
+
+    def current_text(self, flow: OpenFlow) -> str:
+        """What the field or the note that this edit is for shows."""
+        content = _named(self.content, flow.name_of)
+        if self.action == "field":
+            return text_at(flow.raw, content["node"], content["path"])
+        for note in notes_of(flow.document.notes):
+            if note.id == content["id"]:
+                return note.text
+        raise NotFound("The note has been removed.")
+
+    def _operation(self, flow: OpenFlow, content: Raw, catalog: Catalog) -> Callable[[Raw], str | None]:
+        match self.action:
+            case "field":
+                entry = SetField(**content)
+                is_flow = entry.path == ["flow"] and find(flow.raw, entry.node)["kind"] == "flow"
+                if is_flow and not flow.document.sub_flow(entry.text) and (saved := catalog.saved(entry.text)):
+                    return CopyIn(node=entry.node, name=entry.text, saved=saved).apply
+                return entry.apply
+            case "note":
+                return WriteNote(**content).apply
+            case "rows":
+                return EditRows(**content).apply
+            case "update":
+                if not (saved := catalog.saved(name := find(flow.raw, content["node"])["flow"])):
+                    raise NotFound(f'There is no longer a saved flow called "{name}".')
+                return CopyIn(node=content["node"], name=name, saved=saved).apply
+            case "skill":
+                found = from_bytes(base64.b64decode(content["file"]), [*flow.document.ids(), *catalog.tools])
+                return lambda raw: with_skill(raw, found.skill) or " ".join(found.notes) or None
+        change = _CHANGES.validate_python(content)
+        return (catalog.filled_in(change) if isinstance(change, Add) else change).apply
+
+    def _apply_to_file(self, id: str, whole: Raw, catalog: Catalog) -> None:
+        if self.action == "restore":  # the tests stay, since they are what tells whether going back has helped
+            old = json.loads(catalog.store.versions.document(id, self.content["version"]))
+            tests = {"tests": whole["tests"]} if "tests" in whole else {}
+            whole.clear()
+            whole.update(old | tests)
+        elif self.action == "add test":
+            past = Past(catalog.store, self.content["run"])
+            with_test(whole, block_on(lambda: record(past)))
+        else:
+            tests = zip(whole.get("tests", []), tests_of(whole), strict=True)
+            whole["tests"] = [case for case, test in tests if test.name != self.content["name"]]
+
+
+def _named(value: Any, name_of: Callable[[str], int | str]) -> Any:
+    """An edit's content, with ids in place of keys. An edge's key is its two ends and its port, with colons between."""
+    if isinstance(value, dict):
+        return {name_of(key): item if key in _TEXTS else _named(item, name_of) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_named(item, name_of) for item in value]
+    if isinstance(value, str) and ":" in value:
+        source, _, rest = value.partition(":")
+        port, colon, target = rest.rpartition(":")
+        return f"{name_of(source)}:{port}{colon}{name_of(target)}"
+    return name_of(value) if isinstance(value, str) else value

@@ -1,0 +1,90 @@
+"""Keys: identities of a flow's nodes and rows that a rename or a move does not change. They are not in the file."""
+
+import secrets
+from collections.abc import Iterator
+from functools import cache
+from hashlib import blake2s
+from typing import NamedTuple
+
+from engine.flow.document import Document, Edge, Raw
+from engine.flow.validation import file_fields, part_in
+from engine.runtime.fields import Part
+from engine.runtime.node import Node, kind_named
+from studio.editing.outline import walk
+
+PREFIX = "~"  # which no id has
+
+
+class Address(NamedTuple):
+    """Where a node is in one version of a file, or with `field` and `row`, where one of its rows is."""
+
+    level: tuple[str, ...]  # the names in `flows` that lead to its sub-flow
+    node: str  # empty for the flow's own rows
+    field: str = ""
+    row: int | str = ""
+
+
+Keys = dict[Address, str]
+Parts = dict[Address, object]
+
+
+def parts_of(flow: Raw, level: tuple[str, ...] = ()) -> Parts:
+    """The JSON of each node and row. Rows are spelled out in place. Of two nodes with one id, the first counts."""
+    parts: Parts = dict(_rows(Address(level, ""), flow, Document))
+    for node, _ in walk(flow.get("nodes", [])):
+        if parts.setdefault(address := Address(level, node["id"]), node) is node:
+            parts.update(_rows(address, node, kind_named(node["kind"]) or Node))
+    for name, inner in flow.get("flows", {}).items():
+        parts |= parts_of(inner, (*level, name))
+    return parts
+
+
+def with_defaults(parts: Parts, stored: Keys) -> Keys:
+    """A key for each part. One that the editor has neither made nor moved has a key that follows from its address."""
+    keys = {address: stored[address] for address in parts if address in stored}
+    taken = set(keys.values())
+    for address in parts.keys() - keys.keys():
+        keys[address] = _default(address)
+        while keys[address] in taken:
+            keys[address] += "+"
+    return keys
+
+
+def without_defaults(keys: Keys) -> Keys:
+    return {address: key for address, key in keys.items() if key != _default(address)}
+
+
+def carried_over(keys: Keys, before: Parts, after: Parts, first_new: str | None = None) -> Keys:
+    """The keys after an edit, in which the first new part gets `first_new`.
+
+    Edits work in place, so the same Python object keeps its key. So does one that has replaced another at its address.
+    """
+    by_object = {id(part): keys[address] for address, part in before.items()}
+    found = {address: by_object.pop(id(part)) for address, part in after.items() if id(part) in by_object}
+    free = set(keys.values()) - set(found.values())
+    offered = iter([first_new] if first_new and first_new not in keys.values() else [])
+    for address in (address for address in after if address not in found):
+        found[address] = keys[address] if keys.get(address) in free else next(offered, PREFIX + secrets.token_hex(6))
+    return found
+
+
+def _default(address: Address) -> str:
+    return PREFIX + blake2s(ascii(tuple(address)).encode(), digest_size=6).hexdigest()
+
+
+def _rows(owner: Address, raw: Raw, model: type[Part]) -> Iterator[tuple[Address, object]]:
+    for field, part in _row_fields(model).items():
+        if isinstance(rows := raw.get(field), list | dict):
+            for row in list(rows) if isinstance(rows, dict) else range(len(rows)):
+                rows[row] = part.spelled_out(rows[row])
+                if isinstance(rows[row], dict):
+                    yield owner._replace(field=field, row=row), rows[row]
+
+
+@cache
+def _row_fields(model: type[Part]) -> dict[str, type[Part]]:
+    return {
+        name: part
+        for name, field in file_fields(model).items()
+        if (part := part_in(field.annotation)) and part not in (Node, Document, Edge, field.annotation)
+    }

@@ -1,0 +1,40 @@
+"""One tab's undo history."""
+
+from collections import deque
+from typing import NamedTuple
+
+from engine import limits
+from studio.editing.keys import Keys
+
+UNDO_STEPS = 200
+_MOST_CHARACTERS = 50 * limits.MEGABYTE
+
+
+class Snapshot(NamedTuple):
+    document: str
+    keys: Keys
+
+
+class UndoHistory:
+    """It holds only while the draft is at `version`. After that, going back would throw away someone else's work."""
+
+    def __init__(self, version: int) -> None:
+        self.version = version
+        self.undoable: deque[Snapshot] = deque(maxlen=UNDO_STEPS)
+        self.redoable: deque[Snapshot] = deque(maxlen=UNDO_STEPS)
+        self._typing_in: str | None = None
+
+    def record(self, before: Snapshot, version: int, typing_in: str | None) -> None:
+        """Typing in one field is one step, however often it is saved."""
+        if typing_in is None or typing_in != self._typing_in:
+            self.undoable.append(before)
+        while sum(len(snapshot.document) for snapshot in self.undoable) > _MOST_CHARACTERS:
+            self.undoable.popleft()
+        self.redoable.clear()
+        self.version, self._typing_in = version, typing_in
+
+    def record_step(self, before: Snapshot, version: int, *, is_redo: bool) -> None:
+        source, sink = (self.redoable, self.undoable) if is_redo else (self.undoable, self.redoable)
+        source.pop()
+        sink.append(before)
+        self.version, self._typing_in = version, None

@@ -1,0 +1,68 @@
+"""All that a page needs to draw a draft and to edit it."""
+
+from typing import Any
+
+from engine.flow.document import Document, Raw
+from engine.graph.topology import Link
+from engine.runtime.fields import Part
+from engine.runtime.node import OUT, Node, all_kinds, kind_named
+from studio.editing.catalog import Catalog
+from studio.editing.draft import OpenFlow
+from studio.editing.form import Section, blank_form, filled_sections
+from studio.editing.outline import walk
+from studio.editing.picture import about, edge_key, kind_title, picture_of
+
+FLOW_FORM, UNKNOWN_FORM = "@flow", "@unknown"
+
+
+def view_of(flow: OpenFlow, catalog: Catalog) -> dict[str, Any]:
+    draft, level = flow.draft, flow.level
+    problems = level.locate(draft.problems)
+    nodes = {node["id"]: node for node, _ in reversed(list(walk(flow.raw.get("nodes", []))))}
+    forms = {flow.key_of(id): _form(flow, id, kind_named(node["kind"]) or Node, node) for id, node in nodes.items()}
+    return {
+        "version": draft.row.version,
+        "name": draft.row.name,
+        "trail": flow.trail,
+        "crumbs": level.crumbs,
+        "picture": picture_of(level.document, problems, level.trail, flow.key_of),
+        "problems": [
+            {"severity": problem.severity, "message": problem.message, "key": flow.key_of(problem.node or "")}
+            for problem in problems
+        ],
+        "forms": forms | {"": _form(flow, "", Document, flow.raw)},
+        "offers": catalog.offers(level.document),
+        "looseEdges": _loose_edges(flow),
+    }
+
+
+def blank_forms() -> dict[str, dict[str, Any]]:
+    """By kind."""
+
+    def form(model: type[Part], title: str, icon: str, about: str) -> dict[str, Any]:
+        return {"title": title, "icon": icon, "about": about, "sections": _as_json(blank_form(model))}
+
+    return {
+        **{kind: form(model, kind_title(model, kind), model.icon, about(model)) for kind, model in all_kinds().items()},
+        FLOW_FORM: form(Document, "Flow", "workflow", "Select a node to edit it."),
+        UNKNOWN_FORM: form(Node, "Unknown kind", Node.icon, "This version does not know this kind."),
+    }
+
+
+def _form(flow: OpenFlow, node: str, model: type[Part], raw: Raw) -> list[dict[str, Any]]:
+    sections = filled_sections(model, raw)
+    for section in sections:
+        for row in section.rows:
+            row.key = flow.key_of(node, section.name, row.inputs[0].path[1])
+    return _as_json(sections)
+
+
+def _as_json(sections: list[Section]) -> list[dict[str, Any]]:
+    return [section.model_dump(exclude_defaults=True) for section in sections]
+
+
+def _loose_edges(flow: OpenFlow) -> list[dict[str, str]]:
+    """Those that cannot be drawn, since one of their ends is no node. They are listed, so that they can be removed."""
+    links = {Link(edge.source, edge.port or OUT, edge.target) for edge in flow.document.edges}
+    loose = sorted(links.difference(flow.document.topology().links))
+    return [{"key": edge_key(link, flow.key_of), **link._asdict()} for link in loose]
