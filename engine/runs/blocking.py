@@ -3,10 +3,10 @@
 import asyncio
 import os
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from engine.errors import WaylineError
 
@@ -19,6 +19,11 @@ def _loop_of(process: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name=_THREAD, daemon=True).start()
     return loop
+
+
+def in_background(work: Coroutine[Any, Any, T]) -> asyncio.Future[T]:
+    """For a caller whose own loop must not be held up. Cancelling the future cancels the work."""
+    return asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop_of(os.getpid())))
 
 
 def block_on(work: Callable[[], Awaitable[T]]) -> T:

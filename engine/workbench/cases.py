@@ -1,6 +1,7 @@
 """A saved test, as it stands in a flow's `tests`."""
 
 import hashlib
+import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -34,6 +35,19 @@ class Decided(Entry):
     who: dict[str, JsonValue] = {}  # may decide
 
 
+class Edited(Entry):
+    """An input that a person gave a step in place of its own, and who was then asked to approve it."""
+
+    step: str
+    kind: str
+    input: JsonValue
+    sign_offs: list[dict[str, JsonValue]] = []
+
+    @property
+    def node(self) -> str:
+        return re.split(r"[#\[(]", self.step.rpartition("/")[2])[0]
+
+
 class Passed(Entry):
     """A step on the path. Its `mark` only serves to say where values began to differ."""
 
@@ -49,6 +63,7 @@ class Case(Entry):
     input: JsonValue = ""
     state: dict[str, JsonValue] = {}  # these two come from its thread
     memories: dict[str, Any] = {}
+    edits: list[Edited] = []
     answers: list[Recorded] = []
     decisions: list[Decided] = []
     path: list[Passed] = []

@@ -13,7 +13,7 @@ from engine.flow.validation import validate
 from engine.redaction import Redactor
 from engine.runtime.events import Event
 from engine.values import as_text, shorten, to_json
-from engine.workbench.cases import Case, Decided, Recorded
+from engine.workbench.cases import Case, Decided, Edited, Recorded
 from engine.workbench.differences import difference
 from engine.workbench.past import Past
 from engine.workbench.replay import FAILURE, REQUEST, UNFINISHED, Replay
@@ -33,7 +33,7 @@ async def record(past: Past) -> Raw:
     if differs := difference(real, case.model_dump(include=set(real))):
         raise WaylineError(
             f"This run comes out differently when it is replayed, so it cannot be a test. {differs}. "
-            "An edited value, an interruption or the order of parallel branches can cause that. Choose another run."
+            "An interruption or the order of parallel branches can cause that. Choose another run."
         )
     case = await _without_secrets(past, case)
     saved = case.model_dump(mode="json", exclude_defaults=True)
@@ -55,6 +55,11 @@ def _given(past: Past) -> Case:
         input=json.loads(past.run.input),
         state={key: value for key, value in state.items() if (key, value) not in past.document.state.items()},
         memories=past.at_first_step().memories,
+        edits=[
+            Edited(step=path, kind=start["kind"], input=start["input"], sign_offs=start["sign_offs"])
+            for path, start in past.starts.items()
+            if start.get("edited")
+        ],
         answers=list(_answers(past)),
         decisions=list(_decisions(past)),
     )
@@ -65,6 +70,8 @@ async def _played(past: Past, case: Case) -> Case:
     replay = Replay(validate(past.flow)[0], case, is_recording=True)
     end = await replay.play()
     case.name = shorten(as_text(case.input), 60) or "No input"
+    if case.edits:
+        case.name += f", with another input for {', '.join(dict.fromkeys(edit.node for edit in case.edits))}"
     case.status, case.output, case.error = str(end["status"]), end.get("output"), error_of(end)
     case.path, case.final_state = path_of(replay.history), replay.history.state
     case.decisions = [decided for decided in case.decisions if not any(decided is left for left in replay.undecided)]
@@ -90,7 +97,7 @@ def _with_placeholders(past: Past) -> Case | None:
     written = to_json({key: value for key, value in past.flow.items() if key != "tests"})
     redactor = Redactor((secret for secret in past.secrets() if secret not in written), "[secret-{}]")
     case, has_changed = _given(past), False
-    for entry in (case, *case.answers, *case.decisions):
+    for entry in (case, *case.edits, *case.answers, *case.decisions):
         for name in (name for name in _FROM_OUTSIDE if name in entry.model_fields_set):
             if (redacted := redactor.value(value := getattr(entry, name))) != value:
                 setattr(entry, name, redacted)
@@ -99,13 +106,13 @@ def _with_placeholders(past: Past) -> Case | None:
 
 
 def with_test(flow: Raw, test: Raw) -> None:
-    """It replaces one with the same input and decisions: saving again is how a test is brought up to date."""
+    """It replaces one with the same inputs and decisions: saving again is how a test is brought up to date."""
 
     def situation(case: Any) -> Any:
         entries = case.get("decisions") if isinstance(case, dict) else None
         listed = (entry for entry in entries if isinstance(entry, dict)) if isinstance(entries, list) else ()
         decisions = [(entry.get("decision"), entry.get("value")) for entry in listed]
-        return isinstance(case, dict) and (case.get("input"), case.get("memories"), decisions)
+        return isinstance(case, dict) and (case.get("input"), case.get("memories"), case.get("edits"), decisions)
 
     others = [case for case in flow.get("tests") or () if situation(case) != situation(test)]
     taken = [case.get("name") for case in others if isinstance(case, dict)]

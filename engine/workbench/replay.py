@@ -46,6 +46,8 @@ class Replay:
         case, document = self.case, self._document
         journal = self._journal = Journal(case.run, self.history, _nothing, self._decide, _nothing)
         journal.append("workflow_start", input=case.input, state=document.state | case.state)
+        for edit in case.edits:  # as in a fork, a step that has begun keeps its input
+            journal.append("node_start", node=edit.node, path=edit.step, **edit.model_dump(exclude={"step"}))
         none: Any = None  # each step gets its own, in `run`
         rehearsal = case.rehearsal and not self.live
         execution = Execution(journal, none, _named_tools(document), none, document.budget, rehearsal, stand_in=self)

@@ -73,7 +73,9 @@ def _rename_in_joined_values(flow: Raw, old: str, new: str) -> None:
 def _rename_in_tests(tests: Any, old: str, new: str) -> None:
     in_path = re.compile(rf"(?<![^/]){re.escape(old)}(?=[#\[(/]|$)")
     for test in (test for test in tests if isinstance(test, dict)) if isinstance(tests, list) else ():
-        for entries in filter(lambda found: isinstance(found, list), map(test.get, ("answers", "decisions", "path"))):
+        for entries in filter(
+            lambda found: isinstance(found, list), map(test.get, ("edits", "answers", "decisions", "path"))
+        ):
             for entry in entries or ():
                 if isinstance(entry, dict) and isinstance(entry.get("step"), str):
                     entry["step"] = in_path.sub(new, entry["step"])

@@ -6,6 +6,7 @@ from engine import WaylineError, saved_tests
 from engine.examples import examples
 from engine.flow.writing import export
 from engine.runs.blocking import block_on
+from engine.workbench.forks import fork
 from engine.workbench.recording import record, with_test
 from tests.support.flows import agent, approval, call, frame, node, raw, router, text
 from tests.support.model_server import Reply
@@ -102,6 +103,29 @@ def test_it_notices_a_lost_approval_and_each_answer_of_a_turn(saved, desk, model
     for changed, said in ((flow(needs_approval=False), "no longer asks a person"), (flow(first="2"), r"messages\[0\]")):
         with pytest.raises(AssertionError, match=said):
             saved(run, changed).check()
+
+
+def test_a_run_with_an_edited_input_is_saved_as_it_happened_beside_the_old_test(desk, model, tmp_path):
+    model.answer = lambda request: "Noted"
+    flow = raw([text("a"), agent("b"), text("c")])
+    first = desk.run(flow)
+    edited = desk.go_back(fork, first, "b", input="mine")
+    for run in (first, edited, desk.go_back(fork, edited, "c")):
+        with_test(flow, block_on(lambda past=desk.past(run): record(past)))  # noqa: B008
+    assert [(test["name"], test["answers"][0]["sent"]["messages"]) for test in flow["tests"]] == [
+        ("x", ["a(x)"]),
+        ("x, with another input for b", ["mine"]),
+    ]
+    (tmp_path / "flow.json").write_text(export(flow), encoding="utf-8")
+    for test in saved_tests(tmp_path / "flow.json"):
+        test.check()
+
+
+@pytest.mark.parametrize("decide", ["approve", "reject"])
+def test_the_sign_off_of_an_edited_input_in_a_frame_is_replayed(desk, saved, decide):
+    flow = raw([approval("ok"), frame("pipeline", "p", text("a"), text("b"))])
+    edited = desk.go_back(fork, desk.run(flow).approve(), "b", input=None)
+    saved(getattr(edited, decide)()).check()
 
 
 def test_a_run_that_has_not_ended_is_no_test(desk, saved):
