@@ -4,7 +4,7 @@ from typing import Any
 
 import reflex as rx
 
-from studio.components.widgets import DraftButton, EditButton
+from studio.components.widgets import ClosePanelButton, DraftButton, EditButton
 from studio.editing.word_diff import Piece
 
 Text = str | rx.Var[str]
@@ -26,6 +26,11 @@ def submit(label: str, action: str, look: str = "", symbol: str | None = None, *
 
 def icon_button(name: str, label: Text, **props: Any) -> rx.Component:
     return button(icon(name), look="quiet square", aria_label=label, title=label, **props)
+
+
+def close_panel(label: str) -> rx.Component:
+    """It gives the side of the editor back to the inspector."""
+    return ClosePanelButton.create(icon("x"), class_name="button quiet square", aria_label=label, title=label)
 
 
 def edit_button(

@@ -2,12 +2,11 @@
 
 import reflex as rx
 
-from studio.components.basics import callout, icon_button, tag
+from studio.components.basics import callout, close_panel, icon_button, tag
 from studio.components.shell import is_admin
 from studio.components.widgets import Composer, KindIcon, Reply
 from studio.states.chat import ChatState, Exchange
 from studio.states.run import RunState
-from studio.states.side import SideState
 
 
 def chat() -> rx.Component:
@@ -17,7 +16,7 @@ def chat() -> rx.Component:
             KindIcon.create(icon="messages-square", kind="agent"),
             rx.el.div(rx.el.h2("Chat", rx.cond(ChatState.rehearses, tag("Rehearsal")))),
             icon_button("message-square-plus", "New chat", on_click=ChatState.begin_anew),
-            icon_button("x", "Close the chat", on_click=SideState.toggle("chat")),
+            close_panel("Close the chat"),
         ),
         rx.el.div(
             rx.el.div(rx.foreach(ChatState.exchanges, _exchange), role="log", class_name="stack"),

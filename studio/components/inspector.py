@@ -3,7 +3,7 @@
 import reflex as rx
 
 from engine import limits
-from studio.components.basics import status
+from studio.components.basics import pager, status
 from studio.components.widgets import Inspector
 from studio.states.editor import EditorState
 from studio.states.history import Listed
@@ -12,7 +12,7 @@ from studio.states.run import RunState
 
 def inspector() -> rx.Component:
     return Inspector.create(
-        rx.cond(RunState.recent, _recent_runs()),
+        rx.cond((RunState.flow_id == EditorState.flow_id) & RunState.recent, _recent_runs()),
         run_id=RunState.run_id,
         seq=RunState.seq,
         skill_bytes=limits.SKILL_BYTES,
@@ -31,5 +31,8 @@ def _recent_runs() -> rx.Component:
 
     every = rx.el.a("All runs", href=f"/runs?flow={EditorState.flow_id}", class_name="link")
     return rx.el.section(
-        rx.el.header(rx.el.h3("Recent runs"), every), rx.foreach(RunState.recent, line), class_name="recent"
+        rx.el.header(rx.el.h3("Runs"), every),
+        rx.foreach(RunState.recent, line),
+        pager(rx.Var.create(RunState.trail).length() > 0, RunState.has_older, RunState.turn),
+        class_name="recent",
     )

@@ -8,7 +8,7 @@ from reflex_components_core.core.banner import has_too_many_connection_errors as
 
 from engine.workbench.sheets import TABLE_BYTES
 from studio.components.basics import button, empty, icon
-from studio.components.widgets import Commands, DropZone, Notice, Popover, Pulse, Saving, SignOut
+from studio.components.widgets import AddressWriter, Commands, DropZone, Notice, Popover, Pulse, Saving, SignOut
 from studio.editing.levels import Crumb
 from studio.states.home import HomeState
 from studio.states.shell import ShellState
@@ -54,6 +54,7 @@ def shell(
             on_beat=[event.temporal for event in (ShellState.pulse, *pulse)], on_hidden_beat=ShellState.pulse.temporal
         ),
         Saving.create(),
+        AddressWriter.create(change=ShellState.address_change, on_done=ShellState.address_written),
         Commands.create(may_edit=may_edit),
         rx.cond(
             may_edit,

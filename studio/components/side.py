@@ -8,6 +8,7 @@ from studio.components.basics import (
     actions,
     button,
     callout,
+    close_panel,
     diff,
     draft_button,
     edit_button,
@@ -21,7 +22,6 @@ from studio.components.basics import (
 from studio.components.widgets import KindIcon
 from studio.editing.comparison import Change
 from studio.states.saved_tests import SavedTestsState, Verdict
-from studio.states.side import SideState
 from studio.states.versions import Entry, VersionsState
 
 
@@ -54,16 +54,17 @@ def saved_tests() -> rx.Component:
         "decisions, with no model, and says where the flow departs from it.",
         class_name="muted",
     )
-    live = draft_button(
-        icon("sparkles"),
-        "Run with the real model",
-        on_ready=SavedTestsState.check(True),
-        disabled=SavedTestsState.is_running,
+    live = draft_button(icon("sparkles"), "Run with the real model", on_ready=SavedTestsState.run_live, keeps=True)
+    stop = button(icon("square"), "Stop the tests", on_click=SavedTestsState.stop)
+    found = rx.fragment(
+        rx.el.ul(rx.foreach(SavedTestsState.verdicts, _verdict), class_name="verdicts"),
+        rx.cond(SavedTestsState.is_running & SavedTestsState.is_live, stop, live),
     )
-    mode = rx.cond(SavedTestsState.is_live, "With the real model, only the path counts.", "Replayed after every edit.")
-    found = rx.fragment(rx.el.ul(rx.foreach(SavedTestsState.verdicts, _verdict), class_name="verdicts"), live)
-    content = rx.cond(SavedTestsState.is_loaded, rx.cond(SavedTestsState.verdicts, found, none), loading())
-    return _panel("tests", "flask-conical", "Tests", rx.cond(SavedTestsState.is_running, "Running…", mode), content)
+    is_loaded = SavedTestsState.router.url.path.split("/")[2] == SavedTestsState.flow_id
+    is_live = is_loaded & SavedTestsState.is_live
+    mode = rx.cond(is_live, "With the real model, only the path counts.", "Replayed after every edit.")
+    content = rx.cond(is_loaded, rx.cond(SavedTestsState.verdicts, found, none), loading())
+    return _panel("tests", "flask-conical", "Tests", mode, content)
 
 
 def _panel(name: str, symbol: str, title: str, about: Any, content: rx.Component) -> rx.Component:
@@ -71,7 +72,7 @@ def _panel(name: str, symbol: str, title: str, about: Any, content: rx.Component
         rx.el.header(
             KindIcon.create(icon=symbol, kind="tool"),
             rx.el.div(rx.el.h2(title), rx.el.p(about)),
-            icon_button("x", f"Close the {name}", on_click=[SideState.toggle(name), VersionsState.pulse]),
+            close_panel(f"Close the {name}"),
         ),
         rx.el.div(content, class_name="stack"),
         class_name="inspector",
@@ -121,7 +122,7 @@ def _change(change: Change) -> rx.Component:
 def _verdict(verdict: Verdict) -> rx.Component:
     return rx.el.li(
         rx.el.div(
-            rx.cond(verdict.departure, status("failed"), status("completed", "Passed")),
+            rx.cond(verdict.status == "passed", status("completed", "Passed"), status(verdict.status)),
             rx.el.span(verdict.name),
             edit_icon("trash-2", f"Remove the test {verdict.name}", "remove test", {"name": verdict.name}),
         ),

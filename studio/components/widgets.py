@@ -32,7 +32,36 @@ class DraftCanvas(Canvas):
     library = f"{_UI}/editor/DraftCanvas.jsx"
     tag = "DraftCanvas"
 
-    on_select: rx.EventHandler[_nothing]
+
+class SidePanel(rx.Component):
+    library = f"{_UI}/editor/SidePanel.jsx"
+    tag = "SidePanel"
+
+    names: rx.Var[list[str]]
+    on_change: rx.EventHandler[_nothing]
+
+
+class PanelButton(rx.Component):
+    library = f"{_UI}/editor/SidePanel.jsx"
+    tag = "PanelButton"
+
+    panel: rx.Var[str]
+    title: rx.Var[str]
+
+
+class ClosePanelButton(rx.Component):
+    library = f"{_UI}/editor/SidePanel.jsx"
+    tag = "ClosePanelButton"
+
+    title: rx.Var[str]
+
+
+class AddressWriter(rx.Component):
+    library = f"{_UI}/AddressWriter.jsx"
+    tag = "AddressWriter"
+
+    change: rx.Var[dict[str, Any]]
+    on_done: rx.EventHandler[passthrough_event_spec(int)]
 
 
 class Workspace(rx.Component):
@@ -81,18 +110,28 @@ class KindIcon(rx.Component):
     kind: rx.Var[str]
 
 
+class RunLink(rx.Component):
+    library = f"{_UI}/run/RunLink.jsx"
+    tag = "RunLink"
+
+    path: rx.Var[str]
+    run: rx.Var[str]
+    title: rx.Var[str]
+
+
 class RunPanel(rx.Component):
     library = f"{_UI}/run/RunPanel.jsx"
     tag = "RunPanel"
 
     run_id: rx.Var[str]
+    flow_id: rx.Var[str]  # where it can be saved as a test
     seq: rx.Var[int]
     held_up: rx.Var[str]
     origin: rx.Var[str]
     source: rx.Var[str]
     picture: rx.Var[dict[str, Any]]
     may_edit: rx.Var[bool]
-    in_editor: rx.Var[bool]  # there a run can be saved as a test; on its own page it can be replayed
+    in_editor: rx.Var[bool]  # there a step runs again with the draft; on its own page a run can be replayed
     on_milestone: rx.EventHandler[_nothing]
     on_review: rx.EventHandler[_text]
     on_stop: rx.EventHandler[_nothing]

@@ -15,8 +15,11 @@ from studio.components.widgets import (
     DraftBar,
     DraftCanvas,
     ExportButton,
+    PanelButton,
     PictureButton,
     Popover,
+    RunLink,
+    SidePanel,
     WhenOpen,
     Workspace,
 )
@@ -27,7 +30,6 @@ from studio.states.launch import LaunchState
 from studio.states.run import RunState
 from studio.states.saved_tests import SavedTestsState
 from studio.states.shell import ShellState
-from studio.states.side import SideState
 from studio.states.tables import TableLaunchState
 from studio.states.versions import VersionsState
 from studio.states.ways_in import WaysInState
@@ -64,8 +66,14 @@ def _tools() -> rx.Component:
         )
 
     def side(symbol: str, label: str, panel: str) -> rx.Component:
-        show = [SideState.toggle(panel), *_SIDE_PULSES]
-        return icon_button(symbol, label, on_click=show, aria_pressed=SideState.shown == panel, data_command=label)
+        return PanelButton.create(
+            icon(symbol),
+            panel=panel,
+            class_name="button quiet square",
+            aria_label=label,
+            title=label,
+            data_command=label,
+        )
 
     export = Popover.create(
         rx.el.span(icon("download"), rx.el.span("Export", class_name="optional")),
@@ -107,31 +115,34 @@ def _tools() -> rx.Component:
 
 def _workspace() -> rx.Component:
     canvas = DraftCanvas.create(
-        on_select=SideState.make_room_to_edit,
         on_review=ApprovalState.open,
         on_resume=RunState.resume,
         on_open=ShellState.open_sub_flow,
     )
     panel = run_panel(
-        rx.el.a(
+        RunLink.create(
             icon("clapperboard"),
-            "Replay",
-            href=f"/runs/{RunState.run_id}",
+            rx.el.span("Replay", class_name="optional"),
+            aria_label="Replay",
+            path=f"/runs/{RunState.run_id}",
             class_name="button small quiet",
             title="Open this run's own page",
         ),
         icon_button("x", "Hide this run", on_click=RunState.show("")),
         run_id=RunState.run_id,
+        flow_id=RunState.flow_id,
         in_editor=True,
         on_show=RunState.show,
         on_milestone=[RunState.pulse, ChatState.pulse],
     )
     comparison = Canvas.create(picture=VersionsState.picture, key=f"comparing {VersionsState.compared}")
-    is_comparing = (SideState.shown == "versions") & (VersionsState.compared != 0)
-    side = rx.match(SideState.shown, ("chat", chat()), ("versions", versions()), ("tests", saved_tests()), inspector())
+    is_comparing = VersionsState.compared != 0
+    panels = {"chat": chat(), "versions": versions(), "tests": saved_tests()}
+    side = SidePanel.create(*panels.values(), inspector(), names=list(panels), on_change=_SIDE_PULSES)
+    is_of_this_flow = RunState.router.url.path.split("/")[2] == RunState.flow_id
     return rx.el.main(
         rx.cond(is_comparing, comparison, canvas),
         side,
-        rx.cond(~rx.Var.create(is_comparing) & RunState.run_id, panel),
+        rx.cond(~rx.Var.create(is_comparing) & is_of_this_flow & RunState.run_id, panel),
         class_name="workspace",
     )

@@ -4,7 +4,7 @@ from studio.components.approval import approval_dialog
 from studio.components.basics import icon, loading
 from studio.components.run import run_panel
 from studio.components.shell import breadcrumb, may_edit, missing, shell
-from studio.components.widgets import Canvas
+from studio.components.widgets import Canvas, RunLink
 from studio.states.approval import ApprovalState
 from studio.states.run import RunPageState, RunState
 from studio.states.shell import ShellState
@@ -14,15 +14,18 @@ is_ready = ~RunPageState.is_missing & (RunPageState.router.url.path.split("/")[2
 
 def run() -> rx.Component:
     gone = rx.cond(RunPageState.is_missing, missing("run", "Check the link."), rx.el.main(loading(), class_name="page"))
-    edit = rx.el.a(
+    edit = RunLink.create(
         icon("pencil"),
         rx.el.span("Edit the flow", class_name="optional"),
-        href=f"/flows/{RunPageState.flow_id}",
+        aria_label="Edit the flow",
+        path=f"/flows/{RunPageState.flow_id}",
+        run=RunPageState.run_id,
         class_name="button",
     )
     table = rx.el.a(
         icon("table"),
         rx.el.span("Its table", class_name="optional"),
+        aria_label="Its table",
         href=f"/tables/{RunPageState.table}",
         class_name="button",
     )
@@ -56,6 +59,7 @@ def _workspace() -> rx.Component:
     )
     panel = run_panel(
         run_id=RunPageState.run_id,
+        flow_id=RunPageState.flow_id,
         on_milestone=RunState.pulse,
         on_show=lambda id: rx.redirect(f"/runs/{id}"),
         picture=RunPageState.picture,

@@ -69,7 +69,7 @@ class ChatState(rx.State):
 
     async def _refresh(self) -> Then:
         """The canvas follows the message whose turn it is."""
-        if not await is_shown(self, "chat"):
+        if not is_shown(self, "chat"):
             return None
         store, flow_id = runner().store, id_in_address(self)
         if flow_id != self._flow_id:

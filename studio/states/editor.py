@@ -21,7 +21,7 @@ class EditorState(rx.State):
         except NotFound:
             return None
         self.flow_id, self.name = row.id, row.name
-        return RunState.show_latest_of(row.id)
+        return RunState.show_in_editor(row.id)
 
     @rx.event
     def show_name(self, name: str) -> None:

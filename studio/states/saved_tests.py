@@ -1,64 +1,100 @@
 """A flow's saved tests beside the canvas. They are replayed after every edit."""
 
-from asyncio import to_thread
+import asyncio
+import json
 from dataclasses import dataclass
 
 import reflex as rx
 
 from engine.errors import FlowError
-from engine.flow.document import Raw
-from engine.runs.blocking import block_on
+from engine.runs.blocking import in_background
 from engine.runs.world import models_of
 from engine.runtime.chat import Models
-from engine.workbench.testing import tests_of
+from engine.workbench.testing import SavedTest, tests_of
 from studio.services import runner
-from studio.states.shell import Then, id_in_address
+from studio.states.shell import Then, flow_at, id_in_address
 from studio.states.side import is_shown
+
+_playing: dict[str, asyncio.Future["Verdict"]] = {}  # by tab, the test that it waits for
 
 
 @dataclass
 class Verdict:
     name: str
-    departure: str
+    status: str = "running"  # and then passed, failed or stopped
+    departure: str = ""
 
 
 class SavedTestsState(rx.State):
+    flow_id: str = ""  # that the verdicts are of
     verdicts: list[Verdict] = []
-    is_loaded: bool = False
     is_running: bool = False
     is_live: bool = False
 
-    _checked: str = ""  # which version of which flow
+    _version: int = 0
+    _round: int = 0  # the verdicts of any other are no longer wanted
+    _tests: list[SavedTest] = []
 
     @rx.event
     async def pulse(self) -> Then:
-        if self.is_running or not await is_shown(self, "tests"):
+        """An edit does not cut a live round short, since its calls have been paid for."""
+        flows, id = runner().store.flows, id_in_address(self)
+        if not is_shown(self, "tests") or (self.is_running and self.is_live and id == self.flow_id):
             return None
-        id = id_in_address(self)
-        version = await to_thread(runner().store.flows.version_of, id)
-        if not self._checked.startswith(id):
-            self.verdicts, self.is_loaded = [], False
-        return SavedTestsState.check(False) if version and f"{id} {version}" != self._checked else None
+        version = await asyncio.to_thread(flows.version_of, id)
+        if not version or (id, version) == (self.flow_id, self._version):
+            return None
+        row = await asyncio.to_thread(flows.get, id)
+        return self._begin(tests_of(await asyncio.to_thread(json.loads, row.document)), row.version, is_live=False)
+
+    @rx.event
+    async def run_live(self, version: int) -> Then:
+        return self._begin(tests_of(await flow_at(self, version)), version, is_live=True)
+
+    @rx.event
+    def stop(self) -> None:
+        self._end_round()
 
     @rx.event(background=True)
-    async def check(self, live: bool) -> None:
-        store = runner().store
-        async with self:
-            if self.is_running:
-                return
-            row = await to_thread(store.flows.get, id_in_address(self))
-            self.is_running, self.is_live, self._checked = True, live, f"{row.id} {row.version}"
-        verdicts = []
+    async def play(self, round: int) -> None:
+        tab = self.router.session.client_token
         try:
-            verdicts = await to_thread(lambda: _verdicts(store.flows.raw(row.id), models_of(store) if live else None))
+            async with self:
+                tests, is_live = list(self._tests), self.is_live
+            models = await asyncio.to_thread(models_of, runner().store) if is_live else None
+            for position, test in enumerate(tests):
+                async with self:
+                    if round != self._round:
+                        return
+                    playing = _playing[tab] = in_background(_verdict(test, models))
+                await asyncio.wait([playing])
+                async with self:
+                    if round == self._round:
+                        self.verdicts[position] = playing.result()
         finally:
             async with self:
-                self.verdicts, self.is_running, self.is_loaded = verdicts, False, True
+                if round == self._round:
+                    self._end_round()
+
+    def _begin(self, tests: list[SavedTest], version: int, *, is_live: bool) -> Then:
+        self._end_round()
+        self.flow_id, self._version, self._tests = id_in_address(self), version, tests
+        self.verdicts, self.is_running, self.is_live = [Verdict(test.name) for test in tests], True, is_live
+        return SavedTestsState.play(self._round)
+
+    def _end_round(self) -> None:
+        if playing := _playing.pop(self.router.session.client_token, None):
+            playing.cancel()
+        self._round, self._tests, self.is_running = self._round + 1, [], False
+        self.verdicts = [
+            Verdict(one.name, "stopped" if one.status == "running" else one.status, one.departure)
+            for one in self.verdicts
+        ]
 
 
-def _verdicts(flow: Raw, live: Models | None) -> list[Verdict]:
-    """On a loop of their own, so that a long replay holds up no page."""
+async def _verdict(test: SavedTest, live: Models | None) -> Verdict:
     try:
-        return [Verdict(test.name, block_on(lambda test=test: test.departure(live)) or "") for test in tests_of(flow)]
+        departure = await test.departure(live)
     except FlowError as error:
-        return [Verdict(test.name, f"The flow cannot run. {error.problems[0].message}") for test in tests_of(flow)]
+        departure = f"The flow cannot run. {error.problems[0].message}"
+    return Verdict(test.name, "failed" if departure else "passed", departure or "")

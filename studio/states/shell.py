@@ -3,7 +3,8 @@
 import json
 import logging
 from asyncio import to_thread
-from typing import cast
+from itertools import count
+from typing import Any, cast
 from urllib.parse import urlencode
 
 import reflex as rx
@@ -17,6 +18,8 @@ logger = logging.getLogger(__name__)
 
 Then = EventType[()] | None  # the events that a handler sets off
 
+_address_changes = count(1)
+
 
 class ShellState(rx.State):
     waiting: int = 0
@@ -24,6 +27,7 @@ class ShellState(rx.State):
     notice_is_error: bool = False
     account: str = ""  # these two are for showing; gate.py decides
     role: str = ""
+    address_change: dict[str, Any] = {}  # until the browser has made it
 
     _page: str = ""
 
@@ -46,9 +50,14 @@ class ShellState(rx.State):
         self.notice, self.notice_is_error = notice, is_error
 
     @rx.event
+    def address_written(self, number: int) -> None:
+        if self.address_change.get("number") == number:
+            self.address_change = {}
+
+    @rx.event
     def open_sub_flow(self, node: str) -> Then:
         trail = "/".join(filter(None, [trail_in_address(self), node]))
-        return rx.redirect(f"{self.router.url.path}?{urlencode({'in': trail})}")
+        return rx.redirect(f"{self.router.url.path}?{query_with(self, {'in': trail, 'node': '', 'step': ''})}")
 
 
 def report(exception: Exception) -> EventSpec:
@@ -58,6 +67,17 @@ def report(exception: Exception) -> EventSpec:
         logger.error("A page's request failed", exc_info=exception)
         notice = "Something went wrong in Wayline. The terminal that runs it has the details."
     return cast(EventSpec, ShellState.tell(notice, True))
+
+
+def query_with(state: rx.State, params: dict[str, str]) -> str:
+    """The page's query, with these parameters changed. An empty one is left out."""
+    return urlencode({name: value for name, value in {**state.router.url.query_parameters, **params}.items() if value})
+
+
+async def note_in_address(state: rx.State, **params: str) -> None:
+    """Say what is being looked at, for Back, a reload and a copied link. The page does not load again."""
+    change = {"number": next(_address_changes), "page": state.router.url.path, "params": params}
+    (await state.get_state(ShellState)).address_change = change
 
 
 def id_in_address(state: rx.State) -> str:

@@ -67,7 +67,7 @@ class VersionsState(rx.State):
 
     async def _look(self) -> None:
         store, id = runner().store, id_in_address(self)
-        if not (await is_shown(self, "versions") and await to_thread(store.flows.version_of, id)):
+        if not (is_shown(self, "versions") and await to_thread(store.flows.version_of, id)):
             self.compared = 0
             return
         flow, rows = await to_thread(lambda: (store.flows.get(id), store.versions.of(id)))

@@ -35,7 +35,7 @@ HANDLERS = {
     None: r".*\.setvar",
     "nobody": r"state\.(hydrate|hydrate_and_load|set_is_hydrated)|on_load_internal_state\..*",
     "approver": r"(shell|approval|inbox|profile|run_page|update_vars_internal|frontend_event_exception)_state\..*"
-    r"|run_state\.(show|show_alone|pulse)",
+    r"|run_state\.(show_alone|pulse)",
     "admin": r"(settings|secrets|collections|servers|channels|people|audit)_state\..*",
 }
 

@@ -63,7 +63,7 @@ function Breadcrumb({ name, crumbs }) {
   }
   const go = (event, trail) => {
     event.preventDefault();
-    navigate(addressWith({ in: trail, node: "" }));
+    navigate(addressWith({ in: trail, node: "", step: "" }));
   };
   return (
     <nav aria-label="Breadcrumb" className="trail">

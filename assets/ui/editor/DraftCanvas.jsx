@@ -1,6 +1,7 @@
 import { Canvas } from "../canvas/Canvas.jsx";
 import { draft } from "./draft.js";
 import { useOptimisticPicture } from "./optimistic.js";
+import { makeRoomToEdit } from "./SidePanel.jsx";
 
 const noteLayout = (positions) => draft.set({ layout: { ...draft.get().layout, ...positions } });
 
@@ -10,6 +11,13 @@ export function DraftCanvas(props) {
   const { flow, view, catalog } = draft.use((state) => state);
   if (!view || !catalog) return null;
   return (
-    <Canvas key={`${flow} ${view.trail}`} {...props} picture={picture} kinds={catalog.kinds} onLaidOut={noteLayout} />
+    <Canvas
+      key={`${flow} ${view.trail}`}
+      {...props}
+      picture={picture}
+      kinds={catalog.kinds}
+      onLaidOut={noteLayout}
+      onSelect={makeRoomToEdit}
+    />
   );
 }

@@ -21,6 +21,11 @@ export function post(action, content = {}, more = {}) {
   return enqueue({ ...here(), action, content, ...more });
 }
 
+/** Makes an edit to a flow's file as a whole, from any page. */
+export function postTo(flow, action, content) {
+  return flow === draft.get().flow ? post(action, content) : enqueue({ flow, trail: "", action, content });
+}
+
 /** Makes an edit on the canvas. What it adds is selected at once, so that the next keys are for that. */
 export function edit(change) {
   const key = { add: newKey(), note: `note-${randomName()}` }[change.op];

@@ -1,7 +1,8 @@
 import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useEffect, useMemo, useRef, useState } from "react";
+import { replaceParams, useParam } from "../address.js";
 import { cardWith, everyCard, reveal, useSelectedCard } from "../canvas/selection.js";
-import { afterEdits, post } from "../editor/actions.js";
+import { afterEdits, postTo } from "../editor/actions.js";
 import { draft } from "../editor/draft.js";
 import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
 import { canResume, currentStep, placeOf, waitingSteps, workedSeconds } from "./fold.js";
@@ -14,6 +15,7 @@ const NO_PICTURE = { within: "", nodes: [] };
 
 export function RunPanel({
   runId,
+  flowId,
   seq,
   heldUp,
   origin,
@@ -37,22 +39,19 @@ export function RunPanel({
   const titles = useMemo(() => new Map(everyCard(picture.nodes).map(({ id, title }) => [id, title])), [picture]);
   const titleOf = (step) => (step.within === within && titles.get(step.node)) || step.node;
   const isLive = mayEdit && !run.isReplay;
-  const goBackWithDraft = (to) =>
-    afterEdits((version) => onGoBack({ ...to, version: String(version) }), { keeps: true });
-  const goingBack = { canFork: origin !== "trial", onGoBack: mayEdit && (inEditor ? goBackWithDraft : onGoBack) };
+  const goBack = (to) => onGoBack({ ...to, run: runId });
+  const goBackWithDraft = (to) => afterEdits((version) => goBack({ ...to, version: String(version) }), { keeps: true });
+  const goingBack = { canFork: origin !== "trial", onGoBack: mayEdit && (inEditor ? goBackWithDraft : goBack) };
   const [isFolded, setIsFolded] = useState(false);
-  // A step chosen in the timeline shows until another node is selected on the canvas.
-  const [chosen, setChosen] = useState({});
   const step =
-    (chosen.selected === selected && run.steps.get(chosen.path)) ||
+    useChosenStep(run, within, selected) ||
     currentStep(run, placeOf(within, selected)) ||
     (origin === "trial" && run.steps.values().next().value);
   const [waiting] = waitingSteps(run);
   const Chevron = isFolded ? ChevronUp : ChevronDown;
   const choose = (choice) => {
-    const node = choice.within === within ? choice.node : "";
-    setChosen({ path: choice.path, selected: node });
-    reveal(cardWith(picture, "id", node)?.key);
+    reveal(choice.within === within ? cardWith(picture, "id", choice.node)?.key : "");
+    replaceParams({ step: choice.path });
   };
   return (
     <section className="run-panel" aria-label="Run" data-tall={!inEditor}>
@@ -76,8 +75,12 @@ export function RunPanel({
           />
         )}
         {isLive && canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
-        {inEditor && origin !== "trial" && ["completed", "failed"].includes(run.status) && (
-          <Action icon={FlaskConical} label="Save as a test" onClick={() => post("add test", { run: runId })} />
+        {isLive && flowId && origin !== "trial" && ["completed", "failed"].includes(run.status) && (
+          <Action
+            icon={FlaskConical}
+            label="Save as a test"
+            onClick={() => postTo(flowId, "add test", { run: runId })}
+          />
         )}
         {isLive && ["running", "paused"].includes(run.status) && (
           <Action icon={Square} label="Stop" onClick={() => onStop()} />
@@ -119,11 +122,28 @@ export function RunPanel({
   );
 }
 
+/** The step that was chosen in the timeline. It shows until the selection on the canvas moves away from it. */
+function useChosenStep(run, within, selected) {
+  const step = run.steps.get(useParam("step"));
+  const node = step?.within === within ? step.node : "";
+  const last = useRef(selected);
+  useEffect(() => {
+    if (step && selected !== last.current && selected !== node) replaceParams({ step: "" });
+    last.current = selected;
+  });
+  return (!selected || selected === node) && step;
+}
+
 function Action({ icon: Icon, label, isMain, onClick }) {
   return (
-    <button type="button" className={isMain ? "button small primary" : "button small"} onClick={onClick}>
+    <button
+      type="button"
+      className={isMain ? "button small primary" : "button small"}
+      aria-label={label}
+      onClick={onClick}
+    >
       <Icon size={14} aria-hidden="true" />
-      {label}
+      <span className={isMain ? undefined : "optional"}>{label}</span>
     </button>
   );
 }
