@@ -44,6 +44,8 @@ def _build() -> None:
     fingerprint = _fingerprint()
     command = [sys.executable, "-m", "reflex", "export", "--frontend-only", "--no-zip", "--no-ssr"]
     environment = {**os.environ, "PYTHONIOENCODING": "utf-8"}
+    for copied in ("ui", "styles"):  # Reflex copies only what is newer, and never removes a file
+        shutil.rmtree(ROOT / ".web/public" / copied, ignore_errors=True)
     built = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, encoding="utf-8", errors="replace")
     if built.returncode:
         log = (built.stdout + built.stderr)[-4000:]

@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.support.editor import Editor
 from tests.support.flows import agent, raw
 from tests.support.model_server import Reply
+from tests.support.network import forgive_lost_connections
 
 
 def test_a_supervisor_with_a_gated_tool_is_drawn_and_watched(open_flow, page, model):
@@ -55,7 +56,7 @@ def test_a_handoff_chat_goes_on_over_a_restart(studio, open_flow, page, model, c
     say("Still dead")
     expect(chat).to_contain_text("Send it in")
     assert (model.requests[-1].system, "Reboot it" in model.requests[-1].text) == ("Support.", True)
-    complaints[:] = [complaint for complaint in complaints if "WebSocket connection" not in complaint]
+    forgive_lost_connections(complaints)
 
 
 def upload(editor, button, name, content):
@@ -83,7 +84,7 @@ def test_a_skill_is_imported_given_to_an_agent_and_exported(studio, open_flow, p
     upload(editor, "Import a SKILL.md or ZIP", "SKILL.md", file)
     expect(page.get_by_text("Not imported: references/orders.md")).to_be_visible()
     with page.expect_download() as download:
-        editor.inspector.get_by_role("link", name="sales").click()
+        editor.inspector.get_by_role("button", name="sales").click()
     assert download.value.path().read_text() == file
     editor.select("a")
     editor.inspector.get_by_text("Advanced").click()

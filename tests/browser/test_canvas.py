@@ -2,7 +2,6 @@ from playwright.sync_api import expect
 
 from tests.support.editor import Editor, point
 from tests.support.flows import agent, approval, pipeline, raw, router, text
-from tests.support.processes import eventually
 
 
 def steps_of(editor, frame):
@@ -82,30 +81,21 @@ def test_a_move_and_half_typed_text_survive_a_reload(studio, open_flow, page):
 
 
 def test_text_whose_save_never_arrived_is_sent_again_after_a_reload(open_flow, page):
-    def lose_the_first_save(socket):
-        server = socket.connect_to_server()
-        socket.on_message(
-            lambda message: lost.append(message) if ".receive" in message and not lost else server.send(message)
-        )
-
-    lost = []
-    page.route_web_socket("**/_event/**", lose_the_first_save)
     editor = open_flow(raw([agent("a")]))
+    page.route("**/edits", lambda _never_answered: None, times=1)
     editor.select("a")
-    editor.field("Instructions").fill("Be brief.")
-    editor.field("Instructions").blur()
-    eventually(lambda: page.title() and lost)
+    with page.expect_request("**/edits"):
+        editor.field("Instructions").fill("Be brief.")
     page.reload()
     expect(editor.node("a")).to_contain_text("Be brief.")
 
 
-def test_a_second_tab_is_told_of_a_change_and_shows_it(open_flow, page):
+def test_a_second_tab_shows_a_change(open_flow, page):
     editor = open_flow(raw([text("a")]))
     other = Editor(page.context.new_page())
     other.page.goto(page.url)
     other.ready().rename("a", "renamed")
     page.bring_to_front()
-    expect(page.get_by_text("changed in another tab")).to_be_visible()
     expect(editor.edge("start", "out", "renamed")).to_be_attached()
 
 

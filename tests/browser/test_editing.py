@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.support.editor import Editor, point
 from tests.support.flows import agent, approval, raw, text
 from tests.support.model_server import Reply
-from tests.support.network import Cable
+from tests.support.network import Cable, forgive_lost_connections
 from tests.support.processes import eventually
 
 SPREAD_OUT = {"start": [0, 0], "a": [200, 0], "b": [520, 170], "end": [900, 0]}
@@ -179,4 +179,4 @@ def test_no_edit_and_no_event_is_lost_while_offline(studio, page, model, complai
         page.goto(f"{cable.url}/flows/{id}")
         expect(editor.ready().node("wait")).to_be_attached()
         page.goto("about:blank")
-    complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]
+    forgive_lost_connections(complaints)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.editor import Editor, point
 from tests.support.flows import agent, approval, node, raw, router, text
+from tests.support.network import forgive_lost_connections
 from tests.support.processes import eventually
 
 ROW = {"start": [0, 20], "a": [150, 0], "b": [450, 0], "c": [750, 0], "end": [1050, 20]}
@@ -109,7 +110,7 @@ def test_a_restart_leaves_the_cursor_where_it_is(bare_studio, page, complaints):
     page.keyboard.press("Backspace")
     editor.saved()
     assert nodes_of(bare_studio, id)["a"]["label"] == "Hello!"
-    complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]
+    forgive_lost_connections(complaints)
 
 
 def test_delete_removes_what_is_highlighted(studio, open_slowly):
@@ -197,6 +198,7 @@ def test_the_selected_node_is_in_the_address(studio, page, open_flow):
     page.reload()
     expect(editor.field("Id")).to_have_value("b")
     page.get_by_role("link", name="Inbox").click()
+    expect(page.get_by_role("heading", name="Inbox")).to_be_visible()
     page.go_back()
     expect(editor.field("Id")).to_have_value("b")
 

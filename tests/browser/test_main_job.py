@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from engine import Flow
 from tests.support.editor import Editor
 from tests.support.model_server import Reply
+from tests.support.network import forgive_lost_connections
 
 TICKET = "BUG: login fails"
 
@@ -60,13 +61,13 @@ def test_from_an_empty_canvas_to_an_exported_file(studio, model, page, complaint
     expect(page.get_by_text("cannot be reached")).to_be_attached()
     studio.start()
     expect(page.get_by_text("cannot be reached")).not_to_be_attached()
-    complaints[:] = [complaint for complaint in complaints if "WebSocket connection" not in complaint]
+    forgive_lost_connections(complaints)
     page.reload()
     expect_statuses(editor, agent="done", agent_2="done", approval="waiting")
     expect(editor.dialog.get_by_label("Value")).to_have_value("Sorry, it is mended now.")
     editor.button("Approve").click()
     expect(editor.status).to_have_text("completed")
-    expect(editor.panel.get_by_role("region", name="Run output")).to_contain_text("Sorry, it is mended now.")
+    expect(editor.output()).to_contain_text("Sorry, it is mended now.")
     assert len(model.requests) == 2
 
     editor.run(TICKET)
@@ -77,7 +78,7 @@ def test_from_an_empty_canvas_to_an_exported_file(studio, model, page, complaint
 
     editor.button("Export").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Flow file").click()
+        editor.button("Flow file").click()
     download.value.save_as(tmp_path / "flow.json")
     for name, value in model.environment.items():
         monkeypatch.setenv(name, value)

@@ -88,7 +88,7 @@ class Person:
     def come_to_rest(self):
         """Gives the texts that the page says are not saved, and discards them."""
         self.page.evaluate("document.activeElement.blur()")
-        self.page.wait_for_function("sessionStorage.edits === undefined || sessionStorage.edits === '[]'")
+        self.page.wait_for_function("() => (sessionStorage.edits ?? '[]') === '[]'")
         refused = self.page.locator(".refused")
         kept = " ".join(refused.locator("textarea").evaluate_all("boxes => boxes.map((box) => box.value)"))
         while refused.count():

@@ -33,8 +33,10 @@ def serving(database, monkeypatch):
 
     monkeypatch.setenv("WAYLINE_DB", str(database))
     services.runner.cache_clear()
+    services.editor.cache_clear()
     yield serve
     services.runner.cache_clear()
+    services.editor.cache_clear()
 
 
 @contextmanager

@@ -80,6 +80,7 @@ def test_every_route_lets_in_exactly_its_roles(team):
 @pytest.fixture
 def gate(home):
     services.runner.cache_clear()
+    services.editor.cache_clear()
     tokens, state = add_team(home), rx.State(_reflex_internal_init=True)
     [gate] = (middleware for middleware in app._middlewares if isinstance(middleware, Gate))
 
@@ -95,6 +96,7 @@ def gate(home):
 
     yield SimpleNamespace(lets_in=lets_in, state=state)
     services.runner.cache_clear()
+    services.editor.cache_clear()
 
 
 def test_every_event_handler_lets_in_exactly_its_roles(gate):

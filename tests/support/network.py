@@ -108,3 +108,8 @@ def _certify(folder):
     (folder / "wayline.key").write_bytes(
         key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
     )
+
+
+def forgive_lost_connections(complaints):
+    """A browser logs each connection that fails, even when the page copes."""
+    complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]

@@ -19,6 +19,7 @@ def bearer(token):
 
 
 def sign_in(page, name, password=PASSWORD):
+    page.get_by_role("heading", name="Sign in to Wayline").wait_for()
     page.get_by_label("Name", exact=True).fill(name)
     page.get_by_label("Password", exact=True).fill(password)
     page.get_by_role("button", name="Sign in").click()

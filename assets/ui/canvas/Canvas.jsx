@@ -1,6 +1,6 @@
 import "@xyflow/react/dist/base.css";
 import { Background, ControlButton, Controls, ReactFlow, ReactFlowProvider, useStore } from "@xyflow/react";
-import { Plus, Search, StickyNote, WandSparkles } from "lucide-react";
+import { Blocks, Search, StickyNote, WandSparkles } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { openPalette, useCommands } from "../commands/registry.js";
 import { edit } from "../editor/actions.js";
@@ -102,7 +102,7 @@ function Surface({ picture, kinds, onSelect, routes, onLaidOut, onOpen, onReview
           {isEditable && <SelectionBar nodes={graph.nodes} edit={edit} />}
           <Background gap={20} size={1.5} />
           <Controls showInteractive={false} orientation="horizontal" fitViewOptions={viewport.fitOptions}>
-            {isEditable && tool("Add a node", Plus, () => openPalette("add"))}
+            {isEditable && tool("Add a node", Blocks, () => openPalette("add"))}
             {isEditable && tool("Tidy the layout", WandSparkles, hands.tidy)}
             {isEditable && tool("Add a note", StickyNote, hands.addNote)}
             {tool("Find a node", Search, () => openPalette("node"))}

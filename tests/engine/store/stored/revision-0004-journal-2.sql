@@ -138,7 +138,7 @@ CREATE TABLE flows (
 	document VARCHAR NOT NULL, 
 	version INTEGER NOT NULL, 
 	created FLOAT NOT NULL, 
-	updated FLOAT NOT NULL, published INTEGER, stamp VARCHAR, 
+	updated FLOAT NOT NULL, published INTEGER, editor_state VARCHAR, 
 	PRIMARY KEY (id)
 );
 INSERT INTO "flows" VALUES('513145256fdd','Sales and support','{
@@ -558,7 +558,7 @@ CREATE TABLE wayline_version (
 	version_num VARCHAR(32) NOT NULL, 
 	CONSTRAINT wayline_version_pkc PRIMARY KEY (version_num)
 );
-INSERT INTO "wayline_version" VALUES('0003');
+INSERT INTO "wayline_version" VALUES('0004');
 CREATE INDEX ix_runs_created ON runs (created);
 CREATE INDEX runs_by_flow ON runs (flow_id, created);
 CREATE INDEX runs_by_thread ON runs (thread_scope, thread, created);
