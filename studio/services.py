@@ -48,14 +48,15 @@ def editor() -> Editor:
 
 def warm_up(with_models: bool = True) -> None:
     """For a process that will run for long."""
+    from engine.garbage_collection import freeze_imports
     from engine.models.loading import load_litellm
 
     sys.setswitchinterval(0.001)  # after each system call, the event loop waits this long for a busy thread
     _allow_many_connections()
+    freeze_imports()
     if with_models:
         load_litellm()
-    gc.collect()
-    gc.freeze()  # or each full collection walks through all that was imported, and holds everything up meanwhile
+        gc.collect()
 
 
 def _allow_many_connections() -> None:

@@ -2,15 +2,23 @@
 
 import logging
 import os
+import threading
 from functools import cache
 from typing import Any
 
 from engine.models.litellm_glue import install_meter
 
+_loading = threading.Lock()
 
-@cache
+
 def load_litellm() -> Any:
     """Call this off the event loop."""
+    with _loading:  # or each of several first calls would install the meter
+        return _load()
+
+
+@cache
+def _load() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")  # or it reads a stray .env

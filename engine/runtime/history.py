@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from engine.garbage_collection import untrack
 from engine.runtime.events import Event, apply_delta, sizes_after
 from engine.runtime.memory import Memories, remember
 from engine.runtime.run_secrets import RunSecrets
@@ -48,6 +49,7 @@ class History:
     def apply(self, event: Event) -> None:
         self.seq, type = event["seq"], event["type"]
         self.footprint += event.footprint
+        untrack(event)  # a run can have millions
         self.idle_starts = self.idle_starts + 1 if type == "workflow_start" else 0
         self.secrets.note(event, self.started.get(event.path))
         if "key" in event:

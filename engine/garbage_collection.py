@@ -1,0 +1,31 @@
+"""Keeps Python's garbage collector quick. A full collection stops every thread while it visits each tracked object."""
+
+import ctypes
+import gc
+import sys
+
+_NEW_MODULES = 20  # that make it worth freezing again
+
+_untrack = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyObject_GC_UnTrack", ctypes.pythonapi))
+
+
+def untrack(record: dict[str, object]) -> None:
+    """Hide a JSON object from the collector. It can be in no cycle, so counting references is enough to free it."""
+    _untrack(record)
+
+
+def freeze_imports() -> None:
+    """From now on, hide imported modules from the collector, also those that a library imports at its first call.
+
+    Whatever else is alive at such a moment is never collected either, so this must happen only a few times.
+    """
+    modules = 0
+
+    def freeze(phase: str, info: dict[str, int]) -> None:
+        nonlocal modules
+        if phase == "stop" and info["generation"] == 2 and len(sys.modules) >= modules + _NEW_MODULES:
+            modules = len(sys.modules)
+            gc.freeze()
+
+    gc.callbacks.append(freeze)
+    gc.collect()
