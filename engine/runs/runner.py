@@ -130,10 +130,14 @@ class Runner:
         self._carry_on(run)
         return run
 
-    async def resume(self, run: str, *, model: str | None = None) -> str:
+    async def resume(self, run: str, *, model: str | None = None, even_if_cancelled: bool = False) -> str:
+        """A table resumes a row `even_if_cancelled`, since a row never gets a second run."""
+
         def reopen() -> None:
             self._refuse_if_unable(run)
-            self.store.runs.reopen(run, checked_model(model), for_workers=self._queued)
+            self.store.runs.reopen(
+                run, checked_model(model), for_workers=self._queued, even_if_cancelled=even_if_cancelled
+            )
             self.store.interrupts.expire_due([run], for_workers=self._queued)
             self.store.runs.wake_due(run, for_workers=self._queued)
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from typing import NamedTuple
 
 from pydantic import JsonValue
 from sqlalchemy import func, update
@@ -10,10 +11,23 @@ from sqlmodel import col, select
 
 from engine.errors import NotFound
 from engine.store.database import Database
-from engine.store.tables import BatchRow, InterruptRow, RunRow
+from engine.store.tables import BatchRow, InterruptRow, RunRow, runs
 
 HOLD_SECONDS = 6
 _LIGHT = [defer(column) for column in (BatchRow.document, BatchRow.sheet, BatchRow.inputs)]  # pyright: ignore[reportArgumentType]
+
+
+class RowRun(NamedTuple):
+    """The run of one row."""
+
+    id: str
+    status: str
+    is_rejected: bool  # its status is then "failed", and it cannot be resumed
+    epoch: int  # grows whenever work on it begins
+
+    @property
+    def can_resume(self) -> bool:
+        return self.status in ("failed", "cancelled") and not self.is_rejected
 
 
 class BatchStore:
@@ -59,11 +73,24 @@ class BatchStore:
         with self._database.read() as session:
             return list(session.exec(query))
 
-    def statuses(self, id: str) -> dict[int, tuple[str, str]]:
-        """The id and the status of each row's run."""
-        query = select(RunRow.batch_row, RunRow.id, RunRow.status).where(RunRow.batch_id == id)
+    def statuses(self, id: str) -> dict[int, RowRun]:
+        """By row."""
+        is_rejected = runs.c.error.startswith('{"type": "rejected"')
+        query = select(runs.c.batch_row, runs.c.id, runs.c.status, is_rejected).add_columns(runs.c.epoch)
+        with self._database.transaction("read") as connection:
+            return {row: RowRun(*run) for row, *run in connection.execute(query.where(runs.c.batch_id == id))}
+
+    def progress(self, id: str) -> dict[str, tuple[int, int]]:
+        """By status, how many runs have it, and the sum of their epochs. It differs once any row has moved on."""
+        query = select(runs.c.status, func.count(), func.sum(runs.c.epoch)).where(runs.c.batch_id == id)
         with self._database.read() as session:
-            return {row or 0: (run, status) for row, run, status in session.exec(query)}
+            return {status: (count, epochs) for status, count, epochs in session.exec(query.group_by(runs.c.status))}
+
+    def count_waiting(self, id: str) -> int:
+        """How many rows wait for a person."""
+        query = select(func.count(col(InterruptRow.run_id).distinct())).join_from(InterruptRow, RunRow)
+        with self._database.read() as session:
+            return session.exec(query.where(RunRow.batch_id == id, InterruptRow.status == "open")).one()
 
     def runs(self, id: str) -> dict[int, RunRow]:
         """By row, without their inputs and states."""

@@ -114,15 +114,17 @@ class RunStore:
                 wake(connection, connection.scalars(select(runs.c.id).where(*due)).all(), for_workers=for_workers)
                 connection.execute(update(runs).where(*due).values(wakes=None))
 
-    def reopen(self, id: str, model: str | None = None, *, for_workers: bool = False) -> None:
+    def reopen(
+        self, id: str, model: str | None = None, *, for_workers: bool = False, even_if_cancelled: bool = False
+    ) -> None:
         """Make a failed run ready to be claimed again."""
         with self._database.write_rows() as session:
             row = _locked(session, id)
             if row.status == "failed" and json.loads(row.error)["type"] == "rejected":
                 raise Conflict(f"Run {id} was rejected, and a rejection is final. Start a new run.")
-            if row.status in ("completed", "cancelled"):
+            if row.status == "completed" or (row.status == "cancelled" and not even_if_cancelled):
                 raise Conflict(f"Run {id} is {row.status}, so there is nothing to resume. Start a new run.")
-            if row.status == "failed":
+            if row.status in ("failed", "cancelled"):
                 lock_thread(self._database, session, row)
                 if other := unfinished(session, row):
                     raise Conflict(refusal(session, other))

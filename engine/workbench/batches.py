@@ -9,11 +9,10 @@ from dataclasses import asdict
 from typing import Any
 
 from engine.errors import Conflict, WaylineError
-from engine.flow.checks import runnable
 from engine.flow.document import Raw
-from engine.flow.reading import name_of
 from engine.flow.writing import export
 from engine.models.client import NO_MODEL
+from engine.runs.plans import make_plan
 from engine.runs.runner import Runner, checked_model, fitting_input
 from engine.store.audit import acting
 from engine.store.batches import HOLD_SECONDS
@@ -42,7 +41,8 @@ async def create(
     """Returns the batch's id. Unless every row can run, nothing is stored. The sheet's notes may grow."""
 
     def store() -> str:
-        document = runnable(flow, runner.tools)
+        plan = make_plan(text := export(flow), runner.tools)  # which its rows then share
+        document = plan.document
         if not (checked_model(model) or rehearse) and runner.lacks_model(document):
             raise WaylineError(NO_MODEL)
         inputs = []
@@ -55,8 +55,8 @@ async def create(
         batch = BatchRow(
             id=f"t{secrets.token_hex(6)}",
             flow_id=flow_id,
-            flow_name=name_of(flow),
-            document=export(flow),
+            flow_name=plan.name,
+            document=text,
             source=source,
             sheet=to_json(asdict(sheet)),
             inputs=to_json(inputs),
@@ -76,7 +76,7 @@ async def create(
 
 
 def carry_on(runner: Runner, id: str, *, retry: bool = False) -> asyncio.Task[None]:
-    """Start the rows that have no run. With `retry`, resume those that failed. A row never gets a second run."""
+    """Start the rows that have no run. With `retry`, resume the failed and the stopped: none gets a second run."""
     before = _working.get(id)
 
     async def work() -> None:
@@ -89,9 +89,21 @@ def carry_on(runner: Runner, id: str, *, retry: bool = False) -> asyncio.Task[No
     return task
 
 
+async def stop(runner: Runner, id: str) -> None:
+    """Start no more rows, and end the work of those that are running. A row that waits for a person goes on waiting."""
+    await asyncio.to_thread(runner.store.batches.set_status, id, "stopped")
+    rows = await asyncio.to_thread(runner.store.batches.statuses, id)
+    await asyncio.gather(*(_cancel(runner, run.id) for run in rows.values() if run.status == "running"))
+
+
+async def _cancel(runner: Runner, run: str) -> None:
+    with suppress(Conflict):  # it has just ended
+        await runner.wait(await runner.cancel(run))
+
+
 async def resume(runner: Runner, id: str) -> asyncio.Task[None]:
     batch = await asyncio.to_thread(runner.store.batches.get, id, whole=True)
-    await asyncio.to_thread(runnable, json.loads(batch.document), runner.tools)
+    await asyncio.to_thread(make_plan, batch.document, runner.tools)
     await asyncio.to_thread(runner.store.batches.set_status, id, "running")
     return carry_on(runner, id, retry=True)
 
@@ -115,15 +127,18 @@ async def _work(runner: Runner, id: str, retry: bool) -> None:
     async def lane() -> None:
         """A row that waits for a person gives up its place. One that waits for a worker keeps it."""
         for row, input in rows:
-            run, status = known.get(row, ("", "running"))
-            if status != "running" and not (retry and status == "failed"):
+            earlier = known.get(row)
+            if earlier and earlier.status != "running" and not (retry and earlier.can_resume):
                 continue
             if not await is_wanted():
                 return
-            if status == "failed":
-                with suppress(Conflict):  # a rejection is final
-                    await runner.resume(run)
-            run = run or await runner.start(batch.document, input, **options, origin=Origin("table", batch=id, row=row))
+            origin = Origin("table", batch=id, row=row)
+            run = earlier.id if earlier else await runner.start(batch.document, input, **options, origin=origin)
+            if earlier and earlier.can_resume:
+                with suppress(Conflict):  # someone else has seen it through
+                    await runner.resume(run, even_if_cancelled=True)
+            if not await is_wanted():  # a stop in the last moment may have missed this run
+                await _cancel(runner, run)
             while (await runner.wait(run)).status == "running" and await is_wanted():  # noqa: ASYNC110
                 await asyncio.sleep(1)
 

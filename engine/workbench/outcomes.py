@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from typing import Any, Literal
 from pydantic import JsonValue
 
 from engine.store import Store
+from engine.store.batches import RowRun
 from engine.values import as_text, to_json
 from engine.workbench.past import place_of
 
@@ -30,20 +32,32 @@ class Tally:
 
 
 def tally(store: Store, id: str) -> Tally:
-    runs, size = store.batches.statuses(id).values(), store.batches.get(id).size
-    statuses = Counter(status for _, status in runs) + Counter({NOT_STARTED: size - len(runs)})
+    runs = store.batches.statuses(id).values()
+    return Tally(count_statuses([run.status for run in runs], store.batches.get(id).size), count_routes(store, runs))
+
+
+def standing_of(run: RowRun) -> str:
+    """Its status as people are shown it. To a program, a rejection is one kind of failure."""
+    return "rejected" if run.is_rejected else run.status
+
+
+def count_statuses(statuses: Collection[str], size: int) -> dict[str, int]:
+    return dict(Counter(statuses) + Counter({NOT_STARTED: size - len(statuses)}))
+
+
+def count_routes(store: Store, runs: Collection[RowRun]) -> dict[str, int]:
     routes: Counter[str] = Counter({"start:out": len(runs)})
-    for run, status in runs:
-        routes.update(_final_routes(store, run) if status in ("completed", "cancelled") else _routes(store, run))
-    return Tally(dict(statuses), dict(routes))
+    for run in runs:
+        routes.update(_routes(store, run) if run.status == "running" else _routes_at_rest(store, run))
+    return dict(routes)
 
 
-def _routes(store: Store, run: str) -> frozenset[str]:
-    ends = (end for end in store.journal.each(run) if end.type == "node_end" and "port" in end)
+def _routes(store: Store, run: RowRun) -> frozenset[str]:
+    ends = (end for end in store.journal.each(run.id) if end.type == "node_end" and "port" in end)
     return frozenset(f"{place_of(end)}:{port}" for end in ends for port in end.get("ports", [end["port"]]))
 
 
-_final_routes = lru_cache(maxsize=20_000)(_routes)
+_routes_at_rest = lru_cache(maxsize=20_000)(_routes)  # a run that has been worked on since has another epoch
 
 
 def results_file(store: Store, id: str, format: Format) -> bytes:

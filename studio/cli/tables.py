@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ from studio.cli.supplies import read_bytes
 
 if TYPE_CHECKING:
     from engine.runs.runner import Runner
+    from engine.store.batches import RowRun
 
 _FORMATS = (".csv", ".xlsx", ".jsonl")
 _PROGRESS_SECONDS = 0.3
@@ -67,8 +68,8 @@ class TableSession:
             complain(f"\nIt has stopped. To carry on: wayline resume {self._id}")
             raise
         runs = [run for _, run in sorted(store.batches.statuses(self._id).items())]
-        self._report(Result.of(*store.runs.with_interrupts(id)) for id, _ in runs)
-        statuses = {status for _, status in runs}
+        self._report(runs)
+        statuses = {run.status for run in runs}
         return 1 if statuses & {"failed", "cancelled"} else 3 if statuses - {"completed"} else 0
 
     async def _follow(self, begin: Callable[[Runner, str], Awaitable[asyncio.Task[None]]]) -> None:
@@ -83,17 +84,18 @@ class TableSession:
             ) as bar:
                 rows = bar.add_task("Rows", total=batches.get(self._id).size)
                 while not (await asyncio.wait([work], timeout=_PROGRESS_SECONDS))[0]:
-                    runs = await asyncio.to_thread(batches.statuses, self._id)
-                    bar.update(rows, completed=sum(status != "running" for _, status in runs.values()))
+                    found = await asyncio.to_thread(batches.progress, self._id)
+                    bar.update(rows, completed=sum(n for status, (n, _) in found.items() if status != "running"))
             work.result()
         finally:
             work.cancel()
             await self._runner.close()
 
-    def _report(self, results: Iterable[Result]) -> None:
-        from engine.workbench.outcomes import results_file, tally
+    def _report(self, runs: list[RowRun]) -> None:
+        from engine.workbench.outcomes import count_statuses, results_file, standing_of
 
         store = self._runner.store
+        results = (Result.of(*store.runs.with_interrupts(run.id)) for run in runs)
         if self._json:
             print_json_list(results)
         for result in () if self._json else results:
@@ -101,7 +103,7 @@ class TableSession:
                 print_json(event)
             if not (self._events or self._output):
                 say(one_line(result))
-        counts = tally(store, self._id).statuses
+        counts = count_statuses([standing_of(run) for run in runs], store.batches.get(self._id).size)
         complain(", ".join(f"{count:,} {status}" for status, count in counts.items()) + ".")
         if counts.keys() & {"failed", "paused"}:
             complain(f"To retry what failed, or to collect what has been decided: wayline resume {self._id}")

@@ -19,6 +19,7 @@ def table() -> rx.Component:
     edit = rx.el.a(
         icon("pencil"),
         rx.el.span("Edit the flow", class_name="optional"),
+        aria_label="Edit the flow",
         href=f"/flows/{TableState.flow_id}",
         class_name="button",
     )
@@ -51,13 +52,20 @@ def _rows() -> rx.Component:
         Download.create(label, path=f"/api/tables/{TableState.id}/results?as={form}", class_name="quiet")
         for form, label in _FORMATS.items()
     )
-    progress = rx.el.progress(value=TableState.settled, max=TableState.size)
+    progress = rx.el.progress(value=TableState.ended, max=TableState.size)
+    waiting = rx.el.a(
+        icon("user-check"),
+        f"Decide {TableState.waiting} in the inbox",
+        href=f"/inbox?flow={TableState.flow_id}",
+        class_name="button small primary",
+    )
     header = rx.el.header(
-        rx.el.label(f"{TableState.settled} of {TableState.size} rows", progress, class_name="progress"),
+        rx.el.label(f"{TableState.ended} of {TableState.size} rows", progress, class_name="progress"),
         rx.cond(TableState.rehearsal, tag("Rehearsal")),
         rx.el.div(rx.foreach(TableState.counts, count), class_name="chips counts"),
+        rx.cond(TableState.waiting, waiting),
         rx.cond(
-            TableState.status == "running",
+            TableState.is_running,
             button(icon("square"), "Stop", look="small", on_click=TableState.stop),
             rx.cond(
                 TableState.can_resume,

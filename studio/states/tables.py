@@ -2,6 +2,7 @@
 
 import base64
 import json
+import time
 from asyncio import to_thread
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,17 +13,18 @@ from engine.errors import WaylineError
 from engine.flow.validation import validate
 from engine.values import as_text, shorten
 from engine.workbench import batches
-from engine.workbench.outcomes import NOT_STARTED, tally
+from engine.workbench.outcomes import NOT_STARTED, count_routes, count_statuses, standing_of
 from engine.workbench.sheets import Sheet, read_sheet
 from studio.editing.levels import Crumb, descend
 from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.history import PAGE, Listed
-from studio.states.shell import Then, flow_at, id_in_address, trail_in_address
+from studio.states.shell import Then, flow_at, id_in_address, note_in_address, trail_in_address
 from studio.states.wording import ago, gist
 
 _PREVIEWED_ROWS, _PREVIEWED_COLUMNS = 3, 6
-_STATUSES = ("completed", "failed", "cancelled", "paused", "running", NOT_STARTED)
+_ENDED = ("completed", "rejected", "failed")
+_STATUSES = (*_ENDED, "cancelled", "paused", "running", NOT_STARTED)
 
 
 @dataclass
@@ -136,9 +138,10 @@ class TableState(rx.State):
     picture: Picture = {}
     crumbs: list[Crumb] = []
 
-    status: str = ""
     size: int = 0
-    settled: int = 0
+    ended: int = 0
+    waiting: int = 0  # for a person
+    is_running: bool = False
     can_resume: bool = False
     counts: list[tuple[str, int]] = []
     routes: dict[str, int] = {}
@@ -146,6 +149,8 @@ class TableState(rx.State):
     page: int = 0
     has_more: bool = False
     rows: list[Listed] = []
+
+    _seen: str = ""  # all that the figures and the rows depend on
 
     @rx.event
     async def load(self) -> None:
@@ -157,7 +162,9 @@ class TableState(rx.State):
             level = descend(document, trail_in_address(self))
             self.picture, self.crumbs = picture_of(level.document, within=level.trail), level.crumbs
             self.id, self.name, self.source, self.size = batch.id, batch.flow_name, batch.source, batch.size
-            self.flow_id, self.rehearsal, self.only, self.page = batch.flow_id or "", batch.rehearsal, "", 0
+            self.flow_id, self.rehearsal = batch.flow_id or "", batch.rehearsal
+            self.only, page = (self.router.url.query_parameters.get(name, "") for name in ("status", "page"))
+            self.page = max(int(page[:9]) - 1, 0) if page.isdecimal() else 0
             self.notes = (await to_thread(json.loads, batch.sheet))["notes"]
             await self._look()
 
@@ -168,17 +175,15 @@ class TableState(rx.State):
 
     @rx.event
     async def narrow(self, status: str) -> None:
-        self.only, self.page = "" if status == self.only else status, 0
-        await self._look()
+        await self._show("" if status == self.only else status, 0)
 
     @rx.event
     async def turn(self, is_onward: bool) -> None:
-        self.page = max(self.page + (1 if is_onward else -1), 0)
-        await self._look()
+        await self._show(self.only, max(self.page + (1 if is_onward else -1), 0))
 
     @rx.event
     async def stop(self) -> None:
-        await to_thread(runner().store.batches.set_status, self.id, "stopped")
+        await batches.stop(runner(), self.id)
         await self._look()
 
     @rx.event
@@ -186,26 +191,42 @@ class TableState(rx.State):
         await batches.resume(runner(), self.id)
         await self._look()
 
+    async def _show(self, only: str, page: int) -> None:
+        self.only, self.page = only, page
+        await note_in_address(self, status=only, page=str(page + 1) if page else "")
+        await self._look()
+
     async def _look(self) -> None:
+        """While no row runs, a pulse reads only whether anything has changed."""
         store, id = runner().store, self.id
-        self.status = (await to_thread(store.batches.get, id)).status
-        counted, runs = await to_thread(lambda: (tally(store, id), store.batches.statuses(id)))
-        self.counts = [(status, counted.statuses[status]) for status in _STATUSES if status in counted.statuses]
-        self.settled = sum(count for status, count in self.counts if status not in ("running", NOT_STARTED))
-        self.can_resume = bool(counted.statuses.keys() & {"failed", NOT_STARTED})
-        self.only = self.only if self.only in counted.statuses else ""
-        if counted.routes != self.routes:
-            self.routes = counted.routes
-        chosen = sorted(row for row, (_, status) in runs.items() if self.only in ("", status))[self.page * PAGE :]
-        if (rows := await to_thread(_listed, id, chosen[:PAGE])) != self.rows:
+        status, progress = await to_thread(lambda: (store.batches.get(id).status, store.batches.progress(id)))
+        seen = repr((id, status, progress, self.only, self.page, time.time() // 60))  # rows say "2 min ago"
+        if seen == self._seen and "running" not in progress:
+            return
+        self._seen, self.is_running = seen, status == "running" or "running" in progress
+        runs = await to_thread(store.batches.statuses, id)
+        standings = {row: standing_of(run) for row, run in runs.items()}
+        counts = count_statuses(standings.values(), self.size)
+        self.counts = [(name, counts[name]) for name in _STATUSES if name in counts]
+        self.ended = sum(counts.get(name, 0) for name in _ENDED)
+        self.waiting = await to_thread(store.batches.count_waiting, id) if "paused" in counts else 0
+        self.can_resume = NOT_STARTED in counts or any(run.can_resume for run in runs.values())
+        if (routes := await to_thread(count_routes, store, runs.values())) != self.routes:
+            self.routes = routes
+        self.only = self.only if self.only in counts else ""
+        chosen = sorted(row for row, standing in standings.items() if self.only in ("", standing))
+        self.page = min(self.page, max(len(chosen) - 1, 0) // PAGE)
+        shown = chosen[self.page * PAGE :]
+        if (rows := await to_thread(_listed, id, {row: standings[row] for row in shown[:PAGE]})) != self.rows:
             self.rows = rows
-        self.has_more = len(chosen) > PAGE
+        self.has_more = len(shown) > PAGE
 
 
-def _listed(id: str, rows: list[int]) -> list[Listed]:
+def _listed(id: str, standings: dict[int, str]) -> list[Listed]:
     listed = []
-    for run in runner().store.lists.rows_of(id, rows):
+    for run in runner().store.lists.rows_of(id, list(standings)):
         listed.append(line := Listed.of(run, f"Row {run.batch_row + 1}"))
+        line.status = standings[run.batch_row]
         line.outcome = _gist_of(run.interrupt) if run.interrupt else line.outcome
     return listed
 

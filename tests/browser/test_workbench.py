@@ -140,6 +140,25 @@ def test_a_table_is_run_with_shares_on_the_canvas_and_downloaded(page, open_flow
     assert [row["output"] for row in rows] == ["'=BUG: é", "fine", "also fine", "fine too"]
 
 
+def test_a_table_on_a_phone_tells_rejected_rows_from_waiting_ones(studio, page):
+    id = studio.add(raw([approval("ok")]))
+    table = studio.api.post(f"/flows/{id}/tables?column=q", content=b"q\na\nb\nc\n").json()["id"]
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{studio.url}/tables/{table}")
+    editor, rows = Editor(page), page.get_by_role("region", name="Rows")
+    expect(rows.get_by_role("link", name="Decide 3")).to_have_attribute("href", f"/inbox?flow={id}")
+    [asked] = studio.api.get("/runs", params={"flow": id}).json()[0]["interrupts"]
+    studio.api.post(f"/interrupts/{asked['id']}", json={"decision": "reject"})
+    editor.button("1 rejected").click()
+    expect(rows.get_by_role("listitem")).to_have_count(1)
+    page.reload()
+    expect(rows.get_by_role("listitem")).to_contain_text(["rejectedRow"])
+    expect(editor.button("1 rejected")).to_have_attribute("aria-pressed", "true")
+    expect(rows).to_contain_text("1 of 3 rows")
+    expect(editor.button("Resume")).to_have_count(0)
+    expect(editor.button("Download")).to_be_in_viewport(ratio=1)
+
+
 def test_a_table_is_kept_as_one_column_and_its_page_says_what_was_assumed(page, open_flow):
     editor = open_flow(raw([text("t")]))
     editor.command("over a table")

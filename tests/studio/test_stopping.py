@@ -65,8 +65,8 @@ def test_a_studio_ends_its_mcp_servers_and_sends_its_traces(built_site, home, ch
         studio.process.terminate()
         assert (studio.process.wait(), studio.log, is_alive(server)) == (0, "", False)
         assert "template first" in [span.name for span in traces.spans]
-    [(run, status)] = store.batches.statuses(table).values()
-    assert (status, store.runs.get(run).epoch) == ("running", 1)
+    [run] = store.batches.statuses(table).values()
+    assert (run.status, run.epoch) == ("running", 1)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])

@@ -2,17 +2,19 @@ import asyncio
 import csv
 import io
 import json
+import threading
 import zipfile
 
 import pytest
 
-from engine import WaylineError
+from engine import Run, WaylineError
 from engine.runs.runner import Runner
 from engine.store import open_store
 from engine.workbench import batches
-from engine.workbench.outcomes import results_file, tally
+from engine.workbench.outcomes import results_file, standing_of, tally
 from engine.workbench.sheets import read_sheet
-from tests.support.flows import approval, call, raw, router, text
+from tests.support.flows import agent, approval, call, raw, router, text
+from tests.support.model_server import Reply
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.usefixtures("on_both_databases")
@@ -66,6 +68,40 @@ def test_resuming_retries_only_what_failed(desk, bench):
 
     desk.do(resume)
     assert ([row["output"] for row in results(desk, id)], bench.log) == (["a", "b"], ["a", "b", "b"])
+
+
+def test_a_stop_hangs_up_and_a_resume_carries_the_same_runs_on(desk, model, bench):
+    model.answer = lambda request: Reply("Never ends", hold=threading.Event())
+    flow, sheet = raw([call("n", "note"), agent("a")]), read_sheet("t.csv", b"n\n1\n2\n3")
+
+    async def stop_and_resume(runner):
+        id = await batches.create(runner, flow, sheet, "t.csv", column="n", concurrency=2)
+        working = batches.carry_on(runner, id)
+        await asyncio.to_thread(eventually, lambda: len(model.requests) == 2)
+        await batches.stop(runner, id)
+        await working
+        assert tally(runner.store, id).statuses == {"cancelled": 2, "not started": 1}
+        assert await asyncio.to_thread(model.hung_up.wait, 30)
+        model.answer = lambda request: f"Got {request.question}"
+        await (await batches.resume(runner, id))
+        return id
+
+    id = desk.do(stop_and_resume)
+    assert ([row["output"] for row in results(desk, id)], sorted(bench.log)) == (["Got 1", "Got 2", "Got 3"], [*"123"])
+    assert tally(desk.store, id).routes == {"start:out": 3, "n:out": 3, "a:out": 3}
+
+
+def test_a_rejected_row_is_told_from_a_failed_one_and_a_decision_shows_in_the_progress(desk):
+    id = start(desk, raw([approval("ok"), text("t", "{{ nothing }}")]), "q\na\nb\nc\n", column="q")
+    table = desk.store.batches
+    before, rows = table.progress(id), table.statuses(id)
+    assert tally(desk.store, id).routes == {"start:out": 3}
+    Run.load(rows[0].id, store=desk.database).reject()
+    Run.load(rows[1].id, store=desk.database).approve()
+    standings = [(standing_of(run), run.can_resume) for _, run in sorted(table.statuses(id).items())]
+    assert standings == [("rejected", False), ("failed", True), ("paused", False)]
+    assert (table.count_waiting(id), table.progress(id) != before) == (1, True)
+    assert tally(desk.store, id).routes == {"start:out": 3, "ok:rejected": 1, "ok:approved": 1}
 
 
 def test_two_processes_on_one_table_run_each_row_once(desk, bench):
