@@ -8,7 +8,8 @@ from typing import TypeGuard
 from pydantic import JsonValue
 
 from engine.duties import links
-from engine.nodes.agent.review import sample_of
+from engine.runtime.samples import sample_of
+from engine.runtime.schemas import misfit
 from engine.values import as_text, to_json
 from studio.published import Published
 
@@ -23,10 +24,12 @@ class Snippet:
 
 
 def sample_input(flow: Published) -> JsonValue:
-    schema = flow.document.input_schema
-    if schema and isinstance(examples := schema.get("examples"), list) and examples:
-        return examples[0]
-    return sample_of(schema) if schema and schema.get("type", "string") != "string" else "Hello"
+    """The first that fits the input schema, of its examples and a value that is made from it. It blocks."""
+    schema = flow.document.input_schema or {}
+    examples = found[:3] if isinstance(found := schema.get("examples"), list) else []
+    made = sample_of({name: rule for name, rule in schema.items() if name != "examples"}, "Hello")
+    candidates = [*examples, "Hello" if made is None else made]
+    return next((value for value in candidates if misfit(value, schema) is None), candidates[-1])
 
 
 def snippets_for(flow: Published, webhook: str | None, *, has_accounts: bool) -> dict[str, list[Snippet]]:
@@ -43,10 +46,10 @@ def snippets_for(flow: Published, webhook: str | None, *, has_accounts: bool) ->
 
 def _curl(flow: Published, input: JsonValue, has_accounts: bool) -> Snippet:
     lines = [
-        f"curl {shlex.quote(f'{links.studio()}/api/flows/{flow.id}/runs')}",
+        f"curl {shlex.quote(f'{links.studio()}/api/flows/{flow.id}/published/runs')}",
         *([f'-H "Authorization: Bearer ${TOKEN}"'] if has_accounts else []),
         "-H 'Content-Type: application/json'",
-        f"-d {shlex.quote(to_json({'input': input, 'wait': True}))}",
+        f"-d {shlex.quote(to_json({'input': input}))}",
     ]
     return Snippet("Shell", " \\\n  ".join(lines))
 

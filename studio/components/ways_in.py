@@ -25,8 +25,9 @@ def ways_in_dialog() -> rx.Component:
         ("schedule", _schedules()),
         ("openai", _called("Any OpenAI client can chat with this flow, as the model ", rx.el.code(WaysInState.name))),
         ("mcp", _called("An MCP client sees this flow as the tool ", rx.el.code(WaysInState.name))),
-        _called("A program starts a run, and gets its result when it ends or pauses"),
+        _called("A program starts a run, and gets a receipt when it ends or pauses"),
     )
+    misfit = f"Replace the input in the code, or give the input schema an example. It is refused: {WaysInState.misfit}."
     return Modal.create(
         _publication(),
         rx.el.div(
@@ -34,6 +35,7 @@ def ways_in_dialog() -> rx.Component:
         ),
         callout(WaysInState.error),
         way,
+        callout(rx.cond(WaysInState.misfit, misfit, ""), "warning"),
         rx.foreach(WaysInState.snippets, _snippet),
         rx.el.small("An approval always pauses the run. The caller gets its link, and a person decides it in Wayline."),
         open=WaysInState.is_open,

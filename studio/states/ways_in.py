@@ -10,6 +10,7 @@ from engine.duties import links, schedules
 from engine.duties.cron import Cron
 from engine.errors import WaylineError
 from engine.flow.checks import runnable
+from engine.runtime.schemas import misfit
 from engine.store.team_tables import TriggerRow
 from engine.store.triggers import SCHEDULE, WEBHOOK
 from engine.values import as_text, shorten, to_json
@@ -47,6 +48,7 @@ class WaysInState(rx.State):
     triggers: list[Trigger] = []
     input_schema: str = ""  # as JSON, as is the next
     input: str = ""
+    misfit: str = ""  # why the snippets' input has to be replaced
     secret: str = ""  # of the webhook that was just added, until the page has it
     error: str = ""
     is_adding: bool = False  # a schedule
@@ -128,5 +130,7 @@ class WaysInState(rx.State):
         snippets = await to_thread(snippets_for, flow, newest_webhook, has_accounts=self.has_accounts)
         self.draft, self.live, self.name = row.version, row.published or 0, flow.name
         self.snippets, self.triggers = snippets.get(self.way, []), [Trigger.of(trigger) for trigger in rows]
-        self.input_schema, self.input = to_json(flow.document.input_schema), to_json(sample_input(flow))
+        schema, input = flow.document.input_schema, await to_thread(sample_input, flow)
+        self.input_schema, self.input = to_json(schema), to_json(input)
+        self.misfit = await to_thread(misfit, input, schema) or ""
         self.secret, self.error, self.is_adding = "", "", self.way == SCHEDULE and not rows

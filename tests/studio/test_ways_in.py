@@ -320,6 +320,32 @@ def test_a_bad_mcp_request_is_refused(studio):
     assert studio.api.get(f"{studio.url}/mcp").status_code == 405
 
 
+def run_snippet(snippet, **options):
+    command = ["sh", "-ec"] if snippet.title == "Shell" else [sys.executable, "-c"]
+    return subprocess.run([*command, snippet.code], capture_output=True, text=True, **options)
+
+
+@pytest.mark.parametrize(
+    ("schema", "sent"),
+    [
+        ({"type": "string", "enum": ["low", "high"], "examples": ["outdated"]}, "low"),
+        ({"type": "object", "properties": {"age": {"type": "integer", "minimum": 18}}}, {"age": 18}),
+    ],
+)
+def test_the_http_snippet_fits_the_schema_prints_nothing_unapproved_and_heeds_a_withdrawal(
+    studio, monkeypatch, schema, sent
+):
+    monkeypatch.setenv("WAYLINE_URL", studio.url)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    flow = publish(studio, raw(REVIEWED, input_schema=schema))
+    [snippet] = snippets_for(published.find(store_of(studio), flow), None, has_accounts=False)["http"]
+    printed = run_snippet(snippet).stdout
+    assert (json.loads(printed)["status"], "UNSEEN" in printed) == ("paused", False)
+    studio.api.put(f"/flows/{flow}/published", json={"version": None}).raise_for_status()
+    assert "is not published" in run_snippet(snippet).stdout
+    assert [json.loads(run.input) for run, _ in store_of(studio).runs.recent(9, flow)] == [sent]
+
+
 def test_with_accounts_each_way_needs_its_credential_and_the_snippets_work(built_site, home, tmp_path, monkeypatch):
     awkward = 'it\'s "$(touch pwned)" `é` \\n'
     with Studio(home) as studio:
@@ -341,9 +367,7 @@ def test_with_accounts_each_way_needs_its_credential_and_the_snippets_work(built
         snippets = snippets_for(published.find(store, flow), webhook["id"], has_accounts=True)
 
         def run(way):
-            snippet = snippets[way][-1]
-            command = ["sh", "-ec"] if snippet.title == "Shell" else [sys.executable, "-c"]
-            return subprocess.run([*command, snippet.code], cwd=tmp_path, capture_output=True, text=True)
+            return run_snippet(snippets[way][-1], cwd=tmp_path)
 
         with ThreadPoolExecutor(2) as pool:
             done = dict(zip(snippets, pool.map(run, snippets), strict=True))

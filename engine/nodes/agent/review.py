@@ -9,6 +9,7 @@ from pydantic import JsonValue
 from engine.nodes.agent.parts import Check, phrases
 from engine.runtime.calling import call_tool
 from engine.runtime.reading import fault_in_pattern, json_in, occurs
+from engine.runtime.samples import sample_of
 from engine.runtime.schemas import amisfit
 from engine.runtime.step import Step
 from engine.values import as_text
@@ -85,20 +86,4 @@ def fault_of(check: Check) -> str | None:
         return "needs a text as its value"
     if check.rule == "regex" and (fault := fault_in_pattern(str(check.value))):
         return f"has a pattern that RE2 cannot read: {fault}"
-    return None
-
-
-def sample_of(schema: JsonValue) -> JsonValue:
-    """A stand-in of the right shape, for rehearsing an agent that has no sample."""
-    match schema:
-        case {"enum": [first, *_]} | {"examples": [first, *_]} | {"default": first}:
-            return first
-        case {"properties": dict(properties)}:
-            return {name: sample_of(part) for name, part in properties.items()}
-        case {"type": "array", "items": items}:
-            return [sample_of(items)]
-        case {"type": str(type)}:
-            return {"string": "sample", "number": 0, "integer": 0, "boolean": False, "array": [], "object": {}}.get(
-                type
-            )
     return None

@@ -17,7 +17,7 @@ from engine.store.triggers import WEBHOOK
 from engine.text import declared_charset, decode
 from engine.values import OverLimit, parse_json
 from studio.api.rules import ANYONE
-from studio.api.ways_in.receipts import Receipt, receipt_within
+from studio.api.ways_in.receipts import UNFINISHED, Receipt, receipt_within
 from studio.services import runner
 
 router = APIRouter(tags=["ways in"])
@@ -29,10 +29,9 @@ _SIGNED = {
     ],
     "requestBody": {"content": {"application/json": {"schema": {}}, "text/plain": {"schema": {"type": "string"}}}},
 }
-_UNFINISHED = {"model": Receipt, "description": "The run is paused, or still running."}
 
 
-@router.post("/hooks/{id}", dependencies=[ANYONE], openapi_extra=_SIGNED, responses={202: _UNFINISHED})
+@router.post("/hooks/{id}", dependencies=[ANYONE], openapi_extra=_SIGNED, responses={202: UNFINISHED})
 async def receive_webhook(
     id: str,
     request: Request,
@@ -55,7 +54,7 @@ async def receive_webhook(
         raise
     await to_thread(store.triggers.report, webhook, None)
     receipt = await receipt_within(run, wait)
-    response.status_code = 202 if receipt.status in ("running", "paused") else 200
+    response.status_code = receipt.http_status
     return receipt
 
 

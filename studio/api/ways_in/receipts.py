@@ -54,9 +54,16 @@ class Receipt(BaseModel):
         return self.status in ("failed", "cancelled")
 
     @property
+    def http_status(self) -> int:
+        return 202 if self.status in ("running", "paused") else 200
+
+    @property
     def text(self) -> str:
         """The answer, or why there is none."""
         return as_text(self.output) if self.status == "completed" else self.message
+
+
+UNFINISHED = {"model": Receipt, "description": "The run is paused, or still running."}  # for OpenAPI
 
 
 async def receipt_within(run: str, seconds: float) -> Receipt:

@@ -1,0 +1,117 @@
+"""A stand-in value for a JSON Schema: for a rehearsed answer, and for code that calls a flow."""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+from pydantic import JsonValue
+
+_MOST_PARTS, _DEEPEST, _LONGEST_TEXT = 1000, 20, 10_000  # a schema can refer to itself, or ask for a billion items
+_FORMATS = {
+    "date": "2030-01-31",
+    "date-time": "2030-01-31T09:00:00Z",
+    "time": "09:00:00Z",
+    "email": "ada@example.com",
+    "uri": "https://example.com",
+    "uuid": "00000000-0000-4000-8000-000000000000",
+}
+_TEXT = {"type": "string"}
+_IMPLIED_TYPES = {"properties": "object", "items": "array", "minimum": "number", "minLength": "string"}
+
+
+def sample_of(schema: JsonValue, text: str = "sample") -> JsonValue:
+    """It keeps to types, choices, bounds and lengths. Other rules, such as a pattern, it may break."""
+    return _Sampler(schema, text).sample(schema, 0)
+
+
+class _Sampler:
+    def __init__(self, root: JsonValue, text: str) -> None:
+        self._root, self._text, self._parts = root, text, 0
+
+    def sample(self, schema: Any, depth: int, variant: int = 0) -> JsonValue:
+        """Each `variant` is another value, for a list whose items must differ."""
+        self._parts += 1
+        if not isinstance(schema, dict) or depth > _DEEPEST or self._parts > _MOST_PARTS:
+            return None
+        match schema:
+            case {"const": value}:
+                return value
+            case {"enum": [_, *_] as choices} | {"examples": [_, *_] as choices}:
+                return choices[variant % len(choices)]
+            case {"default": value}:
+                return value
+            case {"$ref": str(pointer)}:
+                return self.sample(_merged(schema, "$ref", [self._at(pointer)]), depth + 1, variant)
+            case {"allOf": [first, *others]}:
+                rest = {"allOf": others} if others else {}
+                return self.sample(_merged(schema, "allOf", [self._resolved(first), rest]), depth + 1, variant)
+        for key in ("anyOf", "oneOf"):
+            if options := schema.get(key):
+                return self.sample(_merged(schema, key, [self._resolved(options[0])]), depth + 1, variant)
+        return self._of_type(schema, depth, variant)
+
+    def _of_type(self, schema: dict[str, Any], depth: int, variant: int) -> JsonValue:
+        types = schema.get("type") or [type for key, type in _IMPLIED_TYPES.items() if key in schema] or ["null"]
+        match types if isinstance(types, str) else min(types, key=lambda type: type == "null"):
+            case "object":
+                required, parts = schema.get("required", []), schema.get("properties", {})
+                optional = [name for name, part in parts.items() if part is not False and depth < _DEEPEST // 4]
+                names = dict.fromkeys([*optional, *required])
+                return {name: self.sample(parts.get(name, _TEXT), depth + 1, variant) for name in names}
+            case "array":
+                return self._list(schema, depth)
+            case "string":
+                text = _FORMATS.get(schema.get("format", "")) or f"{variant or ''}{self._text}"
+                shortest = min(int(schema.get("minLength", 0)), _LONGEST_TEXT)
+                return text.ljust(shortest, "x")[: int(schema.get("maxLength", _LONGEST_TEXT))]
+            case "number" | "integer" as type:
+                return _number(schema, type == "integer", variant)
+            case "boolean":
+                return bool(variant % 2)
+        return None
+
+    def _list(self, schema: dict[str, Any], depth: int) -> JsonValue:
+        first = schema.get("prefixItems", [])
+        wanted = max(schema.get("minItems", 0), len(first), bool(schema.get("items")) and depth < _DEEPEST // 4)
+        length = int(min(wanted, schema.get("maxItems", wanted), _MOST_PARTS))
+        schemas = [*first, *[schema.get("items", _TEXT)] * length][:length]
+        return [self.sample(item, depth + 1, n if schema.get("uniqueItems") else 0) for n, item in enumerate(schemas)]
+
+    def _resolved(self, schema: Any) -> Any:
+        is_reference = isinstance(schema, dict) and isinstance(schema.get("$ref"), str)
+        return _merged(schema, "$ref", [self._at(schema["$ref"])]) if is_reference else schema
+
+    def _at(self, pointer: str) -> Any:
+        found: Any = self._root
+        for name in pointer.split("/")[1:]:
+            found = found.get(name.replace("~1", "/").replace("~0", "~")) if isinstance(found, dict) else None
+        return found
+
+
+def _merged(schema: dict[str, Any], key: str, parts: list[Any]) -> dict[str, Any]:
+    """The schema, with the rules of these parts in place of that key."""
+    merged = {name: rule for name, rule in schema.items() if name != key}
+    for part in (part for part in parts if isinstance(part, dict)):
+        both = {"properties", "required"} & merged.keys() & part.keys()
+        merged |= part | {n: merged[n] | part[n] if n == "properties" else merged[n] + part[n] for n in both}
+    return merged
+
+
+def _number(schema: dict[str, Any], is_whole: bool, variant: int) -> int | float:
+    """The one nearest to zero."""
+    lows, highs = (
+        [Fraction(str(schema[key])) for key in keys if type(schema.get(key)) in (int, float)]
+        for keys in (("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum"))
+    )
+    step = Fraction(str(schema.get("multipleOf", 1)))
+    step = Fraction(step.numerator) if is_whole else step
+    nearest = min([max([0, *lows]), *highs])
+    candidates = [(math.floor(nearest / step) + offset) * step for offset in (variant, variant + 1, -variant - 1)]
+    candidates += [(max(lows) + min(highs)) / 2] if lows and highs else []
+
+    def fits(number: Fraction) -> bool:
+        is_excluded = float(number) in (schema.get("exclusiveMinimum"), schema.get("exclusiveMaximum"))
+        return not is_excluded and all(number >= low for low in lows) and all(number <= high for high in highs)
+
+    number = next(filter(fits, candidates), Fraction(0))
+    return int(number) if number.denominator == 1 else float(number)
