@@ -7,6 +7,9 @@ import networkx as nx
 
 from engine.errors import Problem, did_you_mean
 from engine.flow.document import Document
+from engine.nodes import Agent
+from engine.nodes.agent.toolset import tool_name
+from engine.nodes.mcp import Mcp
 from engine.runtime.fields import TOOL
 from engine.runtime.node import Node
 from engine.runtime.tools import Toolbox
@@ -43,6 +46,26 @@ def problems_of(document: Document, node: Node, tools: Toolbox | None) -> Iterat
             )
     if node.parameters is not None and node.parameters.get("type", "object") != "object":
         yield error("invalid-field", 'has "parameters" that are not an object. A tool\'s arguments have names.')
+    if isinstance(node, Agent) and node.sample_calls and (names := callable_by(document, node)) is not None:
+        known = set(map(tool_name, names))
+        for name in (call.tool for call in node.sample_calls if tool_name(call.tool) not in known):
+            remedy = did_you_mean(name, names) or " Choose one of its tools or handoffs."
+            message = f'{node.title} has a sample call to "{name}", which it cannot call.{remedy}'
+            yield Problem("warning", "unknown-sample-call", node.id, message)
+
+
+def callable_by(document: Document, agent: Agent) -> list[str] | None:
+    """Every name that its model may come to be offered. None if only an MCP server knows some of them."""
+    names = []
+    for name in (name for role, name in document.uses_of(agent) if role == "tools"):
+        if not isinstance(server := document.node(name), Mcp):
+            names.append(name)
+        elif server.tools:
+            names += server.tools
+        else:
+            return None
+    names += [handoff.tool for handoff in agent.handoffs]
+    return list(dict.fromkeys(names + (["read_skill", "read_skill_file"] if agent.skills else [])))
 
 
 def recursion(document: Document) -> Iterator[Problem]:

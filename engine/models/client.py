@@ -126,7 +126,8 @@ async def _call(litellm: Any, request: dict[str, Any], source: Source, on_text: 
     input_tokens = reported[0] if _is_count(reported[0]) else size_of(request["messages"])
     output_tokens = reported[1] if _is_count(reported[1]) else math.ceil(reply.size / _BYTES_PER_TOKEN)
     cost = _cost(litellm, model, input_tokens, output_tokens)
-    return Answer(message, model, input_tokens, output_tokens, cost, is_cut_off, reasoning=reply.reasoning())
+    answer = Answer(message, model, input_tokens, output_tokens, cost, is_cut_off, reasoning=reply.reasoning())
+    return replace(answer, is_estimate=not all(map(_is_count, reported)))
 
 
 async def _receive(

@@ -42,6 +42,7 @@ async def ask(
         messages=[*fresh, answer.message],
         **({"reasoning": answer.reasoning} if answer.reasoning else {}),
         tokens={"input": answer.input_tokens, "output": answer.output_tokens},
+        **({"estimated": True} if answer.is_estimate else {}),
         cost=answer.cost,
         seconds=round(time.monotonic() - began, 3),
     )

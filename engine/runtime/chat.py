@@ -28,6 +28,7 @@ class Answer:
     is_cut_off: bool = False
     left_out: int = 0  # how many old messages did not fit the model's window
     reasoning: str = ""  # what the model thought on the way, which is no part of the message's content
+    is_estimate: bool = False  # the server did not count the tokens
 
 
 class ModelError(StepError):

@@ -44,6 +44,7 @@ FLOW = Mark("flow")
 NODE = Mark("node")
 AGENT = Mark("agent")
 CALLABLE = Mark("node or function")
+OWN_TOOL = Mark("own tool")  # one that the agent which holds the field can call
 SKILL = Mark("skill")
 COLLECTION = Mark("collection")
 SERVER = Mark("server")

@@ -18,6 +18,7 @@ from engine.runtime.fields import (
     MODEL,
     MULTILINE,
     NODE,
+    OWN_TOOL,
     PORT,
     SCHEMA,
     SECRET,
@@ -35,6 +36,7 @@ NAMES_SOMETHING = (
     NODE,
     AGENT,
     CALLABLE,
+    OWN_TOOL,
     COLLECTION,
     SERVER,
 )  # their choices come from the studio, not from the kind

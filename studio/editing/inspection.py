@@ -8,8 +8,10 @@ from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.flow.document import Document
-from engine.nodes import Router, SubFlow, Tool
+from engine.flow.uses import callable_by
+from engine.nodes import Agent, Router, SubFlow, Tool
 from engine.runtime.built_in import BUILT_IN
+from engine.runtime.fields import OWN_TOOL
 from engine.runtime.history import History
 from engine.runtime.node import Node, kind_named
 from engine.runtime.step import template_names
@@ -27,6 +29,7 @@ _NO_TOOLS = "To call Python functions, start the studio with: wayline --tools FI
 class Hints:
     names: list[str]  # that its templates can read
     previews: dict[str, str]  # by field
+    offers: dict[str, list[str]]  # as the catalog's, for the marks whose names depend on the node
     note: str
     has_update: bool  # whether its sub-flow differs from the saved flow of that name
     tried: str | None  # where a router sends a text; None if this node cannot be tried
@@ -39,9 +42,11 @@ def hints_for(flow: OpenFlow, node: Node, last: History | None, catalog: Catalog
         for section in filled_sections(kind_named(node.kind) or Node, raw)
         if not section.title and section.inputs[0].is_template and section.inputs[0].control != "pairs"
     ]
+    own_tools = callable_by(flow.document, node) if isinstance(node, Agent) else None
     return Hints(
         names=reach.names(),
         previews={name: reach.preview(name, raw[name]) for name in templates},
+        offers={} if own_tools is None else {OWN_TOOL.name: own_tools},
         note=_note(node, catalog),
         has_update=isinstance(node, SubFlow)
         and catalog.saved(node.flow) not in (None, flow.raw.get("flows", {}).get(node.flow)),

@@ -1,10 +1,11 @@
+import re
 import threading
 
 from playwright.sync_api import expect
 
 from tests.support.editor import Editor
-from tests.support.flows import agent, raw
-from tests.support.model_server import Reply
+from tests.support.flows import agent, raw, text
+from tests.support.model_server import INPUT_TOKENS, Reply
 from tests.support.network import forgive_lost_connections
 
 
@@ -57,6 +58,39 @@ def test_a_handoff_chat_goes_on_over_a_restart(studio, open_flow, page, model, c
     expect(chat).to_contain_text("Send it in")
     assert (model.requests[-1].system, "Reboot it" in model.requests[-1].text) == ("Support.", True)
     forgive_lost_connections(complaints)
+
+
+def test_each_agent_of_a_handoff_has_its_own_tokens_and_error_and_a_silent_model_is_waited_for(open_flow, model):
+    def fail_late(request):
+        is_over.wait(60)
+        return Reply("No such model", status=400)
+
+    is_over, model.answer = threading.Event(), fail_late
+    model.script(Reply(calls=[("transfer_to_support", {})], usage={}), [("t", {"input": "x"})])
+    nodes = [agent("sales", handoffs=["support"]), agent("support", tools=["t"]), text("t")]
+    editor = open_flow(raw(nodes, "start>sales>end"))
+    editor.run("It is broken")
+    sales, support = editor.node("sales"), editor.node("support")
+    expect(support).to_contain_text(re.compile(r"Waiting for the model · ([2-9]|\d\d) s"))
+    is_over.set()
+    expect(support).to_contain_text("No such model")
+    expect(support).to_contain_text(f"· {INPUT_TOKENS} tokens")
+    expect(sales).to_contain_text(re.compile(r"about \d+ tokens"))
+    expect(sales).to_have_attribute("data-status", "done")
+    expect(sales).not_to_contain_text("No such model")
+
+
+def test_a_rehearsed_supervisor_says_why_it_calls_nothing_and_is_offered_its_tools(open_flow):
+    editor = open_flow(raw([agent("boss", tools=["clerk"]), text("clerk"), text("stranger")], "start>boss>end"))
+    editor.run("Pay", button="Rehearse")
+    expect(editor.panel).to_contain_text("none of its tools has a sample call")
+    editor.select("boss")
+    editor.inspector.get_by_text("Advanced").click()
+    editor.button("Add sample call").click()
+    expect(editor.field("Tool").get_by_role("option")).to_have_text(["Choose…", "clerk"])
+    editor.field("Tool").select_option("clerk")
+    editor.run(button="Rehearse")
+    expect(editor.node("clerk")).to_have_attribute("data-status", "done")
 
 
 def upload(editor, button, name, content):

@@ -1,8 +1,8 @@
 import { ChevronRight, RotateCw, TriangleAlert } from "lucide-react";
 import { KindIcon } from "../KindIcon.jsx";
-import { pendingTools } from "../run/agents.js";
+import { holderOf, pendingTools, silentSeconds } from "../run/agents.js";
 import { canResume, currentStep, placeOf, statusOf } from "../run/fold.js";
-import { clock, joined, stepFigures, verbFor } from "../run/format.js";
+import { clock, joined, stepFigures, stopwatch, verbFor } from "../run/format.js";
 import { StatusIcon } from "../run/StatusIcon.jsx";
 import { useRunPart } from "../run/store.js";
 import { useCanvas } from "./context.js";
@@ -19,7 +19,7 @@ export function Card({ card, holder, isAway, children }) {
   const visits = useRunPart((run) => run.paths.get(place)?.length ?? 0);
   const status = useRunPart((run) => {
     const current = currentStep(run, place);
-    if (current && (current.active ?? card.id) !== card.id && !current.error) return "done"; // it has handed off
+    if (current && holderOf(current) !== card.id) return "done"; // it has handed off
     if (current) return statusOf(run, current);
     return isPassedOver(run, holder) ? "skipped" : undefined;
   });
@@ -42,7 +42,10 @@ export function Card({ card, holder, isAway, children }) {
         <div>
           <h3>{card.title}</h3>
           <small>
-            {joined([visits > 1 && `${visits} visits`, (step && stepFigures(step, { withCost: false })) || subtitle])}
+            {joined([
+              visits > 1 && `${visits} visits`,
+              (step && stepFigures(step, { withCost: false, agent: card.id })) || subtitle,
+            ])}
           </small>
         </div>
         <ProblemBadge problems={card.problems} />
@@ -80,7 +83,8 @@ function ProblemBadge({ problems }) {
 
 function Body({ card, step }) {
   const { review } = useCanvas();
-  if (step?.active && step.active !== card.id && !step.error) {
+  const silence = useRunPart((run) => silentSeconds(run, step));
+  if (step && holderOf(step) !== card.id) {
     return <p className="card-text answer">{`${step.active} has the conversation`}</p>;
   }
   if (step?.status === "waiting") {
@@ -94,11 +98,12 @@ function Body({ card, step }) {
       </button>
     );
   }
-  if (step?.status === "failed" && (step.error.node === card.id || card.opens)) return <Failure step={step} />;
+  if (step?.status === "failed" && (step.error.node === step.node || card.opens)) return <Failure step={step} />;
   if (step?.status === "mended") return <p className="card-text retrying">{`Fell back. ${step.error.message}`}</p>;
   if (step?.status === "running" && step.until)
     return <p className="card-text answer">{`Until ${clock(step.until)}`}</p>;
   if (step?.retry) return <p className="card-text retrying">{`Trying again. ${step.retry.message}`}</p>;
+  if (silence) return <p className="card-text answer">{`Waiting for the model · ${stopwatch(silence)}`}</p>;
   if (step?.status === "running" && step.text) {
     return (
       <p className="card-text streaming">
@@ -114,7 +119,7 @@ function Body({ card, step }) {
 
 /** The functions and skills that it has, which of its tools it is calling, and how its answers were judged. */
 function Activity({ card, step }) {
-  const pending = step && (step.active ?? card.id) === card.id ? pendingTools(step) : [];
+  const pending = step && holderOf(step) === card.id ? pendingTools(step) : [];
   const called = (name) => step?.log.some((event) => event.tool === name || event.arguments?.name === name);
   const verdicts = step?.log.filter((event) => event.type === "verdict").slice(-6) ?? [];
   const chips = [...new Set([...card.equipment, ...pending])];

@@ -21,7 +21,8 @@ export function Field({ input, isNew, subject, hints, offers, models }) {
   const { path, label, help } = input;
   // A template that was switched to JSON stays so while its text is on the way to being an object.
   const [chosen, setChosen] = useState(null);
-  const control = chosen ?? input.control;
+  const hasUnknownChoices = input.offers?.some((mark) => !offers[mark]); // as with an MCP server's tools
+  const control = chosen ?? (hasUnknownChoices ? "text" : input.control);
   const plain = input.is_template ? "template" : input.control;
   const stored = isNew ? null : input.text;
   const draft = useText(
@@ -44,7 +45,7 @@ export function Field({ input, isNew, subject, hints, offers, models }) {
   const names = hints.names ?? [];
   const preview = path.length === 1 && hints.previews?.[path[0]];
   const offered = (input.offers ?? []).flatMap((mark) =>
-    offers[mark].filter((name) => name !== subject.id || !NAMES_A_NODE.includes(mark)),
+    (offers[mark] ?? []).filter((name) => name !== subject.id || !NAMES_A_NODE.includes(mark)),
   );
   const choices = [...(input.choices ?? []), ...offered];
   const props = {

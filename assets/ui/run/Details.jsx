@@ -1,5 +1,6 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { Value } from "../Value.jsx";
+import { agentsOf, holderOf } from "./agents.js";
 import { clock, joined, stepFigures } from "./format.js";
 import { useGoingBack } from "./GoBack.jsx";
 import { Messages } from "./Messages.jsx";
@@ -34,6 +35,8 @@ export function RunDetail({ run }) {
 export function StepDetail({ run, step, goingBack, onChoose }) {
   const { input, buttons } = useGoingBack(step, goingBack);
   const paths = run.paths.get(step.place);
+  const agents = agentsOf(step);
+  const shares = agents.length > 1 ? agents.map((agent) => [agent, stepFigures(step, { agent })]) : [];
   return (
     <div className="detail">
       <header>
@@ -42,6 +45,9 @@ export function StepDetail({ run, step, goingBack, onChoose }) {
           <Visits paths={paths} path={step.path} onChoose={(path) => onChoose(run.steps.get(path))} />
         )}
         <small>{joined([stepFigures(step), step.calls.at(-1)?.model])}</small>
+        {shares.map(
+          ([agent, figures]) => figures && <small key={agent} className="tag">{`${agent}: ${figures}`}</small>,
+        )}
         {buttons}
       </header>
       <div className="sides">
@@ -50,6 +56,7 @@ export function StepDetail({ run, step, goingBack, onChoose }) {
           {step.decision && <Decision {...step.decision} />}
           {step.error && (
             <p className={{ failed: "callout error", mended: "callout warning" }[step.status] ?? "muted"}>
+              {agents.length > 1 && `${holderOf(step)}: `}
               {step.error.message}
             </p>
           )}

@@ -21,8 +21,8 @@ export function Messages({ call }) {
       ];
   const figures = [
     !tokens && "not answered",
-    tokens?.input > 0 && `${tokens.input} tokens in, ${tokens.output} out`,
-    ...usage(0, call.cost),
+    tokens?.input > 0 && `${call.estimated ? "about " : ""}${tokens.input} tokens in, ${tokens.output} out`,
+    ...usage({ cost: call.cost, isEstimate: call.estimated }),
   ];
   return (
     <details onToggle={() => remembered && !sent && load()}>

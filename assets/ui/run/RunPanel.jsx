@@ -4,6 +4,7 @@ import { replaceParams, useParam } from "../address.js";
 import { cardWith, everyCard, reveal, useSelectedCard } from "../canvas/selection.js";
 import { afterEdits, postTo } from "../editor/actions.js";
 import { draft } from "../editor/draft.js";
+import { agentsOf } from "./agents.js";
 import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
 import { canResume, currentStep, placeOf, waitingSteps, workedSeconds } from "./fold.js";
 import { duration, joined, usage, verbFor } from "./format.js";
@@ -37,7 +38,10 @@ export function RunPanel({
   const { within } = picture;
   const selected = useSelectedCard(picture)?.id ?? "";
   const titles = useMemo(() => new Map(everyCard(picture.nodes).map(({ id, title }) => [id, title])), [picture]);
-  const titleOf = (step) => (step.within === within && titles.get(step.node)) || step.node;
+  const titleOf = (step) =>
+    agentsOf(step)
+      .map((id) => (step.within === within && titles.get(id)) || id)
+      .join(" → ");
   const isLive = mayEdit && !run.isReplay;
   const goBack = (to) => onGoBack({ ...to, run: runId });
   const goBackWithDraft = (to) => afterEdits((version) => goBack({ ...to, version: String(version) }), { keeps: true });
@@ -65,7 +69,7 @@ export function RunPanel({
             {origin === "trial" ? "One node alone" : "Forked"} · back to its run
           </button>
         )}
-        <small>{joined([`Run ${runId}`, duration(workedSeconds(run)), ...usage(run.tokens, run.cost)])}</small>
+        <small>{joined([`Run ${runId}`, duration(workedSeconds(run)), ...usage(run)])}</small>
         {waiting && !run.isReplay && (
           <Action
             icon={UserCheck}
@@ -125,13 +129,13 @@ export function RunPanel({
 /** The step that was chosen in the timeline. It shows until the selection on the canvas moves away from it. */
 function useChosenStep(run, within, selected) {
   const step = run.steps.get(useParam("step"));
-  const node = step?.within === within ? step.node : "";
+  const nodes = step?.within === within ? agentsOf(step) : [];
   const last = useRef(selected);
   useEffect(() => {
-    if (step && selected !== last.current && selected !== node) replaceParams({ step: "" });
+    if (step && selected !== last.current && !nodes.includes(selected)) replaceParams({ step: "" });
     last.current = selected;
   });
-  return (!selected || selected === node) && step;
+  return (!selected || nodes.includes(selected)) && step;
 }
 
 function Action({ icon: Icon, label, isMain, onClick }) {

@@ -9,3 +9,17 @@ export function pendingTools(step) {
   const isAnswered = (index) => step.log.some((event) => event.key === `${turn}call ${index + 1} result`);
   return callsOf(step).flatMap((call, index) => (isAnswered(index) ? [] : [call.function.name]));
 }
+
+/** The node that has the step now, or had it when it ended. After a handoff that is not the one where it began. */
+export const holderOf = (step) => step.active ?? step.node;
+
+/** The agents that have had the step, in order. */
+export const agentsOf = (step) => [...new Set([step.node, ...step.calls.map((call) => call.node), holderOf(step)])];
+
+/** For how many whole seconds its model has said nothing, or 0 if the step waits for something else. */
+export function silentSeconds(run, step) {
+  const isAsking = step?.status === "running" && ["agent", "router"].includes(step.kind) && !step.text;
+  if (!isAsking || run.status !== "running" || run.isReplay || pendingTools(step).length) return 0;
+  const isBeingChecked = step.calls.at(-1)?.seq > (step.log.at(-1)?.seq ?? 0);
+  return isBeingChecked ? 0 : Math.max(Math.floor(Date.now() / 1000 - Math.max(step.heardAt, run.resumedAt)), 0);
+}

@@ -8,6 +8,7 @@ export function emptyRun(id = "") {
     seconds: 0,
     tokens: 0,
     cost: 0,
+    isEstimate: false, // a server did not count the tokens
     state: new Map(), // each variable's value, and the seq that last changed it
     steps: new Map(), // by path, in the order in which they began
     live: new Set(), // the paths that are running or waiting
@@ -28,7 +29,7 @@ export function fold(run, event) {
     run.time = event.time;
   }
   if (event.type === "workflow_start") {
-    Object.assign(run, { status: "running", rehearsal: event.rehearsal, error: null });
+    Object.assign(run, { status: "running", rehearsal: event.rehearsal, error: null, resumedAt: event.time });
     if ("input" in event) {
       run.input = event.input;
       changeState(run, { changes: event.state });
@@ -37,7 +38,7 @@ export function fold(run, event) {
   } else if (event.type === "workflow_end") {
     Object.assign(run, { status: event.status, output: event.output, error: event.error, until: event.until });
     if (event.status === "completed") take(run, "end", "out");
-  } else if (event.type === "state_delta") {
+  } else if (event.type === "state_delta" && event.key !== "active") {
     changeState(run, event);
   } else if (event.type === "notice" && !event.path) {
     run.notices = [...run.notices, event.message];
@@ -45,7 +46,7 @@ export function fold(run, event) {
     begin(run, event);
   } else if (run.steps.has(event.path) && event.type !== "node_skip") {
     const step = run.steps.get(event.path);
-    run.steps.set(event.path, { ...step, ...change(run, step, event) });
+    run.steps.set(event.path, { ...step, heardAt: event.time ?? step.heardAt, ...change(run, step, event) });
   }
 }
 
@@ -76,6 +77,7 @@ function begin(run, { path, node, home, within = home ?? "", kind, input, time, 
     input,
     ...kept,
     began: inherited || signed ? null : time,
+    heardAt: time,
     status: "running",
     text: "",
   });
@@ -84,20 +86,25 @@ function begin(run, { path, node, home, within = home ?? "", kind, input, time, 
 
 function change(run, step, event) {
   switch (event.type) {
+    case "state_delta": // an agent with handoffs says who begins, which in a thread is whoever answered last
+      changeState(run, event);
+      return activate(run, step, event.changes.active_agent ?? step.node);
     case "model_delta":
-      if (event.node !== step.node) run.handedTo.set(placeOf(step.within, event.node), step.path);
-      return { text: event.whole ? event.text : step.text + event.text, retry: null, active: event.node };
+      return {
+        text: event.whole ? event.text : step.text + event.text,
+        retry: null,
+        ...activate(run, step, event.node),
+      };
     case "model_call":
       if (!event.inherited) {
         run.tokens += event.tokens.input + event.tokens.output;
         run.cost += event.cost ?? 0;
+        run.isEstimate ||= Boolean(event.estimated);
       }
-      if (event.node !== step.node) run.handedTo.set(placeOf(step.within, event.node), step.path);
-      return { calls: [...step.calls, event], active: event.node, stage: event.stage, text: "" };
+      return { calls: [...step.calls, event], ...activate(run, step, event.node), stage: event.stage, text: "" };
     case "handoff":
-      run.handedTo.set(placeOf(step.within, event.to), step.path);
       take(run, placeOf(step.within, event.node), `handoffs:${event.to}`);
-      return { active: event.to, log: [...step.log, event] };
+      return { ...activate(run, step, event.to), log: [...step.log, event] };
     case "model_failure":
     case "tool_call":
     case "verdict":
@@ -136,6 +143,11 @@ function change(run, step, event) {
     default:
       return {};
   }
+}
+
+function activate(run, step, agent) {
+  if (agent !== step.node) run.handedTo.set(placeOf(step.within, agent), step.path);
+  return { active: agent };
 }
 
 const waitingFor = (interrupts) => ({

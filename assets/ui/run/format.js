@@ -1,19 +1,33 @@
+import { agentsOf } from "./agents.js";
+
 export function duration(seconds) {
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 60) return `${seconds.toFixed(1)} s`;
-  return seconds < 3600 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+  return seconds < 3600 ? stopwatch(seconds) : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export function usage(tokens, cost) {
-  return [tokens > 0 && `${tokens.toLocaleString()} tokens`, cost > 0 && `$${cost.toFixed(cost < 0.01 ? 5 : 2)}`];
+export const stopwatch = (seconds) =>
+  `${seconds < 60 ? "" : `${Math.floor(seconds / 60)} min `}${Math.floor(seconds % 60)} s`;
+
+export function usage({ tokens, cost, isEstimate }) {
+  const about = isEstimate ? "about " : "";
+  return [
+    tokens > 0 && `${about}${tokens.toLocaleString()} tokens`,
+    cost > 0 && `${about}$${cost.toFixed(cost < 0.01 ? 5 : 2)}`,
+  ];
 }
 
-export function stepFigures(step, { withCost = true } = {}) {
+/** With `agent`, only the share of that one, if the step has been handed off. */
+export function stepFigures(step, { withCost = true, agent } = {}) {
   if (step.inherited && step.port) return "reused";
-  const sum = (read) => step.calls.reduce((total, call) => total + (call.inherited ? 0 : read(call)), 0);
+  const isShare = agent && agentsOf(step).length > 1;
+  const calls = step.calls.filter((call) => !call.inherited && (!isShare || call.node === agent));
+  const sum = (read) => calls.reduce((total, call) => total + read(call), 0);
+  const seconds = isShare ? sum((call) => call.seconds) || undefined : step.seconds;
   const tokens = sum((call) => call.tokens.input + call.tokens.output);
   const cost = withCost ? sum((call) => call.cost ?? 0) : 0;
-  return joined([step.seconds !== undefined && duration(step.seconds), ...usage(tokens, cost)]);
+  const isEstimate = calls.some((call) => call.estimated);
+  return joined([seconds !== undefined && duration(seconds), ...usage({ tokens, cost, isEstimate })]);
 }
 
 export const joined = (parts) => parts.filter(Boolean).join(" · ");

@@ -5,6 +5,7 @@ import { parseExactly } from "../Value.jsx";
 import { emptyRun, fold } from "./fold.js";
 
 const SILENCE_MS = 4000;
+const TICK_MS = 1000;
 
 // The run on screen lives outside React, so that an event redraws only the nodes that it changed, once a frame.
 let run = emptyRun();
@@ -98,6 +99,12 @@ export function useRunFeed(id, seq, onMilestone) {
   useEffect(() => {
     if (seq > run.seq) listen();
   }, [seq, listen]);
+
+  // Clocks move while a run works, even if nothing is heard of it.
+  useEffect(() => {
+    const ticking = setInterval(() => run.status === "running" && changed(), TICK_MS);
+    return () => clearInterval(ticking);
+  }, []);
 
   // A stream can die without an error. It has, if it stays silent behind what the server is known to have.
   useEffect(() => {

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from engine.runtime.fields import AGENT, CALLABLE, EXPRESSION, MULTILINE, Part, Template, Templates
+from engine.runtime.fields import AGENT, CALLABLE, EXPRESSION, MULTILINE, OWN_TOOL, Part, Template, Templates
 
 
 class ToolUse(Part):
@@ -21,6 +21,11 @@ class Handoff(Part):
 
     to: Annotated[str, AGENT] = Field(description="The agent that takes over.")
     history: Literal["full", "summary", "last"] = Field(default="full", description="What it gets of the conversation.")
+
+    @property
+    def tool(self) -> str:
+        """The name that a model calls to hand off."""
+        return f"transfer_to_{self.to}"
 
 
 class Stage(Part):
@@ -43,9 +48,9 @@ class Check(Part):
 class SampleCall(Part):
     noun: ClassVar[str] = "sample call"
 
-    tool: str = Field(description="The name that a model would call, such as transfer_to_support.")
+    tool: Annotated[str, OWN_TOOL] = Field(description="The name that a model would call, such as transfer_to_support.")
     when: Annotated[str | None, EXPRESSION] = Field(default=None, description="Make the call only if this holds.")
-    args: Templates = Field(default={}, description="Its arguments.")
+    args: Templates = Field(default={}, description="Its arguments. Left empty, a node gets the agent's input.")
 
 
 def phrases(value: JsonValue | list[str]) -> list[str]:

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
-from engine.nodes.agent.parts import Stage
-from engine.nodes.agent.toolset import tool_name
+from pydantic import JsonValue
+
+from engine.nodes.agent.parts import SampleCall, Stage
+from engine.nodes.agent.toolset import ONE_TEXT, Offer, tool_name
 from engine.runtime import templates
 from engine.runtime.chat import Message, said
+from engine.runtime.schemas import amisfit
 from engine.runtime.step import Step
 from engine.values import as_text, to_json
 
@@ -17,19 +19,32 @@ if TYPE_CHECKING:
 
 
 async def reply(
-    step: Step, agent: Agent, stage: Stage, offered: Collection[str], played: set[tuple[str, int]], more: dict[str, Any]
+    step: Step, agent: Agent, stage: Stage, offers: dict[str, Offer], played: set[tuple[str, int]], more: dict[str, Any]
 ) -> Message:
     names = step.names() | more
     for index, call in enumerate(agent.sample_calls):
-        is_due = (agent.id, index) not in played and tool_name(call.tool) in offered
-        if is_due and (not call.when or await templates.holds(call.when, names)):
-            function = {"name": call.tool, "arguments": to_json(await templates.arender(call.args, names))}
+        offer = (agent.id, index) not in played and offers.get(tool_name(call.tool))
+        if offer and (not call.when or await templates.holds(call.when, names)):
+            function = {"name": call.tool, "arguments": to_json(await _arguments(step, call, offer, names))}
             entry = {"id": f"sample_{index}", "type": "function", "function": function}
             return {"role": "assistant", "content": None, "tool_calls": [entry]}
+    has_calls = any(agent.stages or tool_name(call.tool) in offers for call in agent.sample_calls)
+    if offers and not has_calls:
+        remedy = "Add one under Advanced, Sample calls, or run it with a model."
+        step.notify("no calls", f"{agent.title} called nothing, since none of its tools has a sample call. {remedy}")
     sample = agent.sample if stage.sample is None else stage.sample
     if sample is None:
         return said("assistant", f'(A rehearsed answer from "{agent.id}", which has no sample.)')
     return said("assistant", as_text(await templates.arender(sample, names)))
+
+
+async def _arguments(step: Step, call: SampleCall, offer: Offer, names: dict[str, Any]) -> JsonValue:
+    if not call.args and offer.parameters == ONE_TEXT:
+        return {"input": as_text(step.input)}
+    arguments = await templates.arender(call.args, names)
+    if not offer.checks_itself and (reason := await amisfit(arguments, offer.parameters)):
+        step.notify("misfit", f'{step.node.title} has a sample call whose args do not fit "{call.tool}": {reason}.')
+    return arguments
 
 
 def played_in(agent: Agent, reply: Message) -> list[tuple[str, int]]:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 Arguments = dict[str, Any]
 _NOTHING = {"type": "object", "properties": {}}
-_ONE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
+ONE_TEXT = {"type": "object", "properties": {"input": {"type": "string"}}, "required": ["input"]}
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ async def _offers_for(step: Step, name: str) -> list[Offer]:
         ]
     if (listed := await node.own_tools(step)) is not None:
         return [Offer(**tool, call=partial(_call_listed, node, tool["name"])) for tool in listed]
-    return [Offer(name, node.description or node.label, node.parameters or _ONE_TEXT, partial(_call_node, node))]
+    return [Offer(name, node.description or node.label, node.parameters or ONE_TEXT, partial(_call_node, node))]
 
 
 async def _call_function(function: Function[..., Any], step: Step, arguments: Arguments) -> JsonValue:
@@ -106,7 +106,7 @@ def _transfer(step: Step, handoff: Handoff) -> Offer:
 
     target = step.scope.graph.node(handoff.to)
     about = f"Pass the conversation to {handoff.to}. {(target.description or target.label) if target else ''}".strip()
-    return Offer(tool_name(f"transfer_to_{handoff.to}"), about, _NOTHING, transfer, handoff=handoff)
+    return Offer(tool_name(handoff.tool), about, _NOTHING, transfer, handoff=handoff)
 
 
 def _read_skill(skills: dict[str, Skill]) -> Offer:

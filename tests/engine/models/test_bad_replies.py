@@ -54,12 +54,15 @@ def test_a_long_answer_keeps_its_counts_and_is_few_events(model, connected, monk
     pieces = [event["text"] for event in events if event.type == "model_delta"]
     assert "".join(pieces) == answer and len(pieces) < 60
     assert [e["tokens"] for e in events if e.type == "model_call"] == [{"input": INPUT_TOKENS, "output": 300}]
+    assert not any("estimated" in event for event in events)
     assert len(kept[-1].chunks) < 20 and len(kept[-1].response_uptil_now) < 10
 
 
 def test_without_counts_from_the_server_the_whole_answer_is_estimated(model):
     model.script(Reply("".join(f"{number:03} " for number in range(100)), usage={}))
-    assert [e["tokens"]["output"] for e in ASK.run().events() if e.type == "model_call"] == [100]
+    assert [(e["tokens"]["output"], e["estimated"]) for e in ASK.run().events() if e.type == "model_call"] == [
+        (100, True)
+    ]
 
 
 ENDLESS = {
