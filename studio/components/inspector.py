@@ -12,7 +12,7 @@ from studio.states.run import RunState
 
 def inspector() -> rx.Component:
     return Inspector.create(
-        rx.cond((RunState.flow_id == EditorState.flow_id) & RunState.recent, _recent_runs()),
+        rx.cond(RunState.flow_id == EditorState.flow_id, rx.cond(RunState.recent, _recent_runs())),
         run_id=RunState.run_id,
         seq=RunState.seq,
         skill_bytes=limits.SKILL_BYTES,
@@ -23,7 +23,7 @@ def _recent_runs() -> rx.Component:
     def line(run: Listed) -> rx.Component:
         return rx.el.button(
             status(run.status),
-            rx.el.span(rx.cond(run.outcome, run.outcome, run.input), class_name="outcome"),
+            rx.el.span(rx.cond(run.input, run.input, run.outcome), class_name="outcome"),
             rx.el.small(run.when),
             on_click=RunState.show(run.id),
             aria_current=run.id == RunState.run_id,

@@ -57,7 +57,7 @@ def _rows() -> rx.Component:
         icon("user-check"),
         f"Decide {TableState.waiting} in the inbox",
         href=f"/inbox?flow={TableState.flow_id}",
-        class_name="button small primary",
+        class_name="button small",
     )
     header = rx.el.header(
         rx.el.label(f"{TableState.ended} of {TableState.size} rows", progress, class_name="progress"),
