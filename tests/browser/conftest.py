@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import chromium
 from tests.support.editor import Editor
 from tests.support.model_server import ModelServer
-from tests.support.network import Cable
+from tests.support.network import Cable, forgive_lost_connections
 from tests.support.processes import ROOT, TOOLS, Studio
 
 PATIENCE_MS = 30_000
@@ -93,4 +93,4 @@ def open_slowly(studio, page, complaints):
             return editor
 
         yield open
-    complaints[:] = [text for text in complaints if "WebSocket" not in text and "net::ERR" not in text]
+    forgive_lost_connections(complaints)
