@@ -90,6 +90,7 @@ class Sessions:
             raise WaylineError(
                 f'There is no MCP server "{name}". Add it in Settings, or with `wayline mcp add {name}`.'
             )
+        server.check()
         importlib.import_module("mcp.client")  # slow, so not on the event loop
         logging.getLogger("mcp").setLevel(logging.CRITICAL)  # its errors reach the user on the node instead
         return server

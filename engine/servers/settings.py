@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -42,6 +43,18 @@ class Server:
         return self.target[0] if self.target[0].startswith(("http://", "https://")) else None
 
     @property
+    def fault(self) -> str | None:
+        """Why its address cannot be used. An earlier release saved such addresses, so one must still open."""
+        with suppress(ValueError):
+            if not self.url or ((parts := urlsplit(self.url)).hostname and parts.port != 0 and " " not in parts.netloc):
+                return None
+        return f'The address of "{self.name}" cannot be read. Write it like https://example.com/mcp.'
+
+    def check(self) -> None:
+        if self.fault:
+            raise WaylineError(self.fault)
+
+    @property
     def secrets(self) -> list[str]:
         """Its token, and what may be a key in its address, its arguments or its variables."""
         found = [self.token, *secrets_in(dict(self.environment))]
@@ -59,4 +72,6 @@ class Server:
     @property
     def shown(self) -> str:
         """For the list in Settings, where the path tells servers on one host apart."""
+        if self.fault:
+            return "an unreadable address"
         return self.place + Redactor(self.secrets).text(urlsplit(self.url or "").path)

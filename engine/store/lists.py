@@ -1,6 +1,6 @@
 """The long lists that people page through: runs, and requests with their decisions."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +9,7 @@ from sqlmodel import col
 
 from engine.store.database import Database
 from engine.store.summaries import FLOW_NAME
-from engine.store.tables import FlowRow, interrupts, runs
+from engine.store.tables import FlowRow, SnapshotRow, interrupts, runs
 from engine.values import to_json
 
 _EXCERPT = 400
@@ -54,6 +54,14 @@ class Lists:
 
     def run_ids(self, filter: Filter, limit: int, after: str = "") -> list[str]:
         return [id for (id,) in self._newest(select(runs.c.id), filter, limit, after)]
+
+    def unfinished(self) -> Iterator[tuple[str, str, int, str]]:
+        """Each version of a flow that has unfinished runs: its name, its document, their number, and one of them."""
+        query = select(runs.c.snapshot, func.max(runs.c.flow_name), func.count(), func.max(runs.c.id))
+        query = query.where(runs.c.status.in_(["running", "paused"])).group_by(runs.c.snapshot)
+        with self._database.read() as session:
+            for snapshot, name, count, run in session.execute(query).all():
+                yield name, session.get_one(SnapshotRow, snapshot).document, count, run
 
     def rows_of(self, batch: str, rows: Collection[int]) -> Sequence[Row[Any]]:
         """The runs of these rows of a table, as `runs` gives them, and each one's first `interrupt` that waits."""

@@ -19,6 +19,7 @@ class ServerStore:
         self._database = database
 
     def save(self, server: Server) -> None:
+        server.check()
         row = ServerRow(name=server.name, sealed=vault.seal(json.dumps(asdict(server)), Settings().key_file))
         with self._database.write() as session:
             session.merge(row)

@@ -4,7 +4,9 @@ from typing import Any
 
 import reflex as rx
 
+from studio import confirmations
 from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit
+from studio.components.confirmation import confirmation, subject
 from studio.components.ways_in import ShownOnce, badge
 from studio.components.widgets import Form, Pulse
 from studio.states.channels import ChannelsState, Listed
@@ -28,6 +30,7 @@ def channels() -> rx.Component:
             key=ChannelsState.changes,
         ),
         rx.el.div(_form(), class_name="panel"),
+        confirmation(confirmations.remove_channel, ChannelsState.remove(subject[0], True)),
         class_name="stack apart channels",
         aria_label="Notifications",
     )
@@ -48,7 +51,7 @@ def _entry(channel: Listed) -> rx.Component:
             badge("bell"),
             text,
             button(icon("send"), "Send a test", look="small", on_click=ChannelsState.send_test(channel.name)),
-            icon_button("trash-2", f"Remove {channel.name}", on_click=ChannelsState.remove(channel.name)),
+            icon_button("trash-2", f"Remove {channel.name}", on_click=ChannelsState.remove(channel.name, False)),
         )
     )
 
@@ -78,7 +81,11 @@ def _form() -> rx.Component:
         key=ChannelsState.form_key,
     )
     return Form.create(
-        fields, callout(ChannelsState.error), actions(submit("Save channel", "save")), on_send=ChannelsState.save
+        fields,
+        callout(ChannelsState.error),
+        actions(submit("Save channel", "save")),
+        confirmation(confirmations.replace_channel),
+        on_send=ChannelsState.save,
     )
 
 

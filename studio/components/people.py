@@ -5,7 +5,9 @@ from typing import Any
 import reflex as rx
 
 from engine.store.accounts import PASSWORD_LENGTHS, ROLES
+from studio import confirmations
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
+from studio.components.confirmation import confirmation, subject
 from studio.components.supplies import section
 from studio.components.widgets import Form, KindIcon, Modal
 from studio.states.team import PeopleState
@@ -70,22 +72,16 @@ def _person(person: tuple[str, str]) -> rx.Component:
             _roles(
                 value=person[1], aria_label=f"Role of {name}", on_change=lambda role: PeopleState.set_role(name, role)
             ),
-            icon_button("key-round", f"Give {name} a new password", on_click=PeopleState.ask("", name)),
-            icon_button("trash-2", f"Remove {name}", on_click=PeopleState.ask(name, "")),
+            icon_button("key-round", f"Give {name} a new password", on_click=PeopleState.choose_to_reset(name)),
+            icon_button("trash-2", f"Remove {name}", on_click=PeopleState.remove(name, False)),
         ),
         key=name,
     )
 
 
 def _dialogs() -> list[rx.Component]:
-    close = PeopleState.ask("", "")
-    remove = Modal.create(
-        rx.el.p("They are signed out, and their API tokens stop working. What they decided stays in the audit log."),
-        actions(button("Cancel", on_click=close), button("Remove", look="danger", on_click=PeopleState.remove)),
-        open=PeopleState.removing != "",
-        heading=f"Remove {PeopleState.removing}?",
-        on_close=close,
-    )
+    remove = confirmation(confirmations.remove_account, PeopleState.remove(subject[0], True))
+    close = PeopleState.choose_to_reset("")
     buttons = actions(button("Cancel", on_click=close), submit("Set it", "set", "primary"))
     form = Form.create(password_input("password", "New password"), buttons, on_send=PeopleState.reset_password)
     heading = f"A new password for {PeopleState.resetting}"

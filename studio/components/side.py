@@ -34,7 +34,7 @@ def versions() -> rx.Component:
             icon("rocket"),
             rx.cond(VersionsState.published == VersionsState.draft, "The draft is published", "Publish the draft"),
             look="primary",
-            on_ready=VersionsState.publish,
+            on_ready=lambda version: VersionsState.publish(version, False),
             keeps=True,
             disabled=VersionsState.published == VersionsState.draft,
         ),
@@ -42,7 +42,7 @@ def versions() -> rx.Component:
         rx.el.div(rx.foreach(VersionsState.entries, _version), class_name="choices"),
         rx.cond(
             VersionsState.published,
-            button("Withdraw the published version", look="quiet small", on_click=VersionsState.publish(0)),
+            button("Withdraw the published version", look="quiet small", on_click=VersionsState.withdraw(False)),
         ),
     )
     return _panel("versions", "history", "Versions", about, rx.cond(VersionsState.compared, _comparison(), history))
@@ -101,7 +101,7 @@ def _comparison() -> rx.Component:
             class_name="back",
         ),
         actions(
-            button("Publish it", on_click=VersionsState.publish(old), disabled=old == VersionsState.published),
+            button("Publish it", on_click=VersionsState.publish(old, False), disabled=old == VersionsState.published),
             edit_button(
                 icon("rotate-ccw"), f"Restore version {old}", look="primary", action="restore", given={"version": old}
             ),

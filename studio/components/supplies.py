@@ -7,10 +7,13 @@ import reflex as rx
 
 from engine import limits
 from engine.store.collections import Collection
-from studio.components.basics import actions, callout, icon, icon_button, labelled, submit
+from studio import confirmations
+from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit
+from studio.components.confirmation import confirmation, subject
 from studio.components.widgets import FilePicker, Form, KindIcon
+from studio.states.confirming import Ask
 from studio.states.secrets import SecretsState
-from studio.states.supplies import CollectionsState, ServersState
+from studio.states.supplies import CollectionsState, ListedServer, ServersState
 
 
 def secrets() -> rx.Component:
@@ -21,7 +24,13 @@ def secrets() -> rx.Component:
         labelled("Header", rx.el.input(name="header", placeholder="Authorization"), "There, as a bearer token."),
     ]
     about = "An HTTP node names a secret, so no key is ever in a flow's file."
-    return section("Secrets", about, _entries(SecretsState, "globe"), _form(SecretsState, fields, "Save secret"))
+    return section(
+        "Secrets",
+        about,
+        _list(SecretsState.saved, _secret),
+        _form(SecretsState, fields, "Save secret", confirmations.replace_secret),
+        confirmation(confirmations.remove_secret, SecretsState.remove(subject[0], True)),
+    )
 
 
 def servers() -> rx.Component:
@@ -31,20 +40,26 @@ def servers() -> rx.Component:
         labelled("Token", rx.el.input(name="token", type="password", auto_complete="off"), "If it asks for one."),
     ]
     about = "An MCP node gives an agent a server's tools. Add one that runs as a command with: wayline mcp add"
-    return section("MCP servers", about, _entries(ServersState, "plug"), _form(ServersState, fields, "Save server"))
+    return section(
+        "MCP servers",
+        about,
+        _list(ServersState.saved, _server),
+        _form(ServersState, fields, "Save server", confirmations.replace_server),
+        confirmation(confirmations.remove_server, ServersState.remove(subject[0], True)),
+    )
 
 
 def collections() -> rx.Component:
     name = rx.el.input(default_value=CollectionsState.new_name, on_change=CollectionsState.name_new)
-    replaced = CollectionsState.replaced.join(", ")  # pyright: ignore[reportAttributeAccessIssue]
     return section(
         "Collections",
         "A Retrieve node searches a collection of text, Markdown and PDF files. That needs no model.",
         rx.foreach(CollectionsState.saved, _collection),
         callout(CollectionsState.error),
-        callout(rx.cond(replaced, f"Replaced: {replaced}. To keep two files of one name, rename one.", ""), "note"),
         callout(rx.cond(CollectionsState.is_embedding, "Embedding…", ""), "note"),
         rx.el.div(labelled("New collection", name), _upload(CollectionsState.new_name), class_name="panel line"),
+        confirmation(confirmations.remove_documents, CollectionsState.remove(subject[0], subject[1], True)),
+        confirmation(confirmations.replace_documents, CollectionsState.replace_held(subject[0])),
     )
 
 
@@ -54,22 +69,38 @@ def section(title: str, about: Any, *content: Any) -> rx.Component:
     )
 
 
-def _entries(state: type[SecretsState | ServersState], symbol: str) -> rx.Component:
-    def entry(saved: tuple[str, str]) -> rx.Component:
-        return _entry(symbol, saved[0], saved[1], lambda: state.remove(saved[0]))
-
-    return rx.cond(state.saved, rx.el.ul(rx.foreach(state.saved, entry), class_name="list"))
+def _list(entries: Any, entry: Callable[[Any], rx.Component]) -> rx.Component:
+    return rx.cond(entries, rx.el.ul(rx.foreach(entries, entry), class_name="list"))
 
 
-def _entry(symbol: str, name: str, detail: str, remove: Callable[[], Any]) -> rx.Component:
-    text = rx.el.div(rx.el.strong(name), rx.el.small(detail))
-    button = icon_button("trash-2", f"Remove {name}", on_click=remove())
-    return rx.el.li(rx.el.div(KindIcon.create(icon=symbol, kind="tool"), text, button))
+def _entry(symbol: str, name: str, details: list[rx.Component], on_remove: Any, *buttons: rx.Component) -> rx.Component:
+    text = rx.el.div(rx.el.strong(name), *details)
+    remove = icon_button("trash-2", f"Remove {name}", on_click=on_remove)
+    return rx.el.div(KindIcon.create(icon=symbol, kind="tool"), text, *buttons, remove)
 
 
-def _form(state: type[SecretsState | ServersState], fields: list[rx.Component], label: str) -> rx.Component:
+def _secret(saved: tuple[str, str]) -> rx.Component:
+    return rx.el.li(_entry("globe", saved[0], [rx.el.small(saved[1])], SecretsState.remove(saved[0], False)))
+
+
+def _server(server: ListedServer) -> rx.Component:
+    details = [
+        rx.el.small(server.place),
+        rx.cond(server.trouble, rx.el.small(server.trouble, class_name="error", role="status")),
+        rx.cond(server.outcome, rx.el.small(server.outcome, role="status")),
+    ]
+    test = button("Test", look="small", aria_label=f"Test {server.name}", on_click=ServersState.test(server.name))
+    tools = rx.foreach(server.tools, lambda tool: rx.fragment(rx.el.dt(rx.el.code(tool[0])), rx.el.dd(tool[1])))
+    return rx.el.li(
+        _entry("plug", server.name, details, ServersState.remove(server.name, False), test),
+        rx.cond(server.tools, rx.el.dl(tools, class_name="server-tools")),
+    )
+
+
+def _form(state: type[SecretsState | ServersState], fields: list[rx.Component], label: str, ask: Ask) -> rx.Component:
     inputs = rx.el.div(*fields, class_name="two-columns", key=state.form_key)
-    form = Form.create(inputs, callout(state.error), actions(submit(label, "save")), on_send=state.save)
+    buttons = actions(submit(label, "save"))
+    form = Form.create(inputs, callout(state.error), buttons, confirmation(ask), on_send=state.save)
     return rx.el.div(form, class_name="panel")
 
 
@@ -86,20 +117,23 @@ def _upload(collection: str) -> rx.Component:
 def _collection(collection: Collection) -> rx.Component:
     def document(found: tuple[str, int]) -> rx.Component:
         detail = f"{found[1]} {rx.cond(found[1] == 1, 'passage', 'passages')}"
-        return _entry("book-open-text", found[0], detail, lambda: CollectionsState.remove(collection.name, found[0]))
+        on_remove = CollectionsState.remove(collection.name, found[0], False)
+        return rx.el.li(_entry("book-open-text", found[0], [rx.el.small(detail)], on_remove))
 
     model = rx.el.input(
         name="model", default_value=collection.embedding_model, placeholder="openai/text-embedding-3-small"
     )
-    remove = icon_button("trash-2", f"Remove {collection.name}", on_click=CollectionsState.remove(collection.name, ""))
+    remove = icon_button(
+        "trash-2", f"Remove {collection.name}", on_click=CollectionsState.remove(collection.name, "", False)
+    )
     return rx.el.div(
         rx.el.div(
             rx.el.h3(collection.name),
             _upload(collection.name),
-            rx.cond(collection.documents, rx.fragment(), remove),
+            remove,
             class_name="line",
         ),
-        rx.cond(collection.documents, rx.el.ul(rx.foreach(collection.documents, document), class_name="list")),
+        _list(collection.documents, document),
         Form.create(
             rx.el.input(type="hidden", name="collection", value=collection.name),
             rx.el.div(

@@ -1,8 +1,10 @@
 import reflex as rx
 
+from studio import confirmations
 from studio.components.approval import approval_dialog
 from studio.components.basics import draft_button, icon, icon_button, loading
 from studio.components.chat import chat
+from studio.components.confirmation import confirmation, subject
 from studio.components.inspector import inspector
 from studio.components.launch import launch_dialog
 from studio.components.run import run_panel
@@ -52,6 +54,8 @@ def editor() -> rx.Component:
         table_dialog(),
         approval_dialog(),
         ways_in_dialog(),
+        confirmation(confirmations.publish, [VersionsState.publish(subject[1], True), WaysInState.show_publication]),
+        confirmation(confirmations.withdraw, VersionsState.withdraw(True)),
         place=[WhenOpen.create(DraftBar.create())],
         tools=[WhenOpen.create(_tools())],
         pulse=[RunState.pulse, *_SIDE_PULSES],
@@ -108,7 +112,12 @@ def _tools() -> rx.Component:
             data_command="Run again with the last input",
             data_keys="mod+enter",
         ),
-        draft_button(hidden=True, on_ready=VersionsState.publish, keeps=True, data_command="Publish the draft"),
+        draft_button(
+            hidden=True,
+            on_ready=lambda version: VersionsState.publish(version, False),
+            keeps=True,
+            data_command="Publish the draft",
+        ),
         draft_button(hidden=True, on_ready=TableLaunchState.open, data_command="Run over a table…"),
     )
 

@@ -1,7 +1,9 @@
 import reflex as rx
 
 from engine import limits
+from studio import confirmations
 from studio.components.basics import actions, button, callout, icon, labelled, loading, submit
+from studio.components.confirmation import confirmation, subject
 from studio.components.shell import shell
 from studio.components.widgets import FilePicker, Form, Modal, Popover, Thumbnail
 from studio.states.home import HomeState, Tile
@@ -23,7 +25,8 @@ def home() -> rx.Component:
         aria_label="Gallery",
     )
     content = rx.el.main(rx.cond(HomeState.is_loaded, rx.fragment(mine, gallery), loading()), class_name="page")
-    return shell(content, _rename_dialog(), _delete_dialog(), _import_error())
+    deletion = confirmation(confirmations.delete_flow, HomeState.delete(subject[0], True))
+    return shell(content, _rename_dialog(), deletion, _import_error())
 
 
 def _welcome() -> rx.Component:
@@ -46,9 +49,9 @@ def _example(tile: Tile) -> rx.Component:
 def _flow(tile: Tile) -> rx.Component:
     menu = Popover.create(
         icon("ellipsis"),
-        button(icon("pencil"), "Rename", look="quiet", on_click=HomeState.ask("rename", tile.id, tile.name)),
+        button(icon("pencil"), "Rename", look="quiet", on_click=HomeState.begin_renaming(tile.id, tile.name)),
         button(icon("copy"), "Duplicate", look="quiet", on_click=HomeState.duplicate(tile.id)),
-        button(icon("trash-2"), "Delete", look="quiet danger", on_click=HomeState.ask("delete", tile.id, tile.name)),
+        button(icon("trash-2"), "Delete", look="quiet danger", on_click=HomeState.delete(tile.id, False)),
         label=f"Actions for {tile.name}",
         class_name="button quiet square",
     )
@@ -56,22 +59,10 @@ def _flow(tile: Tile) -> rx.Component:
 
 
 def _rename_dialog() -> rx.Component:
-    name = rx.el.input(name="name", default_value=HomeState.chosen.name, required=True, data_autofocus=True)
+    name = rx.el.input(name="name", default_value=HomeState.renaming.name, required=True, data_autofocus=True)
     buttons = actions(button("Cancel", on_click=HomeState.dismiss), submit("Rename", "rename", "primary"))
     form = Form.create(labelled("Name", name), buttons, on_send=HomeState.rename)
-    return Modal.create(form, open=HomeState.asking == "rename", heading="Rename flow", on_close=HomeState.dismiss)
-
-
-def _delete_dialog() -> rx.Component:
-    return Modal.create(
-        rx.el.p(f"“{HomeState.chosen.name}” will be gone for good. Its runs stay, and so does what they wait for."),
-        actions(
-            button("Cancel", on_click=HomeState.dismiss), button("Delete", look="danger", on_click=HomeState.delete)
-        ),
-        open=HomeState.asking == "delete",
-        heading="Delete this flow?",
-        on_close=HomeState.dismiss,
-    )
+    return Modal.create(form, open=HomeState.renaming.id != "", heading="Rename flow", on_close=HomeState.dismiss)
 
 
 def _import_error() -> rx.Component:

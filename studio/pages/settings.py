@@ -1,8 +1,10 @@
 import reflex as rx
 
+from studio import confirmations
 from studio.components import supplies
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.channels import channels
+from studio.components.confirmation import confirmation, subject
 from studio.components.people import people
 from studio.components.shell import shell
 from studio.components.widgets import Form, KindIcon
@@ -20,6 +22,7 @@ def settings() -> rx.Component:
             rx.el.p("An agent uses the default, unless it or its flow names another model.", class_name="muted"),
             callout(rx.cond(SettingsState.from_environment, overridden, ""), "note"),
             rx.cond(SettingsState.connected, rx.el.ul(rx.foreach(SettingsState.connected, _model), class_name="list")),
+            confirmation(confirmations.remove_model, SettingsState.remove(subject[0], True)),
             class_name="stack",
         ),
         rx.el.section(rx.el.h2("Connect a model"), _form(), class_name="panel stack"),
@@ -40,7 +43,7 @@ def _model(connected: Connected, index: int) -> rx.Component:
             KindIcon.create(icon="sparkles", kind="agent"),
             rx.el.div(rx.el.strong(connected.model), rx.el.small(f"{connected.where} · {connected.key}")),
             rx.cond(index == 0, rx.el.span("Default", class_name="tag"), make_default),
-            icon_button("trash-2", f"Remove {connected.model}", on_click=SettingsState.remove(connected.model)),
+            icon_button("trash-2", f"Remove {connected.model}", on_click=SettingsState.remove(connected.model, False)),
         )
     )
 
@@ -72,5 +75,6 @@ def _form() -> rx.Component:
             rx.cond(SettingsState.is_testing, rx.el.small("Calling the model…", role="status")),
             submit("Test and save", "connect", "primary", "plug", disabled=SettingsState.is_testing),
         ),
+        confirmation(confirmations.replace_model),
         on_send=SettingsState.connect,
     )

@@ -10,7 +10,9 @@ from engine.duties.addresses import channel_from, mail_address
 from engine.duties.notifications import send_test
 from engine.errors import WaylineError
 from engine.store.channels import APPRISE, WEBHOOK, Channel
+from studio import confirmations
 from studio.services import runner
+from studio.states.confirming import AGREED, is_confirmed
 from studio.states.wording import clock
 
 
@@ -62,10 +64,12 @@ class ChannelsState(rx.State):
         except WaylineError as refusal:
             self.error = str(refusal)
             return
-        await to_thread(runner().store.channels.save, channel)
-        self._clear()
-        self.secret, self.form_key = channel.secret or "", self.form_key + 1
-        await self._list()
+        self.error = ""
+        if await is_confirmed(self, AGREED in form, confirmations.replace_channel, channel.name):
+            await to_thread(runner().store.channels.save, channel)
+            self._clear()
+            self.secret, self.form_key = channel.secret or "", self.form_key + 1
+            await self._list()
 
     @rx.event(background=True)
     async def send_test(self, name: str) -> None:
@@ -85,10 +89,11 @@ class ChannelsState(rx.State):
         self.secret = ""
 
     @rx.event
-    async def remove(self, name: str) -> None:
-        await to_thread(runner().store.channels.remove, name)
-        self._clear()
-        await self._list()
+    async def remove(self, name: str, has_agreed: bool) -> None:
+        if await is_confirmed(self, has_agreed, confirmations.remove_channel, name):
+            await to_thread(runner().store.channels.remove, name)
+            self._clear()
+            await self._list()
 
     def _clear(self) -> None:
         self.secret = self.error = self.tested = self.outcome = ""

@@ -15,8 +15,10 @@ from engine.flow.document import Raw
 from engine.flow.reading import name_of, read
 from engine.flow.validation import validate
 from engine.values import shorten
+from studio import confirmations
 from studio.editing.picture import picture_of
 from studio.services import runner
+from studio.states.confirming import is_confirmed
 from studio.states.shell import ShellState, Then
 from studio.states.wording import ago
 
@@ -45,27 +47,29 @@ class HomeState(rx.State):
     is_loaded: bool = False
     flows: list[Tile] = []
     gallery: list[Tile] = []
-    chosen: Tile = Tile()
-    asking: str = ""  # "rename" or "delete", about the chosen flow
+    renaming: Tile = Tile()
     import_error: str = ""
+
+    _created: dict[str, str] = {}  # since the page was opened: each flow's id, by the example that it was made from
 
     @rx.event
     async def load(self) -> None:
-        self.asking = self.import_error = ""
+        self.renaming, self.import_error, self._created = Tile(), "", {}
         await self._load()
 
     @rx.event
     async def create(self) -> Then:
-        return await _create_and_open(_EMPTY_FLOW)
+        return await self._create_once("", _EMPTY_FLOW)
 
     @rx.event
     async def open_example(self, name: str) -> Then:
-        return await _create_and_open(examples()[name])
+        return await self._create_once(name, examples()[name])
 
     @rx.event
     async def import_file(self, name: str, content: str) -> Then:
         try:
-            return await _create_and_open({"name": Path(name).stem} | await to_thread(read, base64.b64decode(content)))
+            raw = {"name": Path(name).stem} | await to_thread(read, base64.b64decode(content))
+            return rx.redirect(f"/flows/{(await to_thread(runner().store.flows.create, raw)).id}")
         except FlowError as error:
             refusal = f"“{name}” was not imported. {error}"
             if self.router.url.path != "/":  # it was dropped on another page
@@ -81,25 +85,32 @@ class HomeState(rx.State):
         await self._load()
 
     @rx.event
-    def ask(self, question: str, id: str, name: str) -> None:
-        self.asking, self.chosen = question, Tile(id, name)
+    def begin_renaming(self, id: str, name: str) -> None:
+        self.renaming = Tile(id, name)
 
     @rx.event
     def dismiss(self) -> None:
-        self.asking = self.import_error = ""
+        self.renaming, self.import_error = Tile(), ""
 
     @rx.event
     async def rename(self, form: dict[str, str]) -> None:
-        flows, self.asking = runner().store.flows, ""
-        row = await to_thread(flows.get, self.chosen.id)
-        await to_thread(flows.save, row.id, {**json.loads(row.document), "name": form["name"].strip()}, row.version)
-        await self._load()
+        flows, id, self.renaming = runner().store.flows, self.renaming.id, Tile()
+        if id:
+            row = await to_thread(flows.get, id)
+            await to_thread(flows.save, id, {**json.loads(row.document), "name": form["name"].strip()}, row.version)
+            await self._load()
 
     @rx.event
-    async def delete(self) -> None:
-        self.asking = ""
-        await to_thread(runner().store.flows.delete, self.chosen.id)
-        await self._load()
+    async def delete(self, id: str, has_agreed: bool) -> None:
+        if await is_confirmed(self, has_agreed, confirmations.delete_flow, id):
+            await to_thread(runner().store.flows.delete, id)
+            await self._load()
+
+    async def _create_once(self, example: str, raw: Raw) -> Then:
+        """On a slow line, people press again long after a double click would have ended."""
+        if not (is_repeat := example in self._created):
+            self._created[example] = (await to_thread(runner().store.flows.create, raw)).id
+        return rx.redirect(f"/flows/{self._created[example]}", replace=is_repeat)
 
     async def _load(self) -> None:
         self.flows, self.gallery = await to_thread(_tiles)
@@ -109,8 +120,3 @@ class HomeState(rx.State):
 def _tiles() -> tuple[list[Tile], list[Tile]]:
     saved = [Tile.of(row.id, json.loads(row.document), row.updated) for row in runner().store.flows.each()]
     return saved, [Tile.of(name, raw) for name, raw in examples().items()]
-
-
-async def _create_and_open(raw: Raw) -> Then:
-    row = await to_thread(runner().store.flows.create, raw)
-    return rx.redirect(f"/flows/{row.id}")

@@ -6,7 +6,9 @@ import reflex as rx
 
 from engine.errors import WaylineError
 from engine.web.secrets import Secret
+from studio import confirmations
 from studio.services import runner
+from studio.states.confirming import AGREED, is_confirmed
 
 
 class SecretsState(rx.State):
@@ -25,14 +27,17 @@ class SecretsState(rx.State):
         except WaylineError as refusal:
             self.error = str(refusal)
             return
-        await to_thread(runner().store.secrets.save, secret)
-        self.form_key += 1
-        await self._list()
+        self.error = ""
+        if await is_confirmed(self, AGREED in form, confirmations.replace_secret, secret.name):
+            await to_thread(runner().store.secrets.save, secret)
+            self.form_key += 1
+            await self._list()
 
     @rx.event
-    async def remove(self, name: str) -> None:
-        await to_thread(runner().store.secrets.delete, name)
-        await self._list()
+    async def remove(self, name: str, has_agreed: bool) -> None:
+        if await is_confirmed(self, has_agreed, confirmations.remove_secret, name):
+            await to_thread(runner().store.secrets.delete, name)
+            await self._list()
 
     async def _list(self) -> None:
         self.saved = [(secret.name, _describe(secret)) for secret in await to_thread(runner().store.secrets.all)]

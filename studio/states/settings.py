@@ -11,7 +11,9 @@ from engine.models.providers import PROVIDERS, Connection, Provider
 from engine.runtime.chat import ModelError
 from engine.settings import Settings
 from engine.values import shorten
+from studio import confirmations
 from studio.services import runner
+from studio.states.confirming import AGREED, is_confirmed
 
 
 @dataclass
@@ -55,10 +57,19 @@ class SettingsState(rx.State):
     async def connect(self, form: dict[str, str]) -> None:
         """Only a connection that has answered is saved."""
         async with self:
-            self.is_testing, self.error, self.success = True, "", ""
+            if self.is_testing:
+                return
+            self.error = self.success = ""
+            try:
+                connection = Connection.from_form(form["provider"], form["model"], form.get("address", ""), form["key"])
+            except WaylineError as refusal:
+                self.error = str(refusal)
+                return
+            if not await is_confirmed(self, AGREED in form, confirmations.replace_model, connection.model):
+                return
+            self.is_testing = True
         error = success = ""
         try:
-            connection = Connection.from_form(form["provider"], form["model"], form.get("address", ""), form["key"])
             success = await _greeting(connection)
             await to_thread(runner().store.connections.save, connection)
         except (WaylineError, ModelError) as refusal:
@@ -75,10 +86,11 @@ class SettingsState(rx.State):
         await self._list()
 
     @rx.event
-    async def remove(self, model: str) -> None:
-        await to_thread(runner().store.connections.delete, model)
-        self.success = ""
-        await self._list()
+    async def remove(self, model: str, has_agreed: bool) -> None:
+        if await is_confirmed(self, has_agreed, confirmations.remove_model, model):
+            await to_thread(runner().store.connections.delete, model)
+            self.success = ""
+            await self._list()
 
     async def _list(self) -> None:
         self.connected = [Connected.of(connection) for connection in await to_thread(runner().store.connections.all)]

@@ -1,4 +1,4 @@
-"""What every page shows: the inbox's count, and a notice."""
+"""What every page shows: the inbox's count, a notice, and a confirmation."""
 
 import json
 import logging
@@ -12,6 +12,7 @@ from reflex.event import EventSpec, EventType
 
 from engine.errors import WaylineError
 from engine.flow.document import Raw
+from studio.confirmations import Confirmation
 from studio.services import runner
 
 logger = logging.getLogger(__name__)
@@ -28,6 +29,10 @@ class ShellState(rx.State):
     account: str = ""  # these two are for showing; gate.py decides
     role: str = ""
     address_change: dict[str, Any] = {}  # until the browser has made it
+    asking: str = ""  # these four are set in confirming.py
+    subject: list[Any] = []
+    confirmation: Confirmation = Confirmation()
+    unlisted: int = 0
 
     _page: str = ""
 
@@ -39,7 +44,7 @@ class ShellState(rx.State):
     def arrive(self) -> None:
         page = "/inbox" if self.router.url.path.startswith("/inbox") else self.router.url.path
         if page != self._page:
-            self.notice, self._page = "", page
+            self.notice, self.asking, self._page = "", "", page
 
     @rx.event
     async def pulse(self) -> None:
@@ -53,6 +58,10 @@ class ShellState(rx.State):
     def address_written(self, number: int) -> None:
         if self.address_change.get("number") == number:
             self.address_change = {}
+
+    @rx.event
+    def decline(self) -> None:
+        self.asking = ""
 
     @rx.event
     def open_sub_flow(self, node: str) -> Then:

@@ -8,7 +8,9 @@ import reflex as rx
 
 from engine.errors import WaylineError
 from engine.store.audit import acting
+from studio import confirmations
 from studio.services import runner
+from studio.states.confirming import is_confirmed
 from studio.states.shell import ShellState, Then
 from studio.states.wording import ago
 
@@ -59,7 +61,6 @@ class ProfileState(rx.State):
 class PeopleState(rx.State):
     people: list[tuple[str, str]] = []  # each one's name and role
     tokens: list[tuple[str, str, str]] = []
-    removing: str = ""
     resetting: str = ""
     error: str = ""
     form_key: int = 0
@@ -85,14 +86,14 @@ class PeopleState(rx.State):
         await self._list()
 
     @rx.event
-    def ask(self, removing: str, resetting: str) -> None:
-        self.removing, self.resetting = removing, resetting
+    def choose_to_reset(self, name: str) -> None:
+        self.resetting = name
 
     @rx.event
-    async def remove(self) -> None:
-        name, self.removing = self.removing, ""
-        await to_thread(runner().store.accounts.remove, name)
-        await self._list()
+    async def remove(self, name: str, has_agreed: bool) -> None:
+        if await is_confirmed(self, has_agreed, confirmations.remove_account, name):
+            await to_thread(runner().store.accounts.remove, name)
+            await self._list()
 
     @rx.event
     async def reset_password(self, form: dict[str, str]) -> Then:
@@ -111,7 +112,7 @@ class PeopleState(rx.State):
         self.tokens = [
             (t.id, t.label or "", f"{t.holder} · made {ago(t.created)}") for t in await to_thread(accounts.tokens)
         ]
-        self.error = self.removing = self.resetting = ""
+        self.error = self.resetting = ""
 
 
 @dataclass

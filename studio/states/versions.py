@@ -10,9 +10,11 @@ import reflex as rx
 
 from engine.errors import FlowError
 from engine.store.tables import VersionRow
+from studio import confirmations
 from studio.editing.comparison import Change, changes_between, picture_between
 from studio.editing.picture import Picture
 from studio.services import runner
+from studio.states.confirming import is_confirmed
 from studio.states.shell import ShellState, Then, id_in_address
 from studio.states.side import is_shown
 from studio.states.wording import clock
@@ -56,14 +58,24 @@ class VersionsState(rx.State):
             self.picture, self.compared = await to_thread(picture_between, old, new), version
 
     @rx.event
-    async def publish(self, version: int) -> Then:
-        """0 withdraws it."""
+    async def publish(self, version: int, has_agreed: bool) -> Then:
+        id = id_in_address(self)
+        if not await is_confirmed(self, has_agreed, confirmations.publish, id, version):
+            return None
         try:
-            await to_thread(runner().store.versions.publish, id_in_address(self), version or None)
+            await to_thread(runner().store.versions.publish, id, version)
         except FlowError as error:
             return ShellState.tell(f"A version with errors cannot be published. {error.problems[0].message}", True)
         await self._look()
-        return ShellState.tell(f"Outside callers now get version {version}." if version else "No version is published.")
+        return ShellState.tell(f"Outside callers now get version {version}.")
+
+    @rx.event
+    async def withdraw(self, has_agreed: bool) -> Then:
+        if not await is_confirmed(self, has_agreed, confirmations.withdraw, id_in_address(self)):
+            return None
+        await to_thread(runner().store.versions.publish, id_in_address(self), None)
+        await self._look()
+        return ShellState.tell("No version is published.")
 
     async def _look(self) -> None:
         store, id = runner().store, id_in_address(self)

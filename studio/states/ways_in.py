@@ -14,9 +14,10 @@ from engine.runtime.schemas import misfit
 from engine.store.team_tables import TriggerRow
 from engine.store.triggers import SCHEDULE, WEBHOOK
 from engine.values import as_text, shorten, to_json
-from studio import published
+from studio import confirmations, published
 from studio.services import runner
 from studio.snippets import Snippet, sample_input, snippets_for
+from studio.states.confirming import is_confirmed
 from studio.states.shell import id_in_address
 from studio.states.wording import ago, read_json
 
@@ -78,12 +79,19 @@ class WaysInState(rx.State):
         try:
             flow = json.loads(await to_thread(store.versions.document, flow_id, self.draft))
             await to_thread(runnable, flow, runner().tools)
+            if not await is_confirmed(self, False, confirmations.publish, flow_id, self.draft):
+                return
             await to_thread(store.versions.publish, flow_id, self.draft)
         except WaylineError as refusal:
             await self._refresh()
             self.error = f"It cannot be published yet. {str(refusal).splitlines()[0]}"
             return
         await self._refresh()
+
+    @rx.event
+    async def show_publication(self) -> None:
+        if self.is_open:
+            await self._refresh()
 
     @rx.event
     async def add_webhook(self) -> None:

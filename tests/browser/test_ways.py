@@ -121,6 +121,7 @@ def test_channels_are_added_tried_and_watched_in_settings(bare_studio, page):
         expect(pager).to_contain_text("HTTP 503")
         assert_accessible(page, ".channels")
     pager.get_by_role("button", name="Remove Pager").click()
+    page.get_by_role("dialog").get_by_role("button", name="Remove").click()
     expect(pager).to_have_count(0)
     assert received and "PLANTED" not in "".join(received) + page.content()
     assert "whsec_" not in page.content()

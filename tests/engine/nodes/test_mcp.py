@@ -1,10 +1,12 @@
 import socket
 import subprocess
 import sys
+from unittest.mock import patch
 
 import psutil
 import pytest
 
+from engine import WaylineError
 from engine.servers.settings import Server
 from engine.store import open_store
 from tests.support.flows import agent, flow, node
@@ -76,3 +78,15 @@ def test_a_server_that_is_missing_or_dead_fails_the_step_by_name(database, targe
         )
     error = flow([node("mcp", "m", server="notes")]).run(store=database).error
     assert (error.type, '"notes"' in error.message) == ("mcp", True)
+
+
+@pytest.mark.parametrize("address", ["http://[broken/mcp", "https://", "http://127.0.0.1:port/mcp"])
+def test_an_unreadable_address_is_refused_and_one_that_was_saved_breaks_only_its_own_step(database, address):
+    servers = open_store(database).servers
+    with pytest.raises(WaylineError, match="cannot be read"):
+        servers.save(Server("bad", [address]))
+    with patch.object(Server, "check"):  # as an earlier release saved it
+        servers.save(Server("bad", [address]))
+    servers.save(Server("good", ["http://127.0.0.1:9/mcp"]))
+    assert [server.shown for server in servers.all()] == ["an unreadable address", "http://127.0.0.1:9/mcp"]
+    assert "cannot be read" in flow([node("mcp", "m", server="bad")]).run("", store=database).error.message

@@ -1,0 +1,152 @@
+"""Before something is removed, replaced or published, a person is told what depends on it."""
+
+import json
+
+import pytest
+
+from engine import Flow
+from engine.duties.addresses import channel_from
+from engine.models.providers import Connection
+from engine.runs.blocking import block_on
+from engine.servers.settings import Server
+from engine.store import open_store
+from engine.web.secrets import Secret
+from engine.workbench.past import Past
+from engine.workbench.recording import record, with_test
+from studio import confirmations
+from tests.support.flows import agent, approval, node, pipeline, raw, text
+from tests.support.team import PASSWORD
+
+NOWHERE = "http://127.0.0.1:9"  # nothing here calls it
+
+
+@pytest.fixture
+def store(database):
+    return open_store(database)
+
+
+def listed(confirmation):
+    return [(entry.name, entry.detail) for entry in confirmation.listed]
+
+
+def publish(store, flow):
+    row = store.flows.create(flow)
+    store.versions.publish(row.id, 1)
+    return row.id
+
+
+def start(database, flow):
+    return Flow.from_json(json.dumps(flow)).run("x", store=database)
+
+
+@pytest.mark.usefixtures("on_both_databases")
+def test_a_secret_is_found_in_a_published_version_a_paused_run_and_a_drafts_sub_flow(store, database):
+    call = node("http", "call", url=NOWHERE, secret="crm")
+    store.flows.save(publish(store, raw([call], name="Live")), raw([text("a")], name="Live"), 1)
+    store.flows.create(
+        raw([node("flow", "f", flow="inner")], name="Nested", flows={"inner": raw([pipeline("p", call)])})
+    )
+    store.flows.create(raw([{**call, "secret": "other"}, text("crm", "crm")], name="Unrelated"))
+    runs = [start(database, raw([approval("ok"), call], name="Waiting")) for _ in range(3)]
+    runs[0].reject()
+    assert listed(confirmations.remove_secret(store, "crm")) == [
+        ("Live", 'Published · HTTP "call"'),
+        ("Waiting", '2 unfinished runs · HTTP "call"'),
+        ("Nested", 'Draft · HTTP "call"'),
+    ]
+
+
+def test_a_server_and_a_collection_of_one_name_are_told_apart_even_in_a_flow_with_errors(store):
+    nodes = [node("mcp", "m", server="desk", retry="never"), node("retrieve", "r", collection="desk"), node("odd", "o")]
+    store.flows.create(raw(nodes, name="Both"))
+    assert listed(confirmations.remove_server(store, "desk")) == [("Both", 'Draft · MCP "m"')]
+    assert listed(confirmations.remove_documents(store, "desk", "")) == [("Both", 'Draft · Retrieve "r"')]
+    assert confirmations.remove_secret(store, "desk").caption == "Nothing in this studio depends on it."
+
+
+def test_a_connection_serves_its_model_the_default_and_its_providers_other_models(store):
+    store.connections.save(Connection.from_form("openai", "small", "", "sk-1"))
+    store.connections.save(Connection.from_form("anthropic", "large", "", "sk-2"))
+    nodes = [agent("own", model="openai/small"), agent("sibling", model="openai/other"), agent("plain"), text("t")]
+    store.flows.create(raw(nodes, name="Mixed"))
+    store.flows.create(raw([agent("a")], name="Named", model="openai/small"))
+    store.collections.add("docs", "a.txt", b"Words")
+    store.collections.set_model("docs", "openai/embedder")
+    assert listed(confirmations.remove_model(store, "openai/small")) == [
+        ("Named", 'Draft · Agent "a"'),
+        ("Mixed", 'Draft · Agent "own", Agent "sibling"'),
+        ("docs", "This collection is embedded through it."),
+    ]
+    default = confirmations.remove_model(store, "anthropic/large")
+    assert listed(default) == [("Mixed", 'Draft · Agent "plain"')]
+    assert "openai/small is next in line" in default.text
+
+
+def test_a_channel_has_what_only_it_is_told_and_what_it_has_not_sent(store, database):
+    store.channels.save(channel_from("all", "webhook", NOWHERE))
+    store.channels.save(channel_from("failures", "webhook", NOWHERE, on_waiting=False))
+    start(database, raw([approval("ok")]))
+    assert [name for name, _ in listed(confirmations.remove_channel(store, "all"))] == [
+        "Requests that wait",
+        "1 notification",
+    ]
+    assert listed(confirmations.remove_channel(store, "failures")) == []
+
+
+def test_an_account_has_its_approvals_and_its_tokens(store):
+    store.accounts.add("kim", PASSWORD, "admin")
+    store.accounts.add_token("kim", "Nightly import")
+    publish(store, raw([approval("hers", approvers=["Kim"]), approval("anyones")], name="Refunds"))
+    assert listed(confirmations.remove_account(store, "kim")) == [
+        ("Refunds", 'Published · Approval "hers"'),
+        ("Nightly import", "An API token of this account."),
+    ]
+
+
+def test_a_published_flow_has_its_callers_webhooks_and_schedules(store):
+    id = publish(store, raw([text("a")], name="Ticket triage"))
+    webhook, _ = store.triggers.add_webhook(id)
+    store.triggers.add_schedule(id, "30 7 * * *", "UTC", "", 2e9)
+    callers, hook, schedule = confirmations.delete_flow(store, id).listed
+    assert "ticket-triage" in callers.detail and webhook.id in hook.detail and "07:30" in schedule.detail
+    assert confirmations.delete_flow(store, store.flows.create(raw([])).id).listed == []
+
+
+def test_saving_asks_only_if_the_name_is_taken_and_shows_no_key(store):
+    names = {
+        confirmations.replace_secret: "crm",
+        confirmations.replace_server: "crm",
+        confirmations.replace_channel: "crm",
+        confirmations.replace_model: "openai/small",
+    }
+    assert [ask(store, name) for ask, name in names.items()] == [None] * 4
+    store.secrets.save(Secret.from_form("crm", NOWHERE, "planted-9f8e7d"))
+    store.servers.save(Server("crm", [f"{NOWHERE}/mcp?key=planted-9f8e7d"]))
+    store.channels.save(channel_from("crm", "webhook", f"{NOWHERE}/planted-9f8e7d"))
+    store.connections.save(Connection.from_form("openai", "small", "", "planted-9f8e7d"))
+    asked = [ask(store, name) for ask, name in names.items()]
+    assert [confirmation.verb for confirmation in asked] == ["Replace"] * 4
+    assert "planted" not in repr(asked)
+
+
+def test_publishing_asks_about_a_test_that_fails_in_that_version(store, database):
+    flow = raw([text("a")])
+    past = Past(store, start(database, flow).id)
+    with_test(flow, block_on(lambda: record(past)))
+    id = store.flows.create(flow).id
+    store.flows.save(id, {**flow, "nodes": [text("a", "changed")]}, 1, keep_old=True)
+    assert confirmations.publish(store, id, 1) is None
+    [(name, detail)] = listed(confirmations.publish(store, id, 2))
+    assert name.endswith("fails") and detail.startswith("The output differs.")
+
+
+@pytest.mark.parametrize(
+    ("accounts", "words"),
+    [([], "anyone at this machine"), (["ada"], "Nobody can decide"), (["kim"], "Only its other approvers")],
+)
+def test_publishing_asks_about_an_approver_that_no_account_has(store, accounts, words):
+    for name in accounts:
+        store.accounts.add(name, PASSWORD, "admin")
+    id = store.flows.create(raw([approval("ok", approvers=["Kim", "lee"])])).id
+    [(name, detail)] = listed(confirmations.publish(store, id, 1))
+    assert name.endswith("lee") and words in detail
