@@ -70,6 +70,11 @@ async def _hop(
             except httpx.HTTPError as error:
                 cause = _redactor(secret).text(str(error) or type(error).__name__)
                 raise _failure(f"The response from {_origin(url)} broke off or cannot be read: {cause}") from None
+    if "CERTIFICATE_VERIFY_FAILED" in str(trouble):
+        raise _failure(
+            f"{_origin(url)} was not called, since its certificate is not trusted. Check the host's name, renew the "
+            "certificate, or set SSL_CERT_FILE to a file that holds its authority's."
+        )
     raise _failure(f"{_origin(url)} cannot be reached: {str(trouble) or 'no answer'}. Check the URL and the server.")
 
 

@@ -26,10 +26,11 @@ class MailServer:
 
     def __init__(self, password=None, **options):
         self.mails, self.port, self.is_down = [], free_port(), False
-        self.envelopes, self.dead = [], set()
+        self.envelopes, self.dead, self.sign_ins = [], set(), []
         self.address = f"mailto://127.0.0.1:{self.port}?from=wayline@example.com&to=team@example.com"
 
-        def check(_server, _session, _envelope, _mechanism, given):
+        def check(server, _session, _envelope, _mechanism, given):
+            self.sign_ins.append("encrypted" if server.transport.get_extra_info("ssl_object") else "in the clear")
             return AuthResult(success=given == (b"wayline", password.encode()), handled=False)
 
         sign_in = {"authenticator": check, "auth_require_tls": False} if password else {}

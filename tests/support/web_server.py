@@ -9,10 +9,11 @@ from types import SimpleNamespace
 class WebServer(ThreadingHTTPServer):
     """`routes` maps a path to (status, headers, body). /hang never answers, and any other path echoes the request."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), Handler)
+        self.socket = tls.wrap_socket(self.socket, server_side=True) if tls else self.socket
         self.host = f"127.0.0.1:{self.server_port}"
-        self.url = f"http://{self.host}"
+        self.url = f"{'https' if tls else 'http'}://{self.host}"
         self.routes, self.requests, self.hung_up = {}, [], threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

@@ -1,14 +1,9 @@
 """A notification reaches each of a channel's targets, and each once."""
 
 import asyncio
-import ssl
 import time
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from engine.duties.addresses import channel_from, mail_address
 from engine.duties.mailboxes import read_mailboxes
@@ -181,23 +176,3 @@ def test_a_server_without_smtputf8_fails_only_the_address_that_needs_it(store):
         with pytest.raises(Undelivered, match=r"for josé@example\.com"):
             send_test(store, "team")
     assert recipients(mail) == ["ada@xn--bcher-kva.example"]
-
-
-def test_starttls_is_used_and_the_certificate_is_checked(store, tmp_path):
-    key, name, now = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=x"), datetime.now(UTC)
-    certificate = x509.CertificateBuilder(name, name, key.public_key(), 1, now, now + timedelta(days=1))
-    pem = serialization.Encoding.PEM
-    (tmp_path / "pem").write_bytes(
-        certificate.sign(key, hashes.SHA256()).public_bytes(pem)
-        + key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    tls.load_cert_chain(tmp_path / "pem")
-    with MailServer(tls_context=tls, require_starttls=True) as mail:
-        address = mail_address(f"127.0.0.1:{mail.port}", "starttls", "", "", "w@example.com", "a@example.com")
-        save_unchecked(store, address)
-        with pytest.raises(Undelivered, match="certificate is not trusted"):
-            send_test(store, "team")
-        save_unchecked(store, f"{address}&verify=no")
-        send_test(store, "team")
-    assert recipients(mail) == ["a@example.com"]
