@@ -50,20 +50,20 @@ class HomeState(rx.State):
     renaming: Tile = Tile()
     import_error: str = ""
 
-    _created: dict[str, str] = {}  # since the page was opened: each flow's id, by the example that it was made from
+    _is_leaving: bool = False  # for a flow that it has just made
 
     @rx.event
     async def load(self) -> None:
-        self.renaming, self.import_error, self._created = Tile(), "", {}
+        self.renaming, self.import_error, self._is_leaving = Tile(), "", False
         await self._load()
 
     @rx.event
     async def create(self) -> Then:
-        return await self._create_once("", _EMPTY_FLOW)
+        return await self._create_once(_EMPTY_FLOW)
 
     @rx.event
     async def open_example(self, name: str) -> Then:
-        return await self._create_once(name, examples()[name])
+        return await self._create_once(examples()[name])
 
     @rx.event
     async def import_file(self, name: str, content: str) -> Then:
@@ -106,11 +106,12 @@ class HomeState(rx.State):
             await to_thread(runner().store.flows.delete, id)
             await self._load()
 
-    async def _create_once(self, example: str, raw: Raw) -> Then:
+    async def _create_once(self, raw: Raw) -> Then:
         """On a slow line, people press again long after a double click would have ended."""
-        if not (is_repeat := example in self._created):
-            self._created[example] = (await to_thread(runner().store.flows.create, raw)).id
-        return rx.redirect(f"/flows/{self._created[example]}", replace=is_repeat)
+        if self._is_leaving:
+            return None
+        row, self._is_leaving = await to_thread(runner().store.flows.create, raw), True
+        return rx.redirect(f"/flows/{row.id}")
 
     async def _load(self) -> None:
         self.flows, self.gallery = await to_thread(_tiles)

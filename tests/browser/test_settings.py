@@ -14,6 +14,11 @@ from tests.support.outside import publish, store_of
 from tests.support.processes import ROOT, free_port
 
 
+@pytest.fixture(autouse=True)
+def same_key_file(home, studio, monkeypatch):
+    monkeypatch.setenv("WAYLINE_HOME", str(studio.home))
+
+
 @pytest.fixture
 def cable(studio, page):
     with Cable(studio.port) as cable:
@@ -33,23 +38,26 @@ def press_twice(page, button):
 
 @pytest.mark.parametrize("press", [double_click, press_twice])
 def test_pressing_twice_on_a_slow_line_is_one_action(studio, page, cable, press):
+    def press_slowly(button, outcome):
+        expect(button).to_be_visible()
+        cable.delay = 0.06
+        press(page, button)
+        outcome()
+        cable.delay = 0
+
     editor, store = Editor(page), store_of(studio)
     before = len(store.flows.all())
     page.goto(cable.url)
     for made, name in enumerate(["New flow", "Brainstorm to blog post"], 1):
-        expect(editor.button(name)).to_be_visible()
-        cable.delay = 0.06
-        press(page, editor.button(name))
-        editor.ready()
+        press_slowly(editor.button(name), editor.ready)
         page.go_back()
         expect(page.get_by_role("region", name="My flows").get_by_role("article")).to_have_count(before + made)
 
     for name in ("first", "second"):
         store.secrets.save(Secret.from_form(name, studio.url, "value"))
     page.goto(f"{cable.url}/settings")
-    press(page, editor.button("Remove first"))
-    press(page, editor.dialog.get_by_role("button", name="Remove"))
-    expect(editor.button("Remove first")).to_be_hidden()
+    press_slowly(editor.button("Remove first"), expect(editor.dialog).to_be_visible)
+    press_slowly(editor.dialog.get_by_role("button", name="Remove"), expect(editor.button("Remove first")).to_be_hidden)
     editor.button("Remove second").click()  # its dialog comes after the answers to all before it
     expect(editor.dialog).to_contain_text("second")
     expect(page.get_by_role("alert")).to_be_hidden()
