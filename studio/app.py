@@ -22,7 +22,7 @@ from studio.states.approval import ApprovalState
 from studio.states.channels import ChannelsState
 from studio.states.chat import ChatState
 from studio.states.editor import EditorState
-from studio.states.gate import SIGN_IN, Gate
+from studio.states.gate import SIGN_IN, TELL_ZONE, Gate
 from studio.states.history import HistoryState
 from studio.states.home import HomeState
 from studio.states.inbox import InboxState
@@ -55,7 +55,7 @@ STYLES = (
 
 app = rx.App(
     stylesheets=[f"/styles/{name}.css" for name in STYLES],
-    head_components=[rx.el.link(rel="icon", href="/logo.svg", type="image/svg+xml")],
+    head_components=[rx.el.link(rel="icon", href="/logo.svg", type="image/svg+xml"), rx.el.script(TELL_ZONE)],
     html_lang="en",
     toaster=None,
     backend_exception_handler=report,

@@ -3,7 +3,6 @@
 import json
 import time
 from collections.abc import Collection
-from datetime import datetime
 from typing import Any
 
 from sqlalchemy import ColumnElement, bindparam, func, update
@@ -16,6 +15,7 @@ from engine.store.database import Database
 from engine.store.leases import Lease, LeaseLost
 from engine.store.runs import wake
 from engine.store.tables import WITHDRAWN, InterruptRow, RunRow, interrupts, runs
+from engine.times import clock
 from engine.values import shorten, to_json
 
 _MOST_EXPIRED = 1000  # at a time
@@ -135,7 +135,7 @@ def why_closed(interrupt: InterruptRow) -> str:
     if interrupt.decision is None:
         return "This request was withdrawn: its run was stopped, failed or went on without it."
     decision = json.loads(interrupt.decision)
-    when = datetime.fromtimestamp(decision["at"]).strftime("%H:%M on %d %b %Y")
+    when = clock(decision["at"])
     if decision.get("expired"):
         return f"This expired at {when}, and was {_PAST[decision['decision']]} as its flow says."
     comment = f' Their comment: "{decision["comment"]}"' if decision["comment"] else ""

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Row, Select, func, or_, select, tuple_
 from sqlmodel import col
 
 from engine.store.database import Database
+from engine.store.search import Search
 from engine.store.summaries import FLOW_NAME
 from engine.store.tables import FlowRow, SnapshotRow, interrupts, runs
 from engine.values import to_json
@@ -38,7 +39,7 @@ class Filter:
 
 class Lists:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._dialect = database, database.backend.engine.dialect.name
 
     def flows(self) -> list[tuple[str, str]]:
         """Each one's id and name."""
@@ -48,12 +49,21 @@ class Lists:
                 for id, name in session.execute(select(col(FlowRow.id), col(FlowRow.name)).order_by(FlowRow.name))
             ]
 
-    def runs(self, filter: Filter, limit: int, after: str = "") -> Sequence[Row[Any]]:
-        """Newest first, from behind the run `after`. Of input, output and error there is only the beginning."""
-        return self._newest(_RUNS, filter, limit, after)
+    def runs(self, filter: Filter, limit: int, after: str = "", before: str = "") -> Sequence[Row[Any]]:
+        """Newest first: those that follow the run `after`, or lead up to the run `before`.
+
+        Of input, output and error there is only the beginning. The search is in what a list shows.
+        """
+        found = self._holding(
+            filter.text,
+            [runs.c.id, runs.c.flow_name, runs.c.started_by],
+            {runs.c.input: (), runs.c.output: (), runs.c.error: ("message",)},
+        )
+        return self._newest(_RUNS.where(*found), filter, limit, after, before)
 
     def run_ids(self, filter: Filter, limit: int, after: str = "") -> list[str]:
-        return [id for (id,) in self._newest(select(runs.c.id), filter, limit, after)]
+        found = self._holding(filter.text, [runs.c.id], {runs.c.input: (), runs.c.output: (), runs.c.error: ()})
+        return [id for (id,) in self._newest(select(runs.c.id).where(*found), filter, limit, after)]
 
     def unfinished(self) -> Iterator[tuple[str, str, int, str]]:
         """Each version of a flow that has unfinished runs: its name, its document, their number, and one of them."""
@@ -71,14 +81,18 @@ class Lists:
         with self._database.transaction("read") as connection:
             return connection.execute(query.order_by(runs.c.batch_row)).all()
 
-    def _newest(self, query: Select[Any], filter: Filter, limit: int, after: str) -> Sequence[Row[Any]]:
+    def _newest(
+        self, query: Select[Any], filter: Filter, limit: int, after: str, before: str = ""
+    ) -> Sequence[Row[Any]]:
         query = query.where(
             *([runs.c.flow_id == filter.flow] if filter.flow else []),
             *([runs.c.status == filter.status] if filter.status else []),
             *([func.coalesce(runs.c.origin, "hand") == filter.origin] if filter.origin else []),
-            *_holding(filter.text, runs.c.id, runs.c.input, runs.c.output, runs.c.error),
         )
         with self._database.transaction("read") as connection:
+            if before and (created := connection.scalar(select(runs.c.created).where(runs.c.id == before))):
+                query = query.where(runs.c.created >= created, tuple_(runs.c.created, runs.c.id) > (created, before))
+                return connection.execute(query.order_by(runs.c.created, runs.c.id).limit(limit)).all()[::-1]
             if after and (created := connection.scalar(select(runs.c.created).where(runs.c.id == after))):
                 query = query.where(runs.c.created <= created, tuple_(runs.c.created, runs.c.id) < (created, after))
             return connection.execute(query.order_by(runs.c.created.desc(), runs.c.id.desc()).limit(limit)).all()
@@ -93,15 +107,21 @@ class Lists:
                 if filter.status
                 else []
             ),
-            *_holding(filter.text, interrupts.c.request, interrupts.c.decision),
+            *self._holding(
+                filter.text,
+                [runs.c.flow_name],
+                {interrupts.c.request: ("message", "value", "node"), interrupts.c.decision: ("value", "comment", "by")},
+            ),
         ]
         order = [interrupts.c.decided.desc()] if decided else [interrupts.c.created, interrupts.c.seq]
         with self._database.transaction("read") as connection:
             return connection.execute(_REQUESTS.where(*chosen).order_by(*order).offset(offset).limit(limit)).all()
 
-
-def _holding(text: str, *columns: ColumnElement[str]) -> list[ColumnElement[bool]]:
-    if not text.strip():
-        return []
-    stored = to_json(text.strip())[1:-1]  # values are stored as JSON, where a quote has a backslash
-    return [or_(*(column.icontains(stored, autoescape=True) for column in columns))]
+    def _holding(
+        self, phrase: str, texts: Sequence[ColumnElement[str]], values: dict[ColumnElement[str], Sequence[str]]
+    ) -> list[ColumnElement[bool]]:
+        """`values` are columns of JSON, each with the keys to look under, or with none for all of it."""
+        if not (search := Search(phrase)):
+            return []
+        in_values = (search.in_json(self._dialect, column, *keys) for column, keys in values.items())
+        return [or_(*(search.in_text(self._dialect, column) for column in texts), *in_values)]

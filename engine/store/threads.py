@@ -1,18 +1,22 @@
 """Threads: what one completed run leaves for the next, and whose turn it is."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import JsonValue
+from sqlalchemy import ColumnElement, Row, func
 from sqlmodel import Session, col, select
 
 from engine.runtime.chat import said
 from engine.runtime.events import Event
 from engine.runtime.memory import CHAT, Memories, remember
 from engine.store.database import Database
-from engine.store.tables import EventRow, InterruptRow, RunRow, ThreadRow
+from engine.store.tables import EventRow, InterruptRow, RunRow, ThreadRow, runs
 from engine.values import as_text, to_json
+
+_REHEARSAL = "\nrehearsal"
+_OPENING = 400  # characters
 
 
 class ThreadStore:
@@ -54,14 +58,35 @@ class ThreadStore:
 
     def run_ids(self, flow_id: str, thread: str, limit: int) -> list[str]:
         """The latest, oldest first."""
-        query = select(RunRow.id).where(RunRow.flow_id == flow_id, RunRow.thread == thread)
+        query = select(RunRow.id).where(_of_flow(flow_id), RunRow.thread == thread)
         with self._database.read() as session:
             return list(session.exec(query.order_by(col(RunRow.created).desc()).limit(limit)))[::-1]
 
-    def latest(self, flow_id: str, prefix: str) -> str | None:
-        query = select(RunRow.thread).where(RunRow.flow_id == flow_id, col(RunRow.thread).startswith(prefix))
-        with self._database.read() as session:
-            return session.exec(query.order_by(col(RunRow.created).desc()).limit(1)).first()
+    def first(self, flow_id: str, thread: str) -> Row[Any] | None:
+        """Of the thread's first run, `started_by` and `rehearsal`."""
+        query = select(RunRow.started_by, RunRow.rehearsal).where(_of_flow(flow_id), RunRow.thread == thread)
+        with self._database.transaction("read") as connection:
+            return connection.execute(query.order_by(col(RunRow.created)).limit(1)).first()
+
+    def begun_by(self, account: str | None, flow_id: str, prefix: str, limit: int) -> Sequence[Row[Any]]:
+        """Each `thread`, its number of `runs`, when the `latest` began, and the `opening` of its first input."""
+        times = func.min(runs.c.created).label("first"), func.max(runs.c.created).label("latest")
+        threads = (
+            select(runs.c.thread, func.count().label("runs"), *times)
+            .where(_of_flow(flow_id), runs.c.thread.startswith(prefix))
+            .group_by(runs.c.thread)
+            .subquery()
+        )
+        is_first = _of_flow(flow_id) & (runs.c.thread == threads.c.thread) & (runs.c.created == threads.c.first)
+        query = threads.select().add_columns(func.substr(runs.c.input, 1, _OPENING).label("opening"))
+        query = query.join(runs, is_first).where(runs.c.started_by == account).order_by(threads.c.latest.desc())
+        with self._database.transaction("read") as connection:
+            return connection.execute(query.limit(limit)).all()
+
+
+def _of_flow(flow_id: str) -> ColumnElement[bool]:
+    """By scope, whose index holds only the runs of threads together."""
+    return runs.c.thread_scope.in_([flow_id, flow_id + _REHEARSAL])
 
 
 def lock_thread(database: Database, session: Session, run: RunRow) -> None:
@@ -109,7 +134,7 @@ def _learn_from(session: Session, run: RunRow, memories: Memories) -> None:
 def scope_of(run: RunRow, flow_has_name: bool) -> str:
     """Whose thread it is. What a rehearsal made up must never reach a real conversation."""
     flow = run.flow_id or (run.flow_name if flow_has_name else run.snapshot)
-    return f"{flow}\nrehearsal" if run.rehearsal else flow
+    return flow + _REHEARSAL if run.rehearsal else flow
 
 
 def _merged(current: dict[str, Any], began_with: dict[str, Any], ended_with: dict[str, Any]) -> dict[str, Any]:

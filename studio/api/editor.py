@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from engine.runtime.history import History
+from studio import conversations
 from studio.api.routing import Route
 from studio.api.rules import EDITOR
 from studio.editing.draft import Draft
@@ -55,6 +56,11 @@ def get_hints(id: str, subject: Subject) -> Response:
         return _json(None)
     last = _history(run, runner().store.journal.last_seq(run)) if run else None
     return _json(asdict(hints_for(flow, node, last, editor().catalog(id), subject.text_to_try)))
+
+
+@router.post("/chat")
+async def send_message(id: str, message: conversations.Message) -> str:
+    return await conversations.send(runner(), id, message)
 
 
 def _view(draft: Draft, tab: str, trail: str) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from engine.runs.results import Interrupt, Result
+from engine.times import clock
 from engine.values import as_text, shorten, to_json
 
 REFUSED = 2
@@ -70,7 +71,7 @@ def report(result: Result, tool_files: list[Path] | None = None) -> None:
     else:
         complain(f"Run {result.run} is {result.status}. {result.held_up or ''}".strip())
     if result.wakes:
-        when = result.wakes.astimezone().strftime("%H:%M:%S on %d %b %Y")
+        when = clock(result.wakes, "%H:%M:%S %Z on %d %b %Y")
         complain(
             f"It waits until {when}. A running studio carries it on then, as does: wayline resume {result.run}{tools}"
         )
@@ -81,8 +82,16 @@ def report(result: Result, tool_files: list[Path] | None = None) -> None:
 
 
 def describe(interrupt: Interrupt) -> str:
-    value = "\n".join(f"  │ {line}" for line in as_text(interrupt.value).splitlines())
-    return f'"{interrupt.node}" asks: {interrupt.message}\n{value}'
+    value = "\n".join(f"  │ {line}" for line in _with_escapes(as_text(interrupt.value)).splitlines())
+    return f'"{interrupt.node}" asks: {_with_escapes(interrupt.message)}\n{value}'
+
+
+def _with_escapes(text: str) -> str:
+    """Whatever is approved is seen whole, so a character that takes no room is written as its escape."""
+    return "".join(
+        letter if letter.isprintable() or letter in "\n\t" else letter.encode("unicode_escape").decode()
+        for letter in text.replace("\r\n", "\n")
+    )
 
 
 def one_line(result: Result) -> str:

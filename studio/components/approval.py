@@ -3,7 +3,7 @@
 import reflex as rx
 
 from studio.components.basics import actions, button, callout, submit, tag
-from studio.components.widgets import Form, Modal, SchemaForm, ValueEditor
+from studio.components.widgets import ExactText, Form, Modal, SchemaForm, ValueEditor
 from studio.states.approval import ApprovalState
 
 request = ApprovalState.request
@@ -32,7 +32,7 @@ def approval_dialog() -> rx.Component:
                 rx.cond(request.origin, tag(request.origin)),
                 class_name="context",
             ),
-            rx.el.p(request.message, class_name="question"),
+            rx.el.p(ExactText.create(text=request.message), class_name="question"),
             rx.el.input(type="hidden", name="id", value=request.id),
             ValueEditor.create(rx.cond(is_approval, rx.fragment(), answer), request=request),
             callout(rx.cond(ApprovalState.too_late, "", request.expiry), "note"),
@@ -53,5 +53,5 @@ def approval_dialog() -> rx.Component:
         ),
         is_patient=True,
         on_close=ApprovalState.put_off,
-        class_name="wide",
+        class_name="wide review",
     )

@@ -2,9 +2,10 @@
 
 import reflex as rx
 
-from studio.components.basics import callout, close_panel, icon_button, tag
+from studio.components.basics import callout, close_panel, tag
 from studio.components.shell import is_admin
-from studio.components.widgets import Composer, KindIcon, Reply
+from studio.components.widgets import Composer, Conversations, KindIcon, Reply, Sending
+from studio.states.approval import ApprovalState
 from studio.states.chat import ChatState, Exchange
 from studio.states.run import RunState
 
@@ -15,16 +16,29 @@ def chat() -> rx.Component:
         rx.el.header(
             KindIcon.create(icon="messages-square", kind="agent"),
             rx.el.div(rx.el.h2("Chat", rx.cond(ChatState.rehearses, tag("Rehearsal")))),
-            icon_button("message-square-plus", "New chat", on_click=ChatState.begin_anew),
+            Conversations.create(
+                flow_id=ChatState.flow_id,
+                current=ChatState.conversation,
+                earlier=ChatState.earlier,
+                on_switch=ChatState.pulse,
+            ),
             close_panel("Close the chat"),
         ),
         rx.el.div(
-            rx.el.div(rx.foreach(ChatState.exchanges, _exchange), role="log", class_name="stack"),
+            rx.el.div(
+                rx.foreach(ChatState.exchanges, _exchange),
+                Sending.create(exchanges=ChatState.exchanges),
+                role="log",
+                class_name="stack",
+            ),
             rx.cond(ChatState.exchanges, rx.fragment(), rx.el.div(hint, _mode(), class_name="stack muted")),
             class_name="messages",
         ),
-        callout(ChatState.error),
-        Composer.create(on_send=ChatState.send, is_refused=ChatState.error != ""),
+        rx.cond(
+            ChatState.barred,
+            callout(ChatState.barred, "note"),
+            Composer.create(rehearses=ChatState.rehearses, on_sent=ChatState.pulse),
+        ),
         class_name="inspector chat",
         aria_label="Chat",
     )
@@ -42,6 +56,6 @@ def _mode() -> rx.Component:
 def _exchange(exchange: Exchange) -> rx.Component:
     return rx.fragment(
         rx.el.button(exchange.question, class_name="asked", on_click=RunState.show(exchange.run), title="Show its run"),
-        Reply.create(exchange=exchange),
+        Reply.create(exchange=exchange, on_review=ApprovalState.open),
         key=exchange.run,
     )

@@ -12,7 +12,7 @@ from studio.states.tables import TableLaunchState
 def launch_dialog() -> rx.Component:
     return Modal.create(
         rx.cond(LaunchState.blockers, _blocked(), _form()),
-        open=LaunchState.is_open,
+        open=LaunchState.open_on != "",
         heading="Run this flow",
         on_close=LaunchState.close,
     )
@@ -53,7 +53,13 @@ def _form() -> rx.Component:
     )
     return Form.create(
         SchemaForm.create(
-            name="input", label="Input", schema_json=LaunchState.input_schema, initial_json=LaunchState.input
+            name="input",
+            label="Input",
+            schema_json=LaunchState.input_schema,
+            initial_json=LaunchState.input,
+            draft_key=LaunchState.draft_key,
+            key=LaunchState.draft_key,
+            takes_focus=True,
         ),
         callout(LaunchState.error),
         rx.cond(LaunchState.lacks_model, without_model, with_model),

@@ -5,13 +5,13 @@ from typing import Any
 import reflex as rx
 
 from studio.components.basics import icon, status, tag
-from studio.components.widgets import Filters
+from studio.components.widgets import ListFilters
 from studio.states.history import Listed
 
 
-def filters(state: Any, what: str, *more: rx.Component) -> rx.Component:
-    flows = choice("flow", "Flow", state.filter["flow"], "All flows", state.flows)
-    return Filters.create(search(what, state.filter["text"]), flows, *more, on_send=state.narrow)
+def filters(state: Any, what: str, *more: dict[str, Any]) -> rx.Component:
+    flows = choice("flow", "Flow", "All flows", state.flows) | {"unknown": "A deleted flow"}
+    return ListFilters.create(what=what, choices=[flows, *more], on_change=state.load)
 
 
 def search(what: str, text: Any) -> rx.Component:
@@ -21,9 +21,9 @@ def search(what: str, text: Any) -> rx.Component:
     return rx.el.label(icon("search"), field, class_name="search")
 
 
-def choice(name: str, label: str, value: Any, everything: str, options: Any) -> rx.Component:
-    listed = rx.foreach(options, lambda option: rx.el.option(option[1], value=option[0]))
-    return rx.el.select(rx.el.option(everything, value=""), listed, name=name, aria_label=label, default_value=value)
+def choice(name: str, label: str, everything: str, options: Any) -> dict[str, Any]:
+    """A filter, whose `name` is that of its parameter in the address."""
+    return {"name": name, "label": label, "everything": everything, "options": options}
 
 
 def run_lines(runs: list[Listed]) -> rx.Component:

@@ -148,6 +148,19 @@ class ValueEditor(rx.Component):
     request: rx.Var[Any]
 
 
+class ExactText(rx.Component):
+    library = f"{_UI}/Exact.jsx"
+    tag = "ExactText"
+
+    text: rx.Var[str]
+
+
+class ExactValue(ExactText):
+    tag = "ExactValue"
+
+    is_json: rx.Var[bool]
+
+
 class SchemaForm(rx.Component):
     library = f"{_UI}/forms/SchemaForm.jsx"
     tag = "SchemaForm"
@@ -157,6 +170,7 @@ class SchemaForm(rx.Component):
     schema_json: rx.Var[str]
     initial_json: rx.Var[str]
     draft_key: rx.Var[str]  # with one, what was typed outlives the dialog
+    takes_focus: rx.Var[bool]  # by default, only without a `draft_key`
 
 
 class Form(rx.Component):
@@ -190,6 +204,15 @@ class Filters(rx.Component):
     tag = "Filters"
 
     on_send: rx.EventHandler[_form]
+
+
+class ListFilters(rx.Component):
+    library = f"{_UI}/ListFilters.jsx"
+    tag = "ListFilters"
+
+    what: rx.Var[str]
+    choices: rx.Var[list[dict[str, Any]]]
+    on_change: rx.EventHandler[_nothing]
 
 
 class EditButton(rx.Component):
@@ -290,18 +313,36 @@ class Download(rx.Component):
 
 
 class Reply(rx.Component):
-    library = f"{_UI}/Chat.jsx"
+    library = f"{_UI}/chat/Chat.jsx"
     tag = "Reply"
 
     exchange: rx.Var[Any]
+    on_review: rx.EventHandler[_text]
+
+
+class Sending(rx.Component):
+    library = f"{_UI}/chat/Chat.jsx"
+    tag = "Sending"
+
+    exchanges: rx.Var[Any]
+
+
+class Conversations(rx.Component):
+    library = f"{_UI}/chat/Chat.jsx"
+    tag = "Conversations"
+
+    flow_id: rx.Var[str]  # that `current` belongs to
+    current: rx.Var[str]
+    earlier: rx.Var[Any]
+    on_switch: rx.EventHandler[_nothing]
 
 
 class Composer(rx.Component):
-    library = f"{_UI}/Chat.jsx"
+    library = f"{_UI}/chat/Chat.jsx"
     tag = "Composer"
 
-    is_refused: rx.Var[bool]
-    on_send: rx.EventHandler[_text]
+    rehearses: rx.Var[bool]
+    on_sent: rx.EventHandler[_nothing]
 
 
 class Copyable(rx.Component):

@@ -19,9 +19,8 @@ _ORIGINS = [
 
 
 def history() -> rx.Component:
-    is_narrowed = HistoryState.filter.values().join("") != ""  # pyright: ignore[reportAttributeAccessIssue]
     nothing = rx.cond(
-        is_narrowed,
+        HistoryState.is_narrowed,
         empty("search-x", "No run matches", rx.el.p("Try another word, flow or status.")),
         empty("list", "No runs yet", rx.el.p("Open a flow and press Run. Every run is listed here, however it began.")),
     )
@@ -29,14 +28,13 @@ def history() -> rx.Component:
         filters(
             HistoryState,
             "runs",
-            choice("status", "Status", HistoryState.filter["status"], "Any status", _STATUSES),
-            choice("origin", "Started", HistoryState.filter["origin"], "However started", _ORIGINS),
+            choice("status", "Status", "Any status", _STATUSES),
+            choice("origin", "Started", "However started", _ORIGINS),
         ),
         rx.cond(HistoryState.runs, run_lines(HistoryState.runs), nothing),
-        pager(rx.Var.create(HistoryState.trail).length() > 0, HistoryState.has_more, HistoryState.turn),
-        key=HistoryState.loads,
+        pager(HistoryState.has_newer, HistoryState.has_older, HistoryState.turn),
     )
     content = rx.el.main(
-        rx.el.header(rx.el.h1("Runs")), rx.cond(HistoryState.loads, listed, loading()), class_name="page close"
+        rx.el.header(rx.el.h1("Runs")), rx.cond(HistoryState.is_loaded, listed, loading()), class_name="page close"
     )
     return shell(content, pulse=[HistoryState.pulse])

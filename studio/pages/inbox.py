@@ -1,11 +1,27 @@
+from typing import Any
+
 import reflex as rx
 
 from studio.components.approval import approval_dialog
-from studio.components.basics import actions, button, diff, empty, icon, labelled, loading, pager, status, submit, tag
+from studio.components.basics import (
+    actions,
+    button,
+    callout,
+    diff,
+    empty,
+    icon,
+    labelled,
+    loading,
+    pager,
+    status,
+    submit,
+    tag,
+)
 from studio.components.lists import choice, filters
 from studio.components.shell import shell
-from studio.components.widgets import Form, KindIcon, Modal
-from studio.states.inbox import Entry, InboxState
+from studio.components.widgets import ExactText, ExactValue, Form, KindIcon, Modal
+from studio.states.excerpts import Excerpt
+from studio.states.inbox import Entry, InboxState, Reviewed
 
 chosen = rx.Var.create(InboxState.chosen)
 
@@ -23,16 +39,13 @@ def inbox() -> rx.Component:
         class_name="list",
     )
     listed = rx.fragment(
-        filters(
-            InboxState,
-            "requests",
-            rx.cond(
-                InboxState.shows_decided,
-                choice("status", "Decision", InboxState.filter["status"], "Any decision", _DECISIONS),
-            ),
+        rx.cond(
+            InboxState.shows_decided,
+            filters(InboxState, "requests", choice("status", "Decision", "Any decision", _DECISIONS)),
+            filters(InboxState, "requests"),
         ),
         rx.cond(InboxState.entries, rx.fragment(rx.cond(~InboxState.shows_decided, _several()), entries), _nothing()),
-        pager(InboxState.page > 0, InboxState.has_more, InboxState.turn, "Previous", "Next"),
+        pager(InboxState.page > 1, InboxState.has_more, InboxState.turn, "Previous", "Next"),
     )
     content = rx.el.main(
         rx.el.header(rx.el.h1("Inbox"), rx.el.div(tab("Waiting", False), tab("Decided", True), class_name="tabs")),
@@ -44,7 +57,7 @@ def inbox() -> rx.Component:
 
 def _nothing() -> rx.Component:
     return rx.cond(
-        InboxState.filter.values().join("") != "",  # pyright: ignore[reportAttributeAccessIssue]
+        InboxState.is_narrowed,
         empty("search-x", "No request matches", rx.el.p("Try another word or flow.")),
         rx.cond(
             InboxState.shows_decided,
@@ -60,7 +73,10 @@ def _nothing() -> rx.Component:
 
 def _several() -> rx.Component:
     every = rx.el.input(
-        type="checkbox", class_name="tick", checked=InboxState.is_all_chosen, on_change=InboxState.choose_all
+        type="checkbox",
+        class_name="tick",
+        checked=InboxState.is_all_chosen,
+        on_change=InboxState.choose_all(InboxState.choosable),
     )
     buttons = rx.fragment(
         button(icon("x"), f"Reject {chosen.length()}", look="small danger", on_click=InboxState.confirm("reject")),
@@ -73,7 +89,14 @@ def _several() -> rx.Component:
 
 def _confirmation() -> rx.Component:
     is_yes = InboxState.confirming == "approve"
+    count = rx.cond(is_yes, rx.Var.create(InboxState.reviewed).length(), chosen.length())
+    too_long = rx.cond(InboxState.too_long == 1, "One is", f"{InboxState.too_long} are")
     form = Form.create(
+        rx.foreach(InboxState.reviewed, _reviewed),
+        rx.cond(
+            InboxState.too_long,
+            callout(f"{too_long} too long to show here, and will keep waiting. Open a long one to decide it.", "note"),
+        ),
         rx.el.p(
             rx.cond(is_yes, "Each value goes on as it is.", "Each flow is told, and can read the comment."),
             " A decision cannot be taken back.",
@@ -82,19 +105,38 @@ def _confirmation() -> rx.Component:
         actions(
             button("Cancel", on_click=InboxState.confirm("")),
             rx.cond(
-                is_yes, submit("Approve", "approve", "primary", "check"), submit("Reject", "reject", "danger", "x")
+                is_yes,
+                submit("Approve", "approve", "primary", "check", disabled=count == 0),
+                submit("Reject", "reject", "danger", "x"),
             ),
         ),
         on_send=InboxState.decide_chosen,
     )
-    requests = rx.cond(chosen.length() == 1, "request", "requests")
-    heading = f"{rx.cond(is_yes, 'Approve', 'Reject')} {chosen.length()} {requests}?"
-    return Modal.create(form, open=InboxState.confirming != "", heading=heading, on_close=InboxState.confirm(""))
+    return Modal.create(
+        form,
+        open=InboxState.confirming != "",
+        heading=f"{rx.cond(is_yes, 'Approve', 'Reject')} {count} {rx.cond(count == 1, 'request', 'requests')}?",
+        on_close=InboxState.confirm(""),
+        class_name="wide review",
+    )
+
+
+def _reviewed(request: Reviewed) -> rx.Component:
+    return rx.el.div(
+        rx.el.p(ExactText.create(text=request.message), class_name="question"),
+        ExactValue.create(text=request.value.text, is_json=request.value.is_json),
+        class_name="reviewed",
+        key=request.id,
+    )
+
+
+def _marked(excerpt: Excerpt) -> Any:
+    return rx.fragment(excerpt.before, rx.cond(excerpt.match, rx.el.mark(excerpt.match)), excerpt.after)
 
 
 def _context(entry: Entry) -> rx.Component:
     return rx.el.small(
-        entry.context,
+        _marked(entry.context),
         rx.cond(entry.rehearsal, tag("Rehearsal")),
         rx.cond(entry.origin, tag(entry.origin)),
         rx.cond(entry.barred, tag("For someone else")),
@@ -105,23 +147,24 @@ def _waiting(entry: Entry) -> rx.Component:
     tick = rx.el.input(
         type="checkbox",
         class_name="tick",
-        aria_label=f"Select: {entry.value}",
+        aria_label=f"Select: {entry.value.before}{entry.value.match}{entry.value.after}",
         checked=chosen.contains(entry.id),
         disabled=~rx.Var.create(entry.is_approval) | (entry.barred != ""),
         on_change=InboxState.choose(entry.id),
     )
     symbol = KindIcon.create(icon=rx.cond(entry.is_approval, "user-check", "message-circle-question"), kind="approval")
-    text = rx.el.div(rx.el.strong(entry.message), rx.el.p(entry.value), _context(entry))
-    link = rx.el.a(symbol, text, icon("chevron-right"), href=f"/inbox/{entry.id}")
+    text = rx.el.div(rx.el.strong(_marked(entry.message)), rx.el.p(_marked(entry.value)), _context(entry))
+    link = rx.el.a(symbol, text, icon("chevron-right"), href=f"/inbox/{entry.id}{InboxState.query}")
     return rx.el.li(rx.el.label(tick), link, class_name="choosable", key=entry.id)
 
 
 def _decided(entry: Entry) -> rx.Component:
     text = rx.el.div(
-        rx.el.span(status(entry.decision, entry.verdict)),
-        rx.el.strong(entry.message),
-        rx.cond(entry.edit, diff(entry.edit), rx.el.p(entry.value)),
-        rx.cond(entry.comment, rx.el.q(entry.comment)),
+        rx.el.span(status(entry.decision, _marked(entry.verdict))),
+        rx.el.strong(_marked(entry.message)),
+        rx.cond(entry.edit, diff(entry.edit)),
+        rx.cond((rx.Var.create(entry.edit).length() == 0) | (entry.value.match != ""), rx.el.p(_marked(entry.value))),
+        rx.cond(entry.comment.before + entry.comment.match, rx.el.q(_marked(entry.comment))),
         _context(entry),
     )
     return rx.el.li(rx.el.a(text, icon("chevron-right"), href=f"/runs/{entry.run}"), key=entry.id)

@@ -13,10 +13,12 @@ from engine.runs.decisions import Decision, why_barred
 from engine.runs.results import Interrupt
 from engine.store.audit import acting
 from engine.store.interrupts import why_closed
+from engine.times import clock
 from engine.values import to_json
 from studio.services import runner
+from studio.states.listing import address_with
 from studio.states.shell import ShellState, Then
-from studio.states.wording import Editable, ago, clock, read_json
+from studio.states.wording import Editable, ago, read_json
 
 
 @dataclass
@@ -96,12 +98,14 @@ class ApprovalState(rx.State):
         if too_late and request.id != self.request.id:  # the second half of a double click
             return None
         try:
-            edit = {}
+            edit, comment = {}, form.get("comment", "")
             if form["action"] == "answer":
                 edit["value"] = read_json(form["answer"])
             elif form["action"] == "approve" and "value" in form:
                 edit["value"] = request.value.read(form["value"])
-            decision = Decision.model_validate({"decision": form["action"], "comment": form.get("comment"), **edit})
+            elif "value" in form:  # a rejection has no value, and what was typed must not be lost
+                comment = f"{comment}\n\nSuggested edit:\n{form['value']}".lstrip()
+            decision = Decision.model_validate({"decision": form["action"], "comment": comment, **edit})
             await runner().decide(request.id, decision, even_if_unable=True)
         except WaylineError as refusal:
             self.too_late = (await to_thread(_look_up, request.id))[1]
@@ -118,7 +122,8 @@ class ApprovalState(rx.State):
 
     def _close(self) -> list[EventSpec]:
         self.request = Request()
-        return [rx.redirect("/inbox", replace=True)] if self.router.url.path.startswith("/inbox/") else []
+        is_in_address = self.router.url.path.startswith("/inbox/")
+        return [rx.redirect(address_with(self, "/inbox"), replace=True)] if is_in_address else []
 
 
 def _look_up(id: str) -> tuple[Request, str]:

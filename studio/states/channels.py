@@ -2,7 +2,6 @@
 
 from asyncio import to_thread
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 import reflex as rx
 
@@ -10,10 +9,10 @@ from engine.duties.addresses import channel_from, mail_address
 from engine.duties.notifications import send_test
 from engine.errors import WaylineError
 from engine.store.channels import APPRISE, WEBHOOK, Channel
+from engine.times import clock
 from studio import confirmations
 from studio.services import runner
 from studio.states.confirming import AGREED, is_confirmed
-from studio.states.wording import clock
 
 
 @dataclass
@@ -29,7 +28,7 @@ class Listed:
         if channel.address is None:
             trouble = "Its address cannot be decrypted, so save it again."
         elif trouble and standing.next_try:
-            trouble += f" Next try at {clock(datetime.fromtimestamp(standing.next_try, UTC))}."
+            trouble += f" Next try at {clock(standing.next_try)}."
         return cls(channel.name, f"{channel.service}, {channel.occasions} · {standing.in_words()}", trouble)
 
 

@@ -10,11 +10,15 @@ from starlette.requests import cookie_parser
 
 from engine.errors import WaylineError
 from engine.store.audit import acting
+from engine.times import reader_zone, zone_named
 from studio import access
 from studio.access import ANYONE, SignedOut
 from studio.states.shell import ShellState
 
 SIGN_IN = "/sign-in"
+_ZONE = "wayline_zone"
+# It runs in the page's head, so that the socket is opened with the cookie.
+TELL_ZONE = f"document.cookie = `{_ZONE}=${{Intl.DateTimeFormat().resolvedOptions().timeZone}}; path=/; samesite=lax`"
 
 # The least role for each state's handlers. A handler that is named has a rule of its own.
 RULES = {
@@ -61,7 +65,9 @@ def rule_for(event: str) -> str | None:
 
 class Gate(rx.Middleware):
     async def preprocess(self, app: rx.App, state: BaseState, event: Event) -> StateUpdate | None:
-        account = await access.identify(cookie_parser(state.router.headers.cookie).get(access.COOKIE))
+        cookies = cookie_parser(state.router.headers.cookie)
+        reader_zone.set(zone_named(cookies.get(_ZONE, "")))
+        account = await access.identify(cookies.get(access.COOKIE))
         shell, who = await state.get_state(ShellState), (account.name, account.role) if account else ("", "")
         if (shell.account, shell.role) != who:
             if was_known := bool(shell.role):  # a tab's state outlives a sign-out, and the next person must not see it

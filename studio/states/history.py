@@ -2,8 +2,9 @@
 
 import json
 from asyncio import to_thread
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import reflex as rx
@@ -11,9 +12,10 @@ import reflex as rx
 from engine.store.lists import Filter
 from engine.values import as_text, shorten
 from studio.services import runner
+from studio.states.listing import PAGE, Pace, address_with, filter_in_address
+from studio.states.shell import Then
 from studio.states.wording import ago, usage
 
-PAGE = 50
 _ORIGINS = {"openai": "chat API", "mcp": "MCP"}
 
 
@@ -42,42 +44,52 @@ class Listed:
 
 
 class HistoryState(rx.State):
-    loads: int = 0  # each one draws the filters anew
+    is_loaded: bool = False
     runs: list[Listed] = []
     flows: list[tuple[str, str]] = []
-    filter: dict[str, str] = asdict(Filter())
-    has_more: bool = False
-    trail: list[str] = []  # the last run of each page before this one
+    is_narrowed: bool = False
+    has_newer: bool = False
+    has_older: bool = False
+
+    _pace: Pace = Pace()
 
     @rx.event
     async def load(self) -> None:
-        self.flows = await to_thread(runner().store.lists.flows)
-        await self._narrow(dict(self.router.url.query_parameters))
-        self.loads += 1
-
-    @rx.event
-    async def narrow(self, form: dict[str, str]) -> None:
-        await self._narrow(form)
-
-    @rx.event
-    async def turn(self, is_onward: bool) -> None:
-        self.trail = [*self.trail, self.runs[-1].id] if is_onward and self.runs else self.trail[:-1]
         await self._list()
 
     @rx.event
     async def pulse(self) -> None:
-        if not (self.filter["text"] or self.filter["origin"]):  # these may read every run
+        if self._pace.is_due():
             await self._list()
 
-    async def _narrow(self, given: dict[str, str]) -> None:
-        self.filter, self.trail = {name: given.get(name, "") for name in self.filter}, []
-        await self._list()
+    @rx.event
+    def turn(self, is_onward: bool) -> Then:
+        """A page is named by the run beside it, so that new runs do not move it."""
+        ids = [run.id for run in self.runs] or [""]
+        after, before = (ids[-1], "") if is_onward else ("", ids[0])
+        return rx.redirect(address_with(self, "/runs", after=after, before=before))
 
     async def _list(self) -> None:
-        found = await to_thread(runner().store.lists.runs, Filter(**self.filter), PAGE + 1, "".join(self.trail[-1:]))
-        if (runs := [Listed.of(run) for run in found[:PAGE]]) != self.runs:
+        given, filter = self.router.url.query_parameters, filter_in_address(self)
+        with self._pace.timing():
+            page = await to_thread(_page, filter, given.get("after", ""), given.get("before", ""))
+        found, self.has_newer, self.has_older = page
+        if (runs := [Listed.of(run) for run in found]) != self.runs:
             self.runs = runs
-        self.has_more = len(found) > PAGE
+        if (flows := await to_thread(runner().store.lists.flows)) != self.flows:
+            self.flows = flows
+        self.is_narrowed, self.is_loaded = filter != Filter(), True
+
+
+def _page(filter: Filter, after: str, before: str) -> tuple[Sequence[Any], bool, bool]:
+    """Its runs, and whether there are newer and older ones. Past either end of the list, it is the first page."""
+    lists = runner().store.lists
+    if before and len(found := lists.runs(filter, PAGE + 1, before=before)) > PAGE:
+        return found[1:], True, True
+    if after and (found := lists.runs(filter, PAGE + 1, after)):
+        return found[:PAGE], True, len(found) > PAGE
+    found = lists.runs(filter, PAGE + 1)
+    return found[:PAGE], False, len(found) > PAGE
 
 
 def _excerpt(stored: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 from asyncio import to_thread
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -16,125 +16,149 @@ from engine.runs.decisions import Decision, why_barred
 from engine.store.audit import acting
 from engine.store.interrupts import past_tense
 from engine.store.lists import Filter
-from engine.values import shorten
+from engine.store.search import Search
 from studio.editing.word_diff import Piece, word_diff
 from studio.services import runner
 from studio.states.approval import ApprovalState
+from studio.states.excerpts import Excerpt
+from studio.states.listing import PAGE, Pace, address_with, filter_in_address
 from studio.states.shell import ShellState, Then, id_in_address
-from studio.states.wording import Editable, ago, gist
+from studio.states.wording import Editable, ago
 
-PAGE = 50
 _APPROVALS = ("approval", "tool")
+_LONGEST_TOGETHER = 10_000  # characters of a request that is approved among others
 
 
 @dataclass
 class Entry:
     id: str
     run: str
-    message: str
-    value: str
-    context: str
+    message: Excerpt
+    value: Excerpt
+    context: Excerpt
     is_approval: bool
     rehearsal: bool
     origin: str = ""  # if it is a fork or a trial, which may be one of many
     barred: str = ""  # why this person may not decide it
     decision: str = ""
-    verdict: str = ""  # who decided what, and when
-    comment: str = ""
+    verdict: Excerpt = field(default_factory=Excerpt)  # who decided what, and when
+    comment: Excerpt = field(default_factory=Excerpt)
     edit: list[Piece] = field(default_factory=list)
 
     @classmethod
-    def of(cls, row: Any) -> "Entry":
-        """`row` is one of `Lists.requests`."""
-        asked, decided, edit = _abridged(row.id, row.seq, row.decided)
-        context, origin = f"{row.flow_name} · {asked['node']} · {ago(row.created)}", row.forked_from and row.origin
-        is_approval = asked["kind"] in _APPROVALS
-        entry = cls(
-            row.id, row.run_id, asked["message"], asked["value"], context, is_approval, row.rehearsal, origin or ""
-        )
+    def of(cls, row: Any, phrase: str = "") -> "Entry":
+        """`row` is one of `Lists.requests`, and `phrase` what was searched for."""
+        asked, decided, edit = _abridged(row.id, row.seq, row.decided, phrase)
+        context = Excerpt.of(f"{row.flow_name} · {asked['node']} · {ago(row.created)}", _search(phrase), 240)
+        is_approval, origin = asked["kind"] in _APPROVALS, (row.forked_from and row.origin) or ""
+        entry = cls(row.id, row.run_id, asked["message"], asked["value"], context, is_approval, row.rehearsal, origin)
         if decided is None:
             entry.barred = ((name := acting.get()) and why_barred(runner().store, asked, name, row.run_id)) or ""
             return entry
         who = "on expiry" if decided.get("expired") else f"by {decided['by']}"
         entry.decision, entry.comment, entry.edit = decided["decision"], decided["comment"], list(edit)
-        entry.verdict = f"{past_tense(decided).capitalize()} {who}, {ago(decided['at'])}"
+        verdict = f"{past_tense(decided).capitalize()} {who}, {ago(decided['at'])}"
+        entry.verdict = Excerpt.of(verdict, _search(phrase), 240)
         return entry
+
+
+_search = lru_cache(maxsize=PAGE)(Search)
 
 
 @lru_cache(maxsize=10 * PAGE)  # the list is made anew every second
 def _abridged(
-    id: str, _seq: int, decided_at: float | None
+    id: str, _seq: int, decided_at: float | None, phrase: str
 ) -> tuple[dict[str, Any], dict[str, Any] | None, list[Piece]]:
-    """A request and its decision, with one line for each value; and the edit, if there was one."""
-    row, edit = runner().store.interrupts.get(id), []
+    """A request and its decision, with an excerpt for each value; and the edit, if there was one."""
+    row, search, edit = runner().store.interrupts.get(id), _search(phrase), []
     asked, decided = json.loads(row.request), json.loads(row.decision) if decided_at and row.decision else None
+    value = Excerpt.of(asked["value"], search, 240)
     if decided and "value" in decided:
         edit = word_diff(
             _as_compared(asked["value"]) if asked["kind"] in _APPROVALS else "", _as_compared(decided["value"])
         )
-        decided["value"] = None
+        value, decided["value"] = value if value.match else Excerpt.of(decided["value"], search, 240), None
     if decided:
-        decided["comment"] = shorten(decided["comment"], 500)
-    lines = {"message": shorten(asked["message"], 200), "value": gist(asked["value"], 240), "schema": None}
-    return asked | lines, decided, edit
+        decided["comment"] = Excerpt.of(decided["comment"], search, 500)
+    return asked | {"message": Excerpt.of(asked["message"], search, 200), "value": value, "schema": None}, decided, edit
 
 
 def _as_compared(value: JsonValue) -> str:
     return preview_if_over(limits.LISTED_BYTES, value) or Editable.of(value).text
 
 
+@dataclass
+class Reviewed:
+    """A request that is about to be approved among others, whole."""
+
+    id: str
+    message: str
+    value: Editable
+
+    @classmethod
+    def of(cls, id: str) -> "Reviewed | None":
+        """None if it is too long for that."""
+        asked = json.loads(runner().store.interrupts.get(id).request)
+        message, value = asked["message"], Editable.of(asked["value"])
+        return cls(id, message, value) if len(message) + len(value.text) <= _LONGEST_TOGETHER else None
+
+
 class InboxState(rx.State):
     is_loaded: bool = False
     entries: list[Entry] = []
+    choosable: list[str] = []
     flows: list[tuple[str, str]] = []
-    filter: dict[str, str] = asdict(Filter())
+    query: str = ""  # of the address that the entries are for
+    is_narrowed: bool = False
     shows_decided: bool = False
-    page: int = 0
+    page: int = 1
     has_more: bool = False
     chosen: list[str] = []
     confirming: str = ""  # "approve" or "reject", for all that are chosen
+    reviewed: list[Reviewed] = []
+    too_long: int = 0  # how many of the chosen are not among those
+
+    _pace: Pace = Pace()
 
     @rx.var
     def is_all_chosen(self) -> bool:
-        return 0 < len(self.chosen) == len(self._choosable())
+        return 0 < len(self.chosen) == len(self.choosable)
 
     @rx.event
     async def load(self) -> Then:
-        self.flows, self.confirming = await to_thread(runner().store.lists.flows), ""
+        self.confirming = ""
         await self._list()
         return ApprovalState.open(id) if (id := id_in_address(self)) else None
 
     @rx.event
     async def pulse(self) -> Then:
-        await self._list()
+        if self._pace.is_due():
+            await self._list()
         return ApprovalState.offer("")
 
     @rx.event
-    async def switch(self, to_decided: bool) -> None:
-        self.shows_decided, self.page, self.filter = to_decided, 0, {**self.filter, "status": ""}
-        await self._list()
+    def switch(self, to_decided: bool) -> Then:
+        return rx.redirect(address_with(self, "/inbox", show="decided" if to_decided else "", status="", page=""))
 
     @rx.event
-    async def narrow(self, form: dict[str, str]) -> None:
-        self.filter, self.page = {name: form.get(name, "") for name in self.filter}, 0
-        await self._list()
-
-    @rx.event
-    async def turn(self, is_onward: bool) -> None:
-        self.page = max(self.page + (1 if is_onward else -1), 0)
-        await self._list()
+    def turn(self, is_onward: bool) -> Then:
+        page = self.page + (1 if is_onward else -1)
+        return rx.redirect(address_with(self, "/inbox", page=str(page) if page > 1 else ""))
 
     @rx.event
     def choose(self, id: str) -> None:
-        self.chosen = [other for other in self._choosable() if (other in self.chosen) != (other == id)]
+        self.chosen = [other for other in self.choosable if (other in self.chosen) != (other == id)]
 
     @rx.event
-    def choose_all(self) -> None:
-        self.chosen = [] if self.is_all_chosen else self._choosable()
+    def choose_all(self, on_screen: list[str]) -> None:
+        """The list may have changed since it was drawn."""
+        self.chosen = [] if self.is_all_chosen else [id for id in self.choosable if id in on_screen]
 
     @rx.event
-    def confirm(self, decision: str) -> None:
-        self.confirming = decision
+    async def confirm(self, decision: str) -> None:
+        ids = list(self.chosen) if decision == "approve" else []
+        self.reviewed = await to_thread(lambda: list(filter(None, map(Reviewed.of, ids))))
+        self.confirming, self.too_long = decision, len(ids) - len(self.reviewed)
 
     @rx.event
     async def decide_chosen(self, form: dict[str, str]) -> Then:
@@ -142,7 +166,8 @@ class InboxState(rx.State):
         if not self.confirming:  # the second half of a double click
             return None
         decision = Decision.model_validate({"decision": self.confirming, "comment": form["comment"]})
-        ids, refusals, self.chosen, self.confirming = list(self.chosen), [], [], ""
+        ids = [request.id for request in self.reviewed] if self.confirming == "approve" else list(self.chosen)
+        refusals, self.chosen, self.reviewed, self.confirming = [], [], [], ""
         for id in ids:
             try:
                 await runner().decide(id, decision, even_if_unable=True)
@@ -153,19 +178,25 @@ class InboxState(rx.State):
         return [ShellState.tell(" ".join([told, *refusals[:1]]), bool(refusals)), ShellState.pulse]
 
     async def _list(self) -> None:
-        filter, offset, decided = Filter(**self.filter), self.page * PAGE, self.shows_decided
-        lists = runner().store.lists
-        found = await to_thread(
-            lambda: [Entry.of(row) for row in lists.requests(filter, PAGE + 1, offset, decided=decided)]
-        )
-        if not found and self.page:
-            self.page -= 1
-            return await self._list()
+        given, filter = self.router.url.query_parameters, filter_in_address(self)
+        asked_for, decided = given.get("page", "")[:6], given.get("show") == "decided"
+        with self._pace.timing():
+            page, found = await to_thread(
+                _page, filter, max(int(asked_for), 1) if asked_for.isdecimal() else 1, decided
+            )
+        if (flows := await to_thread(runner().store.lists.flows)) != self.flows:
+            self.flows = flows
         if found[:PAGE] != self.entries:
             self.entries = found[:PAGE]
-            self.chosen = [id for id in self._choosable() if id in self.chosen]
-        self.has_more, self.is_loaded = len(found) > PAGE, True
-        return None
+            self.choosable = [one.id for one in found[:PAGE] if one.is_approval and not (one.barred or one.decision)]
+            self.chosen = [id for id in self.choosable if id in self.chosen]
+        self.query, self.is_narrowed, self.shows_decided = address_with(self, ""), filter != Filter(), decided
+        self.page, self.has_more, self.is_loaded = page, len(found) > PAGE, True
 
-    def _choosable(self) -> list[str]:
-        return [entry.id for entry in self.entries if entry.is_approval and not (entry.barred or entry.decision)]
+
+def _page(filter: Filter, number: int, decided: bool) -> tuple[int, list[Entry]]:
+    """With one entry too many, if there are more. An empty page gives way to the one before it, or to the first."""
+    for page in dict.fromkeys([number, max(number - 1, 1), 1]):
+        if rows := runner().store.lists.requests(filter, PAGE + 1, (page - 1) * PAGE, decided=decided):
+            return page, [Entry.of(row, filter.text) for row in rows]
+    return 1, []

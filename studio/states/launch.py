@@ -1,6 +1,7 @@
 """The dialog that starts a run."""
 
 import json
+import zlib
 from asyncio import to_thread
 from typing import Any
 
@@ -19,20 +20,23 @@ from studio.states.wording import read_json
 
 
 class LaunchState(rx.State):
-    is_open: bool = False
-    input_schema: str = ""  # as JSON, as is the next
+    # These three are in the browser, so that a restart neither closes the dialog nor redraws it under someone's typing.
+    open_on: str = rx.SessionStorage("")  # the flow's id, while it is open
+    draft_key: str = rx.SessionStorage("")  # under which the tab keeps what was typed
+    input_schema: str = rx.SessionStorage("")  # as JSON, as is the next
     input: str = ""
     blockers: list[str] = []
     lacks_model: bool = False
     has_agents: bool = False
     error: str = ""
 
-    _page: str = ""
-
     @rx.event
-    def arrive(self) -> None:
-        if self._page != self.router.url.path:
-            self.is_open, self._page = False, self.router.url.path
+    async def arrive(self) -> None:
+        is_here = self.open_on and self.router.url.path == f"/flows/{self.open_on}"
+        if is_here and await to_thread(runner().store.flows.version_of, self.open_on):
+            await self._prepare()
+        else:
+            self.open_on = ""
 
     @rx.event
     async def open(self) -> None:
@@ -49,11 +53,11 @@ class LaunchState(rx.State):
 
     @rx.event
     def close(self) -> None:
-        self.is_open = False
+        self.open_on = ""
 
     @rx.event
     async def start(self, form: dict[str, str]) -> Then:
-        if not self.is_open:  # the second half of a double click
+        if not self.open_on:  # the second half of a double click
             return None
         return await self._start(int(form["version"]), form["input"], form["action"] == "rehearse")
 
@@ -68,7 +72,8 @@ class LaunchState(rx.State):
         self.blockers = [problem.message for problem in problems if problem.severity == "error"]
         self.lacks_model = await to_thread(runner().lacks_model, document)
         self.has_agents = any(node.calls_model() for _, node in document.in_use(document.nodes))
-        self.is_open, self.error = True, ""
+        self.draft_key = f"{flow_id} {zlib.crc32(self.input_schema.encode())}"  # another schema has other fields
+        self.open_on, self.error = flow_id, ""
 
     async def _start(self, version: int, input: str, rehearse: bool) -> Then:
         try:
@@ -77,8 +82,8 @@ class LaunchState(rx.State):
         except WaylineError as refusal:
             self.error = str(refusal)
             return None
-        self.is_open = False
-        return RunState.show(run)
+        self.open_on = ""
+        return [RunState.show(run), rx.remove_session_storage(f"input {self.draft_key}")]
 
 
 def _last_run_by_hand(flow_id: str) -> RunRow | None:

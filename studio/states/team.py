@@ -2,12 +2,12 @@
 
 from asyncio import to_thread
 from dataclasses import dataclass
-from datetime import datetime
 
 import reflex as rx
 
 from engine.errors import WaylineError
 from engine.store.audit import acting
+from engine.times import clock
 from studio import confirmations
 from studio.services import runner
 from studio.states.confirming import is_confirmed
@@ -151,7 +151,7 @@ class AuditState(rx.State):
         self.lines = [
             AuditLine(
                 row.id or 0,
-                f"{datetime.fromtimestamp(row.time).astimezone():%Y-%m-%d %H:%M:%S %Z}",
+                clock(row.time, "%Y-%m-%d %H:%M:%S %Z"),
                 row.who,
                 f"{row.action} {row.subject}",
                 row.detail,

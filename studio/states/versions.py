@@ -3,13 +3,13 @@
 import json
 from asyncio import to_thread
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import islice
 
 import reflex as rx
 
 from engine.errors import FlowError
 from engine.store.tables import VersionRow
+from engine.times import clock
 from studio import confirmations
 from studio.editing.comparison import Change, changes_between, picture_between
 from studio.editing.picture import Picture
@@ -17,7 +17,6 @@ from studio.services import runner
 from studio.states.confirming import is_confirmed
 from studio.states.shell import ShellState, Then, id_in_address
 from studio.states.side import is_shown
-from studio.states.wording import clock
 
 _CHANGES_SHOWN = 200
 
@@ -29,7 +28,7 @@ class Entry:
 
     @classmethod
     def of(cls, row: VersionRow) -> "Entry":
-        saved = clock(datetime.fromtimestamp(row.saved))
+        saved = clock(row.saved)
         return cls(row.version, f"{saved}; published by {row.published_by}" if row.published else saved)
 
 

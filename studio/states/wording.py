@@ -3,11 +3,11 @@
 import json
 import time
 from dataclasses import dataclass
-from datetime import datetime
 
 from pydantic import JsonValue
 
 from engine.errors import WaylineError
+from engine.times import clock, local
 from engine.values import parse_json, shorten
 from studio.editing.word_diff import spelled_out
 
@@ -18,7 +18,8 @@ def ago(moment: float) -> str:
         return "just now"
     if minutes < 24 * 60:
         return f"{minutes} min ago" if minutes < 60 else f"{minutes // 60} h ago"
-    return datetime.fromtimestamp(moment).strftime("%d %b %Y").lstrip("0")
+    is_this_year = local(moment).year == local(time.time()).year
+    return clock(moment, "%d %b, %H:%M %Z" if is_this_year else "%d %b %Y, %H:%M %Z").lstrip("0")
 
 
 def usage(tokens: int, cost: float) -> str:
@@ -29,10 +30,6 @@ def usage(tokens: int, cost: float) -> str:
 def gist(value: JsonValue, length: int) -> str:
     """One line of it, without JSON's punctuation."""
     return shorten(spelled_out(value), length)
-
-
-def clock(moment: datetime) -> str:
-    return moment.astimezone().strftime("%H:%M on %d %b %Y")
 
 
 @dataclass

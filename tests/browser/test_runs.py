@@ -99,6 +99,7 @@ def test_a_models_text_stays_text_and_goes_on_exactly_as_it_was(studio, page):
     value = f"**Hi**\r\n<img src=x onerror=alert(1)> ![a]({studio.url}/pixel.png) [b](javascript:alert(1)) {{{{ 1 }}}}"
     run = open_approval(studio, page, value)["run"]
     dialog = page.get_by_role("dialog")
+    dialog.get_by_role("button", name="Formatted").click()
     expect(dialog.locator("strong")).to_have_text("Hi")
     expect(dialog.locator("img, [href^=javascript]")).to_have_count(0)
     dialog.get_by_role("button", name="Edit").click()

@@ -15,12 +15,12 @@ export function SidePanel({ names, onChange, children }) {
 /** Opens a panel, or closes it if it is open. */
 export function PanelButton({ panel, ...props }) {
   const isOpen = useParam("panel") === panel;
-  const toggle = () => replaceParams({ panel: isOpen ? "" : panel });
+  const toggle = () => replaceParams({ panel: isOpen ? "" : panel, chat: "" });
   return <button type="button" aria-pressed={isOpen} {...props} onClick={toggle} />;
 }
 
 export function ClosePanelButton(props) {
-  return <button type="button" {...props} onClick={() => replaceParams({ panel: "" })} />;
+  return <button type="button" {...props} onClick={() => replaceParams({ panel: "", chat: "" })} />;
 }
 
 /** The chat stays open while nodes are selected, since their steps are what one looks at beside it. */

@@ -38,14 +38,16 @@ export function edit(change) {
 
 /**
  * Calls `action` once every edit so far is saved, with the version that is then on screen. With `keeps`, that version
- * is first put into the flow's history, so that the action can name it whatever is edited next.
+ * is first put into the flow's history, so that the action can name it whatever is edited next. If an edit cannot be
+ * saved, `otherwise` is called instead.
  */
-export function afterEdits(action, { keeps = false } = {}) {
+export function afterEdits(action, { keeps = false, otherwise } = {}) {
   flushTexts();
-  if (draft.get().isOffline) return notify("Wayline cannot be reached. Try again once your edits are saved.", true);
+  if (draft.get().isOffline)
+    return otherwise ? otherwise() : notify("Wayline cannot be reached. Try again once your edits are saved.", true);
   const last = keeps ? post("keep") : outbox.get().edits.at(-1);
   if (!last) return action(draft.get().view.version);
-  waiters.set(last, [...(waiters.get(last) ?? []), action]);
+  waiters.set(last, [...(waiters.get(last) ?? []), { action, otherwise }]);
 }
 
 /** Sends what is left from before a reload, and all that follows. Returns the function that stops listening. */
@@ -88,11 +90,14 @@ function settle(sent, answer) {
   else if (isTakenBack) notify(`Not saved. ${refusal}`, true);
   else if (warning || DONE[sent.action]) notify(warning ?? DONE[sent.action], Boolean(warning));
 
-  if (refusal || !isHere(sent)) waiters.clear();
+  if (refusal || !isHere(sent)) {
+    for (const { otherwise } of [...waiters.values()].flat()) otherwise?.();
+    waiters.clear();
+  }
   for (const [last, actions] of waiters) {
     if (last.number > sent.number || last.sender !== sent.sender) continue;
     waiters.delete(last);
-    for (const action of actions) action(kept.get(sent) ?? view.version);
+    for (const { action } of actions) action(kept.get(sent) ?? view.version);
   }
 }
 

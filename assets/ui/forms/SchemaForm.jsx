@@ -5,12 +5,12 @@ import { useKeptDraft } from "./drafts.js";
 import { draftOf, isBlank, jsonOf, shapeOf } from "./schemas.js";
 
 /** The controls that a JSON Schema calls for. The form round it gets the value as JSON text, under `name`. */
-export function SchemaForm({ name, label, schemaJson, initialJson, draftKey }) {
+export function SchemaForm({ name, label, schemaJson, initialJson, draftKey, takesFocus = !draftKey }) {
   const schema = useMemo(() => parseExactly(schemaJson || "null"), [schemaJson]);
   const [kept, keep] = useKeptDraft(draftKey && `${name} ${draftKey}`);
   const draft = kept ? JSON.parse(kept) : draftOf(schema, initialJson ? parseExactly(initialJson) : undefined);
   return (
-    <div className="stack schema-form" data-autofocus-first={!draftKey}>
+    <div className="stack schema-form" data-autofocus-first={takesFocus}>
       <Part {...{ schema, label, draft }} isWhole onDraft={(next) => keep(JSON.stringify(next))} />
       <input type="hidden" name={name} value={jsonOf(schema, draft)} />
     </div>

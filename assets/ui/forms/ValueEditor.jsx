@@ -1,5 +1,6 @@
-import { useState } from "react";
-import { Prose, parseExactly, Value } from "../Value.jsx";
+import { useMemo, useState } from "react";
+import { countUnseen, ExactValue } from "../Exact.jsx";
+import { Prose } from "../Value.jsx";
 import { useKeptDraft } from "./drafts.js";
 
 /** The value under review, any answer, and the comment. The form gets a `value` only if it was edited. */
@@ -7,35 +8,44 @@ export function ValueEditor({ request, children }) {
   const { text: original, is_json: isJson } = request.value;
   const [edit, setEdit] = useKeptDraft(`value ${request.id}`);
   const [comment, setComment] = useKeptDraft(`comment ${request.id}`);
-  const [showsSource, setShowsSource] = useState(edit !== null);
+  const [view, setView] = useState(edit === null ? "Exact text" : "Edit");
   const text = edit ?? original;
+  const unseen = useMemo(() => countUnseen(text), [text]);
   const repeatsMessage = !["approval", "tool"].includes(request.type) && [request.message, ""].includes(original);
   return (
     <>
       <div className="value-editor" data-type={request.type} hidden={repeatsMessage}>
         <div className="tabs">
-          <button type="button" aria-pressed={!showsSource} onClick={() => setShowsSource(false)}>
-            Preview
-          </button>
-          <button type="button" aria-pressed={showsSource} onClick={() => setShowsSource(true)}>
-            {request.editable ? "Edit" : "Exact text"}
-          </button>
+          {["Exact text", "Formatted", ...(request.editable ? ["Edit"] : [])].map((name) => (
+            <button key={name} type="button" aria-pressed={view === name} onClick={() => setView(name)}>
+              {name}
+            </button>
+          ))}
           {edit !== null && (
             <button type="button" className="apart" onClick={() => setEdit(null)}>
               Discard my edit
             </button>
           )}
         </div>
-        {showsSource ? (
+        {view === "Edit" ? (
           <textarea
             aria-label="Value"
             className={isJson ? "code" : undefined}
+            rows={text.split("\n", 1000).length + 1}
             value={text}
-            readOnly={!request.editable}
             onChange={({ target }) => setEdit(target.value === original ? null : target.value)}
           />
         ) : (
-          <div className="rendered">{isJson ? <Structured json={text} /> : <Prose text={text} />}</div>
+          <div className="rendered">
+            <ExactValue text={text} isJson={isJson} Text={view === "Formatted" ? Prose : undefined} />
+          </div>
+        )}
+        {view === "Formatted" && <small>Formatting hides some characters. What goes on is the exact text.</small>}
+        {unseen > 0 && (
+          <small className="warning">
+            It holds {unseen.toLocaleString()} invisible {unseen === 1 ? "character" : "characters"}, marked in the
+            exact text.
+          </small>
         )}
         {edit !== null && <input type="hidden" name="value" value={edit} />}
       </div>
@@ -50,31 +60,8 @@ export function ValueEditor({ request, children }) {
             onChange={({ target }) => setComment(target.value || null)}
           />
         </label>
+        {edit !== null && <small>If you reject, your edit is added to the comment.</small>}
       </div>
     </>
   );
-}
-
-function Structured({ json }) {
-  const value = parsedOrText(json);
-  const entries = value && Object.getPrototypeOf(value) === Object.prototype ? Object.entries(value) : [];
-  if (!entries.length) return <Value value={value} />;
-  return (
-    <dl className="entries">
-      {entries.map(([key, item]) => (
-        <div key={key}>
-          <dt>{key}</dt>
-          <dd>{typeof item === "string" ? <Prose text={item} /> : <Value value={item} />}</dd>
-        </div>
-      ))}
-    </dl>
-  );
-}
-
-function parsedOrText(json) {
-  try {
-    return parseExactly(json);
-  } catch {
-    return json;
-  }
 }

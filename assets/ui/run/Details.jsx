@@ -128,7 +128,7 @@ function Decision({ decision, by, at, comment, ...rest }) {
   const edited = decision === "approve" && "value" in rest ? " with an edit" : "";
   return (
     <p className="callout">
-      {`${PAST[decision]}${edited} by ${by}, ${new Date(at * 1000).toLocaleString()}`}
+      {`${PAST[decision]}${edited} by ${by}, ${clock(at)}`}
       {comment && `: “${comment}”`}
     </p>
   );

@@ -34,7 +34,8 @@ export const joined = (parts) => parts.filter(Boolean).join(" · ");
 
 export function clock(time) {
   const moment = new Date(time * 1000);
-  return moment.toDateString() === new Date().toDateString() ? moment.toLocaleTimeString() : moment.toLocaleString();
+  const isToday = moment.toDateString() === new Date().toDateString();
+  return moment[isToday ? "toLocaleTimeString" : "toLocaleString"]([], { timeZoneName: "short" });
 }
 
 /** Which item or round a nested step is for. A path ends in [index] or #visit. */

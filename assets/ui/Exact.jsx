@@ -1,0 +1,80 @@
+import { useMemo } from "react";
+import { parseExactly } from "./Value.jsx";
+
+const MOST_MARKS = 2000; // beyond that they are plain text, since each mark is an element
+const MOST_NAMED = 4;
+
+const INVISIBLE = String.raw`[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\uFFFC]`;
+// Spaces and line ends, and the two characters that join and colour emoji, where they do that.
+const PLAIN = String.raw`[ \t\n\u00A0\u202F\u3000]|\r\n|(?<=\p{Extended_Pictographic})\uFE0F|(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\uFE0F?)\u200D(?=\p{Extended_Pictographic})`;
+const UNSEEN = new RegExp(`(?:(?=${INVISIBLE})(?!${PLAIN}).){1,500}`, "gsu");
+const GAP = /\n(?:[ \t\r\u00A0\u202F\u3000]{0,200}\n){5,5000}/g; // what follows one could be taken for not being there
+const MARKED = new RegExp(`(${UNSEEN.source}|${GAP.source})`, "su");
+
+/** How many characters of a text take no room, or change how others are drawn. */
+export const countUnseen = (text) => [...(text.match(UNSEEN) ?? []).join("")].length;
+
+/** Every character of a text. One that could not be seen is named, and so has no effect on the others. */
+export function ExactText({ text }) {
+  return useMemo(() => {
+    const parts = text.split(MARKED);
+    if (parts.length > 2 * MOST_MARKS) return parts.map((part, at) => (at % 2 ? `⟦${nameOf(part)}⟧` : part)).join("");
+    return [...parts.entries()].map(([at, part]) =>
+      at % 2 ? (
+        <mark key={at} className={part[0] === "\n" ? "unseen gap" : "unseen"}>
+          {nameOf(part)}
+        </mark>
+      ) : (
+        part
+      ),
+    );
+  }, [text]);
+}
+
+function nameOf(run) {
+  if (run[0] === "\n") return `${run.split("\n").length - 2} empty lines`;
+  const codes = [...run].map((character) => character.codePointAt(0));
+  const isTag = (code) => code >= 0xe0020 && code <= 0xe007e; // invisible copies of ASCII, which a model can read
+  if (codes.every(isTag)) return `invisible text: ${String.fromCodePoint(...codes.map((code) => code - 0xe0000))}`;
+  const names = codes.map((code) => `U+${code.toString(16).toUpperCase().padStart(4, "0")}`);
+  return names.length > MOST_NAMED && new Set(names).size === 1 ? `${names[0]} × ${names.length}` : names.join(" ");
+}
+
+/** A value that someone is to approve, whole. An object's texts are shown field by field, without JSON's escapes. */
+export function ExactValue({ text, isJson, Text = Plain }) {
+  const fields = useMemo(() => (isJson ? fieldsOf(text) : []), [text, isJson]);
+  if (!fields.length) return isJson ? <Plain text={text} isCode /> : <Text text={text} />;
+  return (
+    <dl className="entries">
+      {fields.map(([key, item]) => (
+        <div key={key}>
+          <dt className="value">
+            <ExactText text={key} />
+          </dt>
+          <dd>
+            {typeof item === "string" ? <Text text={item} /> : <Plain text={JSON.stringify(item, null, 2)} isCode />}
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Plain({ text, isCode }) {
+  if (!text) return <p className="muted">Empty text</p>;
+  return (
+    <pre className={isCode ? "value exact code" : "value exact"}>
+      <ExactText text={text} />
+    </pre>
+  );
+}
+
+/** None, unless it is an object that this browser can read without rounding a number. */
+function fieldsOf(json) {
+  try {
+    const isObject = json.trimStart().startsWith("{");
+    return isObject && (JSON.rawJSON || !/\d{16}/.test(json)) ? Object.entries(parseExactly(json)) : [];
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,41 @@
+"""Times and excerpts, as a person reads them."""
+
+from contextvars import copy_context
+from types import SimpleNamespace
+
+import pytest
+
+from engine.store.search import Search
+from engine.times import clock, reader_zone, zone_named
+from studio.cli.output import describe
+from studio.states.excerpts import Excerpt
+from studio.states.wording import ago
+
+MOMENT = 1_700_000_000  # 22:13 UTC on 14 November 2023
+
+
+@pytest.mark.parametrize(
+    ("zone", "time", "day"),
+    [
+        ("Asia/Tokyo", "07:13 JST", "15 Nov 2023"),
+        ("Asia/Dubai", "02:13 UTC+04", "15 Nov 2023"),
+        *((name, "22:13 UTC", "14 Nov 2023") for name in ("", "undefined", "Europe")),
+    ],
+)
+def test_a_time_is_in_the_readers_zone_and_names_it(zone, time, day):
+    reader = copy_context()
+    reader.run(reader_zone.set, zone_named(zone))
+    assert (reader.run(clock, MOMENT), reader.run(ago, MOMENT)) == (f"{time} on {day}", f"{day}, {time}")
+
+
+@pytest.mark.parametrize(
+    "value", ["hay " * 9000 + "a NEEDLE here", {"needle": "hay " * 99, "notes": [{"deep": 'say "so"\na NEEDLE here'}]}]
+)
+def test_an_excerpt_begins_just_before_its_match(value):
+    excerpt = Excerpt.of(value, Search("needle"), 240)
+    assert (len(excerpt.before) < 50, excerpt.match, excerpt.after) == (True, "NEEDLE", " here")
+
+
+def test_the_command_line_shows_what_is_invisible_in_a_value_to_approve():
+    asked = SimpleNamespace(node="ok", message="Pay?", value="é\u202e005\u200b\u2028\nnext")
+    assert describe(asked) == '"ok" asks: Pay?\n  │ é\\u202e005\\u200b\\u2028\n  │ next'
