@@ -88,12 +88,12 @@ for route, page, title, *loads in [
         "/settings",
         settings,
         "Settings",
-        SettingsState.load,
         SecretsState.load,
         CollectionsState.load,
         ServersState.load,
         ChannelsState.load,
         PeopleState.load,
+        SettingsState.load,
     ),
 ]:
     on_load = [ShellState.arrive, ApprovalState.arrive, LaunchState.arrive, *loads, ShellState.pulse]

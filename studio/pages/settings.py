@@ -2,7 +2,7 @@ import reflex as rx
 
 from studio import confirmations
 from studio.components import supplies
-from studio.components.basics import actions, button, callout, icon_button, labelled, submit
+from studio.components.basics import actions, button, callout, icon_button, labelled, loading, submit
 from studio.components.channels import channels
 from studio.components.confirmation import confirmation, subject
 from studio.components.people import people
@@ -17,6 +17,7 @@ def settings() -> rx.Component:
     overridden = f"WAYLINE_MODEL is set, so {SettingsState.from_environment} is the default, whatever is chosen here."
     content = rx.el.main(
         rx.el.header(rx.el.h1("Settings")),
+        rx.cond(~SettingsState.is_loaded, loading()),
         rx.el.section(
             rx.el.h2("Models"),
             rx.el.p("An agent uses the default, unless it or its flow names another model.", class_name="muted"),
@@ -32,6 +33,7 @@ def settings() -> rx.Component:
         supplies.servers(),
         supplies.secrets(),
         class_name="page narrow",
+        data_loaded=SettingsState.is_loaded,
     )
     return shell(content)
 

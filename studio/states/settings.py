@@ -30,6 +30,7 @@ class Connected:
 
 
 class SettingsState(rx.State):
+    is_loaded: bool = False  # of the whole page, whose other parts load first
     connected: list[Connected] = []
     from_environment: str = ""
     providers: list[tuple[str, str]] = []
@@ -46,6 +47,7 @@ class SettingsState(rx.State):
         self.from_environment = Settings().model or ""
         self.error = self.success = ""
         await self._list()
+        self.is_loaded = True
 
     @rx.event
     def choose_provider(self, id: str) -> None:

@@ -118,7 +118,7 @@ def test_both_screens_and_the_stored_flow_agree_and_nothing_typed_is_lost(studio
         studio.add(raw([text("a"), approval("ok"), pipeline("p", text("b"))], layout=LAYOUT)),
     )
     people = [Person(name, open_slowly(id), random.Random(f"{name}{seed}")) for name in "xy"]
-    at_first = {card["key"] for card in people[0].cards()}
+    at_first = {card["id"]: card["key"] for card in people[0].cards()}
     for _ in range(EDITS_IN_A_ROUND):
         person = dice.choice(people)
         cable, roll = person.editor.cable, dice.random()
@@ -138,7 +138,8 @@ def test_both_screens_and_the_stored_flow_agree_and_nothing_typed_is_lost(studio
     words = people[0].words | people[1].words
     assert all(words[word] == key for key, label in by_key.items() for word in re.findall(r"\w+\.", label))
     removed = people[0].removed | people[1].removed
-    assert at_first - removed <= by_key.keys()
+    removed |= {at_first["b"]} if at_first["p"] in removed else set()
+    assert set(at_first.values()) - removed <= by_key.keys()
     for person, not_saved in zip(people, kept, strict=True):
         gone = {key for word, key in person.words.items() if word not in by_key.get(key, "") + not_saved}
         undone = (gone | person.added - by_key.keys()) - (removed - by_key.keys())

@@ -119,3 +119,10 @@ def test_a_server_is_tested_and_lists_its_tools(studio, page):
     editor.button("Save server").click()
     editor.button("Test down").click()
     expect(section.get_by_role("status")).to_contain_text('"down" (http://127.0.0.1')
+
+
+def test_settings_show_nothing_until_they_are_loaded(studio, page):
+    page.route_web_socket("**/_event/**", lambda socket: None)
+    page.goto(f"{studio.url}/settings")
+    expect(page.get_by_role("status", name="Loading")).to_be_visible()
+    expect(page.get_by_role("main").get_by_role("heading")).to_have_text(["Settings"])
