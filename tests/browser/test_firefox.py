@@ -69,12 +69,14 @@ def test_nodes_are_copied_cut_and_pasted_through_the_clipboard(page, open_flow):
     eventually(lambda: pasted() == ["c"])
 
 
-def test_a_run_streams_pauses_and_is_approved(model, open_flow):
+def test_a_run_streams_pauses_and_is_approved(model, page, open_flow):
     model.script("A kind reply")
     editor = open_flow(raw([agent("draft"), approval("review"), text("send")]))
-    editor.run("Where is my card?")
+    editor.button("Run").click()
+    expect(editor.dialog.get_by_label("Input")).to_be_focused()
+    page.keyboard.type("Where is my card?")  # over BiDi, React does not notice `fill`
+    editor.button("Start run").click()
     expect(editor.dialog).to_contain_text("A kind reply")
-    editor.dialog.get_by_label("Comment").fill("Fine")
     editor.button("Approve").click()
     expect(editor.output()).to_contain_text("send(A kind reply)")
     assert model.requests[0].question == "Where is my card?"

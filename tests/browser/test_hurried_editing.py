@@ -217,3 +217,17 @@ def test_an_edge_to_a_missing_node_can_be_removed(studio, open_flow):
     editor = open_flow(raw([text("a")], "start>a>end a>nowhere"))
     editor.button("Remove the edge from a to nowhere").click()
     eventually(lambda: editor.page.wait_for_timeout(20) or len(studio.saved(editor.flow_id)["edges"]) == 2)
+
+
+def test_a_drag_adds_nothing_if_it_is_cancelled_or_ends_beside_the_canvas(studio, page, open_flow):
+    editor = open_flow(raw([text("a")]))
+    editor.drag(editor.button("Add Agent"), editor.inspector)
+    page.mouse.move(*point(editor.button("Add Router")))
+    page.mouse.down()
+    page.mouse.move(*editor.at(0.5, 0.8), steps=4)
+    expect(page.locator(".drag-preview")).to_have_text("Router")
+    page.keyboard.press("Escape")
+    page.mouse.up()
+    editor.add("Approval", editor.at(0.5, 0.8), becomes="approval")
+    editor.saved()
+    assert [node["id"] for node in studio.saved(editor.flow_id)["nodes"]] == ["a", "approval"]

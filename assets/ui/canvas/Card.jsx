@@ -188,8 +188,9 @@ function Steps({ frame, holder }) {
           className="nodrag nopan"
           data-step={step.key}
           data-landing={landing === step.key}
-          draggable={isEditable}
-          onDragStart={(event) => startDrag(event, { key: step.key, nestable: true })}
+          onPointerDown={(press) =>
+            isEditable && startDrag(press, { key: step.key, title: step.title, nestable: true })
+          }
         >
           <Card card={step} holder={holder} />
         </li>

@@ -65,8 +65,7 @@ function KindList({ kinds, onPick }) {
                 key={kind.title}
                 type="button"
                 aria-label={`Add ${kind.title}`}
-                draggable
-                onDragStart={(event) => startDrag(event, kind)}
+                onPointerDown={(event) => startDrag(event, kind)}
                 onClick={() => onPick(kind)}
                 onPointerEnter={() => setAbout(kind.about)}
                 onFocus={() => setAbout(kind.about)}

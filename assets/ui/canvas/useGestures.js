@@ -1,7 +1,8 @@
 import { useReactFlow } from "@xyflow/react";
-import { useRef, useState } from "react";
+import { useState } from "react";
 import { useStable } from "../hooks.js";
 import { cornersOf } from "./arranging.js";
+import { followDrag } from "./drag.js";
 import { linkAt } from "./links.js";
 
 const CARD = { width: 224, height: 100 };
@@ -10,7 +11,6 @@ const GRIP = { x: CARD.width / 2, y: 26 }; // where the pointer holds a card tha
 /** Dragging stays in the browser. The server hears only of the finished gesture, through `edit`. */
 export function useGestures({ picture, marks, edit }) {
   const flow = useReactFlow();
-  const dragged = useRef(null);
   const [looseWire, setLooseWire] = useState(null);
 
   const cornerAt = ({ clientX, clientY }, grip = GRIP) => {
@@ -27,6 +27,8 @@ export function useGestures({ picture, marks, edit }) {
     marks.set({ spot: null });
     edit(item.key ? { op: "move", id: item.key, spot } : { op: "add", kind: item.kind, name: item.name, spot });
   };
+  const hover = useStable((pointer, item) => marks.set({ spot: pointer && spotFor(pointer, item) }));
+  const drop = useStable((pointer, item) => land(item, { ...spotFor(pointer, item), position: cornerAt(pointer) }));
   const isValidConnection = ({ source, sourceHandle, target }) =>
     target !== "start" &&
     !(linkAt(sourceHandle) && ["end", source].includes(target)) &&
@@ -61,17 +63,6 @@ export function useGestures({ picture, marks, edit }) {
       if (spot) land(node.data, { ...spot, position: positions[node.id] });
       else edit({ op: "arrange", positions });
     }),
-    onDragEnter: (event) => dragged.current && event.preventDefault(),
-    onDragOver: (event) => {
-      if (!dragged.current) return;
-      event.preventDefault();
-      marks.set({ spot: spotFor(event, dragged.current) });
-    },
-    onDrop: (event) => {
-      if (!dragged.current) return;
-      event.preventDefault();
-      land(dragged.current, { ...spotFor(event, dragged.current), position: cornerAt(event) });
-    },
   };
 
   return {
@@ -83,15 +74,12 @@ export function useGestures({ picture, marks, edit }) {
       setLooseWire(null);
     },
     land,
-    startDrag: useStable((event, item) => {
-      event.stopPropagation();
-      event.dataTransfer.setData("application/x-wayline", ""); // Firefox starts no drag without data
-      dragged.current = item;
-      const finish = () => {
-        dragged.current = null;
-        marks.set({ spot: null });
-      };
-      event.target.addEventListener("dragend", finish, { once: true });
+    startDrag: useStable((press, item) => {
+      press.stopPropagation();
+      followDrag(press, item.title, {
+        onMove: (pointer) => hover(pointer, item),
+        onDrop: (pointer) => drop(pointer, item),
+      });
     }),
   };
 }
