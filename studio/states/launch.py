@@ -83,7 +83,7 @@ class LaunchState(rx.State):
             self.error = str(refusal)
             return None
         self.open_on = ""
-        return [RunState.show(run), rx.remove_session_storage(f"input {self.draft_key}")]
+        return RunState.show(run)
 
 
 def _last_run_by_hand(flow_id: str) -> RunRow | None:

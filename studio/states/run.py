@@ -15,7 +15,16 @@ from studio.editing.picture import Picture, picture_of
 from studio.services import runner
 from studio.states.approval import ApprovalState
 from studio.states.history import Listed
-from studio.states.shell import ShellState, Then, flow_at, id_in_address, note_in_address, query_with, trail_in_address
+from studio.states.shell import (
+    ShellState,
+    Then,
+    flow_at,
+    id_in_address,
+    note_in_address,
+    param_in_address,
+    query_with,
+    trail_in_address,
+)
 from studio.states.wording import Editable
 
 _PAGE = 8
@@ -42,7 +51,7 @@ class RunState(rx.State):
     @rx.event
     async def show_in_editor(self, flow_id: str) -> Then:
         """The run that the address names, or else the flow's latest."""
-        named = self.router.url.query_parameters.get("run", "")
+        named = await param_in_address(self, "run")
         if (flow_id, named) != (self.flow_id, self.run_id or _HIDDEN):
             self.flow_id, self.trail, self._follows, self._offers = flow_id, [], not named, True
             self.run_id = named if named and await to_thread(_is_run_of, named, flow_id) else ""

@@ -89,6 +89,13 @@ async def note_in_address(state: rx.State, **params: str) -> None:
     (await state.get_state(ShellState)).address_change = change
 
 
+async def param_in_address(state: rx.State, name: str) -> str:
+    """A query parameter. A change that has been noted counts already, though the browser may not have made it yet."""
+    change, url = (await state.get_state(ShellState)).address_change, state.router.url
+    noted = change["params"] if change.get("page") == url.path else {}
+    return noted.get(name, url.query_parameters.get(name, ""))
+
+
 def id_in_address(state: rx.State) -> str:
     """The id in /flows/{id}, /runs/{id} or /inbox/{id}."""
     return state.router.url.path.strip("/").partition("/")[2]
