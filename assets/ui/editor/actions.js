@@ -43,16 +43,27 @@ export function edit(change) {
  */
 export function afterEdits(action, { keeps = false, otherwise } = {}) {
   flushTexts();
-  if (draft.get().isOffline)
-    return otherwise ? otherwise() : notify("Wayline cannot be reached. Try again once your edits are saved.", true);
+  if (draft.get().isOffline) return giveUp({ otherwise });
   const last = keeps ? post("keep") : outbox.get().edits.at(-1);
   if (!last) return action(draft.get().view.version);
   waiters.set(last, [...(waiters.get(last) ?? []), { action, otherwise }]);
 }
 
+function giveUp({ otherwise }) {
+  if (otherwise) otherwise();
+  else notify("Wayline cannot be reached, so that was not done. Try again once your edits are saved.", true);
+}
+
+/** Edits outlast a lost connection, but actions do not: nothing is published or run long after it was asked for. */
+function stall() {
+  for (const waiter of [...waiters.values()].flat()) giveUp(waiter);
+  waiters.clear();
+  outbox.set({ edits: outbox.get().edits.filter(({ action }) => action !== "keep") });
+}
+
 /** Sends what is left from before a reload, and all that follows. Returns the function that stops listening. */
 export function startSaving() {
-  startDelivery({ complete, settle });
+  startDelivery({ complete, settle, stall });
   flushTexts();
   const leave = (event) => {
     if (

@@ -27,9 +27,12 @@ export function enqueue(edit) {
   return numbered;
 }
 
-/** `complete` adds what is known only once the edits before it are answered. `settle` is given the answer. */
-export function startDelivery({ complete, settle }) {
-  handlers = { complete, settle };
+/**
+ * `complete` adds what is known only once the edits before it are answered. `settle` is given the answer, and `stall` is
+ * called when there was none.
+ */
+export function startDelivery({ complete, settle, stall }) {
+  handlers = { complete, settle, stall };
   deliver();
 }
 
@@ -43,7 +46,10 @@ async function deliver() {
     if (answer) {
       outbox.set({ edits: outbox.get().edits.slice(1) });
       handlers.settle(edit, answer.value ?? answer);
-    } else await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    } else {
+      handlers.stall();
+      await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    }
   }
   isSending = false;
 }
