@@ -63,6 +63,7 @@ def test_every_page_in_both_themes(built_site, home, page):
         check("comparison", editor.button("Restore version 1"))
         editor.button("Chat").click()
         check("chat", page.get_by_label("Message", exact=True))
+        editor.button("Close the chat").click()
         for name, key in (("commands", "Control+k"), ("help", "?"), ("launch", "r")):
             page.keyboard.press(key)
             check(name, editor.dialog)

@@ -5,6 +5,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
+from studio.access import COOKIE
 from tests.support.editor import Editor
 from tests.support.flows import agent, approval, node, raw, text
 from tests.support.model_server import ModelServer, Reply
@@ -87,6 +88,11 @@ def test_an_admin_adds_someone_whose_open_page_closes_when_they_are_removed(team
         assert team.api.get("/interrupts", headers=token).status_code == 401
 
 
+def session_cookie(context):
+    [cookie] = (cookie for cookie in context.cookies() if cookie["name"] == COOKIE)
+    return cookie
+
+
 def test_a_planted_secret_appears_nowhere(team, page):
     planted, seen, editor = "planted-9f8e7d", [], Editor(page)
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: seen.append(str(frame))))
@@ -141,7 +147,7 @@ def test_a_planted_secret_appears_nowhere(team, page):
     eventually(lambda: b"The key" in team.collector.received)
     seen += [team.log, json.dumps([mail.get_content() for mail in team.mail.mails]), repr(team.collector.received)]
     seen += [repr(file.read_bytes()) for file in team.home.glob("wayline.db*")]
-    [session] = (cookie["value"] for cookie in page.context.cookies())
+    session = session_cookie(page.context)["value"]
     leaks = [
         text[max(text.find(s) - 200, 0) :][:300]
         for s in (planted, PASSWORD, session, *team.tokens.values())
@@ -160,7 +166,7 @@ def test_behind_nginx_with_tls(team, browser, tmp_path):
         editor.ready().run("x")
         editor.button("Approve").click()
         expect(editor.output()).to_contain_text("t(x)")
-        [cookie] = context.cookies()
+        cookie = session_cookie(context)
         assert (cookie["secure"], cookie["httpOnly"]) == (True, True)
         headers = {"Host": PUBLIC_NAME, **bearer(team.tokens["editor"])}
         with httpx.Client(

@@ -6,6 +6,7 @@ from typing import Literal
 import pytest
 
 from engine import Flow, Node, WaylineError
+from engine.runtime.node import KINDS
 from engine.sandbox import client
 from tests.support.flows import flow, text
 
@@ -52,16 +53,20 @@ def test_unique_items_are_checked_in_a_long_list():
         unique.run([*items, {"n": 7.0}])
 
 
-class Renders(Node):
-    """Renders as a kind does that does not await."""
+@pytest.fixture(params=["built in", "custom"])
+def slow(request):
+    class Renders(Node):
+        """Renders as a kind does that does not await."""
 
-    kind: Literal["test-renders"] = "test-renders"
+        kind: Literal["renders"] = "renders"
 
-    async def run(self, step):
-        return step.render(SLOW)
+        async def run(self, step):
+            return step.render(SLOW)
+
+    yield flow([text("t", SLOW)]) if request.param == "built in" else Flow.sequence(Renders(id="t"))
+    del KINDS["renders"]
 
 
-@pytest.mark.parametrize("slow", [flow([text("t", SLOW)]), Flow.sequence(Renders(id="t"))], ids=["built in", "custom"])
 def test_other_runs_finish_while_a_slow_template_is_rendered(slow, monkeypatch):
     slow_lane, is_slow = client._lanes(0)[1], asyncio.Event()
     slow_lane._process.seconds = 100

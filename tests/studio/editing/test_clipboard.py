@@ -35,8 +35,9 @@ def test_a_whole_flow_keeps_start_and_end_only_in_an_empty_one():
 def test_a_step_of_a_frame_and_a_lone_node_can_be_copied():
     flow = raw([pipeline("p", text("a"))])
     Duplicate(nodes=["a"], position=(5, 6)).apply(flow)
-    assert Paste(text=json.dumps(text("p"))).apply(flow) == "p_2"
-    assert Paste(text=json.dumps(text("p"))).apply(flow) == "p_3"
+    for _ in range(2):
+        Paste(text=json.dumps(text("p"))).apply(flow)
+    assert [node["id"] for node in flow["nodes"]] == ["p", "p_2", "p_3"]
     assert [step["id"] for step in flow["nodes"][0]["steps"]] == ["a", "a_2"]
     assert flow["layout"] == {"p_2": [0, 0], "p_3": [40, 40]}
 
