@@ -40,14 +40,12 @@ class Ledger:
 
     def __init__(self, guards: Guards) -> None:
         self.visits: dict[str, int] = {}
-        self._gates, self._tracked, self._heads = guards.gates, guards.tracked, guards.topology.heads
+        self._gates, self._heads = guards.gates, guards.topology.heads
         self._yeses: dict[str, list[tuple[int, JsonValue, JsonValue]]] = defaultdict(list)  # with input and result
         self._reversed: set[tuple[str, int]] = set()
 
     def after(self, node: str, before: Lineage, input: JsonValue, ports: Collection[str], result: JsonValue) -> Lineage:
-        """The lineage of what a node's latest visit has sent."""
-        if node not in self._tracked:
-            return before
+        """The lineage of what a tracked node's latest visit has sent."""
         number = self.visits[node]
         visits = {**before.visits, node: number}
         if self._gates.get(node) in ports:

@@ -72,7 +72,9 @@ class Scheduler:
         self, node: str, ports: Collection[str], value: JsonValue, parts: Mapping[str, JsonValue] | None = None
     ) -> None:
         visit = self._live.pop(node)
-        lineage = self.ledger.after(node, visit.lineage, visit.input, ports, value)
+        lineage = visit.lineage
+        if node in self._guards.tracked:
+            lineage = self.ledger.after(node, lineage, visit.input, ports, value)
         self._update(node)
         for link in self._topology.outgoing[node]:
             if link.port in ports:
@@ -129,6 +131,8 @@ class Scheduler:
 
     def _update(self, node: str) -> None:
         """Call this whenever a node begins or ends, or takes or gives up a held value."""
+        if not self._topology.has_joins:
+            return
         bit = self._topology.bit(node)
         self._busy = self._busy | bit if node in self._live or node in self._arrived else self._busy & ~bit
         self._looping = self._looping | bit if node in self._returned else self._looping & ~bit
@@ -183,7 +187,9 @@ class Scheduler:
 
     def _admitted(self, tokens: dict[Link, Token], *, is_join: bool) -> dict[Link, Token]:
         """Those that rest on no reversed yes. Rounds would mix at a join, so there a yes must be of this round too."""
-        for link, (_, lineage) in [] if self.is_legacy else list(tokens.items()):
+        if self.is_legacy or not self._guards.tracked:
+            return tokens
+        for link, (_, lineage) in list(tokens.items()):
             if not lineage.approved:
                 continue
             if gate := self.ledger.reversal(lineage):

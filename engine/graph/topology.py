@@ -66,6 +66,11 @@ class Topology:
         return (node, port) in self._wired
 
     @cached_property
+    def has_joins(self) -> bool:
+        """Whether any node has several incoming edges. If none has, nothing ever waits for anything else."""
+        return any(len(links) > 1 for node, links in self.incoming.items() if node != END)
+
+    @cached_property
     def is_too_intricate(self) -> bool:
         """Whether its loops overlap so much that working them out would take too long."""
         groups = {id(group): group for group in self._group_of.values()}.values()

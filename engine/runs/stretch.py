@@ -22,6 +22,7 @@ from engine.runtime.journal import Journal
 from engine.runtime.step import Execution
 from engine.runtime.tools import Toolbox
 from engine.store import Store
+from engine.store.commits import OnDone
 from engine.store.leases import Lease, LeaseLost
 from engine.store.tables import InterruptRow, RunRow
 
@@ -124,11 +125,10 @@ class Stretch:
             return failed(StepError("thread", f"{self._store.threads.refusal(ahead)} Then resume this run."))
         return failed(StepError("crash", _KEEPS_CRASHING)) if history.idle_starts >= _MOST_IDLE_STARTS else None
 
-    def _save(self, batch: list[Event]) -> asyncio.Future[RunRow | None]:
+    def _save(self, batch: list[Event], on_done: OnDone) -> None:
         history = self._journal.history
         state = history.state if history.run and batch[-1]["type"] == "workflow_end" else None
-        self._last_save = self._store.journal.append(self.lease, batch, state)
-        return self._last_save
+        self._last_save = self._store.journal.append(self.lease, batch, state, on_done)
 
     async def _withdraw(self, interrupts: list[str]) -> None:
         await self._journal.commit()

@@ -15,14 +15,13 @@ _SMALL, _ITEM_BYTES = 300, 48
 class Event(dict[str, Any]):
     """A JSON object. The fields that most events have are attributes too."""
 
-    __slots__ = ("_footprint", "_size")
+    __slots__ = ("_footprint", "_size", "body")
+    body: bytes | None  # its JSON without `run` and `seq`, from when it is appended until it is stored
 
     @property
     def size(self) -> int:
         """The length of its JSON, in bytes."""
-        if not hasattr(self, "_size"):
-            self.measure()
-        return self._size
+        return getattr(self, "_size", 0) or self.measure()
 
     @property
     def footprint(self) -> int:
@@ -31,12 +30,13 @@ class Event(dict[str, Any]):
             self.measure()
         return self._footprint
 
-    def measure(self, encoded: bytes | None = None) -> None:
-        """Set `size` and `footprint`, from its JSON if that is at hand. Raises ValueError if it cannot be stored."""
+    def measure(self, encoded: bytes | None = None) -> int:
+        """Work out its `size`, from its JSON if that is at hand. Raises ValueError if it cannot be stored."""
         encoded = encoded or pydantic_core.to_json(self)
         self._size = self._footprint = len(encoded)
         if self._size > _SMALL and any(type(field) in (list, dict) for field in self.values()):
             self._footprint += _ITEM_BYTES * (encoded.count(b",") + encoded.count(b"[") + encoded.count(b"{"))
+        return self._size
 
     @property
     def type(self) -> str:

@@ -51,15 +51,16 @@ class History:
         self.footprint += event.footprint
         untrack(event)  # a run can have millions
         self.idle_starts = self.idle_starts + 1 if type == "workflow_start" else 0
-        self.secrets.note(event, self.started.get(event.path))
+        if type == "node_start":
+            path = event["path"]
+            self.started[path] = self.open.setdefault(_holder(path), {})[path] = event
+            return
+        self.secrets.note(event, self.started.get(event.get("path", "")))
         if "key" in event:
             self.keyed[type, event.path, event["key"]] = event
         if type == "workflow_start" and event.get("upgraded"):
             self.upgraded_at, self.legacy_graphs = self.seq, set(map(_holder, self.started))
         match type:
-            case "node_start":
-                path = event["path"]
-                self.started[path] = self.open.setdefault(_holder(path), {})[path] = event
             case "node_end":
                 self._end(event)
             case "workflow_start" if "input" in event:

@@ -3,18 +3,21 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
-from engine.errors import StepError, StoreError
+from pydantic_core import to_json
+
+from engine.errors import StepError
 from engine.runtime.events import Event
 from engine.runtime.history import History
 from engine.runtime.signals import Suspended
 
-Save = Callable[[list[Event]], Awaitable[Any]]
+Save = Callable[[list[Event], Callable[[asyncio.Future[Any]], None]], None]  # later calls back, with how it went
 Withdraw = Callable[[list[str]], Awaitable[None]]  # closes interrupts, and appends any decision that came first
 Publish = Callable[[Event], None]
 
-LINGER_SECONDS = 0.005  # for which events gather, if no step waits for them
+LINGER_SECONDS, DURABLE_LINGER_SECONDS = 0.005, 0.001  # for which events gather, if no step waits for them
 
 
 class _Batch:
@@ -22,14 +25,20 @@ class _Batch:
         self.events: list[Event] = []
         self.size = 0
         self.waiters: list[asyncio.Future[None]] = []
-        self.saving: asyncio.Future[Any] | None = None
 
 
 class Journal:
     """If it is not `durable`, no crash can be recovered from, so steps do not wait for it and it is saved in bulk."""
 
     def __init__(
-        self, run: str, history: History, save: Save, publish: Publish, withdraw: Withdraw, *, durable: bool = True
+        self,
+        run: str,
+        history: History,
+        save: Save | None,
+        publish: Publish,
+        withdraw: Withdraw,
+        *,
+        durable: bool = True,
     ) -> None:
         self.run, self.history, self.is_durable = run, history, durable
         self.withdraw = withdraw
@@ -41,6 +50,7 @@ class Journal:
         self._pending = _Batch()
         self._saving: _Batch | None = None
         self._next_flush: asyncio.Handle | None = None
+        self._linger = DURABLE_LINGER_SECONDS if durable else LINGER_SECONDS
         self.backlog = 0  # bytes that are appended, and not yet stored
         self.on_decision: set[Callable[[str], None]] = set()  # each is called with the interrupt's id
 
@@ -49,16 +59,16 @@ class Journal:
         return self.add(type, {}, fields)
 
     def add(self, type: str, place: dict[str, str], fields: dict[str, Any]) -> Event:
-        event = Event(type=type, run=self.run, seq=self.history.seq + 1, time=time.time_ns() // 1_000_000 / 1000)
-        event |= place
-        event |= fields
+        fields = {"type": type, "time": time.time_ns() // 1_000_000 / 1000, **place, **fields}
+        event = Event(fields, run=self.run, seq=self.history.seq + 1)
         try:
-            event.measure()
+            event.body = to_json(fields)
         except ValueError:  # here it fails the step that made it, and not the commit that other runs share
             raise StepError("value", f'A value in the "{type}" event cannot be stored as JSON.') from None
+        size = event.measure(event.body)
         self.history.apply(event)
-        self._pending.size += event.size
-        self.backlog += event.size
+        self._pending.size += size
+        self.backlog += size
         self._queue(event)
         if type == "decision":
             for listener in self.on_decision:
@@ -101,10 +111,8 @@ class Journal:
             self._flush_soon()
 
     def _flush_soon(self) -> None:
-        loop = self._loop
-        self._next_flush = (
-            loop.call_soon(self._flush) if self.is_durable else loop.call_later(LINGER_SECONDS, self._flush)
-        )
+        # Not `call_soon`: a commit mostly comes first, and the loop's idle pass would then hold up the writing thread.
+        self._next_flush = self._loop.call_later(self._linger, self._flush)
 
     def _flush(self) -> None:
         """Whatever is appended while one batch is being written goes into the next: steps share commits."""
@@ -115,22 +123,20 @@ class Journal:
             return
         batch = self._saving = self._pending
         self._pending = _Batch()
-        if not self.broken.done() and (stored := [event for event in batch.events if "seq" in event]):
-            batch.saving = asyncio.ensure_future(self._save(stored), loop=self._loop)
-            batch.saving.add_done_callback(lambda _: self._finish(batch))
+        if self._save and not self.broken.done() and (stored := [event for event in batch.events if "seq" in event]):
+            self._save(stored, partial(self._finish, batch))
         else:
-            self._finish(batch)
+            self._loop.call_soon(self._finish, batch, None)
 
-    def _finish(self, batch: _Batch) -> None:
+    def _finish(self, batch: _Batch, saving: asyncio.Future[Any] | None) -> None:
         try:
-            if saving := batch.saving:
+            if saving:
                 saving.result()
             for event in () if self.broken.done() else batch.events:
+                event.body = None
                 self._publish(event)
         except Exception as error:
             self.broken.set_result(error)
-        except asyncio.CancelledError:  # the loop is being shut down
-            self.broken.set_result(StoreError("The run was stopped in mid-write. Resume it to carry on."))
         self._saving = None
         self.backlog -= batch.size
         for waiter in batch.waiters:

@@ -39,6 +39,7 @@ class Walk:
     def __init__(self, execution: Execution, scope: Scope, input: JsonValue, under: str = "") -> None:
         self._execution, self._scope, self._prefix = execution, scope, under and f"{under}/"
         self._history, self._topology = execution.journal.history, scope.graph.topology()
+        self._nodes = scope.graph.ids()
         self._scheduler = Scheduler(scope.graph.guards(), input, is_legacy=under in self._history.legacy_graphs)
         self._branches = Branches(execution.journal, self._follow)
         self._outputs_of_visits: dict[str, dict[str, JsonValue]] = {}  # by path
@@ -96,8 +97,7 @@ class Walk:
 
     def _step_for(self, visit: Visit) -> Step:
         scope, path = self._scope, f"{self._prefix}{visit.node}#{visit.number}"
-        node, most = scope.graph.node(visit.node), scope.graph.max_visits
-        assert node, "the topology has only nodes that exist"
+        node, most = self._nodes[visit.node], scope.graph.max_visits
         if visit.number > most:
             message = (
                 f"{node.title} has run {most} times, which is this flow's max_visits. "
@@ -122,10 +122,8 @@ class Walk:
         """Those of one visit, and of the steps in it."""
         if path not in self._outputs_of_visits:
             finished, scope = self._history.finished, self._scope.keys[0]
-            node = self._scope.graph.node(finished[path]["node"])
-            inner = (
-                [end for at, end in finished.items() if at.startswith(f"{path}/")] if node and node.children() else []
-            )
+            has_steps = self._nodes[finished[path]["node"]].children()
+            inner = [end for at, end in finished.items() if at.startswith(f"{path}/")] if has_steps else []
             ends = (end for end in (*inner, finished[path]) if end.get("scope", "") == scope)
             self._outputs_of_visits[path] = {end["node"]: end["output"] for end in ends}
         return self._outputs_of_visits[path]

@@ -3,8 +3,6 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 
 from engine.errors import StoreError
 from engine.thread_pool import blocking, is_pooled
@@ -24,18 +22,16 @@ class Locked(StoreError):
 class Admission:
     """Lets `slots` transactions run at once. Under a foreign lock, each gives up `timeout` seconds after it arrived.
 
-    A wait behind this process's own work has no limit. With `may_block`, an admitted transaction can still be held up
-    by the database, so it does not count toward its thread pool either.
+    It is entered with `with`. A wait behind this process's own work has no limit.
     """
 
-    def __init__(self, database: str, slots: int, timeout: float, *, may_block: bool = False) -> None:
-        self._database, self._timeout, self._may_block = database, timeout, may_block
+    def __init__(self, database: str, slots: int, timeout: float) -> None:
+        self._database, self._timeout = database, timeout
         self._slots = threading.Lock() if slots == 1 else threading.Semaphore(slots)
         self._blocked = threading.Semaphore(MOST_BLOCKED)
         self._moved_at = self._timed_out_at = -math.inf
 
-    @contextmanager
-    def turn(self) -> Iterator[float | None]:
+    def __enter__(self) -> float | None:
         """Gives the seconds left to wait for a lock, if that is less than `timeout`. Raises Locked."""
         arrived = time.monotonic()
         if self._slots.acquire(blocking=False):
@@ -44,17 +40,14 @@ class Admission:
             self._wait_in_pool(arrived)
         else:
             self._wait(arrived)
-        try:
-            left = arrived + self._timeout - time.monotonic() if self._timed_out_at > arrived else None
-            with blocking() if self._may_block else nullcontext():
-                yield left if left is None else max(left, 0.001)
-        except Locked:
-            self._timed_out_at = time.monotonic()
-            raise
-        else:
+        return max(arrived + self._timeout - time.monotonic(), 0.001) if self._timed_out_at > arrived else None
+
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        if error is None:
             self._moved_at = time.monotonic()
-        finally:
-            self._slots.release()
+        elif isinstance(error, Locked):
+            self._timed_out_at = time.monotonic()
+        self._slots.release()
 
     def _wait_in_pool(self, arrived: float) -> None:
         """While the queue moves, the pool's size keeps it short. Once it stalls, the pool must serve others."""

@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -13,10 +14,10 @@ _MOST_VALUES = 3000
 
 def insert_rows(connection: Connection, table: Table, columns: Collection[str], rows: Sequence[Sequence[Any]]) -> None:
     """Not `executemany`, which gives up Python's lock for each row, and then queues for it behind the event loop."""
-    marks, size = f"({_marks(connection, len(columns))})", _MOST_VALUES // len(columns)
+    size = _MOST_VALUES // len(columns)
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
-        statement = f"INSERT INTO {table.name} ({', '.join(columns)}) VALUES {', '.join([marks] * len(some))}"
+        statement = _insert(connection.dialect.paramstyle, table.name, tuple(columns), len(some))
         execute(connection, statement, tuple(chain.from_iterable(some)))
 
 
@@ -25,7 +26,7 @@ def lock_runs(connection: Connection, ids: Collection[str]) -> dict[str, int]:
     if not ids:
         return {}
     locking = " ORDER BY id FOR NO KEY UPDATE" if connection.dialect.name == "postgresql" else ""
-    statement = f"SELECT id, epoch FROM runs WHERE id IN ({_marks(connection, len(ids))}){locking}"
+    statement = f"SELECT id, epoch FROM runs WHERE id IN ({_marks(connection.dialect.paramstyle, len(ids))}){locking}"
     return dict(execute(connection, statement, tuple(ids)).fetchall())
 
 
@@ -40,5 +41,11 @@ def execute(connection: Connection, statement: str, values: tuple[Any, ...] = ()
         raise DBAPIError(statement, None, error) from error
 
 
-def _marks(connection: Connection, count: int) -> str:
-    return ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * count)
+@lru_cache
+def _insert(style: str, table: str, columns: tuple[str, ...], rows: int) -> str:
+    row = f"({_marks(style, len(columns))})"
+    return f"INSERT INTO {table} ({', '.join(columns)}) VALUES {', '.join([row] * rows)}"
+
+
+def _marks(style: str, count: int) -> str:
+    return ", ".join(["?" if style == "qmark" else "%s"] * count)

@@ -16,6 +16,7 @@ from engine.store.database import Database
 
 T = TypeVar("T")
 R = TypeVar("R")
+OnDone = Callable[[asyncio.Future[Any]], None]
 
 IDLE_SECONDS = 1  # after which the thread ends
 PATIENCE_SECONDS = 20  # with a server that is restarting
@@ -29,17 +30,20 @@ class SharedCommits(Generic[T, R]):
         self, database: Database, write: Callable[[Connection, list[T], bool], Sequence[R | Exception]]
     ) -> None:
         self._database, self._write = database, write
-        self._waiting: SimpleQueue[tuple[T, asyncio.Future[R]]] = SimpleQueue()
+        self._waiting: SimpleQueue[tuple[T, asyncio.Future[R], OnDone | None]] = SimpleQueue()
         self._thread: threading.Thread | None = None
         self._starting = threading.Lock()
 
-    def submit(self, item: T) -> asyncio.Future[R]:
+    def submit(self, item: T, on_done: OnDone | None = None) -> asyncio.Future[R]:
+        """`on_done` is given the future, one pass of the event loop sooner than a done callback would be."""
         future: asyncio.Future[R] = asyncio.get_running_loop().create_future()
         if not self._database.is_durable:  # with no disk to wait for, a thread would only add to the work
-            _settle([(future, self._commit([item])[0])])
+            _settle([(future, None, self._commit([item])[0])])
+            if on_done:
+                future.add_done_callback(on_done)
             return future
         with self._starting:
-            self._waiting.put((item, future))
+            self._waiting.put((item, future, on_done))
             if not (self._thread and self._thread.is_alive()):  # after a fork, it is not
                 self._thread = threading.Thread(target=self._serve, name="wayline-commits", daemon=True)
                 self._thread.start()
@@ -58,11 +62,13 @@ class SharedCommits(Generic[T, R]):
                         self._thread = None
                         return
 
-    def _serve_group(self, first: tuple[T, asyncio.Future[R]], kept: list[Connection]) -> None:
-        group = [first, *(self._waiting.get() for _ in range(min(self._waiting.qsize(), _MOST - 1)))]
-        by_loop: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[R], R | Exception]]] = {}
-        for (_, future), outcome in zip(group, self._commit([item for item, _ in group], kept), strict=True):
-            by_loop.setdefault(future.get_loop(), []).append((future, outcome))
+    def _serve_group(self, first: tuple[T, asyncio.Future[R], OnDone | None], kept: list[Connection]) -> None:
+        group = [first]
+        while len(group) < _MOST and not self._waiting.empty():
+            group.append(self._waiting.get())
+        by_loop: dict[asyncio.AbstractEventLoop, list[tuple[asyncio.Future[R], OnDone | None, R | Exception]]] = {}
+        for (_, future, on_done), outcome in zip(group, self._commit([each[0] for each in group], kept), strict=True):
+            by_loop.setdefault(future.get_loop(), []).append((future, on_done, outcome))
         for loop, outcomes in by_loop.items():
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(_settle, outcomes)
@@ -93,7 +99,9 @@ def _may_be_one_items_fault(error: Exception) -> bool:
     return cause is not None and all(kind.__name__ != "OperationalError" for kind in type(cause).__mro__)
 
 
-def _settle(outcomes: list[tuple[asyncio.Future[Any], Any]]) -> None:
-    for future, outcome in outcomes:
+def _settle(outcomes: list[tuple[asyncio.Future[Any], OnDone | None, Any]]) -> None:
+    for future, on_done, outcome in outcomes:
         if not future.done():
             future.set_exception(outcome) if isinstance(outcome, Exception) else future.set_result(outcome)
+        if on_done:
+            on_done(future)

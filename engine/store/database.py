@@ -75,7 +75,7 @@ class Database:
                 try:
                     self.backend.begin(connection, mode, timeout)
                     yield connection
-                    connection.commit()
+                    self.backend.commit(connection)
                 except BaseException:
                     connection.close()  # which rolls back
                     raise

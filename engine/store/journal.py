@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 import pydantic_core
@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from engine.runtime.events import Event, apply_delta
 from engine.store.bulk import insert_rows, lock_runs
-from engine.store.commits import SharedCommits
+from engine.store.commits import OnDone, SharedCommits
 from engine.store.database import Database
 from engine.store.leases import Lease, LeaseLost
 from engine.store.projection import PROJECTED, end_stretches, project
@@ -41,10 +41,10 @@ class JournalStore:
         self._commits: SharedCommits[Entry, RunRow | None] = SharedCommits(database, _write)
 
     def append(
-        self, lease: Lease, batch: list[Event], state: dict[str, JsonValue] | None = None
+        self, lease: Lease, batch: list[Event], state: dict[str, JsonValue] | None = None, on_done: OnDone | None = None
     ) -> asyncio.Future[RunRow | None]:
         """Fails with LeaseLost or StoreError. If the batch ends a stretch, pass the `state`; it gives the run's row."""
-        return self._commits.submit(Entry(lease, batch, state))
+        return self._commits.submit(Entry(lease, batch, state), on_done)
 
     def read(self, run: str, after: int = 0, max_bytes: int | None = None) -> list[Event]:
         """The events after that seq. With `max_bytes`, only a page of about that size, and at least one event."""
@@ -104,15 +104,17 @@ def insert_events(connection: Connection, batches: Sequence[tuple[str, Sequence[
 
 
 def _bodies(batch: Sequence[Event]) -> Iterator[tuple[int, str]]:
-    for index, event in enumerate(batch, 1):
-        body = event.copy()
-        body.pop("run", None)
-        seq = body.pop("seq")
-        # A tool's memo holds its changes to the state, as does the state_delta after it. They are stored once.
-        if (delta := body.get("delta")) and index < len(batch) and _is_in(delta, batch[index]):
-            body["delta_follows"] = list(body.pop("delta"))
-        # pydantic's encoder is four times as quick as the standard one. Queries find a type by the body's beginning.
-        yield seq, pydantic_core.to_json(body).decode().replace(":", ": ", 1)
+    for event, following in zip_longest(batch, batch[1:]):
+        body = ("delta" not in event and getattr(event, "body", None)) or _encode(event, following)
+        yield event["seq"], body.decode().replace(":", ": ", 1)  # queries find a type by the body's beginning
+
+
+def _encode(event: Event, following: Event | None) -> bytes:
+    body = {name: field for name, field in event.items() if name not in ("run", "seq")}
+    # A tool's memo holds its changes to the state, as does the state_delta after it. They are stored once.
+    if (delta := body.get("delta")) and following and _is_in(delta, following):
+        body["delta_follows"] = list(body.pop("delta"))
+    return pydantic_core.to_json(body)  # four times as quick as the standard encoder
 
 
 def _is_in(delta: JsonValue, event: Event) -> bool:

@@ -1,6 +1,7 @@
 """PostgreSQL, which any number of studios and workers share. It needs the extra "postgres"."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from importlib.util import find_spec
 from typing import Any
@@ -11,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from engine.errors import StoreError
 from engine.store.admission import Admission, Locked
 from engine.store.backend import Mode
+from engine.thread_pool import blocking
 
 IDLE_SECONDS = 4  # after which the server ends a transaction, so that a frozen process cannot keep its locks
 LOCK_SECONDS = 10
@@ -27,9 +29,7 @@ class Postgres:
         self.name = URL.create("postgresql", url.username, None, url.host, url.port, url.database).render_as_string()
         self._passwords = [str(word) for word in (url.password, url.query.get("password")) if word]
         self.lock_seconds: float = LOCK_SECONDS
-        self._queues = {
-            mode: Admission(self.name, slots, LOCK_SECONDS, may_block=True) for mode, slots in _CONNECTIONS.items()
-        }
+        self._queues = {mode: Admission(self.name, slots, LOCK_SECONDS) for mode, slots in _CONNECTIONS.items()}
         self.engine = create_engine(
             url.set(drivername="postgresql+psycopg"),
             connect_args=connection_options(url),
@@ -40,7 +40,13 @@ class Postgres:
         event.listen(self.engine, "connect", _configure)
 
     def turn(self, mode: Mode, has_connection: bool) -> AbstractContextManager[Any]:
-        return nullcontext() if has_connection else self._queues[mode].turn()
+        return nullcontext() if has_connection else self._in_turn(mode)
+
+    @contextmanager
+    def _in_turn(self, mode: Mode) -> Iterator[float | None]:
+        """The server can still hold up an admitted transaction, so that does not count toward its thread pool."""
+        with self._queues[mode] as timeout, blocking():
+            yield timeout
 
     def begin(self, connection: Connection, mode: Mode, timeout: float | None) -> None:
         begin = f"BEGIN ISOLATION LEVEL {'REPEATABLE READ' if mode == 'read' else 'READ COMMITTED'}"
@@ -55,6 +61,9 @@ class Postgres:
             connection.exec_driver_sql(f"SET LOCAL lock_timeout = {timeout * 1000:.0f}")
         if mode == "write":
             self.lock(connection, "write")
+
+    def commit(self, connection: Connection) -> None:
+        connection.commit()
 
     def lock(self, connection: Connection, name: str) -> None:
         connection.execute(_LOCK, {"name": f"wayline {name}"})

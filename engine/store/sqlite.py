@@ -37,7 +37,7 @@ class SQLite:
         """In memory there is a single connection, so readers take turns too."""
         if not self._path:
             return self._in_turn()
-        return nullcontext() if mode == "read" else self._writers.turn()
+        return nullcontext() if mode == "read" else self._writers
 
     @contextmanager
     def _in_turn(self) -> Iterator[None]:
@@ -45,7 +45,8 @@ class SQLite:
             yield
 
     def begin(self, connection: Connection, mode: Mode, timeout: float | None) -> None:
-        connection.begin()
+        if not connection.in_transaction():  # see `commit`
+            connection.begin()
         if timeout:
             execute(connection, f"PRAGMA busy_timeout = {timeout * 1000:.0f}")
         try:
@@ -53,6 +54,10 @@ class SQLite:
         finally:
             if timeout:
                 execute(connection, f"PRAGMA busy_timeout = {self.lock_seconds * 1000:.0f}")
+
+    def commit(self, connection: Connection) -> None:
+        """Only the driver is told. SQLAlchemy's transaction stays open, so a kept connection need not begin again."""
+        execute(connection, "COMMIT")
 
     def lock(self, connection: Connection, name: str) -> None:
         pass

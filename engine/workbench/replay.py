@@ -44,7 +44,7 @@ class Replay:
 
     async def play(self) -> End:
         case, document = self.case, self._document
-        journal = self._journal = Journal(case.run, self.history, _nothing, self._decide, _nothing)
+        journal = self._journal = Journal(case.run, self.history, None, self._decide, _nothing)
         journal.append("workflow_start", input=case.input, state=document.state | case.state)
         for edit in case.edits:  # as in a fork, a step that has begun keeps its input
             journal.append("node_start", node=edit.node, path=edit.step, **edit.model_dump(exclude={"step"}))

@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from sqlalchemy import event, func, select
+from sqlalchemy import func, select
 
 from engine import Context, Flow, FlowError, Template, tool
 from engine.runs.runner import Runner
@@ -76,9 +76,10 @@ def test_a_running_runs_result_has_its_state_so_far(database, bench):
 
 
 @BOTH
-def test_runs_at_once_share_commits_and_each_step_is_stored_before_its_call(database):
+def test_runs_at_once_share_commits_and_each_step_is_stored_before_its_call(database, monkeypatch):
     store, commits = open_store(database), []
-    event.listen(store.database.backend.engine, "commit", commits.append)
+    commit = store.database.backend.commit
+    monkeypatch.setattr(store.database.backend, "commit", lambda connection: commits.append(commit(connection)))
 
     async def careful(number, ctx: Context):
         assert number % 50 or store.journal.last_seq(ctx._step.journal.run) == ctx._step.history.seq
@@ -89,7 +90,7 @@ def test_runs_at_once_share_commits_and_each_step_is_stored_before_its_call(data
         return await asyncio.gather(*(chain.arun(n, tools=[careful], store=database) for n in range(100)))
 
     assert [run.output for run in asyncio.run(scene())] == list(range(100))
-    assert len(commits) < 100 * 5
+    assert 5 <= len(commits) < 100 * 5
 
 
 def test_an_owner_that_may_have_been_replaced_begins_no_call(database, bench, monkeypatch):

@@ -49,7 +49,7 @@ class Trial:
         events, decision = [], None
         for _ in range(MOST_DECISIONS):
             history = History(events)
-            journal = Journal("run", history, lambda batch: _keep(events, batch), lambda _: None, _nothing)
+            journal = Journal("run", history, None, lambda event: event.seq and events.append(event), _nothing)
             if decision:
                 journal.append("decision", **decision)
             else:
@@ -114,10 +114,6 @@ class Trial:
 
 def _undecided(history):
     return [event for asked in history.asked.values() for id, event in asked.items() if id not in history.decisions]
-
-
-async def _keep(events, batch):
-    events += batch
 
 
 async def _nothing(_):
