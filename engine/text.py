@@ -1,6 +1,5 @@
 """Bytes into text. Every file, webhook body and HTTP response is decoded here."""
 
-import codecs
 from contextlib import suppress
 from email.message import Message
 from typing import Literal
@@ -13,6 +12,7 @@ _ENCODINGS = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
     *("cp1252", "gb18030", "cp932", "cp1251"),
 ]
+_AS_BROWSERS_READ = {"iso8859-1": "cp1252", "shift_jis_2004": "cp932"}  # what servers mean by these names
 
 
 def decode(data: bytes, charset: str | None = None, errors: Literal["strict", "replace"] = "strict") -> str:
@@ -39,7 +39,7 @@ def declared_charset(content_type: str) -> str | None:
     """The charset that a Content-Type header names. A name such as "binary" or "punycode" declares none."""
     header = Message()
     header["Content-Type"] = content_type
-    with suppress(LookupError, ValueError):
-        name = header.get_content_charset("")
-        return codecs.lookup(name).name if lookup_encoding(name) else None
+    with suppress(ValueError):
+        codec = lookup_encoding(header.get_content_charset(""))
+        return codec and _AS_BROWSERS_READ.get(codec, codec)
     return None

@@ -50,6 +50,11 @@ def test_the_first_accent_may_come_late(encoding):
         ("text/plain; charset=utf-8", "é".encode("utf-8-sig"), "é"),
         ("text/plain; charset=binary", "é".encode(), "é"),
         ("text/plain; charset=punycode", b"a-b", "a-b"),
+        ("text/plain; charset=windows-874", "สวัสดี".encode("cp874"), "สวัสดี"),
+        ("text/plain; charset=iso-8859-8-i", "שלום".encode("iso8859-8"), "שלום"),
+        ("text/plain; charset=iso-8859-1", "“5 €”".encode("cp1252"), "“5 €”"),
+        ("text/plain; charset=gb2312", "朱镕基".encode("gbk"), "朱镕基"),
+        ("text/plain; charset=shift_jis", "①髙橋".encode("cp932"), "①髙橋"),
         ("", "é".encode(), "é"),
     ],
 )
