@@ -35,9 +35,8 @@ def mail_address(server: str, encryption: str, user: str, password: str, sender:
     place = re.fullmatch(r"([\w.-]+)(?::(\d{1,5}))?", server.strip())
     (mailboxes, invalid), (senders, rest) = read_mailboxes(recipients), read_mailboxes(sender)
     # Here "ada lovelace@example.com" is a slip, and no display name.
-    invalid += [
-        f"{one.display_name} {one.addr_spec}" for one in mailboxes if one.display_name and "<" not in recipients
-    ]
+    slips = (f"{one.display_name} {one.addr_spec}" for one in mailboxes if one.display_name)
+    invalid += [slip for slip in slips if slip in " ".join(recipients.split())]
     if invalid or not mailboxes:
         fault = f'"{shorten(invalid[0])}" is not a mail address. ' if invalid else ""
         raise WaylineError(f"{fault}Enter the recipients' addresses, with commas between them.")

@@ -1,5 +1,6 @@
 """Mail by SMTP. Apprise reads the server's settings out of the URL; each recipient then gets a message of their own."""
 
+import re
 import smtplib
 import ssl
 import time
@@ -10,6 +11,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import formatdate, make_msgid
 from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
 
 from engine.duties.letters import Letter
 from engine.duties.mailboxes import read_mailboxes
@@ -18,7 +20,7 @@ from engine.duties.targets import Targets
 if TYPE_CHECKING:
     from apprise import AppriseAsset
 
-_LISTS = ("targets", "cc", "bcc", "reply_to")
+_LISTS = {"targets": "to", "cc": "cc", "bcc": "bcc", "reply_to": "reply"}  # in Apprise, and in a URL
 _STAND_IN = "wayline@example.com"  # for Apprise, which refuses some legal senders
 
 
@@ -41,8 +43,11 @@ class Mailer:
 
         if not url.lower().startswith(("mailto://", "mailtos://")) or not (terms := NotifyEmail.parse_url(url)):
             return None
-        lists = [terms.pop(name, []) for name in _LISTS]
-        read = [read_mailboxes(texts if isinstance(texts, str) else ",".join(texts)) for texts in lists]
+        read = []
+        for name, parameter in _LISTS.items():
+            texts = [found] if isinstance(found := terms.pop(name, []), str) else found
+            repeated = re.findall(rf"[?&]{parameter}=([^&]*)", url)[:-1]  # Apprise keeps only the last
+            read.append(read_mailboxes(",".join([*map(unquote, repeated), *texts])))
         # Apprise decodes the sender twice, which changes an address that has a % in it.
         given = terms["qsd"].get("from", "")
         senders, _ = read_mailboxes(given if "@" in given and "name" not in terms["qsd"] else terms["from_addr"])

@@ -93,6 +93,7 @@ def test_any_legal_address_sends_and_receives(store, mail, written, sent):
         ("/o'brien@example.com/Ada:a@example.com?from=Wayline <w@example.com>", ["o'brien", "a"]),
         ('?from=w@example.com&name=Ops&to="Doe, J" <a@example.com> b@example.com', ["a", "b"]),
         ("?from=w@example.com&to=a@example.com,b@example.com&cc=c@example.com&bcc=d'e@example.com", [*"abc", "d'e"]),
+        ("?from=w@example.com&to=a@example.com&to=b@example.com", ["a", "b"]),
         ("?from=w@example.com", ["w"]),
     ],
 )
@@ -110,6 +111,11 @@ def test_a_bad_recipient_is_refused_and_never_taken_for_another(mail, bad):
         mail_address("127.0.0.1", "insecure", "", "", "w@example.com", f"{bad}, good@example.com")
     with pytest.raises(WaylineError, match="1 recipient in the address is not valid"):
         channel_from("team", "apprise", url(mail, f"?from=w@example.com&to={bad},good@example.com"))
+
+
+def test_a_space_in_an_address_is_a_slip_even_beside_a_display_name():
+    with pytest.raises(WaylineError, match="ada lovelace@"):
+        mail_address("127.0.0.1", "insecure", "", "", "w@example.com", "ada lovelace@example.com, Bob <b@example.com>")
 
 
 def test_other_services_refuse_a_target_that_apprise_would_drop_or_misread():
