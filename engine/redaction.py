@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import traceback
@@ -113,19 +114,30 @@ class Redactor:
             yield from (found.span() for found in pattern.finditer(text))
 
 
-def secrets_in(value: Any, name: str = "") -> Iterator[str]:
-    """Those in a JSON value that go by a name such as `access_token` or `password`, or have a well-known form."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from secrets_in(item, name if key == "value" else key)
+def secrets_in(value: Any, name: str = "", *, is_among_secrets: bool = False) -> Iterator[str]:
+    """Those in a JSON value that go by a name such as `access_token` or `password`, or have a well-known form.
+
+    Anywhere under a name such as `credentials` or `api_keys`, it is enough to look like a key.
+    """
+    is_among_secrets = is_among_secrets or bool(_SECRET_NAME.search(name[-30:].removesuffix("s")))
+    if isinstance(value, dict):  # its own fields come first, since a caller may take only so many
+        for key, item in sorted(value.items(), key=lambda field: isinstance(field[1], dict | list)):
+            yield from secrets_in(item, name if key == "value" else key, is_among_secrets=is_among_secrets)
     elif isinstance(value, list):
         for item in value:
-            yield from secrets_in(item, name)
+            yield from secrets_in(item, name, is_among_secrets=is_among_secrets)
+    elif type(value) is int and len(digits := str(value)) >= _SHORT and _SECRET_NAME.search(name[-30:]):
+        yield digits
     elif isinstance(value, str) and len(value) >= _SHORTEST and not value.startswith("[secret"):
         is_a_word = name.lower() == "token" and value.isalpha() and len(value) < 16  # of a text, or a currency
         if _SECRET_NAME.search(name[-30:]) and len(value) <= _LONGEST and not is_a_word:
             yield from _secrets_in_cookie(value) if name.lower().endswith("cookie") else secrets_in_credential(value)
+        elif is_among_secrets and _is_like_a_key(value, 16):
+            yield value
         yield from _secrets_in_text(value)
+        if len(value) <= _LONGEST and value.lstrip().startswith("{"):
+            with suppress(ValueError, RecursionError):
+                yield from secrets_in(json.loads(value))
 
 
 def secrets_in_credential(credential: str) -> Iterator[str]:
@@ -146,9 +158,10 @@ def secrets_in_credential(credential: str) -> Iterator[str]:
 def secrets_in_request(request: dict[str, Any]) -> Iterator[str]:
     """Those that an HTTP request signs in with. It has a `url`, a `query`, `headers` and a `body`."""
     yield from secrets_in(request)
+    yield from secrets_in(dict(parse_qsl(str(request["url"]).partition("?")[2].replace("+", "%2B"))))
     for name, value in request["headers"].items():
         if isinstance(value, str) and not _PLAIN_HEADER.search(name):
-            yield from (word for word in value[:_LONGEST].split() if _is_like_a_key(word, 16))
+            yield from (word for word in re.split(r"[\s|]", value[:_LONGEST]) if _is_like_a_key(word, 16))
     if isinstance(key := request["query"].get("key"), str) and _is_like_a_key(key):
         yield key
 

@@ -276,6 +276,20 @@ def test_a_dummy_key_is_an_ordinary_word(monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [
+        ('{"password": "correct horse"}', "correct horse"),
+        ({"password": 48151623429}, "48151623429"),
+        ({"token": {"id": "Zq7Xw9Kp2Lm4Rt8Yv3Bn"}}, "Zq7Xw9Kp2Lm4Rt8Yv3Bn"),
+        ({"api_keys": ["Zq7Xw9Kp2Lm4Rt8Yv3Bn"]}, "Zq7Xw9Kp2Lm4Rt8Yv3Bn"),
+        ({"pages": [{"page_token": "abc123def456"}] * 40, "access_token": "the one"}, "the one"),
+    ],
+)
+def test_a_secret_is_found_however_it_is_nested(value, secret):
+    assert next(secrets_in(value)) == secret
+
+
 def test_what_only_resembles_a_secret_is_not_taken_for_one():
     value = {"token": "ethereum", "token_type": "Bearer", "key": "PROJ-1234", "author": "Lovelace", "max_tokens": 100}
     assert list(secrets_in(value | {"note": "password: required"})) == []
