@@ -7,7 +7,8 @@ import networkx as nx
 from engine.errors import Problem
 from engine.flow.document import Document
 from engine.graph.topology import END, Link
-from engine.runtime.node import FAILED
+from engine.runtime.fields import FLOW
+from engine.runtime.node import FAILED, OUT
 
 
 def bypasses(document: Document, *, is_sub_flow: bool) -> Iterator[Problem]:
@@ -22,6 +23,8 @@ def bypasses(document: Document, *, is_sub_flow: bool) -> Iterator[Problem]:
     for id in [*(node.id for node in document.nodes), *([END] if is_sub_flow else [])]:
         if bypass := guards.bypass(id):
             yield _side_edge(document, *bypass)
+    if guards.gates:
+        yield from _sub_flows_that_go_on(document)
     for gate, link in guards.reentries():
         if link.target in guards.closed_to_reentry:
             yield _warning(
@@ -47,11 +50,42 @@ def _side_edge(document: Document, gate: str, link: Link) -> Problem:
     )
 
 
+def _sub_flows_that_go_on(document: Document) -> Iterator[Problem]:
+    """A sub-flow that handles a no or a failure itself ends as it does after a yes. Only a router tells them apart."""
+    before_effects = _lead_to_effects(document)
+    for holder in (node for node in document.nodes if document.holds_approval(node)):
+        is_followed = any(k.port == OUT and k.target in before_effects for k in document.topology().outgoing[holder.id])
+        for node in reversed(list(holder.walk())):
+            inner = filter(None, map(document.sub_flow, node.marked(FLOW).values()))
+            if is_followed and (link := next(filter(None, (flow.guards().way_round for flow in inner)), None)):
+                cause = "fails" if link.port == FAILED else "rejects"
+                yield _warning(
+                    node.id,
+                    f'The steps after {node.title} run without its approval when "{link.source}" {cause}, since the '
+                    f'sub-flow handles that itself. Remove that edge and wire the "{link.port}" port of "{node.id}", '
+                    "or let a router check its result.",
+                )
+            is_followed = is_followed or document.has_effects(node)
+
+
+def _lead_to_effects(document: Document) -> set[str]:
+    """The nodes that act on the world, and those that lead to one with no router or approval on the way."""
+    gates, found = document.guards().gates, set()
+    pending = [node.id for node in document.nodes if document.has_effects(node)]
+    while pending:
+        if (id := pending.pop()) not in found and id not in gates:
+            found.add(id)
+            pending += [link.source for link in document.topology().incoming[id] if link.port == OUT]
+    return found
+
+
 def _is_supervised(document: Document, back_edge: Link) -> bool:
     """Whether a person sees each round, and no step that acts on the world can run in more than one."""
     guards, topology = document.guards(), document.topology()
     repeated = body = topology.bodies[back_edge.target]
-    if any(guards.splits(id) for id in body):  # one branch may leave the loop while another goes round
+    inner = body - {back_edge.target}
+    has_side_entry = any(link.source not in body for id in inner for link in topology.incoming[id])
+    if has_side_entry or any(guards.splits(id) for id in body):  # one value may leave the loop while another goes round
         repeated = body | nx.descendants(topology.graph, back_edge.target) - {END}
     return not body.isdisjoint(guards.gates) and not any(document.has_effects(document.ids()[id]) for id in repeated)
 

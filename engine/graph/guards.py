@@ -66,6 +66,21 @@ class Guards:
         return frozenset(filter(asks_for_a_yes, heads))
 
     @cached_property
+    def way_round(self) -> Link | None:
+        """A `rejected` or `failed` edge, at or before a gate, by which the graph can finish and meet no gate again."""
+        topology = self.topology
+        if not self.gates:
+            return None
+        before = reduce(or_, (topology.ancestors[gate] | topology.bit(gate) for gate in self.gates))
+        finishing, pending = set(), [END, *(node for node in topology.reached if not topology.outgoing[node])]
+        while pending:
+            if (node := pending.pop()) not in finishing and node not in self.gates:
+                finishing.add(node)
+                pending += [link.source for link in topology.incoming[node]]
+        handled = (link for link in topology.links if link.port in (FAILED, REJECTED) and not topology.is_back(link))
+        return next((link for link in handled if link.target in finishing and topology.bit(link.source) & before), None)
+
+    @cached_property
     def tracked(self) -> frozenset[str]:
         """The nodes whose visits a yes can be about: the gates and what leads to them, if a cycle can repeat it."""
         topology = self.topology

@@ -93,6 +93,16 @@ class Scheduler:
                 visits.append(visit)
         return visits
 
+    def withdraw_if_reversed(self, node: str) -> bool:
+        """For a live visit that has not begun its work. If it rests on a reversed yes, it ends and sends nothing."""
+        visit = self._live[node]
+        if self.is_legacy or not (gate := self.ledger.reversal(visit.lineage)):
+            return False
+        del self._live[node]
+        self._update(node)
+        self.refusals += [Refusal(Link(source, "", node), "reversed", gate) for source in visit.arrived]
+        return True
+
     def output(self) -> dict[str, JsonValue]:
         """The values that make up the graph's output, by source."""
         links = self._topology.incoming[END]

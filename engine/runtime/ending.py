@@ -30,9 +30,7 @@ async def walk_to_end(execution: Execution, graph: Graph) -> End:
             if not journal.is_over(suspension):
                 return {"status": "paused", **({"until": suspension.until} if suspension.until else {})}
         except Rejected as rejection:
-            comment = rejection.value.get("comment") if isinstance(rejection.value, dict) else None
-            message = f'Rejected at "{rejection.node}"' + (f": {comment}" if comment else ".")
-            return failed(StepError("rejected", message, rejection.node))
+            return failed(rejection.as_error())
         except Halted as halt:
             return failed(halt.error)
         except StepError as error:

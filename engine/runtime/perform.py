@@ -117,7 +117,10 @@ async def _begin(step: Step) -> None:
     if earlier and not earlier.get("unrendered"):
         step.input = earlier["input"]
         for number, terms in enumerate(earlier.get("sign_offs", ())):  # a fork's edit, of what had been approved
-            step.interrupt("approval", key=f"edit {number}", value=step.input, editable=False, **terms)
+            try:
+                step.interrupt("approval", key=f"edit {number}", value=step.input, editable=False, **terms)
+            except Rejected as rejection:  # a "rejected" edge would carry the refused value past the earlier yes
+                raise Halted(rejection.as_error()) from None
         if step.history.is_open(step.path):
             return
     elif step.node.input is not None:

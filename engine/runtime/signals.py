@@ -26,6 +26,11 @@ class Rejected(BaseException):
     def __init__(self, node: str, value: JsonValue) -> None:
         self.node, self.value = node, value
 
+    def as_error(self) -> StepError:
+        """How a run fails that this ends."""
+        comment = self.value.get("comment") if isinstance(self.value, dict) else None
+        return StepError("rejected", f'Rejected at "{self.node}"' + (f": {comment}" if comment else "."), self.node)
+
 
 class Halted(BaseException):
     """The run must fail, whatever its steps would do about a failure."""

@@ -71,10 +71,15 @@ class Walk:
                 scheduler.upgrade()
             elif replays:
                 _, step = heapq.heappop(replays)
-                self._leave(step.node.id, skip(step))
+                self._leave(step.node.id, outcome := skip(step))
+                if REJECTED in outcome.ports:  # a fork inherits a no that came after the step that it runs again
+                    unfinished = [step for step in unfinished if self._may_begin(step)]
                 await self._execution.throttle.yield_if_due()
             else:
                 return unfinished
+
+    def _may_begin(self, step: Step) -> bool:
+        return step.path in self._history.started or not self._scheduler.withdraw_if_reversed(step.node.id)
 
     async def _follow(self, branch: _Branch) -> None:
         """A branch goes on with the first step that it makes ready, so a chain needs only one task."""

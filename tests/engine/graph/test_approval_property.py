@@ -10,7 +10,8 @@ from engine.store import open_store
 from tests.support.approval_property.oracle import Violation
 from tests.support.approval_property.trial import Trial
 
-RARE_SHAPES = [13347, 24321]  # seeds of flows that few others are like, such as a cycle entered beside its head
+RARE_SHAPES = [13347, 24321, 94821]  # seeds of flows that few others are like, such as a cycle entered beside its head
+RARE_FORKS = [100040, 100993, 101644]  # an edit that is rejected, and a step whose yes was reversed after it ran
 
 
 def exercised(seeds, run):
@@ -31,7 +32,7 @@ def test_it_holds_for_random_flows_and_decisions():
 
 
 def test_it_holds_across_forks(database):
-    seen = exercised(range(30), lambda trial: trial.stored_and_forked(open_store(database)))
+    seen = exercised([*range(30), *RARE_FORKS], lambda trial: trial.stored_and_forked(open_store(database)))
     assert min(seen["forks"], seen["guarded steps"]) > 10
 
 

@@ -94,3 +94,25 @@ def test_a_choice_that_skips_an_approval_and_a_loop_through_one_get_no_warning()
     assert not warnings(
         [text("draft"), approval("ok"), text("pay")], "start>draft>ok.approved>pay>end ok.rejected>draft"
     )
+
+
+@pytest.mark.parametrize(
+    "inner",
+    [
+        "start>a>ok.approved>end a.failed>b",
+        "start>a>ok.approved>b ok.rejected>end",
+        "start>a>ok.approved>end ok.rejected>b>end",
+    ],
+)
+def test_a_sub_flow_that_handles_a_no_or_a_failure_does_not_guard_what_follows(inner):
+    flows, sub = {"in": raw([text("a"), approval("ok"), text("b")], inner)}, node("flow", "s", flow="in")
+    for nodes in ([sub, text("t"), call("pay", "note")], [pipeline("p", sub, call("pay", "note"))]):
+        [warning] = warnings(nodes, flows=flows)
+        assert "run without its approval" in warning
+    routed = [sub, router("r", yes="fine"), call("pay", "note")]
+    assert warnings(routed, "start>s>r.yes>pay>end r.other>end", flows=flows) == []
+
+
+def test_a_sub_flow_that_asks_again_after_a_no_does():
+    flows = {"in": raw([text("a"), approval("ok")], "start>a>ok.approved>end ok.rejected>a")}
+    assert warnings([node("flow", "s", flow="in"), call("pay", "note")], flows=flows) == []

@@ -194,3 +194,10 @@ def test_every_example_forks_at_every_step_to_the_same_end(desk, name):
     ending = finish(run)
     for path in list(desk.past(run).starts)[:8]:
         assert finish(desk.go_back(fork, run, path)) == ending, path
+
+
+def test_an_edit_that_is_rejected_ends_the_run_and_takes_no_edge(desk, bench):
+    nodes = [approval("first"), approval("second"), noted("tidy")]
+    run = desk.run(raw(nodes, "start>first.approved>second.approved>end second.rejected>tidy>end")).approve().approve()
+    again = desk.go_back(fork, run, "second", input="unseen").reject(comment="No")
+    assert (again.error.type, again.error.message, bench.log) == ("rejected", 'Rejected at "second": No', [])
