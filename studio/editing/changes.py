@@ -102,7 +102,9 @@ class Move(BaseModel):
         siblings.remove(node)
         self.spot.put(flow, node)
         if not is_on_canvas:
-            return None
+            still = _guarded_by(validate(flow)[0], self.id)
+            freed = ", ".join(f'"{id}"' for id in _guarded_by(document, self.id) if id not in still)
+            return f'"{self.id}" no longer guards {freed}. Undo puts it back.' if freed else None
         _drop_positions(flow, {self.id})
         lost = self._hand_over_edges(flow, next(n["id"] for n in flow["nodes"] if self.id in ids_in([n])))
         return self._warning(document, lost) if lost else None
@@ -171,6 +173,9 @@ class Delete(BaseModel):
 
     def apply(self, flow: Raw) -> None:
         gone, used, before = set(self.nodes) - {START, END}, _sub_flows_used(flow), ids_in(flow["nodes"])
+        links = {id: link for id in self.edges if (link := re.fullmatch(r"(\w+):@(\w+):(\w+)", id))}
+        if set(self.edges).difference(links, map(edge_id, flow.get("edges", []))):
+            raise NotFound("The edge that this was for has been changed or removed.")
         for id in gone:
             if id in ids_in(flow["nodes"]):  # it may have gone with its frame
                 node, siblings = locate(flow, id)
@@ -182,11 +187,25 @@ class Delete(BaseModel):
         change_notes(flow, {}, removed=gone)
         for id in before - ids_in(flow["nodes"]):
             relink(flow, id, None)
-        for link in (re.fullmatch(r"(\w+):@(\w+):(\w+)", id) for id in self.edges):
-            if link:
-                relink(flow, link[3], None, only=(link[1], link[2]))
+        for link in links.values():
+            relink(flow, link[3], None, only=(link[1], link[2]))
         for name in used - _sub_flows_used(flow):
             flow.get("flows", {}).pop(name, None)
+
+
+def _guarded_by(document: Document, id: str) -> list[str]:
+    """If a node is or holds an approval: the later steps of the frames around it, and where its yes leads."""
+    if not (node := document.node(id)) or not document.holds_approval(node):
+        return []
+    guarded: list[str] = []
+    holders = {step.id: frame for frame in document.all_nodes() for step in frame.children()}
+    while frame := holders.pop(id, None):
+        steps = [step.id for step in frame.children()]
+        if frame.order != "side by side":
+            guarded += steps[steps.index(id) + 1 :]
+        id = frame.id
+    yes = id, document.guards().gates.get(id)
+    return guarded + [link.target for link in document.topology().links if link[:2] == yes and link.target != END]
 
 
 def _sub_flows_used(flow: Raw) -> set[str]:

@@ -12,10 +12,11 @@ from pydantic import BaseModel
 from engine import limits
 from engine.flow.checks import check
 from engine.flow.document import Document, Raw
+from engine.graph.topology import Link
 from engine.runtime.tools import Toolbox
 from engine.store.flows import FlowStore
 from engine.store.tables import FlowRow
-from studio.editing.keys import Address, Keys, parts_of, with_defaults, without_defaults
+from studio.editing.keys import Address, Keys, parts_of, port_keys, with_defaults, without_defaults
 from studio.editing.levels import Level, descend
 from studio.editing.notes import notes_of
 
@@ -85,6 +86,20 @@ class OpenFlow:
         if address is None or address.level != self.level.names:
             return key
         return address.row if address.field else address.node
+
+    def edge_key(self, link: Link) -> str:
+        """Its two ends and its port, with colons between. No rename changes it."""
+        port = self._port_keys(link.source).get(link.port, link.port)
+        return f"{self.key_of(link.source)}:{port}:{self.key_of(link.target)}"
+
+    def edge_id(self, key: str) -> str:
+        source, _, rest = key.partition(":")
+        port, colon, target = rest.rpartition(":")
+        names = {key: name for name, key in self._port_keys(str(self.name_of(source))).items()}
+        return f"{self.name_of(source)}:{names.get(port, port)}{colon}{self.name_of(target)}"
+
+    def _port_keys(self, id: str) -> dict[str, str]:
+        return port_keys(node, self.level.names, self.draft.keys) if (node := self.document.node(id)) else {}
 
 
 class Drafts:

@@ -12,12 +12,13 @@ from engine.flow.document import Raw
 from engine.runtime.tools import Toolbox
 from engine.store import Store
 from studio.editing.catalog import Catalog
-from studio.editing.draft import Draft, Drafts
+from studio.editing.draft import Draft, Drafts, OpenFlow
 from studio.editing.edits import ChangedElsewhere, Edit
 from studio.editing.keys import Keys, carried_over, parts_of
 from studio.editing.undo import Snapshot, UndoHistory
 
 _TABS_WITH_UNDO = 100
+_NODES_WITH_WRITERS = 10_000
 
 
 class _Overtaken(Exception):
@@ -43,6 +44,8 @@ class Editor:
         self._store, self._tools, self._lock = store, tools, Lock()
         self.drafts = Drafts(store.flows, tools)
         self._histories: LRUCache[tuple[str, str], UndoHistory] = LRUCache(_TABS_WITH_UNDO)
+        # By flow and key, the version in which each tab last wrote in a node.
+        self._writers: LRUCache[tuple[str, str], dict[str, int]] = LRUCache(_NODES_WITH_WRITERS)
 
     def catalog(self, flow_id: str) -> Catalog:
         return Catalog(self._store, self._tools, flow_id)
@@ -78,6 +81,7 @@ class Editor:
         if edit.action in ("undo", "redo"):
             return self._step(draft, edit, history)
         flow, whole = draft.at(edit.trail), draft.raw()
+        self._refuse_to_delete_unseen_work(flow, edit)
         edit.place_nodes(flow, whole)
         before, parts = Snapshot(json.dumps(whole), draft.keys), parts_of(whole)
         warning = edit.apply(flow, whole, self.catalog(draft.row.id))
@@ -86,10 +90,21 @@ class Editor:
             history.record(before, saved.row.version, edit.typing_in)
             with self._lock:
                 self._histories[draft.row.id, edit.tab] = history
+                if key := edit.writes_in:
+                    self._writers.setdefault((draft.row.id, key), {})[edit.tab] = saved.row.version
         known = {*draft.addresses, *flow.keys_on_canvas()}
         return Outcome(
             saved, warning=warning, added=[k for k in saved.at(edit.trail).keys_on_canvas() if k not in known]
         )
+
+    def _refuse_to_delete_unseen_work(self, flow: OpenFlow, edit: Edit) -> None:
+        if edit.seen is None:
+            return
+        for key in edit.deletes(flow):
+            with self._lock:
+                writers = dict(self._writers.get((flow.draft.row.id, key), {}))
+            if any(tab != edit.tab and version > edit.seen for tab, version in writers.items()):
+                raise Conflict(f'"{flow.name_of(key)}" was changed elsewhere meanwhile, so nothing was deleted.')
 
     def _step(self, draft: Draft, edit: Edit, history: UndoHistory) -> Outcome:
         if not (snapshots := history.redoable if edit.action == "redo" else history.undoable):

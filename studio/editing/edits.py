@@ -53,6 +53,7 @@ class Edit(BaseModel):
     action: OnTheCanvas | OnTheFile | Literal["undo", "redo", "keep"]
     content: dict[str, Any] = {}  # names nodes, rows and edges by their keys
     was: str | None = None  # the text that this one was typed over
+    seen: int | None = None  # the version that was on screen
     key: str | None = Field(default=None, pattern=rf"^{PREFIX}\w{{1,30}}$")  # for the node or row that it adds
     layout: dict[str, Position] = {}  # where the canvas has put nodes that have no position in the file
 
@@ -61,6 +62,20 @@ class Edit(BaseModel):
         """What the edits of one stretch of typing have in common."""
         is_typed = self.action in ("field", "note") and self.content.get("control") not in ("switch", "choice")
         return json.dumps({**self.content, "text": None}) if is_typed else self.content.get("gesture")
+
+    @property
+    def writes_in(self) -> str | None:
+        """The key of the node or note whose content this edit adds to."""
+        if self.action == "change":
+            return self.content.get("spot", {}).get("holder")
+        return self.content.get("id" if self.action == "note" else "node")
+
+    def deletes(self, flow: OpenFlow) -> list[str]:
+        """The keys of the nodes and notes that this edit deletes, with the steps in them."""
+        keys = self.content.get("nodes", []) if self.content.get("op") == "delete" else []
+        nodes = (flow.document.node(str(flow.name_of(key))) for key in keys)
+        notes = [note.id for note in notes_of(flow.document.notes) if note.id in keys]
+        return [flow.key_of(inner.id) for node in nodes if node for inner in node.walk()] + notes
 
     def place_nodes(self, flow: OpenFlow, whole: Raw) -> None:
         """Looking at a flow changes no file, so an automatic layout is saved with the first edit."""
@@ -76,11 +91,11 @@ class Edit(BaseModel):
             raise NotFound("The sub-flow that this was for has been removed.")
         if self.was is not None and self.current_text(flow) not in (self.was, self.content["text"]):
             raise ChangedElsewhere("It was changed elsewhere meanwhile.")
-        return self._operation(flow, _named(self.content, flow.name_of), catalog)(flow.level.part_of(whole))
+        return self._operation(flow, _named(self.content, flow), catalog)(flow.level.part_of(whole))
 
     def current_text(self, flow: OpenFlow) -> str:
         """What the field or the note that this edit is for shows."""
-        content = _named(self.content, flow.name_of)
+        content = _named(self.content, flow)
         if self.action == "field":
             return text_at(flow.raw, content["node"], content["path"])
         for note in notes_of(flow.document.notes):
@@ -124,14 +139,12 @@ class Edit(BaseModel):
             whole["tests"] = [case for case, test in tests if test.name != self.content["name"]]
 
 
-def _named(value: Any, name_of: Callable[[str], int | str]) -> Any:
-    """An edit's content, with ids in place of keys. An edge's key is its two ends and its port, with colons between."""
+def _named(value: Any, flow: OpenFlow) -> Any:
+    """An edit's content, with ids in place of keys."""
     if isinstance(value, dict):
-        return {name_of(key): item if key in _TEXTS else _named(item, name_of) for key, item in value.items()}
+        return {flow.name_of(key): item if key in _TEXTS else _named(item, flow) for key, item in value.items()}
     if isinstance(value, list):
-        return [_named(item, name_of) for item in value]
-    if isinstance(value, str) and ":" in value:
-        source, _, rest = value.partition(":")
-        port, colon, target = rest.rpartition(":")
-        return f"{name_of(source)}:{port}{colon}{name_of(target)}"
-    return name_of(value) if isinstance(value, str) else value
+        return [_named(item, flow) for item in value]
+    if isinstance(value, str):
+        return flow.edge_id(value) if ":" in value else flow.name_of(value)
+    return value

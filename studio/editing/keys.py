@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from engine.flow.document import Document, Edge, Raw
 from engine.flow.validation import file_fields, part_in
-from engine.runtime.fields import Part
+from engine.runtime.fields import PORT, Part, has_mark
 from engine.runtime.node import Node, kind_named
 from studio.editing.outline import walk
 
@@ -55,7 +55,7 @@ def without_defaults(keys: Keys) -> Keys:
 
 
 def carried_over(keys: Keys, before: Parts, after: Parts, first_new: str | None = None) -> Keys:
-    """The keys after an edit, in which the first new part gets `first_new`.
+    """The keys after an edit, in which the first new node, or else the first new row, gets `first_new`.
 
     Edits work in place, so the same Python object keeps its key. So does one that has replaced another at its address.
     """
@@ -63,9 +63,25 @@ def carried_over(keys: Keys, before: Parts, after: Parts, first_new: str | None 
     found = {address: by_object.pop(id(part)) for address, part in after.items() if id(part) in by_object}
     free = set(keys.values()) - set(found.values())
     offered = iter([first_new] if first_new and first_new not in keys.values() else [])
-    for address in (address for address in after if address not in found):
+    for address in sorted((address for address in after if address not in found), key=lambda new: bool(new.field)):
         found[address] = keys[address] if keys.get(address) in free else next(offered, PREFIX + secrets.token_hex(6))
     return found
+
+
+def port_keys(node: Node, level: tuple[str, ...], keys: Keys) -> dict[str, str]:
+    """By name, for the ports that can be renamed: the key of the row that names one, or else its field."""
+    found: dict[str, str] = {}
+    for field, part in _row_fields(type(node)).items():
+        for naming in _port_fields(part):
+            for index, row in enumerate(getattr(node, field)):
+                name = getattr(row, naming)
+                found.setdefault(name, keys.get(Address(level, node.id, field, index), name))
+    return {name: PREFIX + field for field, name in node.marked(PORT).items()} | found
+
+
+@cache
+def _port_fields(part: type[Part]) -> list[str]:
+    return [name for name, field in file_fields(part).items() if has_mark(field, PORT)]
 
 
 def _default(address: Address) -> str:

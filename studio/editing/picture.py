@@ -20,7 +20,17 @@ KeyOf = Callable[[str], str]  # from a node's id. Where nothing can be edited, t
 _SEARCHED = 2000  # characters of a node
 
 
-def picture_of(document: Document, problems: Sequence[Problem] = (), within: str = "", key_of: KeyOf = str) -> Picture:
+def _edge_id(link: Link) -> str:
+    return ":".join(link)
+
+
+def picture_of(
+    document: Document,
+    problems: Sequence[Problem] = (),
+    within: str = "",
+    key_of: KeyOf = str,
+    edge_key: Callable[[Link], str] = _edge_id,
+) -> Picture:
     found: dict[str | None, list[Problem]] = defaultdict(list)
     for problem in problems:
         found[problem.node].append(problem)
@@ -37,22 +47,20 @@ def picture_of(document: Document, problems: Sequence[Problem] = (), within: str
     return {
         "within": within,
         "nodes": [{**card, "position": document.layout.get(id)} for id, card in cards.items()],
-        "edges": [_wire(link, key_of) | {"back": topology.is_back(link)} for link in topology.links]
-        + _links(document, key_of),
+        "edges": [
+            _wire(link, key_of) | {"key": edge_key(link), "back": topology.is_back(link)} for link in topology.links
+        ]
+        + _links(document, key_of, edge_key),
         "notes": [note.model_dump(mode="json") | {"key": note.id} for note in notes_of(document.notes)],
     }
 
 
-def edge_key(link: Link, key_of: KeyOf) -> str:
-    return f"{key_of(link.source)}:{link.port}:{key_of(link.target)}"
-
-
 def _wire(link: Link, key_of: KeyOf) -> Picture:
     ends = {"source": key_of(link.source), "port": link.port, "target": key_of(link.target)}
-    return {"id": edge_key(link, str), "key": edge_key(link, key_of), **ends, "ids": [link.source, link.target]}
+    return {"id": _edge_id(link), **ends, "ids": [link.source, link.target]}
 
 
-def _links(document: Document, key_of: KeyOf) -> list[Picture]:
+def _links(document: Document, key_of: KeyOf, edge_key: Callable[[Link], str]) -> list[Picture]:
     """A step in a frame has no handles of its own, so its links leave from the frame, and end at one."""
     holder = {inner.id: node.id for node in document.nodes for inner in node.walk()}
     links: dict[Link, Picture] = {}
@@ -61,8 +69,8 @@ def _links(document: Document, key_of: KeyOf) -> list[Picture]:
         for role, other in document.linked_from(node):
             link, source, target = Link(node.id, f"@{role}", other.id), holder[node.id], holder[other.id]
             links[link] = _wire(Link(source, f"{role}@{key_of(node.id)}", target), key_of) | {
-                "id": edge_key(link, str),
-                "key": edge_key(link, key_of),
+                "id": _edge_id(link),
+                "key": edge_key(link),
                 "back": (target, source) in joined,
                 "link": {"source": node.id, "role": role, "target": other.id},
             }

@@ -10,7 +10,7 @@ from studio.editing.catalog import Catalog
 from studio.editing.draft import OpenFlow
 from studio.editing.form import Section, blank_form, filled_sections
 from studio.editing.outline import walk
-from studio.editing.picture import about, edge_key, kind_title, picture_of
+from studio.editing.picture import about, kind_title, picture_of
 
 FLOW_FORM, UNKNOWN_FORM = "@flow", "@unknown"
 
@@ -25,7 +25,7 @@ def view_of(flow: OpenFlow, catalog: Catalog) -> dict[str, Any]:
         "name": draft.row.name,
         "trail": flow.trail,
         "crumbs": level.crumbs,
-        "picture": picture_of(level.document, problems, level.trail, flow.key_of),
+        "picture": picture_of(level.document, problems, level.trail, flow.key_of, flow.edge_key),
         "problems": [
             {"severity": problem.severity, "message": problem.message, "key": flow.key_of(problem.node or "")}
             for problem in problems
@@ -65,4 +65,4 @@ def _loose_edges(flow: OpenFlow) -> list[dict[str, str]]:
     """Those that cannot be drawn, since one of their ends is no node. They are listed, so that they can be removed."""
     links = {Link(edge.source, edge.port or OUT, edge.target) for edge in flow.document.edges}
     loose = sorted(links.difference(flow.document.topology().links))
-    return [{"key": edge_key(link, flow.key_of), **link._asdict()} for link in loose]
+    return [{"key": flow.edge_key(link), **link._asdict()} for link in loose]

@@ -73,3 +73,17 @@ def test_an_approval_that_loses_its_edges_in_a_frame_says_what_it_no_longer_guar
 def test_an_edge_from_a_port_that_has_been_renamed_is_refused(opened):
     with pytest.raises(WaylineError, match='has no port "old"'):
         opened(raw([router("r", new="x")], "")).do(Connect(source="r", port="old", target="end"))
+
+
+@pytest.mark.parametrize(
+    ("id", "spot", "warning"),
+    [
+        ("ok", Spot(), '"ok" no longer guards "pay", "mail". Undo puts it back.'),
+        ("ok", Spot(holder="p"), '"ok" no longer guards "pay". Undo puts it back.'),
+        ("ok", Spot(holder="p", before="draft"), None),
+        ("draft", Spot(), None),
+    ],
+)
+def test_an_approval_that_leaves_its_place_in_a_frame_says_what_it_no_longer_guards(opened, id, spot, warning):
+    tab = opened(raw([pipeline("p", text("draft"), approval("ok"), text("pay")), text("mail")]))
+    assert tab.do(Move(id=id, spot=spot)) == warning

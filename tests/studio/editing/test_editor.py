@@ -158,3 +158,27 @@ def test_an_edge_to_a_missing_node_is_listed_and_can_be_removed(opened):
     [loose] = tab.view["looseEdges"]
     tab.do(Delete(edges=[loose["key"]]))
     assert (loose["target"], tab.problems) == ("nowhere", [])
+
+
+@pytest.mark.parametrize("port", ["x", "other"])
+def test_deleting_an_edge_follows_a_rename_of_its_port(opened, port):
+    tab = opened(raw([router("r", x="1"), text("b")], f"start>r.{port}>b"))
+    key = tab.view["picture"]["edges"][-1]["key"]
+    tab.another().do(typing("r", *(("routes", 0, "name") if port == "x" else ("default",)), text="bug"))
+    assert tab.edges == ["start:out:r", "r:bug:b"]
+    tab.do(Delete(edges=[key]))
+    assert tab.edges == ["start:out:r"]
+    with pytest.raises(WaylineError, match="changed or removed"):
+        tab.do(Delete(edges=[key]))
+
+
+def test_a_delete_is_refused_if_it_would_take_unseen_work_of_another_tab(opened):
+    tab = opened(raw([pipeline("p", text("a")), text("b")]))
+    seen = tab.row.version
+    tab.another().do(typing(tab.key("a"), "template", text="an hour of work"))
+    tab.do(typing(tab.key("b"), "template", text="my own"))
+    with pytest.raises(WaylineError, match='"a" was changed elsewhere'):
+        tab.do(Delete(nodes=[tab.key("p")]), seen=seen)
+    tab.do(Delete(nodes=[tab.key("b")]), seen=seen)
+    tab.do(Delete(nodes=[tab.key("p")]), seen=tab.row.version)
+    assert ids(tab) == []
