@@ -87,6 +87,7 @@ def test_changes_from_elsewhere_leave_the_cursor_and_the_text_even_of_a_deleted_
     editor.saved()
     assert nodes_of(studio, id)["z"]["label"] == "Hello"
 
+    expect(other.title("z")).to_have_text("Hello")
     other.select("z")
     other.button("Delete this node").click()
     expect(editor.inspector).to_contain_text("deleted elsewhere")
@@ -206,8 +207,12 @@ def test_the_selected_node_is_in_the_address(studio, page, open_flow):
 @pytest.mark.parametrize("width", [390, 720])
 def test_a_narrow_editor_has_a_canvas_and_can_add_a_node(page, open_flow, width):
     page.set_viewport_size({"width": width, "height": 800})
-    editor = open_flow(three_texts())
-    assert editor.canvas.bounding_box()["width"] == width
+    editor = open_flow(three_texts(name="Answer the support mail"))
+    assert editor.canvas.bounding_box()["width"] == editor.inspector.bounding_box()["width"] == width
+    name = page.get_by_role("heading", level=1)
+    for part in (name, page.get_by_text("Saved", exact=True), editor.button("Run"), editor.button("Menu")):
+        expect(part).to_be_in_viewport(ratio=1)
+    assert name.bounding_box()["width"] > 100
     editor.button("Add a node").click()
     page.get_by_role("option", name="Add Wait").click()
     expect(editor.field("Id")).to_have_value("wait")
@@ -228,6 +233,15 @@ def test_a_drag_adds_nothing_if_it_is_cancelled_or_ends_beside_the_canvas(studio
     expect(page.locator(".drag-preview")).to_have_text("Router")
     page.keyboard.press("Escape")
     page.mouse.up()
+    for keys in ([], ["Escape"]):  # released on its own button
+        page.mouse.move(*point(editor.button("Add Template")))
+        page.mouse.down()
+        page.mouse.move(*editor.at(0.5, 0.8), steps=2)
+        for key in keys:
+            page.keyboard.press(key)
+        page.mouse.move(*point(editor.button("Add Template")))
+        page.mouse.up()
     editor.add("Approval", editor.at(0.5, 0.8), becomes="approval")
+    page.keyboard.press("Enter")
     editor.saved()
     assert [node["id"] for node in studio.saved(editor.flow_id)["nodes"]] == ["a", "approval"]

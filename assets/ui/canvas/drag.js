@@ -10,30 +10,38 @@ export function followDrag(press, label, { onMove, onDrop }) {
   const listening = new AbortController();
   const on = (type, listener) => addEventListener(type, listener, { capture: true, signal: listening.signal });
   const isOverCanvas = ({ clientX, clientY }) => document.elementFromPoint(clientX, clientY)?.closest(".react-flow");
-  const end = () => {
-    listening.abort();
+  let isCancelled = false;
+  const hide = () => {
     preview.remove();
     onMove(null);
+  };
+  const end = () => {
+    listening.abort();
+    hide();
   };
 
   on("pointermove", (event) => {
     const { clientX, clientY } = event;
+    if (isCancelled) return;
     if (!preview.isConnected && Math.hypot(clientX - press.clientX, clientY - press.clientY) < THRESHOLD_PX) return;
     if (!preview.isConnected) document.body.append(preview);
     preview.style.translate = `${clientX}px ${clientY}px`;
     onMove(isOverCanvas(event) ? event : null);
   });
   on("pointerup", (event) => {
-    const isDrop = preview.isConnected && isOverCanvas(event);
+    const isDrag = preview.isConnected;
+    const isDrop = isDrag && isOverCanvas(event);
     end();
-    if (!isDrop) return;
+    if (!isDrag && !isCancelled) return;
     swallowClick();
-    onDrop(event);
+    press.target.closest("button")?.blur(); // or Enter would press it
+    if (isDrop) onDrop(event);
   });
   on("keydown", (event) => {
     if (event.key !== "Escape") return;
     event.stopPropagation();
-    end();
+    isCancelled = true; // the release is still to come
+    hide();
   });
   on("pointercancel", end);
   on("selectstart", (event) => event.preventDefault());
