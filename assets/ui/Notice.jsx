@@ -10,6 +10,9 @@ const own = createStore({ text: "", isError: false });
 /** A notice that comes from the page itself, and so needs no connection. */
 export const notify = (text, isError = false) => own.set({ text, isError });
 
+/** Puts a passing notice in the place of one that is no longer true, if that is still shown. */
+export const replaceNotice = (old, text) => own.get().text === old && notify(text);
+
 /** The server's notice and the page's. An error stays until it is dismissed. */
 export function Notice({ text, isError, onDismiss }) {
   const mine = own.use((state) => state);

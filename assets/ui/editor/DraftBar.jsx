@@ -7,7 +7,7 @@ import { Popover } from "../Popover.jsx";
 import { post } from "./actions.js";
 import { draft } from "./draft.js";
 import { outbox } from "./outbox.js";
-import { discard, texts, textsIn } from "./texts.js";
+import { discard, refusedIn, texts, textsIn } from "./texts.js";
 
 const PROBLEMS_LISTED = 100;
 
@@ -84,7 +84,7 @@ function SaveStatus() {
   texts.use((all) => all);
   const [flow, isOffline] = [draft.use((state) => state.flow), draft.use((state) => state.isOffline)];
   const waiting = outbox.use(({ edits }) => edits.length) + textsIn("typing").length;
-  const refused = textsIn("refused").filter(([, { edit }]) => edit.flow === flow);
+  const refused = refusedIn(flow);
   if (refused.length) return <Refused refused={refused} />;
   const online = waiting ? "Saving…" : textsIn("held").length ? "Editing…" : "Saved";
   const offline = waiting ? counted(waiting, "edit waits", "edits wait") : "Not connected";

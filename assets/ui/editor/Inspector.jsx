@@ -50,7 +50,7 @@ function useSubject(view) {
   const last = useRef({});
   const card = view && cardWith(view.picture, "key", key);
   if (card && !card.isTerminal) last.current = { ...card, sections: view.forms[key] };
-  else if (added) last.current = { key, id: `new ${added.content.kind}`, kind: added.content.kind, isNew: true };
+  else if (added) last.current = { key, id: `new ${added.kind}`, kind: added.kind, isNew: true };
   else if (key && last.current.key === key && !last.current.isNew) return { ...last.current, isGone: true };
   else last.current = { key: "", id: "", kind: "flow", sections: view?.forms[""] };
   return last.current;

@@ -21,7 +21,7 @@ export function enqueue(edit) {
   const { edits } = outbox.get();
   const replaces = edit.address && edits.length > 1 && edits.at(-1).address === edit.address;
   count += 1;
-  const numbered = { ...edit, sender, number: count };
+  const numbered = { ...edit, sender, number: count, madeAt: Date.now() };
   outbox.set({ edits: [...(replaces ? edits.slice(0, -1) : edits), numbered] });
   deliver();
   return numbered;

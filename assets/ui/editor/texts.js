@@ -2,8 +2,9 @@ import { useEffect } from "react";
 import { selection } from "../canvas/selection.js";
 import { useStable } from "../hooks.js";
 import { createStore, session } from "../store.js";
-import { draft, here } from "./draft.js";
+import { draft, here, isHere } from "./draft.js";
 import { enqueue, outbox } from "./outbox.js";
+import { rebased, rebaseFocusedBox, storedText } from "./rebase.js";
 
 const TYPING_PAUSE_MS = 200;
 
@@ -17,6 +18,7 @@ texts.subscribe(() => session.write("texts", Object.fromEntries(textsIn("held", 
 let pause = 0;
 
 export const textsIn = (...states) => Object.entries(texts.get()).filter(([, text]) => states.includes(text?.state));
+export const refusedIn = (flow) => textsIn("refused").filter(([, { edit }]) => edit.flow === flow);
 export const discard = (address) => texts.set({ [address]: undefined });
 const update = (address, changes) => texts.set({ [address]: { ...texts.get()[address], ...changes } });
 
@@ -36,6 +38,19 @@ export function settleText({ address, content }, { refusal, is_conflict: isConfl
   if (!refusal) update(address, { was: text ?? content.text });
   const isLatest = texts.get()[address].state === "sent" && !outbox.get().edits.some((e) => e.address === address);
   if (isLatest) update(address, { state: refusal ? "refused" : "saved", refusal, isConflict });
+}
+
+/** An undo or a rename in this tab can change a text under what has been typed since. That is no conflict. */
+export function rebaseTexts(sent, before, after) {
+  for (const [address, { was, edit }] of textsIn("held", "typing", "sent")) {
+    if (address === sent.address || !isHere(edit) || storedText(before, edit) !== was) continue;
+    const now = storedText(after, edit);
+    if (now === undefined || now === was) continue;
+    const rebase = (old) => ({ ...old, content: { ...old.content, text: rebased(old.content, was, now) } });
+    rebaseFocusedBox(edit.content.text, rebased(edit.content, was, now));
+    update(address, { was: now, edit: rebase(edit) });
+    outbox.set({ edits: outbox.get().edits.map((queued) => (queued.address === address ? rebase(queued) : queued)) });
+  }
 }
 
 /**

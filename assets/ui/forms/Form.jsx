@@ -1,4 +1,5 @@
 import { useEffect, useRef } from "react";
+import { keysOf } from "../commands/registry.js";
 import { afterEdits } from "../editor/actions.js";
 
 /** Sends its fields as an object, with the `action` of the button that was pressed, and if it `usesDraft` the `version`. */
@@ -9,8 +10,14 @@ export function Form({ usesDraft, onSend, children }) {
     if (usesDraft) afterEdits((version) => onSend({ ...fields, version: String(version) }), { keeps: true });
     else onSend(fields);
   };
+  // The keys that run a flow from the canvas also do in its dialog. No other form has them: it could be an approval.
+  const runOnKeys = (event) => {
+    if (keysOf(event) !== "mod+enter" || event.repeat) return;
+    event.preventDefault();
+    event.currentTarget.querySelector("button.primary")?.click();
+  };
   return (
-    <form className="stack" onSubmit={submit}>
+    <form className="stack" onSubmit={submit} onKeyDown={usesDraft ? runOnKeys : undefined}>
       {children}
     </form>
   );
