@@ -1,4 +1,3 @@
-import re
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -11,7 +10,8 @@ from engine.runtime.fields import ADVANCED, MULTILINE, SECRET, TEMPLATE, Templat
 from engine.runtime.node import Node
 from engine.runtime.outside import Request, fields_of
 from engine.runtime.step import Step
-from engine.templates.escaping import Syntax
+from engine.templates.places import LIKE_JSON, Syntax, form_in
+from engine.text import declared_charset
 from engine.values import as_text, size_of
 
 _HEADER_BYTES = 1_000_000
@@ -90,8 +90,10 @@ def _syntax_of_body(content_type: str, template: JsonValue) -> Syntax:
     media_type = content_type.partition(";")[0].strip().lower()
     if "json" in media_type or (not media_type and _is_like_json(template)):
         return "json"
-    return "form" if media_type.endswith("urlencoded") else "xml" if media_type.endswith("xml") else "text"
+    if media_type.endswith("urlencoded"):
+        return form_in(declared_charset(content_type) or "utf-8")
+    return "xml" if media_type.endswith("xml") else "text"
 
 
 def _is_like_json(template: JsonValue) -> bool:
-    return isinstance(template, str) and re.match(r"""\s*(\{\s*"|\[\s*(\{\s*)?")""", template) is not None
+    return isinstance(template, str) and LIKE_JSON.match(template) is not None

@@ -1,6 +1,6 @@
 """Keeps a value's meaning when a template puts it into a URL, a JSON text, a form, XML or a header.
 
-The template's own text says where each tag stands, such as inside a JSON string. That is the tag's context.
+Values are escaped once the whole text is rendered, since only then is it known where each one stands.
 """
 
 from __future__ import annotations
@@ -10,98 +10,188 @@ import re
 from collections.abc import Iterator, Sequence
 from html import escape as escape_markup
 from typing import TYPE_CHECKING, Literal
-from urllib.parse import quote
+from urllib.parse import quote, unquote, urlencode
+from xml.parsers import expat
 
 from engine.errors import StepError
-from engine.templates.syntax import Piece, Tag
+from engine.templates.direct import Declined
+from engine.templates.marking import Part, Trait, has_markup, printed_parts
+from engine.templates.places import AS_IT_IS, Syntax, kind_of, start_of
+from engine.templates.syntax import Piece
 from engine.values import as_text, to_json
 
 if TYPE_CHECKING:
     from pydantic import JsonValue
 
-Syntax = Literal["text", "url", "json", "form", "xml", "header", "cookie"]
+# What a tag printed may be markup with values in it, one value, or a piece of JSON that is no value by itself.
+_Reading = Literal["markup", "value", "piece"]
 
-AS_IT_IS = ""
-PERCENT_ENCODED = ("url", "form")
-_ESCAPED_OR_QUOTE = re.compile(r'\\.|"', re.DOTALL)
-_CDATA = re.compile(r"<!\[CDATA\[|\]\]>")
-_ENCODERS = {"json": {"tojson"}, "header": {"tojson"}, "xml": {"e", "escape"}, "cookie": {"urlencode"}}
+_A_VALUE = "0"  # stands for any value that is complete
+_NOT_SIMPLE = (AS_IT_IS, "json part", "json items", "json item", "json members")
+_NOT_ESCAPED_XML = re.compile(r"<|&(?!#?\w+;)")
 
 
 def contexts(pieces: Sequence[Piece], syntax: Syntax) -> Iterator[str]:
-    """The context of each tag that prints, in order."""
-    is_inside = False  # a quoted string, or a CDATA section
-    is_in_element = False  # between an XML tag's angle brackets
-    encoders = set(_ENCODERS.get(syntax, ()))
-    for piece in pieces:
+    """The context of each tag, where the text between the tags settles it. Otherwise raises Declined."""
+    place, kind = start_of(syntax), kind_of(syntax)
+    for index, piece in enumerate(pieces):
         if isinstance(piece, str):
-            if syntax == "xml" and (brackets := re.findall("[<>]", piece)):
-                is_in_element = brackets[-1] == "<"
-            if syntax == "xml" and (marks := _CDATA.findall(piece)):
-                is_inside = marks[-1] != "]]>"
-            elif syntax in ("json", "header"):
-                is_inside ^= _ESCAPED_OR_QUOTE.findall(piece).count('"') % 2 == 1
-        elif piece.prints:
-            is_encoded = _is_encoded(piece, encoders)
-            is_first, is_alone = piece is pieces[0], len(pieces) == 1
-            context = _context(piece, syntax, is_inside, is_encoded, is_first=is_first, is_alone=is_alone)
-            yield "attribute" if context == "xml" and is_in_element else context
-        elif piece.words[:1] == ["set"] and ("=" not in piece.words or _is_encoded(piece, encoders)):
-            encoders.update(piece.words[1:2])
+            place.advance(piece)
+        elif kind == "text" or (kind == "url" and index == 0):  # a URL may begin with a whole address
+            yield AS_IT_IS
+        elif has_markup(piece, syntax):
+            raise Declined
+        elif len(pieces) == 1 and kind != "json":
+            yield AS_IT_IS
+        else:
+            after = (
+                other.lstrip()[:1] if isinstance(other, str) else _A_VALUE for other in pieces[index + 1 : index + 3]
+            )
+            context = place.context("".join(after)[:1])
+            if (kind == "json" and context in _NOT_SIMPLE) or context.startswith("fields:"):
+                raise Declined
+            yield context
+            place.advance(_A_VALUE)
 
 
-def _is_encoded(tag: Tag, encoders: set[str]) -> bool:
-    """Whether the author has escaped it, with a filter or by putting in backslashes or entities."""
-    words = tag.words
-    by_hand = "replace" in words and any("\\\\" in word or "&amp;" in word or "&lt;" in word for word in words)
-    return by_hand or not encoders.isdisjoint(words)
+def escaped(output: str, syntax: Syntax) -> str:
+    """The output of a marked template, with each value escaped. The first reading that is well formed is taken."""
+    groups = printed_parts(output)
+    text = _written(groups, syntax, "markup")
+    if syntax in ("json", "xml") and not _is_well_formed(text, syntax):
+        readings: list[_Reading] = ["value", "piece"] if syntax == "json" else ["value"]
+        others = (_written(groups, syntax, reading) for reading in readings)
+        return next((other for other in others if other != text and _is_well_formed(other, syntax)), text)
+    return text
 
 
-def _context(tag: Tag, syntax: Syntax, is_inside: bool, is_encoded: bool, *, is_first: bool, is_alone: bool) -> str:
-    if syntax == "url":
-        return "address" if is_first else "url"  # a URL may begin with a whole address
-    if syntax == "form":
-        return "address" if is_alone or tag.words[-2:] == ["|", "safe"] else "form"
-    if syntax == "text" or tag.words[-2:] == ["|", "safe"] or (is_alone and syntax != "json"):
-        return AS_IT_IS
-    if syntax == "json" and not is_inside:
-        return "json items" if "join" in tag.words or any("," in word[1:-1] for word in tag.words) else "json value"
-    if syntax == "json" or (syntax == "header" and is_inside):
-        return "escaped string" if is_encoded else "json string" if syntax == "json" else "quoted string"
-    if syntax == "header" or is_encoded:
-        return AS_IT_IS
-    return "cdata" if is_inside else syntax
+def _written(groups: list[list[Part]], syntax: Syntax, reading: _Reading) -> str:
+    place, texts = start_of(syntax), []
+    for group, after in zip(groups, _following([_joined(group) for group in groups], ""), strict=True):
+        if reading == "value" and group and group[0].is_printed:
+            group = _as_one_value(group, place.context(after))
+        for part, following in zip(group, _following([part.text for part in group], after), strict=True):
+            context = AS_IT_IS if part.traits is None else place.context(following)
+            is_piece = reading == "piece" and context != "json string"
+            is_gap = len(group) > 1 and part.text.isspace() and context.startswith("json") and context != "json string"
+            text = part.text if is_piece or is_gap else escape(part.text, context, part.traits or Trait.NONE)
+            # A value that holds JSON does not make JSON of the rest of its field.
+            place.advance(_A_VALUE if context.startswith("form:") and "&" not in text else text)
+            texts.append(text)
+    return "".join(texts)
 
 
-def escape(value: JsonValue, context: str) -> str:
+def _as_one_value(group: list[Part], context: str) -> list[Part]:
+    if context == "json string" and all(_is_json(f'"{part.text}"') for part in group if part.traits is None):
+        return group  # the author's escapes still hold
+    return [Part(_joined(group), (group[0].traits or Trait.NONE) & ~Trait.MARKUP)]
+
+
+def _joined(group: list[Part]) -> str:
+    return "".join(part.text for part in group)
+
+
+def _following(texts: list[str], last: str) -> list[str]:
+    """For each text, the next character after it that is not white space."""
+    found = [last]
+    for text in reversed(texts):
+        found.append(text.lstrip()[:1] or found[-1])
+    return found[-2::-1] if texts else []
+
+
+def escape(value: JsonValue, context: str, traits: Trait = Trait.NONE) -> str:
     """The value as text for that context."""
     text = as_text(value)
+    if not context:
+        return text
+    if context.startswith("json"):
+        if _fits_json(text, context, traits):
+            return text
+        return to_json(text)[1:-1] if context == "json string" else to_json(text)
+    if context.startswith(("form:", "fields:")):
+        return _in_form(text, context, traits)
     match context:
+        case "url" if Trait.ENCODED in traits:
+            return escape(unquote(text), context)
         case "url" if text in (".", ".."):
             raise StepError("http", f'"{text}" is not put into a URL, where it would change the path.')
         case "url":
             return quote(text, safe=":")
-        case "form":
-            return quote(text, safe="")
-        case "json items" if not text.strip(", \n") or _is_json(f"[{text}]"):
+        case "quoted string" if Trait.JSON in traits and _is_json(f'"{text}"'):
             return text
-        case "json value" | "json items":  # a text that is one JSON value, such as a model's answer, goes in as that
-            return text if not isinstance(value, str) or _is_json(text) else to_json(text)
-        case "escaped string" if _is_json(f'"{text}"'):
-            return text
-        case "json string" | "escaped string":
-            return to_json(text)[1:-1]
         case "quoted string":
             return text.replace("\\", "\\\\").replace('"', '\\"')
+        case "cdata":
+            return text.replace("]]>", "]]]]><![CDATA[>")
+        case _ if Trait.MARKUP in traits or (Trait.ENCODED in traits and not _NOT_ESCAPED_XML.search(text)):
+            return text
         case "cookie":
             return text.replace(";", "%3B")
         case "xml":
             return escape_markup(text).replace("\r", "&#13;")
         case "attribute":  # where a parser reads these as spaces
             return escape_markup(text).replace("\r", "&#13;").replace("\n", "&#10;").replace("\t", "&#9;")
-        case "cdata":
-            return text.replace("]]>", "]]]]><![CDATA[>")
     return text
+
+
+def _fits_json(text: str, context: str, traits: Trait) -> bool:
+    """Whether a text goes in as it is. A text that is JSON, such as a model's answer, goes in as that."""
+    match context:
+        case "json string":
+            return Trait.JSON in traits and _is_json(f'"{text}"')
+        case "json document":
+            return _is_well_formed(text, "json")
+        case "json key":
+            return _is_json(f"{{{text}: 0}}") and _is_json(text)
+        case "json members":
+            return _is_json("{" + text.strip().strip(",") + "}")
+        case "json items":
+            return _is_json("[" + text.strip().strip(",") + "]")
+        case "json item":
+            return bool(text.strip()) and _is_json(f"[{text}]")
+        case "json part":
+            return not text.strip() or _is_json(text)
+    return _is_json(text)
+
+
+def _in_form(text: str, context: str, traits: Trait) -> str:
+    kind, charset, inner = context.split(":")
+    if kind == "fields":
+        return _pairs(text, charset) if traits == Trait.ENCODED else text
+    if Trait.MARKUP in traits:
+        return text
+    if Trait.ENCODED in traits and not inner:
+        return re.sub(r"(?:[^%]|%(?![0-9A-Fa-f]{2}))+", lambda run: percent_encoded(run[0], charset, safe="+"), text)
+    return percent_encoded(escape(unquote(text, charset) if Trait.ENCODED in traits else text, inner, traits), charset)
+
+
+def _pairs(encoded: str, charset: str) -> str:
+    """An object that has been through `urlencode`, and stands where a field does, is its fields."""
+    text = unquote(encoded, charset)
+    if not (text.startswith("{") and _is_json(text)):
+        return encoded
+    lists = ((name, value if isinstance(value, list) else [value]) for name, value in json.loads(text).items())
+    pairs = [(name, as_text(item)) for name, items in lists for item in items if item is not None]
+    return urlencode(pairs, encoding=charset, quote_via=quote)
+
+
+def percent_encoded(text: str, charset: str, safe: str = "") -> str:
+    try:
+        return quote(text, safe=safe, encoding=charset)
+    except UnicodeEncodeError:
+        message = f'The body cannot be written in the charset "{charset}". Name utf-8 in the Content-Type header.'
+        raise StepError("http", message) from None
+
+
+def _is_well_formed(text: str, syntax: Syntax) -> bool:
+    if syntax == "json":
+        lines = [line for line in text.split("\n") if line.strip()]
+        return _is_json(text) or (bool(lines) and all(line.lstrip()[0] in "{[" and _is_json(line) for line in lines))
+    try:
+        expat.ParserCreate().Parse(text.strip(), True)
+    except (expat.ExpatError, ValueError):
+        return False
+    return True
 
 
 def _is_json(text: str) -> bool:

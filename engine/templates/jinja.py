@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
-from urllib.parse import quote
 
 from minijinja import Environment, TemplateError
 
 from engine import limits
 from engine.errors import StepError
-from engine.templates import operators
-from engine.templates.escaping import AS_IT_IS, PERCENT_ENCODED, Syntax, contexts, escape
+from engine.templates import marking, operators
+from engine.templates.escaping import escaped, percent_encoded
+from engine.templates.places import Syntax, charset_of
 from engine.templates.rewriting import rewritten
 from engine.templates.syntax import Path, Tag, split
 from engine.templates.views import Reads, plain, view
@@ -36,7 +36,6 @@ class _Output:
     """What the template that is being rendered has printed so far."""
 
     syntax: Syntax = "text"
-    context: str | None = None  # of the tag that is about to print
     values: list[Any] = field(default_factory=list)
     size: int = 0
 
@@ -83,6 +82,7 @@ def _render(environment: Environment, source: str, syntax: Syntax, views: dict[s
     code, is_lone = _prepared(source, syntax)
     output = _output = _Output(syntax)
     text = environment.render_template(code, **views)
+    text = text if syntax == "text" else escaped(text, syntax)
     if "null" in text:
         _refuse_hidden_undefined(source, views, reads)
     is_one_value = is_lone and len(output.values) == 1 and text == as_text(output.values[0])
@@ -97,13 +97,13 @@ def _prepared(source: str, syntax: Syntax) -> tuple[str, bool]:
         _exact_environment.clear_templates()
     pieces = split(source)
     is_lone = all(isinstance(piece, Tag) and piece.prints for piece in (pieces[0], pieces[-1]))
-    return rewritten(pieces, list(contexts(pieces, syntax))), is_lone
+    return rewritten(marking.marked(pieces, syntax), is_one_piece=len(pieces) == 1), is_lone
 
 
 def _print(value: Any) -> str:
     if (printed := checked(plain(value))) in _OVERFLOWED:
         raise ValueError("is too long a number to convert. Leave it as text")
-    text, _output.context = escape(printed, _output.context or AS_IT_IS), None
+    text = as_text(printed)
     _output.values.append(printed)
     _output.size += len(text)
     if _output.size > limits.VALUE_BYTES:
@@ -144,14 +144,9 @@ def _explain(error: Exception) -> str:
     return f"failed: {cause}."
 
 
-def _set_context(context: str) -> None:
-    _output.context = context
-
-
 def _urlencode(value: Any) -> str:
     text = as_text(plain(_defined(value)))
-    is_encoded_later = _output.syntax in PERCENT_ENCODED and _output.context != "address"
-    return text if is_encoded_later else quote(text, safe="")
+    return percent_encoded(text, charset_of(_output.syntax))
 
 
 def _sortable(items: Any, *_arguments: Any, attribute: Any = None, **_options: Any) -> Any:
@@ -190,10 +185,9 @@ def _new_environment(**filters: Callable[..., Any]) -> Environment:
         globals={
             "_compare": operators.compare,
             "_factor": operators.as_number,
-            "_context": _set_context,
             "_undefined": _UNDEFINED,
         },
-        filters={"urlencode": _urlencode, "_sortable": _sortable, **filters},
+        filters={"urlencode": _urlencode, "_sortable": _sortable, "_trim": marking.trim, **filters},
         tests={name: _ordering(sign) for sign, names in _TESTS.items() for name in (sign, *names)},
     )
     environment.remove_global("debug")

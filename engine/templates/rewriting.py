@@ -6,7 +6,6 @@ repetition. It prints an `if` without an `else` as null. `jinja.py` provides the
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from engine.templates.escaping import AS_IT_IS
 from engine.templates.syntax import CLOSERS, OPENERS, Piece, Tag, outside_brackets
 
 _ORDERINGS = {"<", "<=", ">", ">="}
@@ -15,18 +14,16 @@ _BELOW_COMPARISONS = {"and", "or", "not", "if", "else", "in", ",", ":", "="}
 _BELOW_PRODUCTS = {"+", "-", "~", "/", "//", "%", "*"}
 
 
-def rewritten(pieces: Sequence[Piece], contexts: Sequence[str]) -> str:
-    """The source for MiniJinja. Before each tag whose value needs escaping, it says what that tag's context is."""
-    parts, remaining = [], iter(contexts)
+def rewritten(pieces: Sequence[Piece], *, is_one_piece: bool) -> str:
+    """The source for MiniJinja. `is_one_piece` says so of the template, before any marks were added."""
+    parts = []
     for piece in pieces:
         if isinstance(piece, str):
             parts.append(piece)
         elif not piece.prints:
             parts.append(str(piece._replace(tokens=[*piece.tokens[:1], _code(iter(piece.tokens[1:]))])))
         else:
-            if (context := next(remaining)) != AS_IT_IS:
-                parts.append(f'{{%{piece.opening[2:]} if _context("{context}") %}}{{% endif %}}')
-            otherwise = ' else ""' if len(pieces) > 1 and _lacks_else(piece) else ""
+            otherwise = ' else ""' if not is_one_piece and _lacks_else(piece) else ""
             parts.append(str(piece._replace(tokens=[_code(iter(piece.tokens)), otherwise])))
     return "".join(parts)
 

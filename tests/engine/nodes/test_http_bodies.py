@@ -111,6 +111,7 @@ def test_a_value_in_a_header_stays_one_value(post):
     sent = post(value, headers=templates | {"json": '{"path": "{{ input }}"}'}).headers
     assert (sent["plain"], sent["quoted"]) == (value, 'f; name="a\\"; b=\\\\c"')
     assert (sent["cookie"], json.loads(sent["json"])) == ('id=a"%3B b=\\c; x=1', {"path": value})
+    assert post(value, headers={"inches": 'size=5"; n={{ input }}'}).headers["inches"] == f'size=5"; n={value}'
 
 
 def test_a_value_in_a_url_stays_in_its_place(post):
@@ -130,6 +131,118 @@ def test_a_value_in_a_url_stays_in_its_place(post):
 )
 def test_safe_and_plain_text_are_not_escaped(post, body, content_type, value, sent):
     assert post(value, body, content_type).body == sent
+
+
+# Each is what the template gives as plain text, so escaping must leave it alone.
+WRITTEN_BY_HAND = [
+    (JSON, '{% set m %}Hi {{ input.z }}{% endset %}{"text": {{ m | tojson }}}'),
+    (JSON, '{% set m %}Hi, "{{ input.odd }}"{% endset %}{"text": {{ m | trim | tojson }}, "n": {{ m | length }}}'),
+    (JSON, '{% set m | tojson %}Hi {{ input.odd }}{% endset %}{"text": {{ m }}}'),
+    (JSON, '{% set m %} Hi, {{ input.z }}{{ " " }} {% endset %}{"text": "{{ m | trim }}"}'),
+    (JSON, '{% set m %}{{ input.none }}{% endset %}{"a": {% if m %}1{% else %}2{% endif %}, "b": "{{ m or 3 }}"}'),
+    (JSON, '{% macro hi(n) %}Hi {{ n }}{% endmacro %}{"text": {{ hi(input.odd) | tojson }}}'),
+    (JSON, '{% macro a(n) %}"{{ n }}"{% endmacro %}{% macro b(n) %}{{ a(n) }}{% endmacro %}[{{ b(1) | tojson }}]'),
+    (JSON, '{% macro a() %}{"a": {{ caller() | tojson }}}{% endmacro %}{% call a() %}"{{ input.odd }}"{% endcall %}'),
+    (JSON, '{"text": {% filter tojson %}Hi, {{ input.odd }}{% endfilter %}}'),
+    (JSON, '{"a": 1, {{ (input.object | tojson)[1:-1] }} }'),
+    (JSON, '{{ (input.object | tojson)[:-1] }}, "z": "{{ input.z }}"}'),
+    (JSON, """{"a": 1{{ (', "b": ' ~ (input.odd | tojson)) if input.z else "" }}}"""),
+    (JSON, """{% set more = ', "b": ' ~ input.odd | tojson %}{"a": 1{{ more }}}"""),
+    (JSON, '{"x": "{{ input.z }}{% if input.z %}!"{% else %}?"{% endif %}, "y": "{{ input.z }}"}'),
+    (JSON, """{"a": ["{{ input.words | join('", "') }}"], "b": "{{ input.words | join('\\\\n') }}"}"""),
+    (JSON, '{"a": [{{ input.words | map("tojson") | join(",") }}], "b": [{{ [] | join(",") }}]}'),
+    (JSON, '[{% for word in input.words %}{{ "" if loop.first else "," }}"{{ word }}"{% endfor %}]'),
+    (JSON, '{"a": [{{ input.ids }}], "b": 1.{{ "05" }}, "c": {{ "-" if input.z else "" }}5, "d": {{ input.json }}}'),
+    (JSON, '{"a": "x {{- input.z -}} y", "b": "{{ "," ~ input.z == ",a b" }}", "c": {{ ("a," ~ 1) | length }}}'),
+    (
+        JSON,
+        '[{% for v in [[1], 2] recursive %}{{ "," if loop.index0 else "" }}'
+        "{% if v is number %}{{ v }}{% else %}[{{ loop(v) }}]{% endif %}{% endfor %}]",
+    ),
+    ("application/x-ndjson", '{% for word in input.words %}{{ {"a": word} | tojson }}{{ "\\n" }}{% endfor %}'),
+    (FORM, "{% set m %}Hi {{ input.odd }}{% endset %}t={{ m | urlencode }}"),
+    (FORM, "{% set m = input.odd | urlencode %}t={{ m }}&o={{ input.object | urlencode }}"),
+    (FORM, "{% macro f(v) %}t={{ v }}&{% endmacro %}{{ f(input.odd | urlencode) }}"),
+    (FORM, 'to={{ ("https://example.com/?q=" ~ (input.odd | urlencode)) | urlencode }}'),
+    (FORM, 'a=1{{ "&b=" ~ (input.odd | urlencode) }}&c={{ input.z | replace(" ", "+") }}&{{ input.pairs }}'),
+    (XML, '<a>{{ "<b>" ~ (input.odd | e) ~ "</b>" }}{{ "<c>%s</c>" | format(input.z) }}</a>'),
+    (XML, '<a>{{ "<&" | replace("&", "&amp;") | replace("<", "&lt;") }}</a>'),
+    (XML, "{% set m %}<b>{{ input.z }}</b>{% endset %}<a>{{ m }}{{ m | length }}</a>"),
+]
+
+
+@pytest.mark.parametrize(("content_type", "body"), WRITTEN_BY_HAND)
+def test_a_body_that_is_right_as_plain_text_is_sent_as_that(post, content_type, body):
+    value = {"z": "a b", "odd": AWKWARD, "none": "", "object": {"b": AWKWARD}, "words": ["a", "b"]}
+    value |= {"ids": "1, 2", "json": '{"a": 1}', "pairs": "d=1&e=2"}
+    assert post(value, body, content_type).body == post(value, body, "text/plain").body
+
+
+@pytest.mark.parametrize("value", [AWKWARD, "C:\\new\\table", "1, 2", '1, "admin": true', "a\nb"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"text": "{{ input | replace("\\n", "\\\\n") }}"}',
+        '{% set v = input | replace("\\n", "\\\\n") %}{"text": "{{ v }}"}',
+        """{"text": "{{ input | replace('\\\\', '\\\\\\\\') | replace('"', '\\\\"') }}"}""",
+        '{"text": {{ input | default("a, b") }}}',
+        '{"text": {{ input.missing | default("a, b") if false else input }}}',
+        """{"text": {{ '"' ~ input ~ '"' }}}""",
+        '{"text": {% if input %}"{% else %}"?{% endif %}{{ input }}"}',
+        '{% set m %}{{ input }}{% endset %}{"text": "{{ m }}"}',
+        '{% set m %}"text": "{{ input }}"{% endset %}{ {{ m }} }',
+        '{% macro m(v) %} {"text": "{{ v }}"} {% endmacro %}{{ m(input) | trim }}',
+        '{% macro m() %}{ {{ caller() }} }{% endmacro %}{% call m() %}"text": "{{ input }}"{% endcall %}',
+        '{% filter trim %} {"text": "{{ input }}"} {% endfilter %}',
+        '{"text": "{% filter string %}{{ input }}{% endfilter %}"}',
+    ],
+)
+def test_a_value_stays_one_value_among_the_authors_markup(post, body, value):
+    assert json.loads(post(value, body, JSON).body) == {"text": value}
+
+
+@pytest.mark.parametrize(
+    ("body", "meant"),
+    [
+        ('{"a": {{ input.missing | default("a, b") }}}', "a, b"),
+        ('{"a": {{ [1, 2] | join(",") }}}', "1,2"),
+        ('{"a": [{{ input.none }}, {{ input.z }}]}', ["", "x"]),
+        ("""{"a": "{{ 'Say "' ~ input.z ~ '"' }}"}""", 'Say "x"'),
+        ('{% set m %}Say:\n"{{ input.z }}"{% endset %}{"a": "{{ m }}"}', 'Say:\n"x"'),
+    ],
+)
+def test_signs_that_would_spoil_the_json_are_part_of_the_value(post, body, meant):
+    assert json.loads(post({"z": "x", "none": ""}, body, JSON).body) == {"a": meant}
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<a>{{ input.e }}</a>",
+        "<a>{% for e in [input.e] %}{{ e }}{% endfor %}</a>",
+        '{{ "<a>" ~ input.e ~ "</a>" }}\n',
+        "{% macro m(escape) %}<a>{{ escape }}</a>{% endmacro %}{{ m(input.e) }}",
+    ],
+)
+def test_only_a_filter_counts_as_escaping_xml(post, body):
+    assert ElementTree.fromstring(post({"e": AWKWARD}, body, XML).body).text == AWKWARD
+
+
+@pytest.mark.parametrize("field", ['"{{ input }}"', "{{ input }}", "{{ input | tojson }}", '"{{ input | urlencode }}"'])
+def test_a_value_in_json_in_a_form_stays_one_value(post, field):
+    sent = dict(parse_qsl(post(AWKWARD, 'payload={"text": ' + field + "}&b=[{{ input }}]", FORM).body))
+    assert (json.loads(sent["payload"]), sent["b"]) == ({"text": AWKWARD}, f"[{AWKWARD}]")
+
+
+def test_an_encoded_object_in_place_of_a_field_is_its_fields(post):
+    sent = post({"a": AWKWARD, "n": [1, 2], "none": None}, "x=1&{{ input | urlencode }}", FORM)
+    assert parse_qsl(sent.body) == [("x", "1"), ("a", AWKWARD), ("n", "1"), ("n", "2")]
+
+
+@pytest.mark.parametrize("body", ["to={{ input }}", "to={{ input | urlencode }}", '{{ "to=" ~ input }}'])
+def test_a_form_in_text_has_its_charset(post, body):
+    assert post("é", body, f"{FORM}; charset=iso-8859-1").body == "to=%E9"
+    assert "Name utf-8" in post("漢", body, f"{FORM}; charset=iso-8859-1").message
 
 
 def fetch(web, encoding, content):

@@ -1,0 +1,355 @@
+"""Marks a template so that its output tells what the author wrote from what a value brought.
+
+Each tag that prints is put between marks. So is markup that the author wrote inside a tag or a block, such as the comma
+in `join(",")`. Marks go only where no code can notice them: a block that goes through `tojson` or `length` has none.
+"""
+
+import re
+import secrets
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from enum import IntFlag
+from typing import NamedTuple
+
+from engine.templates.places import Syntax, kind_of
+from engine.templates.syntax import CLOSERS, OPENERS, Piece, Tag, outside_brackets
+
+
+class Trait(IntFlag):
+    """What the author's code has done to a value."""
+
+    NONE = 0
+    JSON = 1  # escaped it for JSON
+    ENCODED = 2  # escaped it for a form, a cookie or XML
+    MARKUP = 4  # mixed it with markup that could not be marked
+
+
+class Part(NamedTuple):
+    """A stretch of the output."""
+
+    text: str
+    traits: Trait | None  # None for the author's own text
+    is_printed: bool = True  # by a tag
+
+
+# Of characters for private use, which no filter changes. It is random, so that no value can hold one.
+_MARK = "".join(chr(0xF0000 + secrets.randbelow(0xFFFE)) for _ in range(4))
+_VALUE, _WRITTEN, _END = 0xE000, f"{_MARK}\ue010", f"{_MARK}\ue011"
+_ANY_MARK = re.compile(f"({_MARK}.)")
+_BLANK_START = re.compile(rf"(?:\s|{_MARK}.)*+")
+_BLANK_END = re.compile(rf"(?:\s|.{_MARK[::-1]})*+")  # of the reversed text
+
+_MARKUP = {
+    "json": re.compile(r'[\[\]{}",:\\]'),
+    "xml": re.compile(r'<[/!?\w]|/>|&#?\w+;|="|\A\s*[<>"]+\s*\Z'),
+    "form": re.compile(r"\A(?!.*(?:& |[?/]))(?:\s*[\w.\[\]-]*=|.*(?:&[\w.\[\]%-]+=|&\s*\Z|%[0-9A-F]{2}))", re.DOTALL),
+    "cookie": re.compile(r";\s*(?:[\w.-]+=|\Z)"),
+}
+_ENCODERS = {"xml": ("e", "escape"), **dict.fromkeys(("form", "cookie", "url"), ("urlencode",))}
+_KEEP_MARKS = {"default", "d", "indent", "join", "lower", "replace", "safe", "string", "trim", "upper"}
+_JOINERS = {"~", "+", "or", "and"}
+_COMPARING = {"==", "!=", "<", "<=", ">", ">=", "in", "is", "not", ","}
+_BLOCKS = ("set", "macro", "filter", "call")
+
+
+@dataclass(eq=False)
+class _Block:
+    """A `set`, `macro`, `filter` or `call` block, whose text is captured before it is printed."""
+
+    opening: Tag
+    body: list["Piece | _Block"] = field(default_factory=list)
+    closing: Tag | None = None
+
+
+def marked(pieces: Sequence[Piece], syntax: Syntax) -> list[Piece]:
+    """The pieces, with marks."""
+    if syntax == "text" or (len(pieces) == 1 and kind_of(syntax) not in ("json", "form")):
+        return list(pieces)
+    tree, uses = _nested(_trimmed(pieces)), _uses(pieces)
+    traits: dict[str, Trait] = {}
+    unmarked: set[str] = set()
+    while True:  # a name that cannot hold marks takes them from the names that it is made of
+        marker = _Marker(kind_of(syntax), unmarked, dict(traits))
+        result = marker.pieces(tree, is_marked=True)
+        noticed = {name for name in marker.traits if marker.printed[name] < uses[name] or not marker.traits[name]}
+        if marker.traits != traits:
+            traits = marker.traits
+        elif noticed <= unmarked:
+            return result
+        else:
+            unmarked |= noticed
+
+
+def printed_parts(output: str) -> list[list[Part]]:
+    """A marked template's output, without its marks. What one tag printed is in one list."""
+    groups: list[list[Part]] = []
+    levels: list[Trait | None] = []
+    is_empty = False
+    for text in filter(None, _ANY_MARK.split(output)):
+        if text == _END:
+            if is_empty:
+                groups[-1].append(Part("", levels[-1]))
+            del levels[-1:]
+        elif text.startswith(_MARK):
+            groups += [] if levels else [[]]
+            # What was done to a macro's arguments shows only in the tag that calls it.
+            outer = next((level for level in reversed(levels) if level is not None), Trait.NONE)
+            levels.append(None if text == _WRITTEN else Trait(ord(text[-1]) - _VALUE) | outer)
+        elif levels:
+            groups[-1].append(Part(text, levels[-1]))
+        else:
+            groups.append([Part(text, None, is_printed=False)])
+        is_empty = text.startswith(_MARK) and text != _END
+    return groups
+
+
+def trim(text: str) -> str:
+    """Takes away the white space that marks hid from the `trim` filter."""
+    for blank in (_BLANK_START, _BLANK_END):
+        start = found[0] if (found := blank.match(text)) else ""
+        text = ("".join(start.split()) + text[len(start) :])[::-1]
+    return text
+
+
+def has_markup(tag: Tag, syntax: Syntax) -> bool:
+    return any(_is_markup(_string(word), kind_of(syntax)) for word in tag.words)
+
+
+class _Marker:
+    """One pass over a template."""
+
+    def __init__(self, kind: str, unmarked: set[str], traits: dict[str, Trait]) -> None:
+        self._kind, self._unmarked = kind, unmarked
+        self._blocks: set[str] = set()
+        self.traits = traits  # of each name that the template defines
+        self.printed: Counter[str] = Counter()  # how often each name is used in a way that keeps marks
+
+    def pieces(self, tree: Sequence[Piece | _Block], *, is_marked: bool, is_captured: bool = False) -> list[Piece]:
+        found: list[Piece] = []
+        for piece in tree:
+            if isinstance(piece, _Block):
+                found += self._block(piece, is_marked, is_captured)
+            elif isinstance(piece, str):
+                is_written = is_marked and is_captured and _is_markup(piece, self._kind)
+                found.append(_WRITTEN + piece + _END if is_written else piece)
+            elif not piece.prints:
+                found.append(self._statement(piece))
+            elif is_marked and not (self._kind == "url" and piece is tree[0] and not is_captured):
+                tag = piece._replace(tokens=self._expression(piece.tokens))
+                found += self._printing([tag], tag.words, is_captured)
+            else:  # a URL may begin with a whole address
+                found.append(piece)
+        return found
+
+    def _printing(
+        self, pieces: list[Piece], words: list[str], is_captured: bool, traits: Trait = Trait.NONE
+    ) -> list[Piece]:
+        if words[-2:] == ["|", "safe"] and self._kind != "url":
+            return [_WRITTEN, *pieces, _END] if is_captured else pieces
+        return [_MARK + chr(_VALUE + (traits | self._traits(words))), *pieces, _END]
+
+    def _block(self, block: _Block, is_marked: bool, is_captured: bool) -> list[Piece]:
+        keyword, *words = block.opening.words
+        name = "caller" if keyword == "call" else "".join(words[:1])
+        filters = ["|", *words] if keyword == "filter" else words[1:] if keyword == "set" else []
+        traits = self._block_traits(block)
+        if keyword == "filter":
+            keeps_marks = is_marked and bool(traits)
+        else:
+            self.traits[name] = self.traits.get(name, Trait.NONE) | traits | self._traits(filters)
+            keeps_marks = name not in self._unmarked
+        if keeps_marks := keeps_marks and set(_filters(filters)) <= _KEEP_MARKS:
+            self._blocks |= set() if keyword == "filter" else {name}
+        body = self.pieces(block.body, is_marked=keeps_marks, is_captured=True)
+        found = [block.opening, *body, *filter(None, [block.closing])]
+        if keyword == "call" and is_marked:
+            self.printed.update(list(outside_brackets(words))[-2:])  # the macro's name
+            return self._printing(found, words, is_captured)
+        if keyword == "filter" and is_marked:
+            return self._printing(found, filters, is_captured, Trait.NONE if keeps_marks else traits)
+        return found
+
+    def _block_traits(self, block: _Block) -> Trait:
+        traits = Trait.NONE
+        for piece in block.body:
+            if isinstance(piece, _Block):
+                traits |= self._block_traits(piece) | self._traits(["|", *piece.opening.words[1:]])
+            elif isinstance(piece, str):
+                traits |= self._text_traits(piece) & Trait.MARKUP
+            elif piece.prints:
+                traits |= self._traits(piece.words, sees_marks=False)
+        return traits
+
+    def _statement(self, tag: Tag) -> Tag:
+        match tag.words:
+            case ["set", name, "=", *words]:
+                if name not in self._unmarked:
+                    tag = tag._replace(tokens=[*tag.tokens[:3], *self._expression(tag.tokens[3:])])
+                traits = self._traits(tag.words[3:], sees_marks=False)
+                if len(words) == 1 or "else" in words or _MARK in tag.code:
+                    traits |= Trait.MARKUP * any(_is_markup(_string(word), self._kind) for word in words)
+                self.traits[name] = self.traits.get(name, Trait.NONE) | traits
+            case ["for", name, "in", *words] | ["with", name, "=", *words] if traits := self._traits(words):
+                self.traits[name] = self.traits.get(name, Trait.NONE) | (traits & ~Trait.MARKUP)
+            case ["if" | "elif", name] | ["if" | "elif", "not", name]:
+                self.printed[name] += 1
+        return tag
+
+    def _traits(self, words: list[str], *, sees_marks: bool = True) -> Trait:
+        """With `sees_marks`, what is marked is left out, since the output tells of it."""
+        filters = set(_filters(words))
+        traits = Trait.JSON * ("tojson" in filters) | Trait.ENCODED * bool(filters & {*_ENCODERS.get(self._kind, ())})
+        for name in _names(words):
+            of_name = self.traits.get(name, Trait.NONE)
+            if sees_marks and name not in self._unmarked:
+                of_name = Trait.NONE if name in self._blocks else of_name & ~Trait.MARKUP
+            traits |= of_name
+        for text in _inserted(words):
+            traits |= Trait.NONE if _MARK in text else self._text_traits(text)
+        return Trait(traits)
+
+    def _text_traits(self, text: str) -> Trait:
+        is_escape = self._kind in ("json", "header") and re.search(r'\\["\\/bfnrtu]', text)
+        return Trait(Trait.JSON * bool(is_escape) | Trait.MARKUP * _is_markup(text, self._kind))
+
+    def _expression(self, tokens: list[str]) -> list[str]:
+        """Marks the strings that go into the result as they are."""
+        found, is_condition = [], False
+        for branch, keyword in _split(tokens, {"if", "else"}):
+            if is_condition or len(_split(branch, _COMPARING)) > 1:
+                found += branch + keyword
+            else:
+                operands = _split(branch, _JOINERS)
+                found += [token for operand, joiner in operands for token in self._operand(operand) + joiner] + keyword
+            is_condition = "".join(keyword).strip() == "if"
+        return found
+
+    def _operand(self, tokens: list[str]) -> list[str]:
+        """From the last filter back, for as long as each keeps marks."""
+        head, *filters = (run for run, _ in _split(tokens, {"|"}))
+        tail: list[str] = []
+        while filters and _is_call(filters[-1]) and filters[-1][0].strip() in _KEEP_MARKS:
+            tail = [" |", *self._filter(filters.pop()), *tail]
+        if filters:
+            return [*head, *(token for call in filters for token in (" |", *call)), *tail]
+        if len(head) == 1 and _is_markup(_string(head[0].strip()), self._kind):
+            head = [_marked_string(head[0])]
+        elif _is_call(head):
+            self.printed[head[0].strip()] += 1
+        elif head and head[0].strip() == "(" and _is_call(["f", *head]):
+            head = [head[0], *self._expression(head[1:-1]), head[-1]]
+        return head + tail
+
+    def _filter(self, call: list[str]) -> list[str]:
+        match [token.strip() for token in call]:
+            case ["trim"]:
+                return [*call, " |", " _trim"]
+            case ["join", "(", "'+'" | '"+"', ")"] | ["replace", "(", "' '" | '" "', ",", "'+'" | '"+"', ")"] if (
+                self._kind == "form"
+            ):
+                return [*call[:-2], _marked_string(call[-2]), call[-1]]
+            case ["join" | "default" | "d", "(", _, ")"] | ["replace", "(", _, ",", _, ")"]:
+                return [*call[:-2], *self._operand(call[-2:-1]), call[-1]]
+        return call
+
+
+def _trimmed(pieces: Sequence[Piece]) -> Iterator[Piece]:
+    """Does what `{{-` and `-}}` ask for, since a mark will stand between the tag and the text."""
+    for before, piece, after in zip(["", *pieces], pieces, [*pieces[1:], ""], strict=False):
+        if isinstance(piece, str) and isinstance(before, Tag) and before.closing[-3:-2] == "-":
+            piece = piece.lstrip()
+        if isinstance(piece, str) and isinstance(after, Tag) and after.opening.endswith("-"):
+            piece = piece.rstrip()
+        yield piece
+
+
+def _nested(pieces: Iterator[Piece]) -> list[Piece | _Block]:
+    tree: list[Piece | _Block] = []
+    blocks: list[_Block] = []
+    for piece in pieces:
+        words = piece.words if isinstance(piece, Tag) and not piece.prints else []
+        level, keyword = blocks[-1].body if blocks else tree, "".join(words[:1])
+        is_assignment = keyword == "set" and "=" in words and "|" not in words[: words.index("=")]
+        if isinstance(piece, Tag) and keyword in _BLOCKS and not is_assignment:
+            blocks.append(_Block(piece))
+            level.append(blocks[-1])
+        elif isinstance(piece, Tag) and blocks and keyword == f"end{blocks[-1].opening.words[0]}":
+            blocks.pop().closing = piece
+        else:
+            level.append(piece)
+    return tree
+
+
+def _uses(pieces: Sequence[Piece]) -> Counter[str]:
+    """How often each name is read."""
+    uses: Counter[str] = Counter()
+    for tag in (piece for piece in pieces if isinstance(piece, Tag)):
+        defines = not tag.prints and tag.words[:1] in (["set"], ["macro"])
+        uses.update(_names(tag.words[2:] if defines else tag.words))
+    return uses
+
+
+def _names(words: list[str]) -> Iterator[str]:
+    pairs = zip(["", *words], words, strict=False)
+    return (word for before, word in pairs if word.isidentifier() and before not in (".", "|"))
+
+
+def _filters(words: list[str]) -> Iterator[str]:
+    for index, word in enumerate(words[1:]):
+        if words[index] == "|":
+            yield word
+        elif words[max(0, index - 1) : index + 1] == ["map", "("]:
+            yield _string(word)
+
+
+def _inserted(words: list[str]) -> Iterator[str]:
+    """The strings that the code puts into its result, and does not only look for."""
+    padded = ["", "", "", "", *words, "", ""]
+    for index in range(len(words)):
+        match padded[index : index + 7]:
+            case (
+                ["replace", "(", _, ",", word, _, _]
+                | [_, _, "join", "(", word, _, _]
+                | [_, _, _, "~" | "+", word, _, _]
+                | [_, _, _, _, word, "~" | "+", _]
+                | [_, _, _, _, word, "|", "format"]
+            ):
+                yield _string(word)
+
+
+def _split(tokens: list[str], separators: set[str]) -> list[tuple[list[str], list[str]]]:
+    """Each run of tokens between separators that no bracket holds, with the separator after it."""
+    runs: list[tuple[list[str], list[str]]] = [([], [])]
+    depth, before = 0, ""
+    for token in tokens:
+        word = token.strip()
+        if depth == 0 and word in separators and before != ".":
+            runs[-1][1].append(token)
+            runs.append(([], []))
+        else:
+            runs[-1][0].append(token)
+        depth, before = depth + (word in OPENERS) - (word in CLOSERS), word
+    return runs
+
+
+def _is_call(tokens: list[str]) -> bool:
+    """Whether it is a name, with at most its arguments."""
+    outside = list(outside_brackets([token.strip() for token in tokens]))
+    return bool(outside) and outside[0].isidentifier() and outside[1:] in ([], ["("])
+
+
+def _string(word: str) -> str:
+    """The text of a string in code, and nothing for any other word."""
+    if word[:1] not in ("'", '"'):
+        return ""
+    return re.sub(r"\\(.)", lambda found: found[1] if found[1] in "\\'\"" else " ", word[1:-1])
+
+
+def _marked_string(token: str) -> str:
+    word = token.strip()
+    return f" {word[0]}{_WRITTEN}{word[1:-1]}{_END}{word[-1]}"
+
+
+def _is_markup(text: str, kind: str) -> bool:
+    return kind in _MARKUP and _MARKUP[kind].search(text) is not None
