@@ -28,8 +28,13 @@ _CONTEXT = 12  # characters on either side of a tag that tell whether it is only
 
 _BEGINS_A_LINE = re.compile(r"\n[ \t]*(?:[-*>] |\d+\. )?\Z")
 _BEGINS_A_SENTENCE = re.compile(r"(?:\n {0,3}|[.!?。！？…] ?)\Z")
-# Or the text of a link.
-_IS_A_SUBJECT = re.compile(r" (?:and|or|is an?|tags?|blocks?|opens|starts|begins|closes|ends|marks)\b|\(")
+_IS_A_SUBJECT = re.compile(
+    r" (?:and|or|is an?|tags?|blocks?|opens|starts|begins|closes|ends|marks)\b"
+    r"| ?(?:标签|标记|標籤|结尾|结束|之间|之前|之后|表示|タグ|태그|тег)"
+)
+_IS_ALONE = re.compile(r"(?<![:：])\n {0,3}\Z")  # at the start of a line that no colon introduces
+_OPENS_A_PHRASE = re.compile(r"""(?:[\s(\[{（「『《‘«=][*_'"]*|[\\/])\Z""")
+_CLOSES_A_PHRASE = re.compile(r"""[,.;:)\]}|/，。、）」』》’»]|</|\Z""")
 _GOES_ON = re.compile(r" [a-z]|[,.;:)(]")
 _ENDS_A_LINE = re.compile(r" *\r?\n")
 
@@ -39,6 +44,7 @@ class ReasoningParser:
 
     A tag in code, in quotes or in the middle of a sentence is only mentioned, and stays in the answer. `answer` only
     grows, except at a closing tag that nothing opened: then all before it was reasoning, and it becomes a new list.
+    If that tag is in a code block, this waits for the end, which shows whether the block was ever closed.
     """
 
     def __init__(self) -> None:
@@ -53,6 +59,9 @@ class ReasoningParser:
         self._fence = ""  # what opened the code block,
         self._span = ""  # and the inline code or the quotation, that the text is in
         self._mentions_a_tag = False
+        self._shows_a_block = False  # it has an opening tag as an example, so the closing one is part of that
+        self._first_tag = ""  # an opening tag at the very start, which seemed to be only mentioned
+        self._fenced_tag: int | None = None  # where in `answer` a code block has a closing tag on its own line
 
     def add_reasoning(self, text: str) -> None:
         """Take reasoning that the server has separated itself."""
@@ -62,10 +71,14 @@ class ReasoningParser:
     def count_as_reasoning(self) -> None:
         """All that seemed to be the answer so far was reasoning without an opening tag."""
         self.reasoning, self.answer = self.answer, []
-        self.has_reasoning = self.lacked_opening_tag = True
+        self.has_reasoning, self.lacked_opening_tag = True, not self._first_tag
+        if self._first_tag:
+            self.reasoning = ["".join(self.reasoning).replace(self._first_tag, "", 1)]
 
     def feed(self, chunk: str, *, is_last: bool = False) -> None:
         text, position = self._unread + chunk, 0
+        if not (self.answer or self.reasoning or self._space):
+            text = text.lstrip("\ufeff")
         end = len(text) if is_last else _before_unfinished_token(text)
         for token in _TOKEN.finditer(text):
             after = text[token.end() : token.end() + _CONTEXT]
@@ -80,6 +93,14 @@ class ReasoningParser:
         self._unread = text[max(position, end) :]
         if is_last and self._space and not self.has_reasoning:
             self.answer += self._space
+        if is_last and self._fence and self._fenced_tag is not None and not self.has_reasoning:
+            self._split_at(self._fenced_tag)
+
+    def _split_at(self, tag: int) -> None:
+        if answer := _without_blank_start("".join(self.answer[tag + 1 :])):
+            self.answer = self.answer[:tag]
+            self.count_as_reasoning()
+            self.answer = [answer]
 
     def _read(self, token: re.Match[str], after: str) -> None:
         tag = (token["tag"] or "").lower()
@@ -93,31 +114,50 @@ class ReasoningParser:
                 self.reasoning += ["\n\n"] * bool(self.reasoning)
                 return None
             self._mentions_a_tag = True
+            self._shows_a_block |= bool(self._fence or _ENDS_A_LINE.match(after))
+            self._first_tag = self._first_tag if self.answer else token[0]
         elif tag:
-            if self._closes(after):
+            if self._closes(tag, after):
                 if not self.has_reasoning:
                     self.count_as_reasoning()
                 return self._close()
+            if self._fence and self._fenced_tag is None and self._has_its_own_line(after):
+                self._fenced_tag = len(self.answer)
         else:
             self._follow_markup(token)
         return self._keep(token[0])
 
     def _opens(self, tag: str, after: str) -> bool:
         if not self.answer:
-            return not _IS_A_SUBJECT.match(after)
+            is_link = tag.startswith("[") and after.startswith("(")
+            return not (is_link or _IS_A_SUBJECT.match(after))
         is_prose = not (self._fence or self._span)
         return is_prose and tag in _ANYWHERE and not _GOES_ON.match(after) and self._follows(_BEGINS_A_SENTENCE)
 
-    def _closes(self, after: str) -> bool:
+    def _closes(self, tag: str, after: str) -> bool:
         """Whether a closing tag ends reasoning that the prompt's template opened."""
         if not self.answer:
             return not _IS_A_SUBJECT.match(after)
-        if self.has_reasoning or self._mentions_a_tag or self._fence:
+        if self.has_reasoning or self._fence:
             return False
-        if _ENDS_A_LINE.match(after):
+        if self._mentions_a_tag and tag != _CLOSING.get(self._first_tag.lower()):
+            return self._has_its_own_line(after)
+        if _ENDS_A_LINE.match(after) and not self._mentions_a_tag:
             return not self._before.endswith((": ", "- ", "    "))
-        is_glued = self._before[-1].isascii() and self._before[-1].isalnum()
-        return not (self._span or _IS_A_SUBJECT.match(after)) and (is_glued or self._follows(_BEGINS_A_SENTENCE))
+        if self._span or _IS_A_SUBJECT.match(after):
+            return False
+        return self._is_glued(after) or self._follows(_BEGINS_A_SENTENCE)
+
+    def _is_glued(self, after: str) -> bool:
+        """Whether the tag comes right after a word, or after a sign that does not enclose or list it."""
+        last = self._before[-1]
+        if last.isascii() and last.isalnum():
+            return True
+        is_enclosed = self._follows(_OPENS_A_PHRASE) or (last == "'" and after.startswith("'"))
+        return not (is_enclosed or _CLOSES_A_PHRASE.match(after))
+
+    def _has_its_own_line(self, after: str) -> bool:
+        return not self._shows_a_block and self._follows(_IS_ALONE) and bool(_ENDS_A_LINE.match(after))
 
     def _close(self) -> None:
         self._closing, self._span = None, ""

@@ -35,8 +35,36 @@ SEPARATED = [
     ("Sure.\n<think>Why?</think>\nHello", "Why?", "Sure.\nHello"),
     ("<think>It asks of `</think>`.</think>Write `</think>`.", "It asks of `</think>`.", "Write `</think>`."),
     ("<think>Why?</think>\n```\n<think>x</think>\n```", "Why?", "```\n<think>x</think>\n```"),
+    *[
+        (f"{words}</think>4", words, "4")
+        for words in (
+            "答案是四",
+            "ответ четыре",
+            "hmm (easy)",
+            'answer is "4"',
+            "**4**",
+            "so `x`",
+            "x = 4$",
+            "it is 4,",
+        )
+    ],
+    ("**4**</think>**4**", "**4**", "**4**"),
+    ("<think>(The user wants a sum)</think>4", "(The user wants a sum)", "4"),
+    ("<think> and so the user wants 4</think>4", "and so the user wants 4", "4"),
+    ("<think> or maybe\n</think>\n\n4", "or maybe", "4"),
+    ("\ufeff<think>Why?</think>4", "Why?", "4"),
+    ("So:\n```python\nprint(4)\n</think>\n\n4", "So:\n```python\nprint(4)", "4"),
+    ("So:\n```\nx\n</think>\n\n```python\ny\n```", "So:\n```\nx", "```python\ny\n```"),
+    ("I must not write <think> here.\n</think>\n\n4", "I must not write <think> here.", "4"),
 ]
 MENTIONS = [
+    "Cut at the tag (</think>), or at **</think>**, or use split('</think>').",
+    "Write <code></think></code> there.",
+    "模型用</think>标签结束思考，即「</think>」。",
+    "<think> opens it, and the end is </think>\nSo it goes.",
+    "It looks like <think>\nx\n</think>\nin the reply.",
+    "Begin with <think> and end with:\n</think>\nThat is all.",
+    "Cut off:\n```\n<think>\nx\n</think>\nHel",
     "  plain, with its spaces \n",
     " \n",
     "a < b, [1] and <thin",
@@ -83,7 +111,22 @@ def test_tags_separate_reasoning_and_a_mention_keeps_its_words(reply, reasoning,
     assert parsed([reply]) == parsed(reply) == (reasoning, answer)
 
 
-PIECES = ["<think>", "</think>", "[THINK]", "<|channel>thought", "<channel|>", "```", "~~~", " and", *'`"\n .a<\\']
+PIECES = [
+    "\ufeff",
+    "四",
+    ":",
+    "(",
+    "\n</think>\n",
+    "<think>",
+    "</think>",
+    "[THINK]",
+    "<|channel>thought",
+    "<channel|>",
+    "```",
+    "~~~",
+    " and",
+    *'`"\n .a<\\',
+]
 
 
 @settings(max_examples=500)
