@@ -71,10 +71,14 @@ def _written(groups: list[list[Part]], syntax: Syntax, reading: _Reading) -> str
         if reading == "value" and group and group[0].is_printed:
             group = _as_one_value(group, place.context(after))
         for part, following in zip(group, _following([part.text for part in group], after), strict=True):
-            context = AS_IT_IS if part.traits is None else place.context(following)
+            if part.traits is None:
+                place.advance(part.text)
+                texts.append(part.text)
+                continue
+            context = place.context(following)
             is_piece = reading == "piece" and context != "json string"
             is_gap = len(group) > 1 and part.text.isspace() and context.startswith("json") and context != "json string"
-            text = part.text if is_piece or is_gap else escape(part.text, context, part.traits or Trait.NONE)
+            text = part.text if is_piece or is_gap else escape(part.text, context, part.traits)
             # A value that holds JSON does not make JSON of the rest of its field.
             place.advance(_A_VALUE if context.startswith("form:") and "&" not in text else text)
             texts.append(text)

@@ -36,6 +36,7 @@ class Part(NamedTuple):
 # Of characters for private use, which no filter changes. It is random, so that no value can hold one.
 _MARK = "".join(chr(0xF0000 + secrets.randbelow(0xFFFE)) for _ in range(4))
 _VALUE, _WRITTEN, _END = 0xE000, f"{_MARK}\ue010", f"{_MARK}\ue011"
+_TRAITS = [Trait(number) for number in range(8)]
 _ANY_MARK = re.compile(f"({_MARK}.)")
 _BLANK_START = re.compile(rf"(?:\s|{_MARK}.)*+")
 _BLANK_END = re.compile(rf"(?:\s|.{_MARK[::-1]})*+")  # of the reversed text
@@ -95,7 +96,7 @@ def printed_parts(output: str) -> list[list[Part]]:
             groups += [] if levels else [[]]
             # What was done to a macro's arguments shows only in the tag that calls it.
             outer = next((level for level in reversed(levels) if level is not None), Trait.NONE)
-            levels.append(None if text == _WRITTEN else Trait(ord(text[-1]) - _VALUE) | outer)
+            levels.append(None if text == _WRITTEN else _TRAITS[ord(text[-1]) - _VALUE | int(outer)])
         elif levels:
             groups[-1].append(Part(text, levels[-1]))
         else:
@@ -162,7 +163,12 @@ class _Marker:
         if keeps_marks := keeps_marks and set(_filters(filters)) <= _KEEP_MARKS:
             self._blocks |= set() if keyword == "filter" else {name}
         body = self.pieces(block.body, is_marked=keeps_marks, is_captured=True)
-        found = [block.opening, *body, *filter(None, [block.closing])]
+        opening = block.opening
+        if keeps_marks and "trim" in filters and "(" not in filters[filters.index("trim") :][:2]:
+            opening = opening._replace(
+                tokens=[re.sub(r"\A\s*trim\Z", " trim | _trim", token) for token in opening.tokens]
+            )
+        found = [opening, *body, *filter(None, [block.closing])]
         if keyword == "call" and is_marked:
             self.printed.update(list(outside_brackets(words))[-2:])  # the macro's name
             return self._printing(found, words, is_captured)

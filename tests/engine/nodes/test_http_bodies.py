@@ -144,6 +144,7 @@ WRITTEN_BY_HAND = [
     (JSON, '{% macro a(n) %}"{{ n }}"{% endmacro %}{% macro b(n) %}{{ a(n) }}{% endmacro %}[{{ b(1) | tojson }}]'),
     (JSON, '{% macro a() %}{"a": {{ caller() | tojson }}}{% endmacro %}{% call a() %}"{{ input.odd }}"{% endcall %}'),
     (JSON, '{"text": {% filter tojson %}Hi, {{ input.odd }}{% endfilter %}}'),
+    (JSON, '{"text": "{% filter trim %} a, {{ " " }}{% endfilter %}"}'),
     (JSON, '{"a": 1, {{ (input.object | tojson)[1:-1] }} }'),
     (JSON, '{{ (input.object | tojson)[:-1] }}, "z": "{{ input.z }}"}'),
     (JSON, """{"a": 1{{ (', "b": ' ~ (input.odd | tojson)) if input.z else "" }}}"""),
