@@ -1,7 +1,7 @@
 """A number as text, by Excel's number format.
 
 Only a format that adds meaning is applied: a percent sign, a currency, a unit, leading zeros, or the dashes of a code.
-None rounds the number, and none hides its sign.
+None rounds the number. A negative number keeps its minus, unless the format tells it in another way, such as `DR`.
 """
 
 import operator
@@ -17,6 +17,8 @@ _COMPARISONS = {
     **{">": operator.gt, ">=": operator.ge, "<>": operator.ne},
 }
 _LONGEST_FORMAT = 255  # in Excel
+# Excel's own accounting format, which openpyxl gives without the semicolons.
+_ACCOUNTING = ('_("$"* #,##0.00_)', r'_("$"* \(#,##0.00\)', '_("$"* "-"??_)', "_(@_)")
 
 
 class _Section(NamedTuple):
@@ -24,6 +26,14 @@ class _Section(NamedTuple):
 
     condition: tuple[str, float] | None
     tokens: list[str]
+
+    def holds(self, number: Decimal) -> bool:
+        return self.condition is None or _COMPARISONS[self.condition[0]](number, self.condition[1])
+
+    @property
+    def signs(self) -> str:
+        """What it shows besides the number."""
+        return "".join(_literal(token) for token in self.tokens if token not in "0#?,.").strip()
 
 
 def exact(number: float) -> Decimal:
@@ -36,10 +46,11 @@ def formatted(number: Decimal, number_format: str) -> str:
     """The text of a cell that has this number and this format."""
     if abs(number.adjusted()) > 20:
         return f"{number:g}"
-    for condition, tokens in _sections(number_format[:_LONGEST_FORMAT]):
-        if condition is None or _COMPARISONS[condition[0]](number, condition[1]):
-            if text := _render(abs(number), tokens):
-                return f"-{text}" if number < 0 else text
+    sections = _sections(number_format[:_LONGEST_FORMAT])
+    for section in sections:
+        if section.holds(number):
+            if text := _words(number, section) or _render(abs(number), section.tokens):
+                return f"-{text}" if number < 0 and not _tells_the_sign(section, sections) else text
             break
     return f"{number:f}"
 
@@ -47,14 +58,35 @@ def formatted(number: Decimal, number_format: str) -> str:
 @lru_cache(maxsize=256)
 def _sections(number_format: str) -> list[_Section]:
     sections = [_Section(None, [])]
-    for token in _TOKEN.findall(number_format):
+    for token in _TOKEN.findall(number_format.replace("".join(_ACCOUNTING), ";".join(_ACCOUNTING))):
         if token == ";":
             sections.append(_Section(None, []))
         elif condition := _CONDITION.fullmatch(token):
             sections[-1] = _Section((condition[1], float(condition[2])), sections[-1].tokens)
         else:
             sections[-1].tokens.append("0" if token.lower() == "general" else token)
+    sections = [section for section in sections[:3] if "@" not in section.tokens]  # which is for text
+    # Without conditions, they are for positive numbers, negative numbers and zero.
+    defaults = [(">", 0), ("<", 0)] if len(sections) == 3 else [(">=", 0), ("<", 0)]
+    if len(sections) == 3 or (len(sections) == 2 and not sections[0].condition):
+        for index, default in enumerate(defaults):
+            sections[index] = _Section(sections[index].condition or default, sections[index].tokens)
     return sections
+
+
+def _tells_the_sign(section: _Section, sections: list[_Section]) -> bool:
+    """Whether its text shows that the number is negative. A colour does not, since text has none."""
+    if not set("0#?") & set(section.tokens):
+        return True
+    sign, bound = section.condition or ("", 0)
+    others = (other.signs for other in sections if other is not section and other.holds(Decimal(1)))
+    return sign in ("<", "<=") and bound <= 0 and section.signs != next(others, "")
+
+
+def _words(number: Decimal, section: _Section) -> str:
+    """What a section shows in place of the number, such as "n/a", or the dash of an accountant's zero."""
+    digits = "0" if number == 0 and section.condition is None and "-" in section.signs else "0#?"
+    return "" if any(token in digits or token.isalpha() for token in section.tokens) else section.signs
 
 
 def _render(number: Decimal, tokens: list[str]) -> str | None:
@@ -67,7 +99,7 @@ def _render(number: Decimal, tokens: list[str]) -> str | None:
     point = pattern.index(".") if "." in pattern else len(pattern)
     before, after = ("".join(map(_literal, part)) for part in (tokens[:first], tokens[places[-1] + 1 :]))
     zeros, is_code = pattern[:point].count("0"), any(token not in "0#?," for token in pattern[:point])
-    if not (zeros > 1 or is_code or (before + after).strip(" +-()")):
+    if not (zeros > 1 or is_code or (before + after).strip(" +-")):
         return None
     whole, _, fraction = f"{(number.scaleb(2 * tokens.count('%'))).normalize():f}".partition(".")
     whole = _code(whole.zfill(zeros), pattern[:point]) if is_code else whole.zfill(zeros)

@@ -63,7 +63,20 @@ def xls(value, number_format):
         (2134, "00000", "02134"),
         (21341234, "[<=99999]00000;00000-0000", "02134-1234"),
         (5551234567, "(000) 000-0000", "(555) 123-4567"),
-        (-1250.5, '"$"#,##0.00_);[Red]("$"#,##0.00)', "-$1,250.50"),
+        (-1250.5, '"$"#,##0.00_);[Red]("$"#,##0.00)', "($1,250.50)"),
+        (-5, '0.00" CR";0.00" DR"', "5.00 DR"),
+        (0, '0.00" CR";0.00" DR"', "0.00 CR"),
+        (-5, '[<0]0.00" DR";0.00" CR"', "5.00 DR"),
+        (-5, "0.00;(0.00)", "(5.00)"),
+        (-5, '0" kg"', "-5 kg"),
+        (-5, '0" kg";@', "-5 kg"),
+        (-5, '"$"0.00;[Red]"$"0.00', "-$5.00"),
+        (-0.15, "0%;[Red]-0%", "-15%"),
+        (-5, "0;;", "-5"),
+        (0, '0.00;-0.00;"n/a"', "n/a"),
+        (0, '_(* #,##0.00_);_(* \\(#,##0.00\\);_(* "-"??_);_(@_)', "-"),
+        (-1, '"Yes";"Yes";"No"', "Yes"),
+        (5, "@", "5"),
         (3, "0.00\\ [$€-407]", "3.00 €"),
         (1250.567, "#,##0.00", "1250.567"),
         (0.5, "# ?/?", "0.5"),
@@ -73,6 +86,11 @@ def xls(value, number_format):
 def test_an_excel_number_is_text_as_it_is_shown_or_else_its_value(saved, value, number_format, shown):
     data = saved(value, number_format)
     assert (inputs(data, None, "n")[0], inputs(data, NUMBER, "n")[0]) == ([shown], [value])
+
+
+@pytest.mark.parametrize(("value", "shown"), [(5, "$5.00"), (-5, "$(5.00)"), (0, "$-")])
+def test_excels_own_accounting_format_has_its_sections(value, shown):
+    assert inputs(xlsx(value, 44), None, "n")[0] == [shown]
 
 
 @pytest.mark.parametrize("table", [xlsx("#N/A", ""), xls("#N/A", ""), "\n\nn,m\n#N/A,x"], ids=["xlsx", "xls", "csv"])
