@@ -74,8 +74,8 @@ def port_keys(node: Node, level: tuple[str, ...], keys: Keys) -> dict[str, str]:
     for field, part in _row_fields(type(node)).items():
         for naming in _port_fields(part):
             for index, row in enumerate(getattr(node, field)):
-                name = getattr(row, naming)
-                found.setdefault(name, keys.get(Address(level, node.id, field, index), name))
+                name: str = getattr(row, naming)
+                found.setdefault(name, keys.get(Address(level, node.id, field, index)) or name)
     return {name: PREFIX + field for field, name in node.marked(PORT).items()} | found
 
 
