@@ -37,6 +37,7 @@ from engine.nodes import (
 from engine.runs.results import Interrupt
 from engine.runtime.definition.fields import Template as Templated
 from engine.runtime.definition.node import Node
+from engine.runtime.definition.scorer import Scorer
 from engine.runtime.definition.tool_context import Context
 from engine.runtime.definition.tools import tool
 from engine.runtime.execution.step import Step
@@ -79,6 +80,7 @@ __all__ = [
     "Router",
     "Run",
     "SavedTest",
+    "Scorer",
     "Set",
     "Sql",
     "Step",

@@ -11,6 +11,7 @@ from engine.runtime.definition.converters import to_steps
 from engine.runtime.definition.fields import ADVANCED, FLOW, FlowElement, FlowHeader, converted
 from engine.runtime.definition.flow_parts import Budget, Skill
 from engine.runtime.definition.node import OUT, AnyNode, Dependency, Node
+from engine.runtime.definition.scorer import Scorer
 
 if TYPE_CHECKING:
     from engine.graph.guards import ApprovalAnalysis
@@ -30,6 +31,10 @@ class Edge(FlowElement):
 
 def _to_list(parts: Sequence[dict[str, Any] | Skill]) -> Any:
     return list(parts) if isinstance(parts, tuple) else parts
+
+
+def _to_scorers(scorers: Sequence[dict[str, Any] | Scorer]) -> Any:
+    return list(scorers) if isinstance(scorers, tuple) else scorers
 
 
 def _to_budget(budget: Mapping[str, float] | Budget) -> Any:
@@ -54,6 +59,9 @@ class Document(FlowHeader):
     nodes: list[AnyNode] = converted(converter=to_steps, default=[])
     edges: list[Edge] = []
     flows: dict[str, "Document"] = {}
+    scorers: list[Scorer] = converted(
+        converter=_to_scorers, default=[], description="How an evaluation grades the output. Other runs ignore them."
+    )
     notes: list[JsonValue] = []
     tests: list[JsonValue] = []
     layout: dict[str, Annotated[list[int | float], Field(min_length=2, max_length=2)]] = {}

@@ -15,6 +15,7 @@ from engine.flow.document import Document
 from engine.flow.validation import element_type
 from engine.runtime.definition.fields import CALLABLE, CONVERTED, FLOW, BoundName, FlowElement, has_mark
 from engine.runtime.definition.node import Node
+from engine.runtime.definition.scorer import Scorer
 from engine.runtime.definition.tools import Toolbox, ToolFunction, toolbox
 
 _JSON = (str, int, float, dict)
@@ -89,8 +90,8 @@ class _Linker:
                 slot.rename(self._add_node(slot.reference.target).id)
         self._drop_nodes_also_nested()
         for node, slot in self._slots:
-            if isinstance(target := slot.reference.target, Document) and node:
-                slot.rename(self._add_flow(target, target.name or str(node.id)))
+            if isinstance(target := slot.reference.target, Document) and (node or isinstance(slot.part, Scorer)):
+                slot.rename(self._add_flow(target, target.name or (str(node.id) if node else "judge")))
         for slot in self._function_slots:
             if slot.reference in self.nodes:
                 self._check_not_shadowed(slot)

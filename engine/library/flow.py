@@ -19,6 +19,7 @@ from engine.library.building import Endpoint
 from engine.library.run import Location, Run, Stream
 from engine.runtime.definition.converters import NodeLike
 from engine.runtime.definition.schemas import SchemaLike, dump_models
+from engine.runtime.definition.scorer import Scorer
 from engine.runtime.definition.tools import Tools, toolbox
 
 _store_lock = Lock()
@@ -50,6 +51,7 @@ class FlowFields(TypedDict, total=False):
     nodes: Sequence[NodeLike | dict[str, Any]]
     edges: list[Edge]
     flows: Mapping[str, Document]
+    scorers: Sequence[dict[str, Any] | Scorer]
     notes: list[Any]
     tests: list[Any]
     layout: dict[str, list[int | float]]

@@ -99,11 +99,16 @@ def names_in(source: str) -> set[str]:
     dotted = {".".join(path) for path in parsed.paths}
     if parsed.parts is not None:
         return dotted
+    names = variables_in(source)
+    return names | {name for name in dotted for root in NODE_ROOTS if root in names and name.startswith(f"{root}.")}
+
+
+def variables_in(source: str) -> set[str]:
+    """As `names_in`, by MiniJinja's parser: slower, but no keyword or filter is among them."""
     try:
-        names = client.run(SandboxJob(f"{_SANDBOX_MODULE}:names_in", (source,), []))
+        return client.run(SandboxJob(f"{_SANDBOX_MODULE}:names_in", (source,), []))
     except (StepError, LimitExceeded) as error:
         raise ValueError(str(error)) from None
-    return names | {name for name in dotted for root in NODE_ROOTS if root in names and name.startswith(f"{root}.")}
 
 
 def appended_list_template(template: JsonValue, key: str) -> str | None:

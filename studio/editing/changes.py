@@ -220,8 +220,9 @@ def _nodes_guarded_by(document: Document, id: str) -> list[str]:
 
 
 def _sub_flows_used(flow: RawJson) -> set[str]:
-    documents = (document for _, document in validate(flow)[0].with_sub_flows())
-    return {name for document in documents for node in document.all_nodes() for name in node.marked(FLOW).values()}
+    documents = [document for _, document in validate(flow)[0].with_sub_flows()]
+    steps = {name for document in documents for node in document.all_nodes() for name in node.marked(FLOW).values()}
+    return steps | {scorer.flow for document in documents for scorer in document.scorers if scorer.flow}
 
 
 def _saved_positions(flow: RawJson) -> RawJson:

@@ -29,7 +29,7 @@ from engine.runtime.definition.node import Node
 from studio.editing.controls import REFERENCE_MARKS, choices_of, control_for, to_text
 from studio.editing.field_edits import ROW_REMOVED, Path, json_and_class_of
 
-_DRAWN_ELSEWHERE = {"format", "$schema", "kind", "nodes", "edges", "flows", "layout", "notes", "tests"}
+_DRAWN_ELSEWHERE = {"format", "$schema", "kind", "nodes", "edges", "flows", "scorers", "layout", "notes", "tests"}
 
 
 class Input(BaseModel):

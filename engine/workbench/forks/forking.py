@@ -161,7 +161,7 @@ def _single_node_flow(document: Document, level: Document, node: Node) -> RawJso
 
     The other nodes stay, without edges, since it may call them or read their outputs.
     """
-    flow = canonical(level.model_dump(mode="json", exclude={"input_schema", "tests", "notes"}))
+    flow = canonical(level.model_dump(mode="json", exclude={"input_schema", "scorers", "tests", "notes"}))
     flows = {name: inner for _, outer in document.with_sub_flows() for name, inner in outer.flows.items()}
     flow["flows"] = {name: inner.model_dump(mode="json") for name, inner in flows.items()} | flow.get("flows", {})
     flow["nodes"] = [*_without_node(flow["nodes"], node.id), node.model_dump(mode="json")]
