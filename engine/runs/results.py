@@ -115,6 +115,8 @@ class Result(_Frozen):
     forked_from: str | None
     held_up: str | None  # why a running run is not being worked on
     truncated: list[str] = []  # the fields that hold only a preview
+    replaced_by: str | None = None  # the run that took this failed one's place
+    replaces: str | None = None
 
     @classmethod
     def previewed(cls, summary: Summary, held_up: str | None, most: int | None) -> Result:
@@ -145,6 +147,8 @@ class Result(_Frozen):
             started_by=run.started_by,
             forked_from=run.forked_from,
             held_up=held_up,
+            replaced_by=run.replaced_by,
+            replaces=run.replaces,
         )
 
 

@@ -12,6 +12,7 @@ from engine.store.announcements import AnnouncementStore
 from engine.store.audit import AuditStore
 from engine.store.collections.collection_store import CollectionStore
 from engine.store.connections import ConnectionStore
+from engine.store.db import limit_tables  # noqa: F401
 from engine.store.db.database import Database, resolve
 from engine.store.deliveries import DeliveryStore
 from engine.store.files import FileStore

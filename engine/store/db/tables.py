@@ -3,10 +3,11 @@
 import secrets
 from typing import Any
 
-from sqlalchemy import Index, MetaData, Table, UniqueConstraint
+from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
-REVISION = "0012"
+REVISION = "0013"
+_IS_QUEUED = text("queued IS NOT NULL")
 
 
 class Row(SQLModel):
@@ -62,6 +63,7 @@ class RunRow(Row, table=True):
         Index("runs_by_thread", "thread_scope", "thread", "created"),
         Index("runs_by_status", "status", "created"),
         Index("one_run_per_row", "batch_id", "batch_row", unique=True),
+        Index("queued_runs", "flow_id", "throttled", "queued", sqlite_where=_IS_QUEUED, postgresql_where=_IS_QUEUED),
     )
 
     id: str = Field(primary_key=True)
@@ -97,6 +99,10 @@ class RunRow(Row, table=True):
     owner: str | None = None
     epoch: int = 0
     lease_until: float = 0
+    replaced_by: str | None = None  # the run that took this failed one's place. No foreign keys: either may be pruned.
+    replaces: str | None = None
+    queued: float | None = None  # while it waits its turn among its flow's runs; the lowest goes first
+    throttled: bool = Field(default=False, sa_column_kwargs={"server_default": false()})  # it is one of many recovered
 
 
 class EventRow(Row, table=True):

@@ -56,6 +56,7 @@ class DeliveryRow(Row, table=True):
     recipient: str | None = None  # in a mailbox's queue: an account's name, or an invited address
     is_invitation: bool = False
     is_reminder: bool = False
+    alert: str | None = None  # about the flow's monthly budget, which the run's spending has set off
 
 
 class SeenMessageRow(Row, table=True):
