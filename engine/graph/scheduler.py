@@ -100,7 +100,7 @@ class Scheduler:
         return visits
 
     def withdraw_if_reversed(self, node: str) -> bool:
-        """Cancel a visit whose approval has been reversed, so that it sends nothing. Its work must not have begun."""
+        """Cancel a visit whose approval has been reversed, so that it sends nothing. The caller stops its work."""
         visit = self._live[node]
         if self.is_legacy or not (gate := self.ledger.reversed_gate(visit.lineage)):
             return False

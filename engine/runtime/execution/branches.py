@@ -6,6 +6,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
+from inspect import CORO_CREATED, getcoroutinestate
 from itertools import count
 from typing import Generic, TypeVar
 
@@ -28,6 +29,7 @@ class BranchGroup(Generic[T]):
         self.suspended: dict[T, Suspended] = {}
         self._queued: deque[T] = deque()
         self._tasks: dict[T, asyncio.Task[None]] = {}
+        self._restarting: set[T] = set()
         self._by_interrupt: dict[str, T] = {}
         self._timers: list[tuple[float, int, T]] = []  # a heap
         self._numbers = count()
@@ -39,6 +41,18 @@ class BranchGroup(Generic[T]):
         """Start another branch, while `run` is under way."""
         self._queued.append(item)
         self._start_one()
+
+    def unfinished(self) -> list[T]:
+        """The items whose branches are running, queued or suspended."""
+        return [*self._tasks, *self._queued, *self.suspended]
+
+    def restart(self, item: T) -> None:
+        """Abandon what a branch is doing or waiting for, and call `work` for it again."""
+        if self.suspended.pop(item, None):
+            self.add(item)
+        elif (task := self._tasks.get(item)) and getcoroutinestate(task.get_coro()) != CORO_CREATED:  # pyright: ignore[reportArgumentType]
+            self._restarting.add(item)
+            task.cancel()
 
     def stop(self) -> None:
         """Cancel the other branches at once, so that none begins anything new."""
@@ -96,6 +110,11 @@ class BranchGroup(Generic[T]):
             await self._work(item)
         except Suspended as suspension:
             self._suspend(item, suspension.with_traceback(None))  # its frames would keep the whole unwound step alive
+        except asyncio.CancelledError:
+            if item not in self._restarting:
+                raise
+            self._restarting.remove(item)
+            self._queued.append(item)
         except (Exception, Rejected, Halted) as error:
             self._error = self._error or error
             self.stop()

@@ -1,7 +1,7 @@
 """Runs a graph: starts what the scheduler says is ready, and tells it what has finished."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,8 +11,9 @@ from engine import limits
 from engine.errors import StepError
 from engine.graph.lineage import Lineage
 from engine.graph.scheduler import RefusedToken, Scheduler, Visit, combine_inputs
-from engine.runtime.definition.node import FAILED, StepOutcome
+from engine.runtime.definition.node import FAILED, REJECTED, StepOutcome
 from engine.runtime.execution.branches import BranchGroup
+from engine.runtime.execution.rejections import raise_if_rejected
 from engine.runtime.execution.scope import Scope
 from engine.runtime.execution.step import ExecutionContext, Step
 from engine.runtime.execution.step_executor import execute_step, replay_step
@@ -33,6 +34,7 @@ class _Branch:
     """A line of steps that share one task. If it is suspended, `step` is where it goes on."""
 
     step: Step | None
+    is_withdrawn: bool = False  # the approval of its step's input was reversed
 
 
 class GraphExecutor:
@@ -51,7 +53,7 @@ class GraphExecutor:
     async def run(self) -> JsonValue:
         """The graph's output. Raises StepError, Rejected or Suspended."""
         try:
-            await self._branches.run(map(_Branch, await self._replay()))
+            await self._branches.run(await self._replay())
         finally:
             del self._branches  # it refers back to this, and the whole run would wait for the garbage collector
         output = self._scheduler.output()
@@ -59,7 +61,7 @@ class GraphExecutor:
         _check_combined_size(output, "The output", None)
         return combine_inputs(output)
 
-    async def _replay(self) -> list[Step]:
+    async def _replay(self) -> list[_Branch]:
         """Pass over the steps that the journal has finished, and give those that are ready after them.
 
         They are replayed in the journal's order, before anything new gets a turn. So a resume makes the same choices as
@@ -67,36 +69,57 @@ class GraphExecutor:
         """
         finished, scheduler = self._history.finished, self._scheduler
         replays: list[tuple[int, Step]] = []
-        unfinished = []
+        unfinished: list[_Branch] = []
         while True:
             for step in self._take_ready_steps():
                 if step.path in finished:
                     heapq.heappush(replays, (finished[step.path]["seq"], step))
                 else:
-                    unfinished.append(step)
+                    unfinished.append(_Branch(step))
             if scheduler.is_legacy and not (replays and replays[0][0] < self._history.upgraded_at):
                 scheduler.leave_legacy_mode()
             elif replays:
                 _, step = heapq.heappop(replays)
                 self._finish_node(step.node.id, outcome := replay_step(step))
-                if outcome.rejected_by:  # a fork inherits a no that came after the step that it runs again
-                    unfinished = [step for step in unfinished if self._keep_or_withdraw(step)]
+                if outcome.rejected_by:
+                    self._withdraw_reversed(unfinished)
                 await self._context.throttle.yield_if_due()
             else:
                 return unfinished
 
-    def _keep_or_withdraw(self, step: Step) -> bool:
-        """Withdraw a step that has not started, if its approval was reversed. Returns whether it is kept."""
-        return step.path in self._history.started or not self._scheduler.withdraw_if_reversed(step.node.id)
-
     async def _run_branch(self, branch: _Branch) -> None:
         """Run a branch. It continues with the first step that it makes ready, so a chain needs only one task."""
         while step := branch.step:
+            if branch.is_withdrawn:
+                return await self._close_withdrawn(step)
             node = step.node.id
-            self._finish_node(node, await execute_step(step, has_failed_edge=self._topology.is_wired(node, FAILED)))
+            outcome = await execute_step(step, has_failed_edge=self._topology.is_wired(node, FAILED))
+            if branch.is_withdrawn:  # its kind has ignored the cancellation
+                return None
+            self._finish_node(node, outcome)
+            if outcome.rejected_by:
+                self._withdraw_reversed(other for other in self._branches.unfinished() if other is not branch)
             branch.step, *others = self._take_ready_steps() or [None]
             for other in others:
                 self._branches.add(_Branch(other))
+
+    def _withdraw_reversed(self, branches: Iterable[_Branch]) -> None:
+        """Stop those of the branches whose step works on a value that has just lost its approval."""
+        for branch in branches:
+            if branch.step and not branch.is_withdrawn and self._scheduler.withdraw_if_reversed(branch.step.node.id):
+                branch.is_withdrawn = True
+                self._branches.restart(branch)
+
+    async def _close_withdrawn(self, step: Step) -> None:
+        """Record a withdrawn step as cancelled, if it had started. A rejection inside it still counts."""
+        if not self._history.is_open(step.path):
+            return
+        try:
+            await raise_if_rejected(step.journal, step.path)
+        except Rejected:
+            if not self._topology.is_wired(step.node.id, REJECTED):
+                raise
+        step.journal.cancel_step(step.path)
 
     def _take_ready_steps(self) -> list[Step]:
         steps = list(map(self._step_for, self._scheduler.start_ready_visits()))

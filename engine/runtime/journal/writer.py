@@ -108,11 +108,16 @@ class Journal:
 
     def cancel_open_steps(self, inside: str = "") -> None:
         """Close the steps that a failure, a stop or a race has left unfinished, innermost first."""
-        for path, start in list(self.history.open.get(inside, {}).items()):
-            self.cancel_open_steps(inside=path)
-            place = {name: start[name] for name in ("node", "path", "within") if name in start}
-            error = {"type": "cancelled", "node": start.node, "message": "Stopped before it finished."}
-            self.append("node_end", **place, error=error)
+        for path in list(self.history.open.get(inside, ())):
+            self.cancel_step(path)
+
+    def cancel_step(self, path: str) -> None:
+        """Close an open step as cancelled, after those inside it."""
+        self.cancel_open_steps(inside=path)
+        start = self.history.started[path]
+        place = {name: start[name] for name in ("node", "path", "within") if name in start}
+        error = {"type": "cancelled", "node": start.node, "message": "Stopped before it finished."}
+        self.append("node_end", **place, error=error)
 
     def is_suspension_over(self, suspension: Suspended) -> bool:
         """Whether a suspension has ended: its time has come, or one of its interrupts is decided."""

@@ -17,6 +17,7 @@ from tests.support.approval_property.oracle import Violation
 from tests.support.approval_property.trial import Trial
 
 RARE_SHAPES = [13347, 24321, 94821]  # seeds of flows that few others are like, such as a cycle entered beside its head
+REVERSED_DURING_A_MAP = 67407
 RARE_FORKS = [100040, 100993, 101644]  # an edit that is rejected, and a step whose yes was reversed after it ran
 CAUGHT_SOON = 16  # the seed from which a store that miscounts is soonest found out
 
@@ -33,7 +34,8 @@ def exercised(seeds, run, has_rules=True):
 
 
 def test_it_holds_for_random_flows_and_decisions():
-    seen = exercised(range(500), Trial.in_memory) + exercised(RARE_SHAPES, Trial.in_memory, has_rules=False)
+    seen = exercised([*range(500), REVERSED_DURING_A_MAP], Trial.in_memory)
+    seen += exercised(RARE_SHAPES, Trial.in_memory, has_rules=False)
     assert seen["guarded steps in flows with no warning"] > 100
     assert min(seen["choices"], seen["edits that withdrew a yes"]) > 50
     assert seen["values refused"] > 0

@@ -1,7 +1,14 @@
-"""The rule under "Approvals" in docs/flow-format.md, by example."""
+"""The rule under "How long an approval holds" in docs/approvals.md, by example."""
+
+import asyncio
+from contextlib import aclosing
 
 import pytest
 
+from engine.runs.decisions import Decision
+from engine.runs.runner import Runner
+from engine.runtime.definition.tools import toolbox
+from engine.store import open_store
 from tests.support.flows import approval, call, flow, node, pipeline, raw, router, started, text
 
 TWO_SIGN_OFFS = (
@@ -116,3 +123,49 @@ def test_a_sub_flow_that_handles_a_no_or_a_failure_does_not_guard_what_follows(i
 def test_a_sub_flow_that_asks_again_after_a_no_does():
     flows = {"in": raw([text("a"), approval("ok")], "start>a>ok.approved>end ok.rejected>a")}
     assert warnings([node("flow", "s", flow="in"), call("pay", "note")], flows=flows) == []
+
+
+def ends_of(run, *nodes):
+    ends = [event for event in run.events() if event.type == "node_end" and event.node in nodes]
+    return [(end.node, end["error"]["type"] if "error" in end else "done") for end in ends]
+
+
+def test_a_rejection_stops_a_node_that_waits_with_the_value_that_had_been_approved():
+    nodes = [approval("ok"), pipeline("work", approval("inner"), text("pay")), approval("last")]
+    run = flow(nodes, "start>ok.approved>work>end ok.approved>ok ok.rejected>last.approved>end").run("x")
+    run = decide(run, ok=True)
+    assert {interrupt.node for interrupt in run.interrupts} == {"ok", "inner"}
+    run = decide(run, ok="I was wrong")
+    assert [interrupt.node for interrupt in run.interrupts] == ["last"]
+    run = decide(run, last=True)  # which replays the rejection
+    assert (run.status, ends_of(run, "inner", "work")) == ("completed", [("inner", "cancelled"), ("work", "cancelled")])
+    assert "pay" not in started(run)
+    assert ['"ok" has since rejected' in notice for notice in run.notices] == [True]
+
+
+def test_a_rejection_stops_a_node_that_is_busy_with_the_value_that_had_been_approved(database):
+    busy, store = asyncio.Event(), open_store(database)
+
+    async def slow() -> str:
+        """Waits until it is cancelled."""
+        busy.set()
+        await asyncio.Event().wait()
+        return "late"
+
+    async def scene():
+        nodes = [approval("ok"), pipeline("work", call("slow", "slow"), text("pay"))]
+        runner = Runner(store, toolbox([slow]))
+        run = await runner.start(raw(nodes, "start>ok.approved>work>end ok.approved>ok ok.rejected>end"), "x")
+        first = await runner.wait(run)
+        await runner.decide(first.interrupts[0].id, Decision(decision="approve"))
+        async with aclosing(runner.watch(run)) as events:
+            second = await anext(event async for event in events if event.get("path") == "ok#2" and "id" in event)
+        await busy.wait()
+        await runner.decide(second["id"], Decision(decision="reject"))
+        result = await runner.wait(run)
+        await runner.close()
+        return result
+
+    result = asyncio.run(scene())
+    assert (result.status, result.output) == ("completed", {"value": "x", "comment": ""})
+    assert "pay" not in [event.get("node") for event in store.journal.read(result.run)]
