@@ -91,11 +91,12 @@ class GraphExecutor:
         """Run a branch. It continues with the first step that it makes ready, so a chain needs only one task."""
         while step := branch.step:
             if branch.is_withdrawn:
-                return await self._close_withdrawn(step)
+                await self._close_withdrawn(step)
+                return
             node = step.node.id
             outcome = await execute_step(step, has_failed_edge=self._topology.is_wired(node, FAILED))
             if branch.is_withdrawn:  # its kind has ignored the cancellation
-                return None
+                return
             self._finish_node(node, outcome)
             if outcome.rejected_by:
                 self._withdraw_reversed(other for other in self._branches.unfinished() if other is not branch)
