@@ -107,6 +107,7 @@ _REMEDIES = {
     "run": "`wayline runs` lists them.",
     "interrupt": "`wayline runs` lists what is waiting.",
     "table run": "Check the link.",
+    "dataset": "It may have been deleted.",
     "trigger": '"Use this flow" in the studio lists them.',
 }
 

@@ -24,6 +24,7 @@ DOCUMENT_PASSAGES = 100_000
 SOURCE_LENGTH = 500
 INDEXED_COLLECTIONS = 32  # whose search indexes one process keeps in memory
 EXACT_VECTORS = 50_000  # in a collection, above which FAISS clusters them if it is installed
+DATASET_BYTES = 30 * MEGABYTE  # of its cells, as JSON
 SKILL_BYTES = 1 * MEGABYTE
 NODES = 20_000
 NESTING = 30

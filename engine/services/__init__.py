@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from engine.services.collections import CollectionService
     from engine.services.connections import ConnectionService
     from engine.services.conversations import ConversationService
+    from engine.services.datasets import DatasetService
     from engine.services.files import FileService
     from engine.services.flows import FlowService
     from engine.services.groups import GroupService
@@ -125,6 +126,12 @@ class Services:
         from engine.services.tables import TableService
 
         return TableService(self._runner)
+
+    @cached_property
+    def datasets(self) -> DatasetService:
+        from engine.services.datasets import DatasetService
+
+        return DatasetService(self._store)
 
     @cached_property
     def connections(self) -> ConnectionService:

@@ -70,9 +70,10 @@ class Target(Enum):
     REQUEST = "interrupt"
     TABLE = "table run"
     TRIGGER = "trigger"
+    DATASET = "dataset"
 
 
-STUDIO, ANY_PROJECT, FLOW, RUN, REQUEST, TABLE, TRIGGER = Target
+STUDIO, ANY_PROJECT, FLOW, RUN, REQUEST, TABLE, TRIGGER, DATASET = Target
 
 
 class Unauthenticated(Forbidden):

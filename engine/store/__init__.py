@@ -12,6 +12,7 @@ from engine.store.announcements import AnnouncementStore
 from engine.store.audit import AuditStore
 from engine.store.collections.collection_store import CollectionStore
 from engine.store.connections import ConnectionStore
+from engine.store.datasets.dataset_store import DatasetStore
 from engine.store.db import limit_tables  # noqa: F401
 from engine.store.db.database import Database, resolve
 from engine.store.deliveries import DeliveryStore
@@ -60,6 +61,7 @@ class Store:
         self.interrupts = InterruptStore(database)
         self.connections = ConnectionStore(database)
         self.sign_ins = SignInStore(database)
+        self.datasets = DatasetStore(database)
         self.threads = ThreadStore(database)
         self.files = FileStore(database)
         self.accounts = AccountStore(database)

@@ -79,6 +79,10 @@ class FileStore:
         """The files in a schedule's input."""
         return list(self._find(_grants.c.holder == id, None).values())
 
+    def held_by(self, holder: str, ids: Collection[str] | None = None) -> dict[str, File]:
+        """The files of a dataset, by id. With `ids`, only those."""
+        return self._find(_grants.c.holder == holder, ids)
+
     def prune_expired(self) -> None:
         """Remove old uploads, and the files of schedules that are gone and of runs that were never stored."""
         has_expired = (_grants.c.expires < time.time()) & _grants.c.holder.not_in(select(col(TriggerRow.id)))
@@ -109,6 +113,14 @@ class FileStore:
         queries = [query] if ids is None else [query.where(_grants.c.file_id.in_(some)) for some in _in_groups(ids)]
         with self._database.transaction("read") as connection:
             return {row.id: StoredFile(self._database, *row) for one in queries for row in connection.execute(one)}
+
+
+def keep_files_for(connection: Connection, holder: str, ids: Collection[str]) -> None:
+    """Grant those of the files that are still stored, until `remove_files_of` names the holder."""
+    for some in _in_groups(ids):
+        pin = select(_files.c.id).where(_files.c.id.in_(some)).order_by(_files.c.id)
+        for id in connection.scalars(pin.with_for_update(read=True, key_share=True)).all():
+            connection.execute(_GRANT, {"holder": holder, "id": id, "expires": None})
 
 
 def remove_files_of(connection: Connection, run_ids: Collection[str]) -> None:

@@ -7,13 +7,14 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Select, delete, func, null, select
+from sqlalchemy import Connection, Select, delete, func, null, select, update
 from sqlmodel import Session, col
 
 from engine.errors import Conflict, NotFound, WaylineError, did_you_mean, no_such
 from engine.store.audit import record
 from engine.store.db.account_tables import GroupMemberRow, UserRow
 from engine.store.db.database import Database
+from engine.store.db.dataset_tables import datasets
 from engine.store.db.project_tables import GrantRow, ProjectConnectionRow, ProjectFlowRow, ProjectRow, project_flows
 from engine.store.db.tables import BatchRow, FlowRow, interrupts, runs
 from engine.store.db.team_tables import TriggerRow
@@ -99,6 +100,8 @@ class ProjectStore:
             ]:
                 if session.scalar(select(column).where(column.in_(held)).limit(1)):
                     raise Conflict(f'The project "{name}" still has {what}. {remedy}')
+            if session.scalar(select(datasets.c.id).where(datasets.c.project == name).limit(1)):
+                raise Conflict(f'The project "{name}" still has datasets. Delete them first.')
             if kept := session.scalar(select(ProjectConnectionRow).filter_by(project=name)):
                 raise Conflict(f'"{kept.name}" is kept to the project "{name}". Change that first.')
             for table in (GrantRow, ProjectFlowRow):
@@ -149,23 +152,27 @@ class ProjectStore:
             return dict(connection.execute(select(project_flows)).all())
 
     def locate(self, noun: str, id: str) -> Location:
-        """Where the flow, run, interrupt, table run or trigger with this id is."""
-        column, query = _OWNERS[noun]
+        """Where the flow, run, interrupt, table run, trigger or dataset with this id is."""
         if not id.isprintable():
             return Location(False, None, None, None)
         with self._database.transaction("read") as connection:
+            if noun == "dataset":  # which has a project of its own
+                found = connection.execute(select(datasets.c.project).where(datasets.c.id == id)).first()
+                return Location(found is not None, None, found.project if found else None, None)
+            column, query = _OWNERS[noun]
             found = connection.execute(query.where(column == id)).first()
             flow_id, started_by = found or (id if noun == "flow" else None, None)
             return Location(found is not None, flow_id, project_of(connection, flow_id), started_by)
 
     def move(self, flow_id: str, name: str | None, *, actor: str | None) -> None:
-        """Put a flow and its runs into a project, or with None into no project."""
+        """Put a flow, its runs and the datasets that hold those into a project, or with None into no project."""
         with self._database.write() as session:
             if not (flow := session.get(FlowRow, flow_id)):
                 raise no_such("flow", flow_id)
             session.exec(delete(ProjectFlowRow).where(col(ProjectFlowRow.flow_id) == flow_id))
             if name is not None:
                 session.add(ProjectFlowRow(flow_id=flow_id, project=(name := get_project(session, name))))
+            session.exec(update(datasets).where(datasets.c.flow_id == flow_id).values(project=name))
             record(session, actor, "moved the flow", flow.name, f"to the project {name}" if name else "to no project")
 
     def keep_connection_to(self, type_name: str, name: str, projects: Collection[str], *, actor: str | None) -> None:

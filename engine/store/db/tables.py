@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
-REVISION = "0013"
+REVISION = "0014"
 _IS_QUEUED = text("queued IS NOT NULL")
 
 

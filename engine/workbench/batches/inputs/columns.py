@@ -14,8 +14,16 @@ _BOOLEAN = TypeAdapter(bool)
 
 
 def values_of(sheet: Sheet, column: str, field: FlatSchema) -> list[JsonValue]:
-    """Convert a column's cells to the field's type. One that does not fit stays text, for the validator to refuse."""
-    cells: list[Any] = [row[column] for row in sheet.rows]
+    """Convert a column's texts to the field's type. One that does not fit stays text, for the validator to refuse.
+
+    A dataset may hold other values among its texts, and those stay as they are.
+    """
+    cells = [row[column] for row in sheet.rows]
+    converted = _convert(sheet, column, [cell if isinstance(cell, str) else "" for cell in cells], field)
+    return [new if isinstance(cell, str) else cell for cell, new in zip(cells, converted, strict=True)]
+
+
+def _convert(sheet: Sheet, column: str, cells: list[Any], field: FlatSchema) -> list[JsonValue]:
     check_for_errors(column, cells)
     types = field.types
     if "string" in types:

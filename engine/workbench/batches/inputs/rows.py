@@ -63,7 +63,7 @@ def _row_inputs(sheet: Sheet, field: FlatSchema, wanted: list[str], source: str)
         member = field.member(key)
         may_be_left_out = key in optional or (key not in names and "string" not in member.types)
         for made, row, value in zip(objects, sheet.rows, values_of(sheet, column, member), strict=True):
-            if row[column] or not may_be_left_out:
+            if row[column] != "" or not may_be_left_out:
                 made[key] = value
     return objects
 

@@ -1,0 +1,1 @@
+"""Datasets: saved tables of examples."""
