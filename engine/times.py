@@ -38,7 +38,7 @@ def current_time() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-def parse_time(value: object, zone: tzinfo = UTC) -> datetime:
+def parse_time(value: object, zone: tzinfo | None = UTC) -> datetime:
     """Read ISO 8601, a mail's date or a Unix time. One that has no offset is in `zone`. Raises ValueError."""
     moment = None
     if isinstance(value, str) and _UNIX_SECONDS.fullmatch(value.strip()):

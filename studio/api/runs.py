@@ -1,11 +1,13 @@
 """Routes on runs and on what they wait for."""
 
+from dataclasses import replace
 from typing import Annotated
 
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Depends, Header, Query, Response
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
 from sse_starlette import EventSourceResponse
 
+from engine.periods import parse_period
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt, Result, Status
 from engine.services import Principal
@@ -20,6 +22,8 @@ from studio.backend import services
 router = APIRouter(tags=["runs"], route_class=PooledRoute)
 
 Limit = Annotated[int, Query(ge=1, le=10_000)]
+Since = Annotated[str, Query(description="Started then or later: ISO 8601, a Unix time, or an age such as 24h or 7d.")]
+Until = Annotated[str, Query(description="Started before then.")]
 _SEQ_LIMIT = 2**53
 
 
@@ -70,19 +74,33 @@ async def start_run(
     return await _result_waiting_if_asked(principal, run, start)
 
 
+async def run_filter(
+    flow: Annotated[str, Query(description='A flow\'s id, or "unsaved:" and the name of one that is not saved.')] = "",
+    status: Status | None = None,
+    text: Annotated[str, Query(description="In the input, the output or the error.")] = "",
+    since: Since = "",
+    until: Until = "",
+    origin: Annotated[str, Query(description='How it began, such as "hand", "schedule" or "evaluation".')] = "",
+    node: Annotated[str, Query(description="The node at which it failed.")] = "",
+    cause: Annotated[str, Query(description="A `cause` from the overview's failures.")] = "",
+    needs_attention: Annotated[bool, Query(description="Failed, and neither rejected nor replaced.")] = False,
+    deciders: Annotated[str, Query(description="A `deciders` from what the overview says is waiting.")] = "",
+) -> Filter:
+    """The query parameters that choose runs."""
+    filter = Filter(flow, status or "", text, origin, node=node, cause=cause, deciders=deciders)
+    start, end = parse_period(since, until)
+    return replace(filter, since=start, until=end, needs_attention=needs_attention)
+
+
 @router.get("/runs", response_model=list[Result])
 async def list_runs(
     principal: Annotated[Principal, authorized_for(HistoryService.results)],
-    flow: str = "",
-    status: Status | None = None,
-    text: Annotated[str, Query(description="In the input, the output or the error.")] = "",
+    filter: Annotated[Filter, Depends(run_filter)],
     after: Annotated[str, Query(description="The last run of the page before.")] = "",
     limit: Limit = 100,
 ) -> Response:
     """Newest first. A large field holds a preview, and is named in `truncated`."""
-    return await json_list_response(
-        services().history.results(principal, Filter(flow, status or "", text), limit, after)
-    )
+    return await json_list_response(services().history.results(principal, filter, limit, after))
 
 
 @router.get("/runs/{id}")

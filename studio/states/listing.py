@@ -9,8 +9,8 @@ PAGE_SIZE = 50
 
 
 def filter_from_url(state: rx.State) -> Filter:
-    given = state.router.url.query_parameters
-    return Filter(given.get("flow", ""), given.get("status", ""), given.get("text", ""), given.get("origin", ""))
+    """Raises WaylineError for a period that cannot be read."""
+    return Filter.from_query(state.router.url.query_parameters)
 
 
 def url_with(state: rx.State, path: str, **params: str) -> str:

@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
-REVISION = "0014"
+REVISION = "0015"
 _IS_QUEUED = text("queued IS NOT NULL")
+INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 
 
 class Row(SQLModel):
@@ -53,6 +54,12 @@ class SnapshotRow(Row, table=True):
     document: str
 
 
+def _overview_index(name: str, condition: str, *columns: str) -> Index:
+    """An index that holds all that one of the overview's queries reads. A run enters it only when it ends or pauses."""
+    shared, where = ("created", "flow_id", "unsaved_name", "origin"), text(condition)
+    return Index(name, *shared, *columns, sqlite_where=where, postgresql_where=where)
+
+
 class RunRow(Row, table=True):
     """A run: how it was started, its latest result, and its lease."""
 
@@ -63,6 +70,8 @@ class RunRow(Row, table=True):
         Index("runs_by_thread", "thread_scope", "thread", "created"),
         Index("runs_by_status", "status", "created"),
         Index("one_run_per_row", "batch_id", "batch_row", unique=True),
+        _overview_index("runs_for_totals", "status <> 'running'", "status", "tokens", "cost"),
+        _overview_index("runs_for_failures", "status = 'failed'", "failed_node", "cause", "replaced_by"),
         Index("queued_runs", "flow_id", "throttled", "queued", sqlite_where=_IS_QUEUED, postgresql_where=_IS_QUEUED),
     )
 
@@ -103,6 +112,9 @@ class RunRow(Row, table=True):
     replaces: str | None = None
     queued: float | None = None  # while it waits its turn among its flow's runs; the lowest goes first
     throttled: bool = Field(default=False, sa_column_kwargs={"server_default": false()})  # it is one of many recovered
+    unsaved_name: str | None = None  # the beginning of `flow_name`, if it has no `flow_id`
+    failed_node: str | None = None  # these two count only while its status is failed
+    cause: str | None = None
 
 
 class EventRow(Row, table=True):
@@ -138,6 +150,7 @@ class InterruptRow(Row, table=True):
     expires: float | None = Field(default=None, index=True)  # only while it is open
     created: float
     for_visitor: bool = False  # it is put to the run's visitor, and so is in no inbox
+    deciders: str | None = None  # see `deciders_of`, in runs/filters.py
 
 
 class BatchRow(Row, table=True):

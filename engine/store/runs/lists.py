@@ -1,7 +1,6 @@
 """The long lists that people page through: runs, and requests with their decisions."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select, tuple_
@@ -10,8 +9,11 @@ from sqlmodel import col
 from engine.store.db.database import Database
 from engine.store.db.search import PhraseSearch, json_text
 from engine.store.db.tables import FlowRow, SnapshotRow, interrupts, runs
+from engine.store.runs.filters import Filter, flow_conditions, run_conditions
 from engine.store.runs.summaries import FLOW_NAME
-from engine.store.scopes import EVERYTHING, Scope
+from engine.store.scopes import Scope
+
+__all__ = ["Filter", "ListStore"]
 
 _EXCERPT = 400
 _FEW_RUNS = 2000  # so many are quicker to sort than to pick out from among all runs
@@ -26,17 +28,6 @@ _REQUESTS = select(
     *(interrupts.c[name] for name in ("id", "run_id", "seq", "created", "decided")),
     *(runs.c[name] for name in ("rehearsal", "origin", "forked_from")),
 ).select_from(interrupts.join(runs))
-
-
-@dataclass(frozen=True)
-class Filter:
-    """The criteria of a list. An empty field matches everything."""
-
-    flow: str = ""
-    status: str = ""  # a run's, or a decision's: approve, reject or answer
-    text: str = ""
-    origin: str = ""  # of a run; "hand" for those that have none
-    scope: Scope = EVERYTHING  # a service sets it, from its principal
 
 
 class ListStore:
@@ -89,11 +80,7 @@ class ListStore:
         self, query: Select[Any], filter: Filter, limit: int, after: str, before: str = ""
     ) -> Sequence[Row[Any]]:
         """Apply a filter to a query of runs, and read one page of it, newest first."""
-        query = query.where(
-            *filter.scope.conditions(runs.c.flow_id),
-            *([runs.c.flow_id == filter.flow] if filter.flow else []),
-            *([func.coalesce(runs.c.origin, "hand") == filter.origin] if filter.origin else []),
-        )
+        query = query.where(*run_conditions(filter))
         with self._database.transaction("read") as connection:
             narrowed = _narrowed_if_few(connection, filter.scope)
             status = runs.c.status.concat("") if narrowed else runs.c.status  # or SQLite prefers this one's index
@@ -112,7 +99,8 @@ class ListStore:
             interrupts.c.decided.is_not(None) if decided else interrupts.c.status == "open",
             ~interrupts.c.for_visitor,
             *filter.scope.conditions(runs.c.flow_id),
-            *([runs.c.flow_id == filter.flow] if filter.flow else []),
+            *flow_conditions(filter.flow),
+            *([interrupts.c.deciders == filter.deciders] if filter.deciders else []),
             *([decision == filter.status] if filter.status else []),
             *self._phrase_conditions(
                 filter.text,

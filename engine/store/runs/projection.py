@@ -14,6 +14,8 @@ from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
 from engine.store.db.tables import WITHDRAWN, RunRow, interrupts, runs
 from engine.store.deliveries import enqueue
+from engine.store.runs.causes import failure_columns
+from engine.store.runs.filters import deciders_of
 from engine.store.runs.threads import save_thread_state
 from engine.values import to_json
 
@@ -56,7 +58,7 @@ def project_session_ends(
     """Update the runs' rows from each `workflow_end` and the state of that moment, and return the rows."""
     changes = []
     for end, state in ends:
-        result = {"output": to_json(end["output"]), "error": to_json(end["error"])}
+        result = {"output": to_json(end["output"]), "error": to_json(end["error"]), **failure_columns(end["error"])}
         status = {"status": _status_after(connection, end), "wakes": end.get("until")}
         changes.append({"run": end["run"], "latest": None if state is None else to_json(state), **status, **result})
         if end["status"] == "failed":
@@ -110,6 +112,7 @@ def _open_interrupt(connection: Connection, event: Interrupt, size: int, for_vis
         request["invited_accounts"] = _invited_accounts(connection, event)
     preview = to_json(with_previews(request, limits.LISTED_BYTES)) if size > limits.LISTED_BYTES else None
     values = {**status, "seq": event["seq"], "request": to_json(request), "preview": preview}
+    values["deciders"] = deciders_of(event)
     this = interrupts.c.id == event["id"]
     approvals = {"approvals": to_json(request.get("approvals", []))}
     # A resumed run asks again, unless it has been answered. The yeses so far stand, if they are for the same value.

@@ -20,7 +20,7 @@ from engine.store.db.admission import DatabaseLocked
 from engine.store.db.bulk import insert_rows, lock_runs
 from engine.store.db.database import Database
 from engine.store.db.group_commit import GroupCommit
-from engine.store.db.tables import RunRow, SnapshotRow, runs
+from engine.store.db.tables import INDEXED_LENGTH, RunRow, SnapshotRow, runs
 from engine.store.runs.attempts import Attempt, attach_to_earlier_run, mark_delivered
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import insert_events
@@ -136,6 +136,8 @@ class StartStore:
             "batch_row": origin.row,
             "status": "running",
         }
+        if values["flow_id"] is None:
+            values["unsaved_name"] = values["flow_name"][:INDEXED_LENGTH]
         if origin.attempt:
             values["idempotency_key"] = origin.attempt.key_for(id)
         new, lease = _PendingRun(values, snapshot, origin.journal, queue), None if queue else Lease(id, 1)

@@ -1,0 +1,43 @@
+"""What the overview groups by: a failure's node and cause, an unsaved flow's name, and who may decide a request."""
+
+import json
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+from engine.store.runs.causes import failure_columns
+from engine.store.runs.filters import deciders_of
+
+revision = "0015"
+down_revision = "0014"
+
+_BATCH_SIZE = 200
+
+
+def upgrade() -> None:
+    for name in ("unsaved_name", "failed_node", "cause"):
+        op.add_column("runs", sa.Column(name, sa.String))
+    op.add_column("interrupts", sa.Column("deciders", sa.String))
+    op.execute("UPDATE runs SET unsaved_name = substr(flow_name, 1, 200) WHERE flow_id IS NULL")
+    _fill("runs", "failed", "error", failure_columns)
+    _fill("interrupts", "open", "request", lambda request: {"deciders": deciders_of(request)})
+    flow = ["created", "flow_id", "unsaved_name", "origin"]
+    for name, columns, condition in (
+        ("runs_for_totals", [*flow, "status", "tokens", "cost"], sa.text("status <> 'running'")),
+        ("runs_for_failures", [*flow, "failed_node", "cause", "replaced_by"], sa.text("status = 'failed'")),
+    ):
+        op.create_index(name, "runs", columns, sqlite_where=condition, postgresql_where=condition)
+
+
+def _fill(table: str, status: str, source: str, compute: Callable[[Any], Mapping[str, Any]]) -> None:
+    """In the rows of this status, set the columns that are computed from a column of JSON."""
+    connection = op.get_bind()
+    ids = connection.scalars(sa.text(f"SELECT id FROM {table} WHERE status = '{status}'")).all()
+    read = sa.text(f"SELECT id, {source} FROM {table} WHERE id IN :ids").bindparams(sa.bindparam("ids", expanding=True))
+    for start in range(0, len(ids), _BATCH_SIZE):
+        rows = connection.execute(read, {"ids": ids[start : start + _BATCH_SIZE]})
+        changes = [{**compute(json.loads(text)), "id": id} for id, text in rows]
+        assignments = ", ".join(f"{name} = :{name}" for name in changes[0] if name != "id")
+        connection.execute(sa.text(f"UPDATE {table} SET {assignments} WHERE id = :id"), changes)
