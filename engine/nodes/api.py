@@ -60,22 +60,21 @@ class Api(WebServiceNode):
             request = await asyncio.to_thread(build_request, operation, api.url, api.secret or None, arguments)
             return replace(request, as_file=self.as_file)
 
-        return await self._call(
-            step, {"api": self.api, "operation": self.operations[0], "arguments": step.input}, build
-        )
+        recorded = {"api": self.api, "operation": self.operations[0], "arguments": step.input}
+        return await self._call(step, recorded, build, read_only=step.is_contained and await self._is_get(step))
 
     async def own_tools(self, step: Step) -> list[Any]:
         async def listed() -> list[Any]:
             try:
                 api = await self._load_api(step)
             except StepError:
-                if not (self._is_sampled(step) and self.operations):
+                if not (self._is_sampled(step, read_only=True) and self.operations):
                     raise
                 anything = {"type": "object", "properties": {}}  # a rehearsal needs nothing to be set up
                 return [{"name": id, "description": "", "parameters": anything} for id in self.operations]
             return [operation.as_tool() for operation in await asyncio.to_thread(self._find_operations, api)]
 
-        return await step.once(f"tools of {self.id}", listed)
+        return await step.once(f"tools of {self.id}", listed, read_only=True)
 
     def narrowed_to(self, tool: str) -> Self:
         return self.model_copy(update={"operations": [tool]})
@@ -86,6 +85,12 @@ class Api(WebServiceNode):
 
     def summary(self) -> str:
         return f"{self.api}: {', '.join(self.operations) or 'all operations'}"
+
+    async def _is_get(self, step: Step) -> bool:
+        if self._is_sampled(step, read_only=True):  # a rehearsal needs nothing to be set up
+            return False
+        [operation] = await asyncio.to_thread(self._find_operations, await self._load_api(step))
+        return operation.method.upper() == "GET"
 
     async def _load_api(self, step: Step) -> connection.ApiConnection:
         try:

@@ -71,7 +71,9 @@ class Extract(Node):
                 raise StepError("file", f"{self.title} failed: {error}", is_permanent=True) from None
 
         options = self.model_dump(include={"shape", "numbers", "sheet", "delimiter"}, exclude_defaults=True)
-        return await step.effect("request", {"files": references, **options}, read, sample=self.sample, final=True)
+        return await step.effect(
+            "request", {"files": references, **options}, read, sample=self.sample, final=True, read_only=True
+        )
 
     async def _read_text(self, step: Step, files: list[File]) -> JsonValue:
         documents, texts, size = self._choose(step, files, can_extract, "document"), [], 0

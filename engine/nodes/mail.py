@@ -61,7 +61,7 @@ class Mail(Node):
     )
 
     async def run(self, step: Step) -> JsonValue:
-        if step.is_rehearsal and self.sample is not None:  # it may lack the values that the message is made of
+        if self.sample is not None and (step.is_rehearsal or not step.may_act):  # it may lack the message's values
             return await step.arender(self.sample)
         request = await step.amemoize("message", lambda: self._render_request(step))
         if not any(name in request for name in _RECIPIENT_FIELDS):  # it would have gone only to a robot

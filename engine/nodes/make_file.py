@@ -58,7 +58,7 @@ class MakeFile(Node):
             except WaylineError as error:
                 raise StepError("file", f"{self.title} failed: {error}", is_permanent=True) from None
 
-        return await step.effect("request", {"name": name, "content": content}, write, final=True)
+        return await step.effect("request", {"name": name, "content": content}, write, final=True, read_only=True)
 
     def _syntax(self, name: str) -> Syntax:
         if not isinstance(self.content, str):

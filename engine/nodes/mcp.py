@@ -1,5 +1,6 @@
 """The `mcp` kind, which lists or calls the tools of an MCP server."""
 
+from collections.abc import Awaitable
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue
@@ -7,6 +8,7 @@ from pydantic import Field, JsonValue
 from engine import limits
 from engine.connectors.mcp.connection import McpServer
 from engine.errors import StepError
+from engine.runtime.definition.fields import ADVANCED, Template
 from engine.runtime.definition.node import Node
 from engine.runtime.execution.step import Step
 
@@ -27,6 +29,9 @@ class Mcp(Node):
     kind: Literal["mcp"] = "mcp"
     server: Annotated[str, McpServer.reference()] = Field(description="A server from Settings.")
     tools: list[str] = Field(default=[], description="The tools to offer. Left empty, all are.")
+    sample: Annotated[Template, ADVANCED] = Field(
+        default=None, description="With this, a rehearsal calls no tool, and gives it."
+    )
 
     async def run(self, step: Step) -> JsonValue:
         if len(self.tools) != 1:
@@ -35,7 +40,15 @@ class Mcp(Node):
             raise StepError("mcp", f'{self.title} needs an object of arguments for "{self.tools[0]}". Set its "input".')
         call: JsonValue = {"server": self.server, "tool": self.tools[0], "arguments": step.input}
         connectors = step.context.connectors
-        return await step.effect("request", call, lambda call, _: connectors.call_mcp_tool(**call), final=True)
+        is_sampled = step.is_rehearsal and self.sample is not None  # which needs no server
+        reads = (
+            step.is_contained and not is_sampled and await connectors.is_mcp_tool_read_only(self.server, *self.tools)
+        )
+
+        def send(call: Any, _key: str) -> Awaitable[JsonValue]:
+            return connectors.call_mcp_tool(**call)
+
+        return await step.effect("request", call, send, sample=self.sample, final=True, read_only=reads)
 
     async def own_tools(self, step: Step) -> list[Any]:
         async def listed() -> list[Any]:
@@ -47,7 +60,7 @@ class Mcp(Node):
                 )
             return [tool for tool in tools if not self.tools or tool["name"] in self.tools]
 
-        return await step.once(f"tools of {self.id}", listed)
+        return await step.once(f"tools of {self.id}", listed, read_only=True)
 
     def narrowed_to(self, tool: str) -> Self:
         return self.model_copy(update={"tools": [tool]})

@@ -38,7 +38,9 @@ class Retrieve(Node):
         if self.rerank and not step.is_rehearsal:
             search["rerank"] = self.rerank
         connectors = step.context.connectors
-        return await step.effect("request", search, lambda search, _: connectors.search(**search), final=True)
+        return await step.effect(
+            "request", search, lambda search, _: connectors.search(**search), final=True, read_only=True
+        )
 
     def summary(self) -> str:
         return f"From {self.collection}{', reranked' if self.rerank else ''}"

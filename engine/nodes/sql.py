@@ -1,19 +1,20 @@
 """The `sql` kind, which queries a database."""
 
 from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue
 
 from engine import limits
 from engine.connectors.databases.connection import DatabaseConnection
-from engine.connectors.databases.queries import InspectionRequest, Query, QueryError
+from engine.connectors.databases.queries import InspectionRequest, Query, QueryError, WriteRefused
 from engine.connectors.databases.statements import SYNTAXES, Statement
 from engine.errors import Problem, StepError, StoreError, WaylineError, did_you_mean
 from engine.files import is_reference
 from engine.runtime.definition.fields import ADVANCED, MULTILINE, Template, Templates
 from engine.runtime.definition.node import OUT, Node
+from engine.runtime.execution.effects import refuse_to_act
 from engine.runtime.execution.step import Step
 from engine.values import shorten
 
@@ -58,7 +59,8 @@ class Sql(Node):
         def send(request: Any, key: str) -> Awaitable[JsonValue]:
             return self._send(step, request["query"], request.get("params", {}), key)
 
-        return await step.effect("request", request, send, sample=self.sample, final=True)
+        reads = step.is_contained and self._may_only_read()
+        return await step.effect("request", request, send, sample=self.sample, final=True, read_only=reads)
 
     async def own_tools(self, step: Step) -> list[Any] | None:
         if self._has_query:
@@ -68,7 +70,7 @@ class Sql(Node):
             with self._as_step_error():
                 return await (await self._connection(step)).inspect(InspectionRequest("schema"))
 
-        schema = "" if self._is_sampled(step) else await step.once(f"schema of {self.id}", read_schema)
+        schema = "" if self._is_sampled(step) else await step.once(f"schema of {self.id}", read_schema, read_only=True)
         usage = f"Run a read-only SQL query, and get up to {limits.SQL_TOOL_ROWS:,} rows."
         description = "\n\n".join(filter(None, [self.description or self.label, usage, schema]))
         return [{"name": self.id, "description": description, "parameters": _TOOL_PARAMETERS}]
@@ -110,7 +112,11 @@ class Sql(Node):
         return sorted(set.intersection(*readings).difference(self.params))[:10]
 
     def _is_sampled(self, step: Step) -> bool:
-        return step.is_rehearsal and self.sample is not None
+        return self.sample is not None and (step.is_rehearsal or not (step.may_act or self._may_only_read()))
+
+    def _may_only_read(self) -> bool:
+        """Whether it looks like a read. Only the database can tell that it is one."""
+        return not self._has_query or any(Statement(self.query, syntax).may_only_read for syntax in SYNTAXES)
 
     def _problem_messages(self, wired: set[str], missing: list[str]) -> Iterator[str]:
         if not self.database:
@@ -139,7 +145,13 @@ class Sql(Node):
         with self._as_step_error():
             connection = await self._connection(step)
             query = Query(text, await _with_file_bytes(step, params), key, self.timeout or limits.SQL_SECONDS, *size)
-            return await connection.send(query)
+            if step.may_act or connection.read_only:
+                return await connection.send(query)
+            with suppress(WriteRefused):
+                return await connection.model_copy(update={"read_only": True, "exactly_once": False}).send(query)
+        if self.sample is None:
+            refuse_to_act(step, "write to its database", 'Give it a "sample"')
+        return await step.arender(self.sample)
 
     async def _connection(self, step: Step) -> DatabaseConnection:
         connection = await step.connection(DatabaseConnection, self.database)

@@ -8,7 +8,7 @@ from pydantic import Field, JsonValue
 from engine import limits
 from engine.errors import Problem, did_you_mean
 from engine.runtime.definition.converters import to_function_name
-from engine.runtime.definition.fields import TOOL, Templates, converted
+from engine.runtime.definition.fields import ADVANCED, TOOL, Template, Templates, converted
 from engine.runtime.definition.node import Node
 from engine.runtime.definition.tools import Toolbox
 from engine.runtime.execution.step import Step
@@ -30,6 +30,9 @@ class Tool(Node):
         converter=to_function_name, description="The name of a function that has @tool."
     )
     args: Templates = Field(default={}, title="Arguments", description="With none, the input is its first argument.")
+    sample: Annotated[Template, ADVANCED] = Field(
+        default=None, description="With this, a rehearsal calls no tool, and gives it."
+    )
 
     async def run(self, step: Step) -> JsonValue:
         function = step.context.tools[self.tool]
@@ -38,7 +41,7 @@ class Tool(Node):
             if self.args
             else dict.fromkeys(function.first_parameter, step.input)
         )
-        return await call_tool(step, function, arguments)
+        return await call_tool(step, function, arguments, self.sample)
 
     def tool_problems(self, tools: Toolbox) -> Iterator[Problem]:
         if not (function := tools.get(self.tool)):

@@ -116,8 +116,10 @@ class Runner:
         needs_model = not (validate_model(model) or rehearse) and plan.needs_default_model
         if needs_model and await asyncio.to_thread(FlowConnections(self.store, flow_id).default_model) is None:
             raise WaylineError(NO_MODEL)
-        if plan.needs_accounts and not await asyncio.to_thread(self.store.accounts.exist):
+        if plan.needs_accounts and not origin.containment and not await asyncio.to_thread(self.store.accounts.exist):
             raise WaylineError(plan.needs_accounts)
+        if origin.containment and thread is not None:
+            raise WaylineError("A run that acts on nothing cannot add to a thread. Start it without one.")
         id, thread = new_run_id(), _validate_thread(thread)
         if files:
             await asyncio.to_thread(self.store.files.grant, id, files)

@@ -37,6 +37,7 @@ class ModelResponse:
     reasoning: str = ""  # what the model thought on the way, which is no part of the message's content
     is_estimate: bool = False  # the server did not count the tokens
     fallback_cause: str = ""  # why `model` answered in place of the one that was asked
+    is_shared: bool = False  # another run made the same call, and paid for it
 
 
 class ModelError(StepError):

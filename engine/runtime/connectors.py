@@ -82,6 +82,10 @@ class Connectors(ChatClient, Protocol):
         """The server's tools. Each has `name`, `description` and `parameters`."""
         ...
 
+    async def is_mcp_tool_read_only(self, server: str, tool: str) -> bool:
+        """Whether the server marks the tool as one that changes nothing."""
+        ...
+
     async def call_mcp_tool(self, server: str, tool: str, arguments: dict[str, Any]) -> JsonValue: ...
 
     async def load_connection(self, of_type: type[C], name: str) -> C:

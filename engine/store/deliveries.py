@@ -134,9 +134,9 @@ def enqueue(connection: Connection, event: Interrupt | WorkflowEnd) -> None:
     if not (is_announced or senders.exist):
         return
     run = connection.execute(
-        select(runs.c.rehearsal, runs.c.origin, runs.c.flow_id).where(runs.c.id == event["run"])
+        select(runs.c.rehearsal, runs.c.origin, runs.c.flow_id, runs.c.containment).where(runs.c.id == event["run"])
     ).one()
-    if run.rehearsal or run.origin == "trial":
+    if run.rehearsal or run.containment or run.origin == "trial":
         return
     about = {"run_id": event["run"], "seq": event["seq"], "interrupt_id": event.get("id")}
     add(connection, senders.channels(run.flow_id, "on_waiting" if is_waiting else "on_failure"), now, **about)

@@ -24,6 +24,7 @@ class ScriptedMcpServer(LoopbackServer):
         self.tools, self.answer = {"look": {"type": "object"}}, lambda name, arguments: says("seen")
         self.page_size, self.streams, self.required_headers = 100, False, {}
         self.requests, self.session = [], None
+        self.extras = {}  # more fields of a tool, by its name
         self.oauth = None  # an OAuthServer whose tokens it requires
         self.serve_in_background()
 
@@ -38,6 +39,7 @@ class ScriptedMcpServer(LoopbackServer):
         if method == "tools/list":
             end = (start := int(params.get("cursor", 0))) + self.page_size
             tools = [{"name": name, "inputSchema": schema} for name, schema in self.tools.items()]
+            tools = [tool | self.extras.get(tool["name"], {}) for tool in tools]
             return {"tools": tools[start:end], **({"nextCursor": str(end)} if end < len(tools) else {})}
         if method == "tools/call":
             return self.answer(params["name"], params.get("arguments"))

@@ -10,7 +10,14 @@ from typing import Any
 
 from engine import limits
 from engine.connectors.databases.inspection import connection_test_report, describe_schema
-from engine.connectors.databases.queries import OUT_OF_MEMORY, DatabaseTarget, InspectionRequest, Query, QueryError
+from engine.connectors.databases.queries import (
+    OUT_OF_MEMORY,
+    DatabaseTarget,
+    InspectionRequest,
+    Query,
+    QueryError,
+    WriteRefused,
+)
 from engine.connectors.databases.rows import ResultTooLarge
 from engine.connectors.databases.session import DriverSession, as_sentence
 from engine.connectors.databases.transactions import prune_if_due, run_query
@@ -87,7 +94,7 @@ class _Server(threading.Thread):
 
     def _as_query_error(self, error: Exception) -> QueryError:
         if isinstance(error, QueryError):
-            return QueryError(error.message, error.is_transient)
+            return (WriteRefused if isinstance(error, WriteRefused) else QueryError)(error.message, error.is_transient)
         if self._session and isinstance(error, self._session.driver_error):
             return self._session.to_query_error(error)
         if isinstance(error, MemoryError):

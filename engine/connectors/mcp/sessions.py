@@ -28,10 +28,16 @@ class McpSessions:
         self._clients: dict[str, _Connecting] = {}
         self._connection_tasks: list[asyncio.Task[None]] = []
         self._closing = asyncio.Event()
+        self._read_only: dict[str, set[str]] = {}  # by server
 
     async def tools(self, name: str) -> list[Any]:
-        server, tools = await self._request(name, f'The MCP server "{name}" did not list its tools', Client.list_tools)
-        return await asyncio.to_thread(_tool_definitions, server, tools)
+        return await asyncio.to_thread(_tool_definitions, *await self._list(name))
+
+    async def read_only_tools(self, name: str) -> set[str]:
+        """The names of the server's tools that have `readOnlyHint`."""
+        if name not in self._read_only:
+            await self._list(name)
+        return self._read_only[name]
 
     async def call(self, name: str, tool: str, arguments: dict[str, Any]) -> tuple[JsonValue, list[File]]:
         """A tool's result, and the files that it refers to."""
@@ -45,6 +51,11 @@ class McpSessions:
             _, slow = await asyncio.wait(self._connection_tasks, timeout=5)
             for task in slow:
                 task.cancel()
+
+    async def _list(self, name: str) -> tuple[McpServer, list[Any]]:
+        server, tools = await self._request(name, f'The MCP server "{name}" did not list its tools', Client.list_tools)
+        self._read_only[name] = {tool.name for tool in tools if tool.annotations and tool.annotations.read_only_hint}
+        return server, tools
 
     async def _request(
         self, name: str, failed: str, request: Callable[[Client], Awaitable[T]], *, may_resend: bool = True

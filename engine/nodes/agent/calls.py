@@ -134,4 +134,4 @@ async def _with_file_references(step: Step, arguments: dict[str, Any], ids: set[
         files = await step.context.connectors.files.find(ids)
         return {id: file.as_json() for id, file in files.items()}
 
-    return expand_ids(arguments, await step.once("files", find))
+    return expand_ids(arguments, await step.once("files", find, read_only=True))

@@ -50,29 +50,32 @@ class WebServiceNode(Node):
             response = page["result"]
         return {"response": response}
 
-    def _is_sampled(self, step: Step) -> bool:
-        return step.is_rehearsal and self.sample is not None
+    def _is_sampled(self, step: Step, *, read_only: bool) -> bool:
+        return self.sample is not None and (step.is_rehearsal or not (read_only or step.may_act))
 
-    async def _call(self, step: Step, recorded: Any, build: BuildRequest) -> JsonValue:
+    async def _call(self, step: Step, recorded: Any, build: BuildRequest, *, read_only: bool) -> JsonValue:
         """The step's result. `recorded` stands for the request in a saved test, and `build` makes it in an effect.
 
         A response's status and headers are recorded only if the node reads them.
         """
-        if self._is_sampled(step) or not (self.next or self.items or await self._reads_response()):
+        if self._is_sampled(step, read_only=read_only) or not (self.next or self.items or await self._reads_response()):
 
             async def fetch_body(_recorded: JsonValue, key: str) -> JsonValue:
                 return (await _send(step, await build(), key))["body"]
 
-            return await step.effect("request", recorded, fetch_body, sample=self.sample, final=True)
+            return await step.effect(
+                "request", recorded, fetch_body, sample=self.sample, final=True, read_only=read_only
+            )
+        fetch_page = partial(self._fetch_page, step, recorded, build, read_only)
         if self.next or self.items:
-            return await self._collect_items(step, recorded, build)
-        return (await self._fetch_page(step, 1, recorded, build, {}))["body"]
+            return await self._collect_items(step, fetch_page)
+        return (await fetch_page(1, {}))["body"]
 
-    async def _collect_items(self, step: Step, recorded: Any, build: BuildRequest) -> JsonValue:
+    async def _collect_items(self, step: Step, fetch_page: Callable[[int, PageLink], Awaitable[Any]]) -> JsonValue:
         collected: list[JsonValue] = []
         link, size = {}, 0
         for number in range(1, self.max_pages + 1):
-            response = await self._fetch_page(step, number, recorded, build, link)
+            response = await fetch_page(number, link)
             collected += (items := await self._items_of(step, number, response))
             if (size := size + size_of(items)) > limits.VALUE_BYTES:
                 message = f'The list that {self.title} collects {TOO_LARGE}. Ask for less, or keep less with "items".'
@@ -83,7 +86,9 @@ class WebServiceNode(Node):
         message = f"{self.title} has more than {self.max_pages:,} pages. Raise its max_pages, or ask for less."
         raise StepError("http", f'{message} On the last page, "next" must give nothing.', is_permanent=True)
 
-    async def _fetch_page(self, step: Step, number: int, recorded: Any, build: BuildRequest, link: PageLink) -> Any:
+    async def _fetch_page(
+        self, step: Step, recorded: Any, build: BuildRequest, read_only: bool, number: int, link: PageLink
+    ) -> Any:
         """One page's response. Each is an effect of its own, so a resume or a retry goes on where it stopped."""
 
         async def fetch(_recorded: JsonValue, key: str) -> JsonValue:
@@ -94,7 +99,8 @@ class WebServiceNode(Node):
                 message = f"{self.title} timed out after {limits.HTTP_SECONDS} s on page {number}."
                 raise StepError("timeout", f"{message} Give it a timeout, if that is too short.") from None
 
-        return await step.effect(f"page {number}", recorded | ({"page": link} if link else {}), fetch)
+        request = recorded | ({"page": link} if link else {})
+        return await step.effect(f"page {number}", request, fetch, read_only=read_only)
 
     async def _items_of(self, step: Step, number: int, response: Any) -> list[JsonValue]:
         template = rendering.as_template(self.items or "response.body")

@@ -81,6 +81,9 @@ class LiveConnectors:
     async def list_mcp_tools(self, server: str) -> list[Any]:
         return await self._sessions.tools(server)
 
+    async def is_mcp_tool_read_only(self, server: str, tool: str) -> bool:
+        return tool in await self._sessions.read_only_tools(server)
+
     async def call_mcp_tool(self, server: str, tool: str, arguments: dict[str, Any]) -> JsonValue:
         value, files = await self._sessions.call(server, tool, arguments)
         await self.files.save(files)

@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from engine.connectors.mail.connection import Mailbox
 from engine.errors import StepError
 from engine.flow.document import Document
+from engine.runs.containment.executor import execute_contained
 from engine.runs.deciders import Deciders
 from engine.runs.plans import document_of
 from engine.runs.streaming.event_bus import EventBus
@@ -135,7 +136,7 @@ class RunSession:
             journal.append("workflow_start", rehearsal=run.rehearsal, **beginning)
             if history.empty_sessions > 1:
                 await journal.commit()  # so that it is counted, even if this session dies too
-            end = (not is_new and await self._apply_signals()) or refusal or await self._execute(execution, document)
+            end = (not is_new and await self._apply_signals()) or refusal or await self._execute(execution, start)
             if end["status"] in ("failed", "cancelled"):
                 journal.cancel_open_steps()
             result = {"status": None, "output": None, "error": None, **end}
@@ -192,10 +193,11 @@ class RunSession:
         if await self._apply_signals():
             self.wake()
 
-    async def _execute(self, execution: ExecutionContext, document: Document) -> RunEnding:
+    async def _execute(self, execution: ExecutionContext, start: LoadedRun) -> RunEnding:
         """Execute the graph until it ends, a signal stops it, or the journal cannot be stored."""
         journal = execution.journal
-        executing = asyncio.create_task(execute_flow(execution, document))
+        execute = partial(execute_contained, self._store, start.run) if start.run.containment else execute_flow
+        executing = asyncio.create_task(execute(execution, start.document))
         stopping = asyncio.create_task(self._wait_for_stop())
         try:
             await asyncio.wait([executing, stopping, journal.write_error], return_when=asyncio.FIRST_COMPLETED)

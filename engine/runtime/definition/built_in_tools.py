@@ -3,10 +3,11 @@
 import re
 
 from engine.errors import StepError
-from engine.runtime.definition.tools import Toolbox, toolbox
+from engine.runtime.definition.tools import Toolbox, tool, toolbox
 from engine.templates import rendering
 
 
+@tool(read_only=True)
 def calculate(expression: str) -> float:
     """Work out an arithmetic expression, such as (17 + 4) * 1.5 ** 2."""
     if not re.fullmatch(r"[\d\s.+\-*/%()]+", expression):

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from functools import cached_property, lru_cache, update_wrapper
+from functools import cached_property, lru_cache, partial, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar, get_type_hints, overload
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, PydanticUserError, ValidationError, create_model
@@ -27,11 +27,11 @@ class ToolFunction(Generic[P, R]):
     Calling it calls the function.
     """
 
-    def __init__(self, function: Callable[P, R], name: str | None = None) -> None:
+    def __init__(self, function: Callable[P, R], name: str | None = None, *, read_only: bool = False) -> None:
         if not (name or hasattr(function, "__name__")):
             raise WaylineError(f"{shorten(repr(function))} is not a named function. Call it from one that has a def.")
         update_wrapper(self, function)
-        self.function, self.name = function, name or function.__name__
+        self.function, self.name, self.read_only = function, name or function.__name__, read_only
         self.is_async = inspect.iscoroutinefunction(function)
         try:
             self._hints = get_type_hints(function, include_extras=True)
@@ -115,10 +115,11 @@ Tools = Iterable[Callable[..., Any]]
 @overload
 def tool(function: Callable[P, R], /) -> ToolFunction[P, R]: ...
 @overload
-def tool(*, name: str) -> Callable[[Callable[P, R]], ToolFunction[P, R]]: ...
-def tool(function: Any = None, /, *, name: str | None = None) -> Any:
-    """Let flows call this function, sync or async, by its name."""
-    return ToolFunction(function, name) if function else lambda function: ToolFunction(function, name)
+def tool(*, name: str | None = None, read_only: bool = False) -> Callable[[Callable[P, R]], ToolFunction[P, R]]: ...
+def tool(function: Any = None, /, *, name: str | None = None, read_only: bool = False) -> Any:
+    """Let flows call this function, sync or async, by its name. An evaluation calls it only if it is `read_only`."""
+    wrap = partial(ToolFunction, name=name, read_only=read_only)
+    return wrap(function) if function else wrap
 
 
 def as_tool_function(given: Callable[..., Any]) -> ToolFunction[..., Any]:

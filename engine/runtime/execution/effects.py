@@ -4,15 +4,17 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from pydantic import JsonValue
 
+from engine.errors import StepError
 from engine.runtime.journal.durable_step import DurableStep
-from engine.runtime.journal.signals import Suspended
+from engine.runtime.journal.signals import Halted, Suspended
 
 MAX_IN_PROCESS_SLEEP = 60  # seconds; for anything longer, the run pauses
 OBSERVED = "$"  # begins the key of each memo that `Step.observe` records
+CONTAINED = "contained"  # the type of the error of a run that may not act, and would have
 
 T = TypeVar("T")
 
@@ -42,10 +44,14 @@ class Effect:
     perform: Callable[[], Awaitable[Any]]  # gives a ModelResponse, a ToolResult, or JSON, to match
     sample: Callable[[], Awaitable[Any]] | None = None  # takes the place of `perform` in a rehearsal
     is_final: bool = False  # its result is the step's own
+    is_read_only: bool = False  # it changes nothing outside the run
 
 
 class EffectInterceptor:
     """Carries out a run's effects and waits. A subclass can answer for them instead, as a saved test's replay does."""
+
+    is_contained = False  # whether it tells the effects that only read from those that act
+    may_act = True
 
     async def perform(self, step: DurableStep, effect: Effect) -> Any:
         """Commit the journal and perform the effect, so that a crash during it loses nothing that led to it."""
@@ -69,4 +75,16 @@ class EffectInterceptor:
 
     async def back_off(self, seconds: float) -> None:
         """Wait before a step is retried."""
+        if seconds > MAX_IN_PROCESS_SLEEP:
+            raise Suspended(until=time.time() + seconds)
         await asyncio.sleep(seconds)
+
+    def ask(self, step: DurableStep, request: dict[str, Any]) -> None:
+        """Put a request to people, given the fields of its `interrupt` event. The step is then suspended."""
+        step.record("interrupt", **request)
+
+
+def refuse_to_act(step: DurableStep, what: str, remedy: str) -> NoReturn:
+    """Fail a run that may not act. No fallback, failed port or agent can make a result of that."""
+    message = f"{step.node.title} would {what}, and this run acts on nothing. {remedy}, or allow effects (--effects)."
+    raise Halted(StepError(CONTAINED, message, step.node.id))

@@ -52,6 +52,7 @@ async def call_model(
         **({"reasoning": answer.reasoning} if answer.reasoning else {}),
         tokens={"input": answer.input_tokens, "output": answer.output_tokens},
         **({"estimated": True} if answer.is_estimate else {}),
+        **({"shared": True} if answer.is_shared else {}),
         cost=answer.cost,
         seconds=round(time.monotonic() - began, 3),
     )
@@ -68,6 +69,7 @@ async def _call_with_retries(
         request,
         lambda: step.context.connectors.chat(request, announce),
         lambda: _stream_sample_reply(step, sample),
+        is_read_only=True,
     )
     attempt = 1
     while True:

@@ -109,6 +109,16 @@ class Step(DurableStep):
         return self.context.rehearsal
 
     @property
+    def is_contained(self) -> bool:
+        """Whether the run must know which effects only read, as an evaluation's must."""
+        return self.context.interceptor.is_contained
+
+    @property
+    def may_act(self) -> bool:
+        """Whether effects that change something outside the run are performed."""
+        return self.context.interceptor.may_act
+
+    @property
     def place(self) -> str:
         """Which node this is, in the whole file."""
         return self.scope.place_of(self.node.id)
@@ -130,6 +140,7 @@ class Step(DurableStep):
         *,
         sample: JsonValue = None,
         final: bool = False,
+        read_only: bool = False,
     ) -> Any:
         """Call the outside world with `await perform(request, key)`, and record the request and the JSON result.
 
@@ -138,10 +149,12 @@ class Step(DurableStep):
         saved test gives the recorded result. Any exception from `perform` is raised as a StepError.
 
         If it is `final`, `run` returns its result at once and unchanged, so the step's own events are its record.
+        Unless it is `read_only`, an evaluation does not perform it: it renders the `sample`, or fails the row.
         """
         rehearse = None if sample is None else partial(self.arender, sample)
         if final:
-            return await self.intercept(Effect(name, request, partial(perform, request, self.key), rehearse, True))
+            call = partial(perform, request, self.key)
+            return await self.intercept(Effect(name, request, call, rehearse, True, read_only))
         if self._part + name in self.used_effect_names:  # it would be given the other's result, and never happen
             raise StepError("effect", f'{self.node.title} has two effects named "{name}". Give each a name of its own.')
         self.used_effect_names.add(self._part + name)
@@ -156,7 +169,7 @@ class Step(DurableStep):
             )
 
         try:
-            result = self.validate_value(await self.intercept(Effect(name, request, call, rehearse)))
+            result = self.validate_value(await self.intercept(Effect(name, request, call, rehearse, False, read_only)))
         except StoreError:
             raise
         except Exception as error:
@@ -167,9 +180,9 @@ class Step(DurableStep):
             raise failure from None
         return copy.deepcopy(record(key=name, result=result)["result"])
 
-    async def once(self, key: str, effect: Callable[[], Awaitable[JsonValue]]) -> Any:
+    async def once(self, key: str, effect: Callable[[], Awaitable[JsonValue]], *, read_only: bool = False) -> Any:
         """As `effect`, for a call whose request is not worth recording. Its exceptions are raised as they are."""
-        return await self.amemoize(key, lambda: self.intercept(Effect(key, None, effect)))
+        return await self.amemoize(key, lambda: self.intercept(Effect(key, None, effect, is_read_only=read_only)))
 
     async def connection(self, of_type: type[C], name: str) -> C:
         """A saved connection, whose secrets are then removed from the run's errors. Call this inside an effect."""
@@ -203,6 +216,9 @@ class Step(DurableStep):
         if effect.sample and self.context.rehearsal:
             return effect.sample()
         return self.context.interceptor.perform(self, effect)
+
+    def _ask(self, request: dict[str, Any]) -> None:
+        self.context.interceptor.ask(self, request)
 
     async def sleep(self, seconds: float) -> None:
         """Wait. A restart does not begin the wait anew, and a long one pauses the run."""

@@ -11,12 +11,11 @@ from engine import limits
 from engine.errors import StepError, StoreError
 from engine.runtime.definition.node import FAILED, OUT, REJECTED, StepOutcome
 from engine.runtime.execution.approvals import request_approval
-from engine.runtime.execution.effects import MAX_IN_PROCESS_SLEEP
 from engine.runtime.execution.rejections import raise_if_rejected
 from engine.runtime.execution.retries import backoff_delay, run_with_timeout
 from engine.runtime.execution.step import Step
 from engine.runtime.journal.events import delta_between
-from engine.runtime.journal.signals import Halted, Rejected, Suspended
+from engine.runtime.journal.signals import Halted, Rejected
 
 
 async def execute_step(step: Step, *, has_failed_edge: bool = False) -> StepOutcome:
@@ -73,10 +72,7 @@ async def _run_with_retries(step: Step) -> StepOutcome:
     while True:
         last = step.history.retried.get(step.path)
         if last:
-            due = last["time"] + last["delay"]
-            if due - time.time() > MAX_IN_PROCESS_SLEEP:
-                raise Suspended(until=due)
-            await step.context.interceptor.back_off(due - time.time())
+            await step.context.interceptor.back_off(last["time"] + last["delay"] - time.time())
         try:
             return await _run_attempt(step)
         except StoreError:

@@ -31,19 +31,27 @@ _SCALARS = {str, int, float, bool, type(None)}  # which need no converting, and 
 _threads: dict[str, Future[ResultOrError]] = {}  # by key; a thread cannot be stopped, so it may outlive its step
 
 
-async def call_tool(step: Step, function: ToolFunction[..., Any], arguments: dict[str, JsonValue]) -> JsonValue:
+async def call_tool(
+    step: Step, function: ToolFunction[..., Any], arguments: dict[str, JsonValue], sample: JsonValue = None
+) -> JsonValue:
     """Call a Python tool as an effect, and apply its changes to the state. The caller records the result."""
     if not (kept := step.recorded("memo", "call")):
         number = 1
         while step.decision(str(number)):  # a rejection ends the step, even if the function would not ask again
             number += 1
         request, perform = ToolRequest(function.name, arguments), partial(_bind_and_call, step, function, arguments)
-        result: ToolResult = await step.intercept(Effect("tool", request, perform, None, not step.part_name))
+        rehearse = None if sample is None else partial(_render_sample, step, sample)
+        effect = Effect("tool", request, perform, rehearse, not step.part_name, function.read_only)
+        result: ToolResult = await step.intercept(effect)
         if not (result.delta and any(result.delta.values())):
             return result.value
         kept = step.record("memo", key="call", value=result.value, delta=result.delta)
     step.apply_delta("call", kept["delta"])
     return kept["value"]
+
+
+async def _render_sample(step: Step, sample: JsonValue) -> ToolResult:
+    return ToolResult(await step.arender(sample), {})
 
 
 async def _bind_and_call(step: Step, function: ToolFunction[..., Any], arguments: dict[str, JsonValue]) -> ToolResult:

@@ -92,7 +92,7 @@ class DurableStep:
                 value, terms = edit["value"], terms | {"replaces": edit["id"], "approvals": [vote_of(edit)]}
                 if deadline := asked.get(edit["id"], {}).get("expires"):  # an edit buys no time
                     terms["expires"] = deadline
-            self.record("interrupt", id=id, kind=kind, message=message, value=value, **terms)
+            self._ask({"id": id, "kind": kind, "message": message, "value": value, **terms})
         raise Suspended({id})
 
     def decision(self, key: str) -> Event | None:
@@ -124,6 +124,9 @@ class DurableStep:
         """Add a warning to the run's result."""
         if not self.recorded("notice", key):
             self.record("notice", key=key, message=message)
+
+    def _ask(self, request: dict[str, Any]) -> None:
+        raise NotImplementedError
 
     def _latest_interrupt(self, key: str) -> tuple[str, Event | None]:
         """The id of the interrupt that counts, and the edit that opened it, if it is not the first with this key."""

@@ -235,6 +235,7 @@ class ModelCall(_Keyed, _ModelRequest):
     cost: float | None  # in US dollars, if the model's price is known
     seconds: float
     estimated: NotRequired[bool]  # the server did not count the tokens
+    shared: NotRequired[bool]  # another run of its evaluation made the same call, and paid for it
     reasoning: NotRequired[str]
     left_out: NotRequired[int]  # how many old messages did not fit the model's window
     current: NotRequired[int]  # with `left_out`: how many of the last messages belong to this step

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
-REVISION = "0015"
+REVISION = "0016"
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 
@@ -91,6 +91,7 @@ class RunRow(Row, table=True):
 
     origin: str | None = None  # see Origin, in runs.py
     headers: str | None = None  # of a webhook's request, as JSON
+    containment: str | None = None  # for a run that acts on nothing: its Containment, as JSON
     started_by: str | None = None
     forked_from: str | None = None
     batch_id: str | None = None

@@ -38,7 +38,7 @@ def project(connection: Connection, stored: Event) -> None:
     if event["type"] == "node_end" and "error" in event:
         mine = (interrupts.c.run_id == event["run"]) & (interrupts.c.path == event["path"])
         connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
-    elif event["type"] == "model_call":
+    elif event["type"] == "model_call" and not event.get("shared"):
         tokens = min(max(event["tokens"]["input"] + event["tokens"]["output"], 0), _MAX_TOKENS)
         connection.execute(_SPEND, {"run": event["run"], "more": tokens, "paid": event["cost"] or 0})
     elif event["type"] == "notice":

@@ -32,6 +32,18 @@ _OWNERS = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.statu
 
 
 @dataclass(frozen=True)
+class Containment:
+    """The terms of a run that acts on nothing, and ends at its first approval. See `engine.runs.containment`."""
+
+    effects: bool = False  # whether it acts all the same. It still asks and notifies nobody.
+    reuse: Sequence[str] = ()  # ended runs whose results answer the same calls of this one
+
+    @classmethod
+    def of(cls, run: RunRow) -> "Containment | None":
+        return cls(**json.loads(run.containment)) if run.containment else None
+
+
+@dataclass(frozen=True)
 class Origin:
     """How a run came about, if not by hand: fork, trial, table, webhook, schedule, mail, openai or mcp."""
 
@@ -42,6 +54,7 @@ class Origin:
     row: int | None = None
     attempt: Attempt | None = None  # of a request that may be retried without an idempotency key
     headers: dict[str, str] | None = None  # of a webhook's request, without credentials
+    containment: Containment | None = None
 
 
 MANUAL = Origin()

@@ -5,7 +5,7 @@ import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from threading import Lock
 from typing import Any, NamedTuple
@@ -131,6 +131,7 @@ class StartStore:
             "created": time.time(),
             "origin": origin.kind,
             "headers": to_json(origin.headers) if origin.headers else None,
+            "containment": to_json(asdict(origin.containment)) if origin.containment else None,
             "forked_from": origin.run,
             "batch_id": origin.batch,
             "batch_row": origin.row,

@@ -19,7 +19,7 @@ from engine.runtime.journal import paths
 from engine.runtime.journal.decisions import WHO_DECIDES, as_template_value
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.history import History
-from engine.store.runs.run_store import Origin
+from engine.store.runs.run_store import Containment, Origin
 from engine.templates import rendering
 from engine.values import to_json, validate_argument
 from engine.workbench.forks.diff import FlowDiff
@@ -74,6 +74,8 @@ async def _start_derived_run(
     inherited = await to_thread(runner.store.files.readable_by, source.id)
     is_edit = input is not UNEDITED and to_json(validate_argument(input, "The input")) != to_json(start["input"])
     flow, events = await to_thread(plan, recorded, start, flow or recorded.flow, input if is_edit else UNEDITED)
+    containment = (terms := Containment.of(source)) and Containment(terms.effects)  # it makes its calls anew
+    forked_from = source.forked_from if source.origin == "trial" else source.id
     return await runner.start(
         flow,
         json.loads(source.input),
@@ -81,7 +83,7 @@ async def _start_derived_run(
         rehearse=source.rehearsal,  # what a rehearsal made up must not pass for real
         flow_id=source.flow_id,
         started_by=started_by,
-        origin=Origin(kind, source.forked_from if source.origin == "trial" else source.id, _renumber_events(events)),
+        origin=Origin(kind, forked_from, _renumber_events(events), containment=containment),
         files=[*inherited.values(), *given],
     )
 

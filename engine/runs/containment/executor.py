@@ -1,0 +1,38 @@
+"""Executes a contained run, which never pauses: it skips long waits, and ends at its first approval."""
+
+import asyncio
+from dataclasses import replace
+
+from engine.flow.document import Document
+from engine.runs.containment.interceptor import ContainingInterceptor
+from engine.runs.containment.sharing import SharedCalls, read_calls
+from engine.runtime.execution.flow_executor import RunEnding, execute_flow
+from engine.runtime.execution.step import ExecutionContext
+from engine.store import Store
+from engine.store.db.tables import RunRow
+from engine.store.flow_connections import FlowConnections
+from engine.store.runs.run_store import Containment
+
+
+async def execute_contained(store: Store, run: RunRow, context: ExecutionContext, document: Document) -> RunEnding:
+    """As `execute_flow`, on the terms of the run's `Containment`.
+
+    Every branch goes as far as it can before an approval ends the run, so which one that is does not depend on timing.
+    """
+    terms, journal = Containment.of(run) or Containment(), context.journal
+
+    def load() -> SharedCalls:
+        default_model = FlowConnections(store, run.flow_id).default_model()
+        return SharedCalls(journal.history, read_calls(store, terms.reuse), run.model, default_model)
+
+    interceptor = ContainingInterceptor(await asyncio.to_thread(load), may_act=terms.effects)
+    context = replace(context, interceptor=interceptor, why_undecidable=None)
+    while (end := await execute_flow(context, document))["status"] == "paused":
+        if first := interceptor.first_request(document):
+            journal.cancel_open_steps()
+            journal.append("notice", message=f"The run ended at {first.step.node.title}, and nobody was asked.")
+            return {"status": "completed", "output": first.value}
+        if not interceptor.skip_shortest_waits():
+            raise RuntimeError("A contained run is suspended, and waits for nothing.")
+        journal.history.suspended.clear()
+    return end

@@ -1,0 +1,11 @@
+"""The terms of a run that acts on nothing."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0016"
+down_revision = "0015"
+
+
+def upgrade() -> None:
+    op.add_column("runs", sa.Column("containment", sa.String))
