@@ -84,3 +84,5 @@ VISITOR_ADDRESS_STREAMS = 20  # that one address may hold open, on one process
 VISITOR_QUEUED_MESSAGES = 5
 VISIT_MESSAGES = 200  # that a visitor may send in one conversation
 VISIT_DAYS = 30  # for which a conversation is kept after its last message
+FAILURE_GROUPS = 200  # that an overview lists
+OTHER_FLOWS_IN_METRICS = 100  # unsaved or deleted, and with labels of their own

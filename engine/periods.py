@@ -8,12 +8,13 @@ from itertools import count, takewhile
 from typing import Literal
 
 from engine.errors import WaylineError
-from engine.times import parse_time
+from engine.times import parse_time, parse_zone
 from engine.values import shorten
 
 Unit = Literal["hour", "day", "week", "month", "year"]
 
 _HOUR, _DAY = 3600, 86400
+_LATEST = 2**37  # in the year 6325, which every time zone can show
 _AGE = re.compile(r"([0-9]{1,5})([mhdw])")
 _AGE_SECONDS = {"m": 60, "h": _HOUR, "d": _DAY, "w": 7 * _DAY}
 _LONGEST_PERIODS: dict[Unit, float] = {"hour": 2.1 * _DAY, "day": 63 * _DAY, "week": 370 * _DAY, "month": 1830 * _DAY}
@@ -24,7 +25,7 @@ def parse_period(since: str, until: str, zone: tzinfo | None = UTC) -> tuple[flo
 
     Without a zone, that is this machine's.
     """
-    now = time.time()
+    now = int(time.time())
     start, end = _parse_end("since", since, zone, now), _parse_end("until", until, zone, now)
     if start is not None and end is not None and start > end:
         raise WaylineError(f'The period ends before it begins: since is "{since}" and until is "{until}". Swap them.')
@@ -35,15 +36,22 @@ def _parse_end(name: str, text: str, zone: tzinfo | None, now: float) -> float |
     if not (text := text.strip()):
         return None
     if age := _AGE.fullmatch(text):
-        return now - int(age[1]) * _AGE_SECONDS[age[2]]
+        return max(now - int(age[1]) * _AGE_SECONDS[age[2]], 0)
     try:
-        return parse_time(text, zone).timestamp()
+        return min(max(parse_time(text, zone).timestamp(), 0), _LATEST)
     except (ValueError, OverflowError):
         hint = " In a URL, write + as %2B." if re.search(r":\d\d(\.\d+)? \d\d:?\d\d$", text) else ""
         raise WaylineError(
             f'{name} is "{shorten(text, 60)}", which is not a time. '
             f"Write it like 2030-01-31 or 2030-01-31T09:00:00Z, or as an age such as 24h or 7d.{hint}"
         ) from None
+
+
+def checked_zone(name: str) -> tzinfo:
+    """The time zone of this name. Raises WaylineError."""
+    if (zone := parse_zone(name)) is UTC and name not in ("", "UTC"):
+        raise WaylineError(f'There is no time zone "{shorten(name, 60)}". Write it like Europe/Paris, or UTC.')
+    return zone
 
 
 def divide(start: float, end: float, zone: tzinfo | None) -> tuple[Unit, list[float]]:

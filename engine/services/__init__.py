@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from engine.services.inbox import InboxService
     from engine.services.invitations import InvitationService
     from engine.services.maintenance import MaintenanceService
+    from engine.services.monitoring.metrics import MetricsService
+    from engine.services.monitoring.overview import OverviewService
     from engine.services.projects import ProjectService
     from engine.services.publishing import PublishingService
     from engine.services.runs import RunService
@@ -108,6 +110,18 @@ class Services:
         from engine.services.history import HistoryService
 
         return HistoryService(self._runner)
+
+    @cached_property
+    def overview(self) -> OverviewService:
+        from engine.services.monitoring.overview import OverviewService
+
+        return OverviewService(self._store)
+
+    @cached_property
+    def metrics(self) -> MetricsService:
+        from engine.services.monitoring.metrics import MetricsService
+
+        return MetricsService(self._store)
 
     @cached_property
     def inbox(self) -> InboxService:

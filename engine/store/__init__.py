@@ -36,6 +36,7 @@ from engine.store.runs.run_store import RunStore
 from engine.store.runs.starts import StartStore
 from engine.store.runs.summaries import SummaryStore
 from engine.store.runs.threads import ThreadStore
+from engine.store.runs.totals import TotalStore
 from engine.store.shares import ShareStore
 from engine.store.visits import VisitStore
 
@@ -53,6 +54,7 @@ class Store:
         self.batches = BatchStore(database)
         self.lists = ListStore(database)
         self.summaries = SummaryStore(database)
+        self.totals = TotalStore(database)
         self.runs = RunStore(database)
         self.starts = StartStore(database)
         self.jobs = JobQueue(database)

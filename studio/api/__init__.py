@@ -12,6 +12,7 @@ from studio.api import (
     errors,
     flows,
     integrations,
+    monitoring,
     oauth,
     projects,
     public,
@@ -51,6 +52,7 @@ def create_api() -> FastAPI:
         shares,
     ):
         api.include_router(routes.router, prefix="/api")
+    api.include_router(monitoring.router)
     api.include_router(integrations.router)
     api.include_router(public.router)
     api.add_middleware(RevocationMiddleware)

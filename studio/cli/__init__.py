@@ -17,6 +17,7 @@ from studio.cli import (
     flows,
     mail,
     operations,
+    overview,
     projects,
     runs,
     serve,
@@ -51,6 +52,7 @@ def wayline(
 for command in (serve.studio, flows.check, runs.run, runs.approve, runs.reject, runs.answer, runs.resume, runs.cancel):
     app.command(context_settings={"ignore_unknown_options": command is runs.answer})(command)  # -5 is an answer
 app.command("runs")(runs.list_runs)
+app.command()(overview.overview)
 app.command()(runs.show)
 app.command("import")(flows.import_flow)
 app.command("export")(flows.export_flow)

@@ -12,7 +12,7 @@ from engine.errors import WaylineError
 from engine.flow.document import RawJson
 from engine.flow.reading import read_file
 from engine.runs.decisions import UNEDITED, Decision
-from engine.runs.results import Result
+from engine.runs.results import Result, Status
 from engine.text import decode
 from engine.values import parse_json
 from studio.cli.connect import open_services
@@ -39,6 +39,10 @@ Comment = Annotated[str, typer.Option(help="Kept with the decision.", show_defau
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", help="For a table: a .csv, .xlsx or .jsonl of the results.")
 ]
+Since = Annotated[
+    str, typer.Option(help="Started then or later: a date, a time, or an age such as 24h or 7d.", show_default=False)
+]
+Until = Annotated[str, typer.Option(help="Started before then.", show_default=False)]
 RunId = Annotated[str, typer.Argument(metavar="RUN", help="A run's id.")]
 InterruptId = Annotated[str, typer.Argument(metavar="ID", help="An interrupt's id.")]
 
@@ -212,17 +216,33 @@ def cancel(id: RunId, tools: ToolFiles = None, json: Json = False, events: Event
 
 
 def list_runs(
-    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 100, json: Json = False
+    limit: Annotated[int, typer.Option(min=1, max=1_000_000, help="How many to list.")] = 100,
+    since: Since = "",
+    until: Until = "",
+    flow: Annotated[str, typer.Option(help='A saved flow\'s id, or "unsaved:" and a name.', show_default=False)] = "",
+    status: Annotated[Status | None, typer.Option(help="Only those with this status.")] = None,
+    origin: Annotated[str, typer.Option(help="How they began, such as schedule.", show_default=False)] = "",
+    node: Annotated[str, typer.Option(help="The node at which they failed.", show_default=False)] = "",
+    cause: Annotated[str, typer.Option(help="A cause from `wayline overview`.", show_default=False)] = "",
+    needs_attention: Annotated[
+        bool, typer.Option("--needs-attention", help="Failed, and neither rejected nor replaced.")
+    ] = False,
+    json: Json = False,
 ) -> None:
     """List runs, newest first."""
     from engine.services.history import Filter
 
+    criteria = {"flow": flow, "status": status or "", "origin": origin, "node": node, "cause": cause}
+    criteria |= {"since": since, "until": until, "needs_attention": str(needs_attention)}
+    filter = Filter.from_query(criteria, zone=None)
     services, principal = open_services()
-    results = services.history.results(principal, Filter(), limit)
+    results = services.history.results(principal, filter, limit)
     if json:
         print_json_list(results)
     elif lines := list(map(format_run_summary, results)):
         print_out("\n".join(lines))
+    elif filter != Filter():
+        print_err("No run matches.")
     else:
         print_err("There are no runs yet. Start one with `wayline run FILE`.")
 

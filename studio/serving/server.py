@@ -28,7 +28,7 @@ from studio.request_guard import NEEDS_ACCOUNTS_MESSAGE, RequestGuard, has_accou
 from studio.serving import site
 from studio.serving.pages import StaticSite
 
-_BACK_END_PREFIXES = ("/api/", "/v1/", "/mcp", "/p/", "/d/", "/public/", "/_event")
+_BACK_END_PREFIXES = ("/api/", "/v1/", "/mcp", "/metrics", "/p/", "/d/", "/public/", "/_event")
 
 
 def serve(host: str, port: int, *, open_browser: bool) -> None:

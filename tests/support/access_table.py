@@ -75,6 +75,8 @@ def routes(project):
         "POST /api/flows/{flow}/runs": [runners, {}],
         "POST /api/flows/{flow}/published/runs": [runners, {}],
         "GET /api/runs": [ANY_EDITOR],
+        "GET /api/overview": [ANY_EDITOR],
+        "GET /metrics": [ANY_EDITOR],
         "GET /api/runs/{run}": [readers],
         "GET /api/runs/{run}/events": [readers],
         "GET /api/runs/{run}/files/{file}": [readers],

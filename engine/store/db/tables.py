@@ -56,8 +56,8 @@ class SnapshotRow(Row, table=True):
 
 def _overview_index(name: str, condition: str, *columns: str) -> Index:
     """An index that holds all that one of the overview's queries reads. A run enters it only when it ends or pauses."""
-    shared, where = ("created", "flow_id", "unsaved_name", "origin"), text(condition)
-    return Index(name, *shared, *columns, sqlite_where=where, postgresql_where=where)
+    where = text(condition)
+    return Index(name, *columns, "flow_id", "unsaved_name", "origin", sqlite_where=where, postgresql_where=where)
 
 
 class RunRow(Row, table=True):
@@ -70,8 +70,10 @@ class RunRow(Row, table=True):
         Index("runs_by_thread", "thread_scope", "thread", "created"),
         Index("runs_by_status", "status", "created"),
         Index("one_run_per_row", "batch_id", "batch_row", unique=True),
-        _overview_index("runs_for_totals", "status <> 'running'", "status", "tokens", "cost"),
-        _overview_index("runs_for_failures", "status = 'failed'", "failed_node", "cause", "replaced_by"),
+        _overview_index("runs_for_totals", "status <> 'running'", "created", "status", "tokens", "cost"),
+        _overview_index(
+            "runs_for_failures", "status = 'failed'", "status", "created", "failed_node", "cause", "replaced_by"
+        ),
         Index("queued_runs", "flow_id", "throttled", "queued", sqlite_where=_IS_QUEUED, postgresql_where=_IS_QUEUED),
     )
 

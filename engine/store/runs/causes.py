@@ -21,7 +21,7 @@ _VARIABLE = re.compile(
     (?<!\w) " (?:\\.|[^\\])*? (?: "(?!\w) | \Z )    # a quoted value, which may be cut off
     | (?<!\w) ' (?:\\.|[^\\])*? '(?!\w)
     | (?P<host> \bhttps?://[^/\s]+ ) \S*            # a URL's path
-    | (?<![\w.+-]) [\w.+-]+ @ [\w.-]+               # a mail address
+    | (?<![\w.+-]) [\w.+-]+ @ [\w.-]* \w            # a mail address
     | (?<![\w-]) (?: [\w-]* \d [\w-]*               # a number, or an id that has a digit
       | [a-f]{8,} \b | [a-z]+ _ [a-z]* [A-Z] \w* )  # an id that happens to have none
     """,

@@ -15,10 +15,10 @@ from engine.store.scopes import EVERYTHING, Scope
 UNSAVED = "unsaved:"  # and its name, in place of the id of a flow that was run from a file or from Python
 ANYONE, INVITEES = "anyone", "invitees"
 
-# A literal, because PostgreSQL's plan for a parameter cannot use a partial index.
+# Literals, because PostgreSQL's plan for a parameter cannot use a partial index.
 IS_FAILED = runs.c.status == literal_column("'failed'")
 NEEDS_ATTENTION = (runs.c.cause != REJECTED) & runs.c.replaced_by.is_(None)  # if it has failed
-IS_EVALUATION = func.coalesce(runs.c.origin, "") == "evaluation"
+IS_EVALUATION = func.coalesce(runs.c.origin, literal_column("''")) == literal_column("'evaluation'")
 
 
 @dataclass(frozen=True)

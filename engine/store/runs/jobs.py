@@ -52,6 +52,11 @@ def _insert_jobs(connection: Connection, arguments: list[dict[str, Any]], **term
         raise StoreError("Cannot add to the workers' queue. Check that PostgreSQL is running.") from error.__cause__
 
 
+def count_workers(connection: Connection) -> int:
+    """How many workers are alive."""
+    return len(connection.execute(text(_ALIVE)).all())
+
+
 class JobQueue:
     """Adds jobs, replaces lost ones, and explains why a run is still waiting."""
 

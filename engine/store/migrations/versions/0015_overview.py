@@ -23,12 +23,16 @@ def upgrade() -> None:
     op.execute("UPDATE runs SET unsaved_name = substr(flow_name, 1, 200) WHERE flow_id IS NULL")
     _fill("runs", "failed", "error", failure_columns)
     _fill("interrupts", "open", "request", lambda request: {"deciders": deciders_of(request)})
-    flow = ["created", "flow_id", "unsaved_name", "origin"]
+    flow = ["flow_id", "unsaved_name", "origin"]
     for name, columns, condition in (
-        ("runs_for_totals", [*flow, "status", "tokens", "cost"], sa.text("status <> 'running'")),
-        ("runs_for_failures", [*flow, "failed_node", "cause", "replaced_by"], sa.text("status = 'failed'")),
+        ("runs_for_totals", ["created", "status", "tokens", "cost"], sa.text("status <> 'running'")),
+        (
+            "runs_for_failures",
+            ["status", "created", "failed_node", "cause", "replaced_by"],
+            sa.text("status = 'failed'"),
+        ),
     ):
-        op.create_index(name, "runs", columns, sqlite_where=condition, postgresql_where=condition)
+        op.create_index(name, "runs", [*columns, *flow], sqlite_where=condition, postgresql_where=condition)
 
 
 def _fill(table: str, status: str, source: str, compute: Callable[[Any], Mapping[str, Any]]) -> None:

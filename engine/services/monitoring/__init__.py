@@ -1,0 +1,1 @@
+"""Watching a studio as a whole: the overview, and the metrics for Prometheus."""
