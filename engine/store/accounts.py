@@ -1,6 +1,5 @@
 """Accounts, their passwords, and the tokens that stand for them."""
 
-import hashlib
 import re
 import secrets
 import time
@@ -25,6 +24,7 @@ from engine.store.db.account_tables import (
 )
 from engine.store.db.database import Database
 from engine.store.db.project_tables import GrantRow
+from engine.store.digests import digest_of
 from engine.times import format_time
 from engine.values import shorten
 
@@ -340,10 +340,6 @@ def normalize_name(name: str) -> str:
 
 def _encode_text(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
-
-
-def digest_of(token: str) -> str:
-    return hashlib.sha256(_encode_text(token)).hexdigest()
 
 
 def hash_password(password: str) -> str:

@@ -13,7 +13,6 @@ from engine.store.account_invitations import is_promised, open_invitation, use_i
 from engine.store.accounts import (
     NO_PASSWORD,
     Account,
-    digest_of,
     end_sessions,
     forget_ended_sessions,
     get_user,
@@ -26,6 +25,7 @@ from engine.store.accounts import (
 from engine.store.audit import record
 from engine.store.db.account_tables import IdentityRow, SignOnRow, UserRow
 from engine.store.db.database import Database
+from engine.store.digests import digest_of
 from engine.store.groups import set_provider_groups
 
 SIGN_ON_SECONDS = 15 * 60  # to get through the provider's pages

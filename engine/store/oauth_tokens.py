@@ -1,6 +1,5 @@
 """The OAuth tokens of saved connections, and the sign-ins that are under way."""
 
-import hashlib
 import time
 from dataclasses import dataclass
 from typing import TypeVar
@@ -17,6 +16,7 @@ from engine.store.audit import record
 from engine.store.db.connection_tables import OAuthTokenRow
 from engine.store.db.database import Database
 from engine.store.db.tables import ConnectionRow
+from engine.store.digests import digest_of
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -67,12 +67,12 @@ class SignInStore:
         sealed = _seal(pending)
         with self._database.write() as session:
             row = _row_of(session, connection.type_name, connection.name)
-            row.state_digest, row.sealed_sign_in = _digest(state), sealed
+            row.state_digest, row.sealed_sign_in = digest_of(state), sealed
 
     def take(self, state: str, account: str | None) -> tuple[str, str, PendingSignIn] | None:
         """The type, the name and the sign-in that this account began with this state. Each is given out once."""
         with self._database.write() as session:
-            row = session.exec(select(OAuthTokenRow).filter_by(state_digest=_digest(state))).first()
+            row = session.exec(select(OAuthTokenRow).filter_by(state_digest=digest_of(state))).first()
             pending = row and _unseal(PendingSignIn, row.sealed_sign_in)
             if not (row and pending and pending.account == account):
                 return None
@@ -122,7 +122,3 @@ def _seal(value: BaseModel) -> str:
 def _unseal(model: type[M], sealed: str | None) -> M | None:
     text = vault.decrypt(sealed, Settings().key_file) if sealed else None
     return model.model_validate_json(text) if text else None
-
-
-def _digest(state: str) -> str:
-    return hashlib.sha256(state.encode(errors="replace")).hexdigest()

@@ -1,6 +1,5 @@
 """Stores visitors' conversations: each message, in order, and the run that it started."""
 
-import hashlib
 import json
 import secrets
 import time
@@ -16,6 +15,7 @@ from engine.store import share_counters
 from engine.store.db.database import Database
 from engine.store.db.tables import ThreadRow, interrupts, runs
 from engine.store.db.visit_tables import shares, turns, visits
+from engine.store.digests import digest_of
 from engine.store.share_counters import DAY_SECONDS, LimitReached, Quota
 from engine.store.shares import OpenShare
 
@@ -109,7 +109,7 @@ class VisitStore:
     def begin(self, share: OpenShare, quotas: Sequence[Quota]) -> str:
         """Add a visit, and return its key."""
         key = secrets.token_urlsafe(24)
-        row = {"id": secrets.token_hex(8), "key_digest": _digest(key), "flow_id": share.flow_id, "token": share.token}
+        row = {"id": secrets.token_hex(8), "key_digest": digest_of(key), "flow_id": share.flow_id, "token": share.token}
         with self._database.transaction("rows", notify=False) as connection:
             share_counters.spend(connection, share.flow_id, quotas)
             connection.execute(insert(visits), row | {"turns": 0, "revision": 0, "updated": time.time()})
@@ -118,7 +118,7 @@ class VisitStore:
     def find(self, token: str, key: str) -> str:
         """The id of the visit with this key."""
         with self._database.transaction("read") as connection:
-            if id := connection.scalar(_BY_KEY, {"digest": _digest(key), "link": token}):
+            if id := connection.scalar(_BY_KEY, {"digest": digest_of(key), "link": token}):
                 return id
         raise no_such_visit()
 
@@ -243,7 +243,3 @@ def _check_room(connection: Connection, visit: str) -> None:
         raise LimitReached("length", "This conversation has grown too long. Please start a new one.", DAY_SECONDS)
     if queued >= limits.VISITOR_QUEUED_MESSAGES:
         raise LimitReached("queue", "Several of your messages are waiting. Please send more once they are answered.", 5)
-
-
-def _digest(key: str) -> str:
-    return hashlib.sha256(key.encode(errors="replace")).hexdigest()

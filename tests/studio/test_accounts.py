@@ -8,7 +8,8 @@ import pytest
 from starlette.testclient import TestClient
 
 from engine.services import LOCAL_USER, Principal
-from engine.store.accounts import digest_of, hash_password
+from engine.store.accounts import hash_password
+from engine.store.digests import digest_of
 from studio.access import SESSION_COOKIE
 from tests.support.flows import approval, raw, text
 from tests.support.processes import ROOT

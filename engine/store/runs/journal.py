@@ -19,7 +19,7 @@ from engine.store.db.functions import ByteLength
 from engine.store.db.group_commit import GroupCommit, OnDone
 from engine.store.db.tables import RunRow, events
 from engine.store.runs.leases import Lease, LeaseLost
-from engine.store.runs.projection import PROJECTED, project, project_session_ends
+from engine.store.runs.projection import is_projected, project, project_session_ends
 from engine.values import to_json
 
 _MINE = events.c.run_id == bindparam("run")
@@ -144,7 +144,7 @@ def _write_appends(connection: Connection, appends: list[_Append], is_repeat: bo
     ends = []
     for append in owned:
         for event in append.events:
-            if event["type"] in PROJECTED or (event["type"] == "node_end" and "error" in event):
+            if is_projected(event):
                 project(connection, event)
             elif event["type"] == "workflow_end":
                 ends.append((cast(WorkflowEnd, event), append.state))

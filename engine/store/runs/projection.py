@@ -19,7 +19,7 @@ from engine.store.runs.filters import deciders_of
 from engine.store.runs.threads import save_thread_state
 from engine.values import to_json
 
-PROJECTED = {"model_call", "notice", "interrupt", "decision"}  # and a `node_end` with an error
+_PROJECTED = {"model_call", "notice", "interrupt", "decision"}
 
 _THIS = runs.c.id == bindparam("run")
 _MAX_TOKENS = 2**31 - 1  # that the column holds
@@ -32,10 +32,15 @@ _END = (
 _ROWS = select(runs).where(runs.c.id.in_(bindparam("ids", expanding=True)))
 
 
+def is_projected(event: Event) -> bool:
+    """Whether `project` has anything to do for the event."""
+    return event["type"] in _PROJECTED or ("error" in event and event["type"] == "node_end")
+
+
 def project(connection: Connection, stored: Event) -> None:
-    """Update the tables for one event that is PROJECTED."""
+    """Update the tables for one event that `is_projected`."""
     event = stored.typed
-    if event["type"] == "node_end" and "error" in event:
+    if event["type"] == "node_end":
         mine = (interrupts.c.run_id == event["run"]) & (interrupts.c.path == event["path"])
         connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
     elif event["type"] == "model_call" and not event.get("shared"):
