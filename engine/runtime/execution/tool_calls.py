@@ -105,8 +105,10 @@ async def _run_in_task(begin: Callable[[], Any], step: Step) -> ResultOrError:
     ended: asyncio.Future[ResultOrError] = loop.create_future()
     task = loop.create_task(_capture_result(begin, step, ended))
     try:
+        await asyncio.sleep(0)  # a tool that never waits then takes one pass of the event loop, and not two
         return await ended
     except asyncio.CancelledError:
+        ended.cancel()
         task.cancel()
         await asyncio.wait([task], timeout=CLEANUP_SECONDS)
         raise

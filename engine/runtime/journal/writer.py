@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from engine.errors import StepError
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.history import History
+from engine.runtime.journal.shared_timer import call_within
 from engine.runtime.journal.signals import Suspended
 
 Save = Callable[[list[Event], Callable[[asyncio.Future[Any]], None]], None]  # later calls back, with how it went
@@ -54,7 +55,7 @@ class Journal:
         self._save, self._publish = save, publish
         self._pending = _Batch()
         self._saving: _Batch | None = None
-        self._next_flush: asyncio.Handle | None = None
+        self._is_flush_due = False
         self._linger = DURABLE_LINGER_SECONDS if durable else LINGER_SECONDS
         self.backlog = 0  # bytes that are appended, and not yet stored
         self.on_decision: set[Callable[[str], None]] = set()  # each is called with the interrupt's id
@@ -126,15 +127,17 @@ class Journal:
 
     def _queue_event(self, event: Event) -> None:
         self._pending.events.append(event)
-        if not (self._next_flush or self._saving):
+        if not (self._is_flush_due or self._saving):
             self._flush_soon()
 
     def _flush_soon(self) -> None:
         # Not `call_soon`: a commit mostly comes first, and the loop's idle pass would then hold up the writing thread.
-        self._next_flush = self._next_flush or self._loop.call_later(self._linger, self._flush_on_timer)
+        if not self._is_flush_due:
+            self._is_flush_due = True
+            call_within(self._loop, self._linger, self._flush_on_timer)
 
     def _flush_on_timer(self) -> None:
-        self._next_flush = None  # a commit leaves the timer running, which is cheaper than setting one for each step
+        self._is_flush_due = False  # a commit leaves the timer running, which is cheaper than setting one for each step
         if self._pending.events:
             self._flush()
 

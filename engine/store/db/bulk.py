@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Executable, Table, event
 from sqlalchemy.exc import DBAPIError
 
 _MAX_VALUES = 3000
+_MAX_VALUES_IN_MEMORY = 128  # there each run has a new connection, which must compile every statement anew
 
 
 def insert_rows(connection: Connection, table: Table, columns: Collection[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -17,7 +18,8 @@ def insert_rows(connection: Connection, table: Table, columns: Collection[str], 
 
     `executemany` would release the GIL for each row, and then queue for it behind the event loop.
     """
-    size = _MAX_VALUES // len(columns)
+    is_in_memory = connection.dialect.name == "sqlite" and not connection.engine.url.database
+    size = (_MAX_VALUES_IN_MEMORY if is_in_memory else _MAX_VALUES) // len(columns)
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
         statement = _insert_statement(connection.dialect.paramstyle, table.name, tuple(columns), len(some))
