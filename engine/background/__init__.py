@@ -13,6 +13,7 @@ from engine.background.notifications import outbox
 from engine.errors import StoreError
 from engine.runs.runner import Runner
 from engine.workbench.batches import scheduling
+from engine.workbench.evaluations import running as evaluations
 
 logger = logging.getLogger(__name__)
 
@@ -23,7 +24,7 @@ async def run_periodic_tasks(runner: Runner) -> None:
     """Run each task once a second, or once a minute if it prunes, until cancelled. A slow one holds up no other."""
     tasks = (schedules.start_due, start_due_polls, outbox.start_due_senders, scheduling.adopt_orphans)
     await asyncio.gather(
-        *(_repeat_forever(task, runner) for task in (*tasks, visits.start_queued)),
+        *(_repeat_forever(task, runner) for task in (*tasks, evaluations.adopt_orphans, visits.start_queued)),
         _repeat_forever(visits.prune, runner, visits.PRUNE_SECONDS),
     )
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from engine.services.connections import ConnectionService
     from engine.services.conversations import ConversationService
     from engine.services.datasets import DatasetService
+    from engine.services.evaluations import EvaluationService
     from engine.services.files import FileService
     from engine.services.flows import FlowService
     from engine.services.groups import GroupService
@@ -146,6 +147,12 @@ class Services:
         from engine.services.datasets import DatasetService
 
         return DatasetService(self._store)
+
+    @cached_property
+    def evaluations(self) -> EvaluationService:
+        from engine.services.evaluations import EvaluationService
+
+        return EvaluationService(self._runner)
 
     @cached_property
     def connections(self) -> ConnectionService:

@@ -69,11 +69,12 @@ class Target(Enum):
     RUN = "run"
     REQUEST = "interrupt"
     TABLE = "table run"
+    EVALUATION = "evaluation"
     TRIGGER = "trigger"
     DATASET = "dataset"
 
 
-STUDIO, ANY_PROJECT, FLOW, RUN, REQUEST, TABLE, TRIGGER, DATASET = Target
+STUDIO, ANY_PROJECT, FLOW, RUN, REQUEST, TABLE, EVALUATION, TRIGGER, DATASET = Target
 
 
 class Unauthenticated(Forbidden):

@@ -16,6 +16,7 @@ from engine.store.datasets.dataset_store import DatasetStore
 from engine.store.db import limit_tables  # noqa: F401
 from engine.store.db.database import Database, resolve
 from engine.store.deliveries import DeliveryStore
+from engine.store.evaluations import EvaluationStore
 from engine.store.files import FileStore
 from engine.store.flows.flow_store import FlowStore
 from engine.store.flows.mail_triggers import MailTriggerStore
@@ -52,6 +53,7 @@ class Store:
         self.flows = FlowStore(database)
         self.versions = VersionStore(database)
         self.batches = BatchStore(database)
+        self.evaluations = EvaluationStore(database)
         self.lists = ListStore(database)
         self.summaries = SummaryStore(database)
         self.totals = TotalStore(database)

@@ -15,6 +15,7 @@ from engine.store.audit import record
 from engine.store.db.account_tables import GroupMemberRow, UserRow
 from engine.store.db.database import Database
 from engine.store.db.dataset_tables import datasets
+from engine.store.db.evaluation_tables import evaluations
 from engine.store.db.project_tables import GrantRow, ProjectConnectionRow, ProjectFlowRow, ProjectRow, project_flows
 from engine.store.db.tables import BatchRow, FlowRow, interrupts, runs
 from engine.store.db.team_tables import TriggerRow
@@ -29,6 +30,7 @@ _OWNERS: dict[str, tuple[Any, Select[Any, Any]]] = {
     "run": (runs.c.id, select(runs.c.flow_id, runs.c.started_by)),
     "interrupt": (interrupts.c.id, select(runs.c.flow_id, runs.c.started_by).select_from(interrupts.join(runs))),
     "table run": (BatchRow.id, select(col(BatchRow.flow_id), col(BatchRow.started_by))),
+    "evaluation": (evaluations.c.id, select(evaluations.c.flow_id, evaluations.c.started_by)),
     "trigger": (TriggerRow.id, select(col(TriggerRow.flow_id), null())),
 }
 

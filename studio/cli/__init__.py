@@ -14,6 +14,7 @@ from studio.cli import (
     apis,
     collections,
     connections,
+    evaluations,
     flows,
     mail,
     operations,
@@ -54,6 +55,7 @@ for command in (serve.studio, flows.check, runs.run, runs.approve, runs.reject, 
 app.command("runs")(runs.list_runs)
 app.command()(overview.overview)
 app.command()(runs.show)
+app.command("eval")(evaluations.evaluate)
 app.command("import")(flows.import_flow)
 app.command("export")(flows.export_flow)
 for command in (flows.fmt, flows.test, flows.publish, flows.schema, runs.fork, runs.choose, team.audit):

@@ -16,6 +16,7 @@ from engine.runs.results import Result, Status
 from engine.text import decode
 from engine.values import parse_json
 from studio.cli.connect import open_services
+from studio.cli.evaluations import ForegroundEvaluation
 from studio.cli.files import FileOptions, FileSaver, SaveFolder, with_file_options
 from studio.cli.flows import File
 from studio.cli.output import (
@@ -31,7 +32,7 @@ from studio.cli.output import (
 )
 from studio.cli.progress import format_step_line
 from studio.cli.session import ForegroundRun
-from studio.cli.tables import ForegroundTableRun
+from studio.cli.tables import ForegroundTableRun, check_output_file
 
 Events = Annotated[bool, typer.Option("--events", help="Print one JSON event a line, and nothing else.")]
 Model = Annotated[str | None, typer.Option(help="A LiteLLM model name, for every agent.")]
@@ -173,12 +174,17 @@ def resume(
     json: Json = False,
     events: Events = False,
 ) -> None:
-    """Carry on a run, or a table run, that crashed or failed. Finished steps do not run again."""
+    """Carry on a run, a table run or an evaluation that crashed or failed. Finished steps do not run again."""
     services, principal = open_services()
     if services.tables.exists(principal, id):
         if model:
             raise WaylineError("A table run keeps its model. Leave --model out, or start a new one.")
         raise typer.Exit(ForegroundTableRun(json, events, tools, output, save).resume(id))
+    if id.startswith("e") and services.evaluations.exists(principal, id):
+        if model or events or save:
+            raise WaylineError("--model, --events and --save are not for an evaluation. Leave them out.")
+        check_output_file(output)
+        raise typer.Exit(ForegroundEvaluation(json, tools, output).resume(id))
     _exit_with_status(
         ForegroundRun(json, events, tools, save).execute(
             lambda services, principal: services.runs.resume(principal, id, model=model), run=id

@@ -19,6 +19,7 @@ from studio.cli.session import redirect_tool_output, reject_json_with_events
 
 if TYPE_CHECKING:
     from engine.services.tables import RowRun, TableRunOptions
+    from engine.sheets import Sheet
 
 _Begin = Callable[[Principal, str], Awaitable[asyncio.Task[None]]]
 _FORMATS = (".csv", ".xlsx", ".jsonl")
@@ -35,18 +36,14 @@ class ForegroundTableRun:
         self, json: bool, events: bool, tool_files: list[Path] | None, output: Path | None, save: Path | None = None
     ) -> None:
         reject_json_with_events(json, events)
-        if output and (output.suffix.lower() not in _FORMATS or not output.parent.is_dir()):
-            raise WaylineError(f"--output needs a file in a folder that exists, ending in {', '.join(_FORMATS)}.")
+        check_output_file(output)
         self._json, self._events, self._output, self._id = json, events, output, ""
         self._services, self._principal = open_services(tool_files)
         self._tables, self._saver = self._services.tables, save and FileSaver(save)
 
     def start(self, flow: RawJson, table: Path, delimiter: str | None, options: TableRunOptions) -> int:
-        from engine import sheets
-
-        if self._output and self._output.resolve() == table.resolve():
-            raise WaylineError("--output would replace the table itself. Choose another file.")
-        sheet = sheets.read_sheet(table.name, _read_bytes_capped(table, sheets.TABLE_BYTES), options.column, delimiter)
+        check_output_file(self._output, table)
+        sheet = read_table(table, options.column, delimiter)
         try:
             self._id = block_on(lambda: self._tables.create_unsaved(self._principal, flow, sheet, table.name, options))
         finally:  # the notes may explain a refusal
@@ -118,6 +115,20 @@ class ForegroundTableRun:
             except OSError as error:
                 remedy = f"The results are kept: wayline resume {self._id} --output FILE"
                 raise WaylineError(f"Cannot write {self._output}: {error.strerror}. {remedy}") from None
+
+
+def check_output_file(output: Path | None, table: Path | None = None) -> None:
+    """Raise WaylineError if a table's results could not or should not be written there."""
+    if output and (output.suffix.lower() not in _FORMATS or not output.parent.is_dir()):
+        raise WaylineError(f"--output needs a file in a folder that exists, ending in {', '.join(_FORMATS)}.")
+    if output and table and output.resolve() == table.resolve():
+        raise WaylineError("--output would replace the table itself. Choose another file.")
+
+
+def read_table(path: Path, column: str | None, delimiter: str | None) -> Sheet:
+    from engine import sheets
+
+    return sheets.read_sheet(path.name, _read_bytes_capped(path, sheets.TABLE_BYTES), column, delimiter)
 
 
 def _read_bytes_capped(path: Path, limit: int) -> bytes:

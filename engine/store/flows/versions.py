@@ -37,13 +37,17 @@ class VersionStore:
 
     def load_for_run(self, flow_id: str, which: WhichVersion) -> RawJson:
         """The version that a run is about to use. If that is the draft, it is put into the history."""
+        return self.load_numbered(flow_id, which)[1]
+
+    def load_numbered(self, flow_id: str, which: WhichVersion) -> tuple[int, RawJson]:
+        """As `load_for_run`, with the version's number."""
         with self._database.read() as session:
             flow = get_flow(session, flow_id)
             row = _get_version(session, flow, _resolve_version(flow, which))
             is_kept = row in session
         if not is_kept:
             self.keep(flow_id, row.version, row.document, row.saved)
-        return json.loads(row.document)
+        return row.version, json.loads(row.document)
 
     def of(self, flow_id: str) -> list[VersionRow]:
         """A flow's versions, newest first, beginning with the draft. Their documents are not loaded."""

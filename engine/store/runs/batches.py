@@ -56,6 +56,9 @@ class BatchStore:
         with self._database.read() as session:
             return list(session.exec(query.options(*_DEFER_LARGE_COLUMNS).limit(limit)))
 
+    def is_running(self, id: str) -> bool:
+        return self.get(id).status == "running"
+
     def set_status(self, id: str, status: str) -> None:
         with self._database.write() as session:
             session.exec(update(BatchRow).where(col(BatchRow.id) == id).values(status=status))

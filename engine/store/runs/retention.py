@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from engine.store.db.bulk import lock_runs
 from engine.store.db.database import Database
+from engine.store.db.evaluation_tables import evaluations
 from engine.store.db.invitation_tables import announcements, invitation_links
 from engine.store.db.tables import Row, events, interrupts, runs
 from engine.store.files import remove_files_of
@@ -78,6 +79,7 @@ def _is_old_batch(moment: float) -> ColumnElement[bool]:
 
 
 def _is_removable(moment: float) -> ColumnElement[bool]:
-    """The condition that a run may be pruned. A table's runs go together, or not at all."""
-    kept = select(_batches.c.id).where(~_is_old_batch(moment))
+    """The condition that a run may be pruned. A table's runs go together, and an evaluation's once it is done."""
+    unfinished = select(evaluations.c.id).where(evaluations.c.status != "done")
+    kept = select(_batches.c.id).where(~_is_old_batch(moment)).union_all(unfinished)
     return _is_old(moment) & (runs.c.batch_id.is_(None) | runs.c.batch_id.not_in(kept))

@@ -75,15 +75,15 @@ def results_file(store: Store, id: str, format: Format) -> bytes:
             "error": error and error["message"],
             "run": run and run.id,
         }
-        rows.append(row | {_unique_column_name(name, sheet["columns"]): value for name, value in result.items()})
+        rows.append(row | {unique_column_name(name, sheet["columns"]): value for name, value in result.items()})
     if format == "jsonl":
         return "".join(to_json(row) + "\n" for row in rows).encode()
-    last = [_unique_column_name(name, sheet["columns"]) for name in ("error", "run")]
+    last = [unique_column_name(name, sheet["columns"]) for name in ("error", "run")]
     names = dict.fromkeys([*sheet["columns"], *(name for row in rows for name in row)])
     columns = [*(name for name in names if name not in last), *last]
     cells: Any = [columns, *([row.get(name) for name in columns] for row in rows)]
     return to_csv(cells) if format == "csv" else to_workbook(cells, "Results")
 
 
-def _unique_column_name(name: str, taken: list[str]) -> str:
-    return _unique_column_name(f"result {name}", taken) if name in taken else name
+def unique_column_name(name: str, taken: list[str]) -> str:
+    return unique_column_name(f"result {name}", taken) if name in taken else name
