@@ -13,6 +13,7 @@ from studio.pages.editor import editor_page
 from studio.pages.history import history_page
 from studio.pages.home import home_page
 from studio.pages.inbox import inbox_page
+from studio.pages.overview import overview_page
 from studio.pages.run import run_page
 from studio.pages.settings import settings_page
 from studio.pages.table import table_page
@@ -30,6 +31,7 @@ from studio.states.inbox import InboxState
 from studio.states.integrations import IntegrationsState
 from studio.states.launch import LaunchState
 from studio.states.live import LiveState
+from studio.states.overview import OverviewState
 from studio.states.people import GroupsState, InviteState, PeopleState
 from studio.states.projects import ProjectsState
 from studio.states.run import RunPageState
@@ -53,6 +55,7 @@ STYLES = (
     "chat",
     "integrations",
     "lists",
+    "overview",
     "people",
     "commands",
 )
@@ -81,6 +84,7 @@ for route, page, title, *loads in [
         VersionsState.refresh,
         IntegrationsState.on_navigate,
     ),
+    ("/overview", overview_page, "Overview", OverviewState.load),
     ("/runs", history_page, "Runs", HistoryState.load),
     ("/tables/[item]", table_page, f"{TableState.name} over a table", TableState.load),
     ("/account", account_page, "My account", ProfileState.load),

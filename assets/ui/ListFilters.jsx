@@ -1,5 +1,5 @@
 /** The search box and filters above a list. */
-import { Search } from "lucide-react";
+import { Search, X } from "lucide-react";
 import { useEffect, useLayoutEffect, useRef } from "react";
 import { useLocation, useNavigationType } from "react-router";
 import { replaceParams, useParam } from "./url.js";
@@ -7,10 +7,30 @@ import { replaceParams, useParam } from "./url.js";
 const TYPING_MS = 250;
 const FIRST_PAGE = { page: "", after: "", before: "" };
 
+const formatMoment = (text) =>
+  /^\d{4}-.*T/.test(text) && Date.parse(text)
+    ? new Date(text).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })
+    : text;
+
+/** The filters that only a link sets, such as one on the overview, and how each is worded. */
+const LINKED_FILTERS = {
+  until: (value) => `Before ${formatMoment(value)}`,
+  needs_attention: () => "Needs attention",
+  node: (value) => `Failed at ${value}`,
+  cause: (value) => (value === "rejected" ? "Rejected" : `Cause: ${value}`),
+  deciders: (value) => `Waiting for ${value}`,
+};
+
+/** How a select words a value that is none of its options. */
+const UNLISTED = {
+  flow: (value) => (value.startsWith("unsaved:") ? value.slice("unsaved:".length) : "A deleted flow"),
+  since: (value) => `Since ${formatMoment(value)}`,
+};
+
 /**
  * A list's search and filters, which are stored only in the URL. `onChange` reloads the list.
  *
- * Each of `choices` has a `name`, a `label`, `options`, and labels for `everything` and for an `unknown` value.
+ * Each of `choices` has a `name`, a `label`, `options`, and a label for `everything`.
  */
 export function ListFilters({ what, choices, onChange }) {
   const text = useParam("text");
@@ -33,15 +53,20 @@ export function ListFilters({ what, choices, onChange }) {
       {choices.map((choice) => (
         <Choice key={choice.name} {...choice} onChange={change} />
       ))}
+      <div className="linked-filters">
+        {Object.keys(LINKED_FILTERS).map((name) => (
+          <LinkedFilter key={name} name={name} onRemove={() => change({ target: { name, value: "" } })} />
+        ))}
+      </div>
     </form>
   );
 }
 
 /** One filter, as a select that is bound to a query parameter. */
-function Choice({ name, label, everything, options, unknown, onChange }) {
+function Choice({ name, label, everything, options, onChange }) {
   const value = useParam(name);
   const listed = new Map([["", everything], ...options]);
-  if (!listed.has(value)) listed.set(value, unknown ?? value);
+  if (!listed.has(value)) listed.set(value, UNLISTED[name]?.(value) ?? value);
   return (
     <select name={name} aria-label={label} value={value} onChange={onChange}>
       {[...listed].map(([id, text]) => (
@@ -50,6 +75,19 @@ function Choice({ name, label, everything, options, unknown, onChange }) {
         </option>
       ))}
     </select>
+  );
+}
+
+/** A filter that a link has set, as a button that removes it. */
+function LinkedFilter({ name, onRemove }) {
+  const value = useParam(name);
+  if (!value) return null;
+  const text = LINKED_FILTERS[name](value);
+  return (
+    <button type="button" className="button small" aria-label={`Remove the filter: ${text}`} onClick={onRemove}>
+      <span>{text}</span>
+      <X size={14} aria-hidden="true" />
+    </button>
   );
 }
 

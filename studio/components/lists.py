@@ -10,7 +10,7 @@ from studio.states.history import RunListItem
 
 
 def filter_bar(state: Any, what: str, *more: dict[str, Any]) -> rx.Component:
-    flows = dropdown_filter_spec("flow", "Flow", "All flows", state.flows) | {"unknown": "A deleted flow"}
+    flows = dropdown_filter_spec("flow", "Flow", "All flows", state.flows)
     return ListFilters.create(what=what, choices=[flows, *more], on_change=state.load)
 
 

@@ -94,9 +94,10 @@ def not_found(what: str, why: str) -> rx.Component:
 def _navigation() -> rx.Component:
     count = rx.cond(ShellState.waiting, rx.el.span(ShellState.waiting, class_name="count"))
     runs = rx.cond(may_edit, _navigation_link("list", "Runs", "/runs"))
+    overview = rx.cond(may_edit, _navigation_link("chart-column", "Overview", "/overview"))
     is_unknown = ShellState.role == ""  # until the page has loaded, so that the bar does not jump for most people
     inbox = rx.cond(ShellState.may_review | is_unknown, _navigation_link("inbox", "Inbox", "/inbox", count))
-    return rx.el.nav(runs, inbox, aria_label="Studio")
+    return rx.el.nav(overview, runs, inbox, aria_label="Studio")
 
 
 def _main_menu() -> rx.Component:

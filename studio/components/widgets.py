@@ -281,6 +281,18 @@ class AutoSubmitForm(rx.Component):
     on_send: rx.EventHandler[_form_arg]
 
 
+class BarChart(rx.Component):
+    """A plot of stacked bars, each of which links to its runs."""
+
+    library = f"{_UI}/BarChart.jsx"
+    tag = "BarChart"
+
+    title: rx.Var[str]
+    bars: rx.Var[list[Any]]
+    series: rx.Var[list[str]]
+    is_money: rx.Var[bool]
+
+
 class ListFilters(rx.Component):
     """A list's search and filters, which are kept in the URL."""
 
@@ -414,6 +426,7 @@ class TimeAgo(rx.Component):
     tag = "TimeAgo"
 
     time: rx.Var[float]
+    is_duration: rx.Var[bool]
 
 
 class SectionLink(rx.Component):

@@ -19,7 +19,9 @@ _ORIGINS = [
     ("openai", "By chat API"),
     ("mcp", "By MCP"),
     ("visitor", "By visitors"),
+    ("evaluation", "By evaluations"),
 ]
+_PERIODS = [("24h", "Last 24 hours"), ("7d", "Last 7 days"), ("30d", "Last 30 days")]
 
 
 def history_page() -> rx.Component:
@@ -34,6 +36,7 @@ def history_page() -> rx.Component:
             "runs",
             dropdown_filter_spec("status", "Status", "Any status", _STATUSES),
             dropdown_filter_spec("origin", "Started", "Any trigger", _ORIGINS),
+            dropdown_filter_spec("since", "Period", "Any time", _PERIODS),
         ),
         rx.cond(HistoryState.runs, run_list(HistoryState.runs), nothing),
         pager(HistoryState.has_newer, HistoryState.has_older, HistoryState.turn_page),

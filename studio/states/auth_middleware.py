@@ -19,6 +19,7 @@ from engine.services.flows import FlowService
 from engine.services.groups import GroupService
 from engine.services.history import HistoryService
 from engine.services.inbox import InboxService
+from engine.services.monitoring.overview import OverviewService
 from engine.services.permissions import Permission, Principal, UseCase
 from engine.services.projects import ProjectService
 from engine.services.publishing import PublishingService
@@ -63,6 +64,7 @@ RULES = {
     "VersionsState": FlowService.history,
     "SavedTestsState": FlowService.get,
     "HistoryState": HistoryService.page,
+    "OverviewState": OverviewService.get,
     "TableLaunchState": TableService.start,
     "TableState": TableService.get,
     "IntegrationsState": TriggerService.of_flow,

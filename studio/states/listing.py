@@ -3,6 +3,7 @@
 import reflex as rx
 
 from engine.services.history import Filter
+from engine.times import reader_zone
 from studio.states.shell import query_with
 
 PAGE_SIZE = 50
@@ -10,7 +11,7 @@ PAGE_SIZE = 50
 
 def filter_from_url(state: rx.State) -> Filter:
     """Raises WaylineError for a period that cannot be read."""
-    return Filter.from_query(state.router.url.query_parameters)
+    return Filter.from_query(state.router.url.query_parameters, reader_zone.get())
 
 
 def url_with(state: rx.State, path: str, **params: str) -> str:

@@ -22,6 +22,7 @@ class LiveState(rx.State):
     revision: float = 0
 
     _not_before: float = 0  # see `backing_off_refresh`
+    _delayed_page: str = ""
 
     @rx.event(background=True)
     async def subscribe(self) -> None:
@@ -30,7 +31,7 @@ class LiveState(rx.State):
         async with aclosing(services().changes.subscribe()) as changes:
             async for _ in changes:
                 async with self:
-                    delay = self._not_before - time.monotonic()
+                    delay = self._not_before - time.monotonic() if self._delayed_page == self.router.url.path else 0
                 await asyncio.sleep(max(delay, 0))
                 is_last = await _is_revoked(session)  # the refresh that it causes leads to the sign-in page
                 async with self:
@@ -46,11 +47,16 @@ async def force_refresh(state: rx.State) -> None:
 
 
 @asynccontextmanager
-async def backing_off_refresh(state: rx.State) -> AsyncIterator[None]:
-    """Time a query, and delay the tab's next refresh in proportion. A search may read every run."""
+async def backing_off_refresh(state: rx.State, at_least: float = 0) -> AsyncIterator[None]:
+    """Time a query, and delay the page's next refresh in proportion, or by `at_least` seconds.
+
+    A search may read every run.
+    """
     began = time.monotonic()
     yield
-    (await state.get_state(LiveState))._not_before = began + (time.monotonic() - began) * _BACKOFF_FACTOR
+    live = await state.get_state(LiveState)
+    live._not_before = began + max((time.monotonic() - began) * _BACKOFF_FACTOR, at_least)
+    live._delayed_page = state.router.url.path
 
 
 async def _is_revoked(session: str | None) -> bool:

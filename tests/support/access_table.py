@@ -167,6 +167,7 @@ PAGE_EVENTS = {
     r"(approval|inbox|run_page)_state\..*|run_state\.(show_on_run_page|refresh)": ANY_REVIEWER,
     r"(home|editor|launch|chat|versions|saved_tests|history|run|table|table_launch)_state\..*": ANY_EDITOR,
     r"(integrations|sharing)_state\..*": ANY_EDITOR,
+    r"overview_state\..*": ANY_EDITOR,
     r"projects_state\..*": PROJECT_ADMINS,
     r"(connections|collections|people|groups|invite|audit)_state\..*": ADMINS,
 }

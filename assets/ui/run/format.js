@@ -58,6 +58,13 @@ export function timeAgo(time, now) {
   return `${day}, ${date.toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit", timeZoneName: "short" })}`;
 }
 
+/** How long something has waited, in its largest unit. */
+export function formatWait(seconds) {
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return minutes < 1 ? "under a minute" : `${minutes} min`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / (24 * 60))} days`;
+}
+
 /** The item or round of a nested step, from a path that ends in [index] or #visit. */
 export function iterationOf({ path }) {
   const [, item, visit] = /\[(\d+)\]$|#(\d+)$/.exec(path) ?? [];

@@ -24,7 +24,7 @@ from engine.store.scopes import Scope
 
 __all__ = ["CONTENT_TYPE", "MetricsService"]
 
-_MANY_RUNS = 200_000  # counting more takes long enough that a count is kept
+_MANY_RUNS = 50_000  # counting more takes long enough that a count is kept
 _KEPT_SECONDS = 60
 _OTHER = ("(other)", "")
 

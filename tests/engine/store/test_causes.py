@@ -1,8 +1,16 @@
 """Failures that differ only in an id, a number or a quoted value have one cause, and no others do."""
 
-import pytest
+from importlib import import_module
 
+import pytest
+from alembic.migration import MigrationContext
+from alembic.operations import Operations
+
+from engine.services import LOCAL_USER, Services
+from engine.store import open_store
 from engine.store.runs.causes import cause_of
+from engine.store.runs.filters import Filter
+from tests.support.flows import approval, flow, text
 
 # Each list is one cause.
 CAUSES = [
@@ -49,3 +57,27 @@ def test_alike_failures_have_one_cause(type, messages):
 
 def test_different_failures_have_different_causes():
     assert len({cause_of(type, messages[0]) for type, messages in CAUSES}) == len(CAUSES)
+
+
+def test_runs_from_before_the_overview_get_their_causes(on_both_databases, database):
+    greeter, gate = flow([text("greet", "{{ input.name }}")], name="Greeter"), flow([approval("gate")], name="Gate")
+    for input in ({}, "\0", {"name": "Ann"}):
+        greeter.run(input, store=database)
+    gate.run("x", store=database)
+    gate.run("x", store=database).reject()
+    services = Services(database)
+    expected = services.overview.get(LOCAL_USER)
+    assert (expected.needs_attention, expected.rejected, len(expected.flows)) == (2, 1, 2)
+
+    migration = import_module("engine.store.migrations.versions.0015_overview")
+    with open_store(database).database.transaction("write") as connection:
+        for statement in (
+            *(f"DROP INDEX runs_for_{name}" for name in ("totals", "failures")),
+            *(f"ALTER TABLE runs DROP COLUMN {name}" for name in ("unsaved_name", "failed_node", "cause")),
+            "ALTER TABLE interrupts DROP COLUMN deciders",
+        ):
+            connection.exec_driver_sql(statement)
+        with Operations.context(MigrationContext.configure(connection)):
+            migration.upgrade()
+    assert services.overview.get(LOCAL_USER) == expected
+    assert len(services.inbox.search(LOCAL_USER, Filter(deciders="anyone"), 9)) == 1
