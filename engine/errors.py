@@ -54,6 +54,18 @@ class Conflict(WaylineError):
     """Someone else was first: the interrupt is decided, the flow has changed, or the run has moved on."""
 
 
+class NotRecoverable(Conflict):
+    """A run cannot be resumed or replaced. `reason` says why, for programs."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(message)
+        self.reason = reason
+
+
+class OverBudget(WaylineError):
+    """A flow has used up its monthly budget."""
+
+
 class Forbidden(WaylineError):
     """This account may not do that."""
 

@@ -88,3 +88,8 @@ VISIT_MESSAGES = 200  # that a visitor may send in one conversation
 VISIT_DAYS = 30  # for which a conversation is kept after its last message
 FAILURE_GROUPS = 200  # that an overview lists
 OTHER_FLOWS_IN_METRICS = 100  # unsaved or deleted, and with labels of their own
+
+MONTHLY_BUDGET = 1_000_000_000  # US dollars
+RUNS_AT_ONCE = 1000  # the highest limit that a flow can be given
+RECOVERED_RUNS = 10_000  # in one request
+RECOVERED_AT_ONCE = 8  # of one flow

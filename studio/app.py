@@ -34,6 +34,7 @@ from studio.states.live import LiveState
 from studio.states.overview import OverviewState
 from studio.states.people import GroupsState, InviteState, PeopleState
 from studio.states.projects import ProjectsState
+from studio.states.recovery import RecoveryState
 from studio.states.run import RunPageState
 from studio.states.shell import WELCOME_PATH, ShellState, show_exception
 from studio.states.tables import TableLaunchState, TableState
@@ -56,6 +57,7 @@ STYLES = (
     "integrations",
     "lists",
     "overview",
+    "recovery",
     "people",
     "commands",
 )
@@ -84,13 +86,13 @@ for route, page, title, *loads in [
         VersionsState.refresh,
         IntegrationsState.on_navigate,
     ),
-    ("/overview", overview_page, "Overview", OverviewState.load),
-    ("/runs", history_page, "Runs", HistoryState.load),
+    ("/overview", overview_page, "Overview", OverviewState.load, RecoveryState.on_navigate),
+    ("/runs", history_page, "Runs", HistoryState.load, RecoveryState.on_navigate),
     ("/tables/[item]", table_page, f"{TableState.name} over a table", TableState.load),
     ("/account", account_page, "My account", ProfileState.load),
     (WELCOME_PATH, welcome_page, "Welcome", ShellState.leave_welcome),
     ("/audit", audit_page, "Audit log", AuditState.load),
-    ("/runs/[item]", run_page, f"Run of {RunPageState.name}", RunPageState.load),
+    ("/runs/[item]", run_page, f"Run of {RunPageState.name}", RunPageState.load, RecoveryState.on_navigate),
     ("/inbox", inbox_page, "Inbox", InboxState.load),
     ("/inbox/[item]", inbox_page, "Inbox", InboxState.load),
     (

@@ -141,7 +141,10 @@ class Runner:
             started_by=started_by,
         )
         new = row and LoadedRun(row, plan.document, History(), json.loads(row.state))
-        self.dispatch.submit(partial(self.supervisor.schedule, run, lease, new))
+        if origin.recovery:
+            self.supervisor.notify_queue_changed()
+        else:
+            self.dispatch.submit(partial(self.supervisor.schedule, run, lease, new))
         return run
 
     async def decide(
@@ -277,7 +280,9 @@ class Runner:
 
     def stall_reason(self, run: RunRow) -> str | None:
         """Why no process is executing a run that has work to do, or None. Blocks."""
-        return None if run.status != "running" or has_live_owner(run) else self.dispatch.why_unclaimed(run)
+        if run.status != "running" or has_live_owner(run):
+            return None
+        return self.dispatch.why_unclaimed(run) or self.store.run_queue.why_queued(run)
 
     def lacks_model(self, document: Document, flow_id: str | None) -> bool:
         """Whether the flow needs a default model, and none that it may use is connected. Blocks."""

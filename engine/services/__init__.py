@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from engine.services.datasets import DatasetService
     from engine.services.evaluations import EvaluationService
     from engine.services.files import FileService
+    from engine.services.flow_limits import LimitService
     from engine.services.flows import FlowService
     from engine.services.groups import GroupService
     from engine.services.history import HistoryService
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from engine.services.monitoring.overview import OverviewService
     from engine.services.projects import ProjectService
     from engine.services.publishing import PublishingService
+    from engine.services.recovery import RecoveryService
     from engine.services.runs import RunService
     from engine.services.shares import ShareService
     from engine.services.sign_ins import SignInService
@@ -99,6 +101,18 @@ class Services:
         from engine.services.runs import RunService
 
         return RunService(self._runner)
+
+    @cached_property
+    def recovery(self) -> RecoveryService:
+        from engine.services.recovery import RecoveryService
+
+        return RecoveryService(self._runner)
+
+    @cached_property
+    def limits(self) -> LimitService:
+        from engine.services.flow_limits import LimitService
+
+        return LimitService(self._store)
 
     @cached_property
     def files(self) -> FileService:

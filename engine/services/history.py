@@ -15,7 +15,9 @@ from engine.runtime.chat import Message
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.history import History
 from engine.services.permissions import ANY_PROJECT, FLOW, RUN, Permission, Principal, requires
+from engine.store.runs.causes import REJECTED
 from engine.store.runs.lists import Filter
+from engine.store.runs.replacements import EXPERIMENTS
 from engine.workbench.recorded_run import RecordedRun
 from engine.workbench.testing.recording import record
 from engine.workbench.transcripts import messages_sent
@@ -39,6 +41,14 @@ class RunSummary:
     input: str
     output: str
     error: str
+    replaced_by: str | None
+    replaces: str | None
+    queued: float | None
+    cause: str | None
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.status == "failed" and self.cause != REJECTED and not self.replaced_by
 
     @classmethod
     def of(cls, row: Any) -> "RunSummary":
@@ -74,6 +84,10 @@ class RunProgress:
     origin: str | None
     forked_from: str | None
     is_outdated: bool  # it has failed, and Resume would use another flow than the draft
+    is_queued: bool
+    replaced_by: str | None
+    replaces: str | None
+    can_replace: bool  # it has failed, and its flow has a published version
 
 
 @dataclass(frozen=True)
@@ -137,10 +151,22 @@ class HistoryService:
     @requires(Permission.REVIEW, on=RUN)
     def progress(self, principal: Principal, run: str) -> RunProgress:
         row, seq = self._store.summaries.metadata(run), self._store.journal.last_seq(run)
-        can_resume = row.status == "failed" and not row.forked_from
+        has_failed = row.status == "failed" and row.cause != REJECTED and not row.replaced_by
+        can_resume = has_failed and not row.forked_from
         draft = self._store.flows.version_of(row.flow_id) if can_resume and row.flow_id else None
         is_outdated = draft is not None and self._differs_from_draft(run, seq, draft)
-        return RunProgress(seq, self._runner.stall_reason(row), row.origin, row.forked_from, is_outdated)
+        can_replace = has_failed and row.origin not in EXPERIMENTS and self._store.versions.is_published(row.flow_id)
+        return RunProgress(
+            seq,
+            self._runner.stall_reason(row),
+            row.origin,
+            row.forked_from,
+            is_outdated,
+            is_queued=row.queued is not None,
+            replaced_by=row.replaced_by,
+            replaces=row.replaces,
+            can_replace=can_replace,
+        )
 
     @requires(Permission.REVIEW, on=RUN)
     def whole_result(self, principal: Principal, run: str) -> Result:

@@ -13,12 +13,12 @@ from engine.store.audit import AuditStore
 from engine.store.collections.collection_store import CollectionStore
 from engine.store.connections import ConnectionStore
 from engine.store.datasets.dataset_store import DatasetStore
-from engine.store.db import limit_tables  # noqa: F401
 from engine.store.db.database import Database, resolve
 from engine.store.deliveries import DeliveryStore
 from engine.store.evaluations import EvaluationStore
 from engine.store.files import FileStore
 from engine.store.flows.flow_store import FlowStore
+from engine.store.flows.limits import LimitStore
 from engine.store.flows.mail_triggers import MailTriggerStore
 from engine.store.flows.triggers import TriggerStore
 from engine.store.flows.versions import VersionStore
@@ -33,6 +33,7 @@ from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import JournalStore
 from engine.store.runs.lists import ListStore
 from engine.store.runs.retention import Retention
+from engine.store.runs.run_queue import RunQueue
 from engine.store.runs.run_store import RunStore
 from engine.store.runs.starts import StartStore
 from engine.store.runs.summaries import SummaryStore
@@ -59,6 +60,8 @@ class Store:
         self.totals = TotalStore(database)
         self.runs = RunStore(database)
         self.starts = StartStore(database)
+        self.run_queue = RunQueue(database)
+        self.limits = LimitStore(database)
         self.jobs = JobQueue(database)
         self.retention = Retention(database)
         self.journal = JournalStore(database)

@@ -14,6 +14,7 @@ from sqlmodel import Session, col, select
 
 from engine import limits
 from engine.runtime.journal.event_types import Interrupt, WorkflowEnd
+from engine.runtime.journal.events import Event
 from engine.store.audit import record
 from engine.store.db.database import Database
 from engine.store.db.invitation_tables import announcements
@@ -51,7 +52,7 @@ class Destination(NamedTuple):
 
 @dataclass(frozen=True)
 class Notification:
-    """One thing to tell: a `request` that waits for a person, or the `error` of a failed run."""
+    """One thing to tell: a `request` that waits for a person, the `error` of a failed run, or a budget's `alert`."""
 
     run: str
     seq: int
@@ -61,6 +62,7 @@ class Notification:
     request: dict[str, Any] | None
     error: dict[str, Any] | None
     is_reminder: bool = False
+    alert: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -142,6 +144,12 @@ def enqueue(connection: Connection, event: Interrupt | WorkflowEnd) -> None:
     add(connection, senders.channels(run.flow_id, "on_waiting" if is_waiting else "on_failure"), now, **about)
     if is_announced or (is_waiting and senders.mailbox(run.flow_id)):
         connection.execute(insert(announcements).values(**about, is_reminder=False, due=now))
+
+
+def enqueue_alert(connection: Connection, flow_id: str, call: Event, alert: dict[str, Any]) -> None:
+    """Add an alert about a flow's budget for each channel that is told of its failures. No rate limit holds it back."""
+    channels = [Destination(to.queue, is_gathered=False) for to in Senders(connection).channels(flow_id, "on_failure")]
+    add(connection, channels, call["time"], call["run"], seq=call["seq"], alert=json.dumps(alert))
 
 
 def add(connection: Connection, destinations: Collection[Destination], now: float, run_id: str, **about: Any) -> None:
@@ -229,7 +237,7 @@ class DeliveryStore:
         """Claim the first notification that is due and still relevant.
 
         With `gather`, claim all that are, and those that a rate limit held back too. Only notifications that have
-        reached the same targets are gathered, so that nobody is told of one twice. An invitation always goes alone.
+        reached the same targets are gathered, so that nobody is told of one twice. Invitations and alerts go alone.
         """
         mine, is_due = _outbox.c.channel == channel, _outbox.c.due <= now
         claim = now + (CLAIM_SECONDS if mailbox_of(channel) is None else MAILBOX_CLAIM_SECONDS)
@@ -243,8 +251,8 @@ class DeliveryStore:
                 return None
             error, reached = func.coalesce(_outbox.c.error, ""), (first.error or "").partition("\n")[2]
             is_alike = error.endswith(f"\n{reached}") if reached else ~error.contains("\n")
-            is_alike &= (_outbox.c.recipient == first.recipient) & ~_outbox.c.is_invitation
-            is_alone = first.is_invitation or not gather
+            is_alike &= (_outbox.c.recipient == first.recipient) & ~_outbox.c.is_invitation & _outbox.c.alert.is_(None)
+            is_alone = first.is_invitation or first.alert or not gather
             chosen = _outbox.c.id == first.id if is_alone else (is_due | (_outbox.c.attempts == 0)) & is_alike
             session.exec(update(_outbox).where(mine, chosen).values(due=claim, attempts=_outbox.c.attempts + 1))
             return _load_claimed_delivery(session, channel, claim, reached.split())
@@ -305,10 +313,11 @@ def _audit_invitation(session: Session, delivery: Delivery, error: str | None) -
 
 
 def _is_still_relevant() -> ColumnElement[bool]:
-    """The condition that a notification's request still waits, or that its run is still failed."""
+    """The condition that a notification's request still waits, or that its run is still failed, or it is an alert."""
     asked = (interrupts.c.id == _outbox.c.interrupt_id) & (interrupts.c.seq == _outbox.c.seq)
-    has_failed = exists().where(runs.c.id == _outbox.c.run_id, runs.c.status == "failed")
-    return exists().where(asked, interrupts.c.status == "open") | (_outbox.c.interrupt_id.is_(None) & has_failed)
+    has_failed = exists().where(runs.c.id == _outbox.c.run_id, runs.c.status == "failed", runs.c.replaced_by.is_(None))
+    waits = exists().where(asked, interrupts.c.status == "open")
+    return waits | (_outbox.c.interrupt_id.is_(None) & has_failed) | _outbox.c.alert.is_not(None)
 
 
 def _load_claimed_delivery(session: Session, channel: str, claim: float, reached: Collection[str]) -> Delivery | None:
@@ -325,6 +334,8 @@ def _load_claimed_delivery(session: Session, channel: str, claim: float, reached
 
 def _load_notification(session: Session, row: DeliveryRow) -> Notification:
     flow, flow_id = session.exec(select(RunRow.flow_name, RunRow.flow_id).where(RunRow.id == row.run_id)).one()
+    if row.alert:
+        return Notification(row.run_id, row.seq, row.created, flow, flow_id, None, None, alert=json.loads(row.alert))
     event = json.loads(session.get_one(EventRow, (row.run_id, row.seq)).body)  # unlike the run, it cannot have moved on
     request, error = (event, None) if row.interrupt_id else (None, event["error"])
     return Notification(row.run_id, row.seq, row.created, flow, flow_id, request, error, row.is_reminder)

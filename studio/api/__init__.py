@@ -17,6 +17,7 @@ from studio.api import (
     oauth,
     projects,
     public,
+    recovery,
     runs,
     shares,
     tables,
@@ -52,6 +53,7 @@ def create_api() -> FastAPI:
         collections,
         projects,
         shares,
+        recovery,
     ):
         api.include_router(routes.router, prefix="/api")
     api.include_router(monitoring.router)

@@ -12,6 +12,7 @@ from engine.errors import (
     FlowError,
     Forbidden,
     NotFound,
+    OverBudget,
     Problem,
     RateLimited,
     StoreError,
@@ -23,6 +24,7 @@ from engine.services.permissions import Unauthenticated
 # The first that fits counts, so a subclass comes before its base.
 _STATUS_BY_ERROR = {
     Unauthenticated: 401,
+    OverBudget: 402,
     Forbidden: 403,
     NotFound: 404,
     Conflict: 409,

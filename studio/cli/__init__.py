@@ -20,6 +20,7 @@ from studio.cli import (
     operations,
     overview,
     projects,
+    recovery,
     runs,
     serve,
     shares,
@@ -65,6 +66,7 @@ app.add_typer(team.token, name="token")
 app.add_typer(team.group, name="group")
 app.add_typer(projects.app, name="project")
 app.add_typer(shares.app)
+app.add_typer(recovery.app)
 app.add_typer(operations.app)
 app.add_typer(triggers.app, name="trigger")
 app.add_typer(connections.connection, name="connection")

@@ -61,6 +61,8 @@ def print_result(result: Result, tool_files: list[Path] | None = None, save: Pat
     options += f" --save {shlex.quote(str(save))}" if save else ""
     if result.rehearsal:
         print_err("This is a rehearsal: agents gave their samples, and no model was called.")
+    if result.replaces:
+        print_err(f"This run replaces run {result.replaces}, which failed.")
     for notice in result.notices:
         print_err(notice)
     if result.status == "completed":
@@ -68,7 +70,9 @@ def print_result(result: Result, tool_files: list[Path] | None = None, save: Pat
     elif result.error:
         where = f' at "{result.error.node}"' if result.error.node and result.error.type != "rejected" else ""
         print_err(f"Run {result.run} failed{where}. {result.error.message}")
-        if result.error.type != "rejected":
+        if result.replaced_by:
+            print_err(f"It was replaced by run {result.replaced_by}.")
+        elif result.error.type != "rejected":
             print_err(f"To carry on from there: wayline resume {result.run}{options}")
     else:
         print_err(f"Run {result.run} is {result.status}. {result.held_up or ''}".strip())
@@ -111,8 +115,10 @@ def _escape_invisible(text: str) -> str:
 def format_run_summary(result: Result) -> str:
     if result.interrupts:
         detail = "waiting: " + ", ".join(f"{interrupt.node} {interrupt.id}" for interrupt in result.interrupts)
+    elif result.replaced_by:
+        detail = f"replaced by {result.replaced_by}"
     else:
-        detail = shorten(result.error.message if result.error else as_text(result.output or ""), 60)
+        detail = shorten(result.error.message if result.error else as_text(result.output or result.held_up or ""), 60)
     started = result.started.astimezone().strftime("%Y-%m-%d %H:%M")
     flow = shorten(result.flow, 30) + (" (rehearsal)" if result.rehearsal else "")
     return f"{result.run}  {started}  {result.status:<9}  {flow}  {detail}".rstrip()

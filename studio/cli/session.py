@@ -109,6 +109,8 @@ class ForegroundRun:
         services, principal = self._services, self._principal
         after = services.history.progress(principal, self._run).last_seq if self._run else 0
         self._run = await command(services, principal)
+        if (standing := services.history.progress(principal, self._run)).is_queued and not (self._json or self._events):
+            print_err(standing.stall_reason or "")
         progress = ProgressPrinter()
         async with aclosing(services.runs.follow(principal, self._run, after)) as events:
             async for event in events:

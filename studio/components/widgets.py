@@ -157,6 +157,9 @@ class RunPanel(rx.Component):
     stall_reason: rx.Var[str]
     origin: rx.Var[str]
     source: rx.Var[str]
+    is_queued: rx.Var[bool]
+    replaced_by: rx.Var[str]
+    replaces: rx.Var[str]
     graph: rx.Var[dict[str, Any]]
     may_edit: rx.Var[bool]
     in_editor: rx.Var[bool]  # there a step runs again with the draft; on its own page a run can be replayed

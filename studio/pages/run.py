@@ -3,11 +3,13 @@
 import reflex as rx
 
 from studio.components.approval import approval_dialog
-from studio.components.basics import icon, loading
+from studio.components.basics import button, icon, loading
+from studio.components.recovery import recovery_dialog
 from studio.components.run import run_panel
 from studio.components.shell import breadcrumb, may_edit, not_found, shell
 from studio.components.widgets import Canvas, RunLink
 from studio.states.approval import ApprovalState
+from studio.states.recovery import RecoveryState
 from studio.states.run import RunPageState, RunState
 from studio.states.shell import ShellState
 
@@ -33,9 +35,16 @@ def run_page() -> rx.Component:
         href=f"/tables/{RunPageState.table}",
         class_name="button",
     )
+    replace = button(
+        icon("replace"),
+        rx.el.span("Run on the published version", class_name="optional"),
+        aria_label="Run on the published version",
+        on_click=RecoveryState.ask_about_run(RunPageState.run_id),
+    )
     return shell(
         rx.cond(is_ready, _workspace(), gone),
         approval_dialog(),
+        recovery_dialog(),
         title_content=[
             rx.cond(
                 is_ready,
@@ -46,6 +55,7 @@ def run_page() -> rx.Component:
             )
         ],
         tools=[
+            rx.cond(is_ready & may_edit & RunState.can_replace, replace),
             rx.cond(is_ready & may_edit & RunPageState.flow_id, edit),
             rx.cond(is_ready & may_edit & RunPageState.table, table),
         ],

@@ -15,6 +15,7 @@ from engine.services.accounts import AccountService
 from engine.services.collections import CollectionService
 from engine.services.connections import ConnectionService
 from engine.services.conversations import ConversationService
+from engine.services.flow_limits import LimitService
 from engine.services.flows import FlowService
 from engine.services.groups import GroupService
 from engine.services.history import HistoryService
@@ -23,6 +24,7 @@ from engine.services.monitoring.overview import OverviewService
 from engine.services.permissions import Permission, Principal, UseCase
 from engine.services.projects import ProjectService
 from engine.services.publishing import PublishingService
+from engine.services.recovery import RecoveryService
 from engine.services.runs import RunService
 from engine.services.tables import TableService
 from engine.services.triggers import TriggerService
@@ -65,6 +67,9 @@ RULES = {
     "SavedTestsState": FlowService.get,
     "HistoryState": HistoryService.page,
     "OverviewState": OverviewService.get,
+    "RecoveryState.on_navigate": HistoryService.details,
+    "RecoveryState": RecoveryService.recover,
+    "LimitsState": LimitService.set,
     "TableLaunchState": TableService.start,
     "TableState": TableService.get,
     "IntegrationsState": TriggerService.of_flow,

@@ -30,6 +30,7 @@ class RunListItem:
     tags: list[str]
     usage: str
     created: float
+    needs_attention: bool = False
 
     @classmethod
     def of(cls, run: RunSummary, title: str = "") -> "RunListItem":
@@ -37,11 +38,15 @@ class RunListItem:
             run.rehearsal and "rehearsal",
             not title and _ORIGINS.get(run.origin or "", run.origin),
             not title and run.started_by,
+            run.replaces and "replacement",
         ]
         outcome = run.error.partition('"message": ')[2].removesuffix("}") if run.error != "null" else run.output
         texts = _summarize_stored_json(run.input), _summarize_stored_json(outcome)
-        figures = format_usage(run.tokens, run.cost), run.created
-        return cls(run.id, run.status, title or run.flow_name, *texts, [tag for tag in tags if tag], *figures)
+        if run.replaced_by:
+            texts = texts[0], f"Replaced by run {run.replaced_by}"
+        status = "replaced" if run.replaced_by else "queued" if run.queued else run.status
+        figures = format_usage(run.tokens, run.cost), run.created, run.needs_attention
+        return cls(run.id, status, title or run.flow_name, *texts, [tag for tag in tags if tag], *figures)
 
 
 class HistoryState(rx.State):
@@ -53,9 +58,32 @@ class HistoryState(rx.State):
     is_filtered: bool = False
     has_newer: bool = False
     has_older: bool = False
+    selected: list[str] = []
+    selects_all_matching: bool = False  # on the other pages too
+
+    @rx.var
+    def selectable(self) -> list[str]:
+        return [run.id for run in self.runs if run.needs_attention]
+
+    @rx.event
+    def toggle_selected(self, id: str) -> None:
+        self.selected = [other for other in self.selectable if (other in self.selected) != (other == id)]
+        self.selects_all_matching = False
+
+    @rx.event
+    def toggle_select_all(self, on_screen: list[str]) -> None:
+        """Select or deselect the failed runs on screen. The list may have changed since it was drawn."""
+        is_all_selected = len(self.selected) == len(self.selectable)
+        self.selected = [] if is_all_selected else [id for id in self.selectable if id in on_screen]
+        self.selects_all_matching = False
+
+    @rx.event
+    def select_all_matching(self) -> None:
+        self.selected, self.selects_all_matching = list(self.selectable), True
 
     @rx.event
     async def load(self) -> None:
+        self._clear_selection()
         await self._load_list()
 
     @rx.event
@@ -69,6 +97,9 @@ class HistoryState(rx.State):
         after, before = (ids[-1], "") if is_forward else ("", ids[0])
         return rx.redirect(url_with(self, "/runs", after=after, before=before))
 
+    def _clear_selection(self) -> None:
+        self.selected, self.selects_all_matching = [], False
+
     async def _load_list(self) -> None:
         given, filter = self.router.url.query_parameters, filter_from_url(self)
         async with backing_off_refresh(self):
@@ -78,6 +109,7 @@ class HistoryState(rx.State):
         self.has_newer, self.has_older = page.has_newer, page.has_older
         if (runs := [RunListItem.of(run) for run in page.runs]) != self.runs:
             self.runs = runs
+            self.selected = [id for id in self.selectable if self.selects_all_matching or id in self.selected]
         if (flows := await call_service(self, services().flows.names)) != self.flows:
             self.flows = flows
         self.is_filtered, self.is_loaded = filter != Filter(), True

@@ -37,6 +37,10 @@ class RunState(rx.State):
     stall_reason: str = ""
     origin: str = ""
     source: str = ""  # the run that it was forked from
+    is_queued: bool = False
+    replaced_by: str = ""
+    replaces: str = ""
+    can_replace: bool = False
     flow_id: str = ""  # in the editor
     recent: list[RunListItem] = []
     cursors: list[str] = []  # the last run of each page of `recent` before this one
@@ -109,6 +113,8 @@ class RunState(rx.State):
             return ApprovalState.auto_open("")
         run = await call_service(self, services().history.progress, self.run_id)
         self.seq, self.origin, self.source = run.last_seq, run.origin or "", run.forked_from or ""
+        self.is_queued, self.can_replace = run.is_queued, run.can_replace
+        self.replaced_by, self.replaces = run.replaced_by or "", run.replaces or ""
         self.stall_reason = _FLOW_CHANGED_MESSAGE if run.is_outdated and self.flow_id else run.stall_reason or ""
         return ApprovalState.auto_open(self.run_id if self._auto_opens_requests else "")
 
@@ -119,7 +125,7 @@ class RunState(rx.State):
         """
         if not (self._follows_latest and self.recent) or self.cursors or self.recent[0].id == self.run_id:
             return
-        is_watching = any(line.id == self.run_id and line.status == "running" for line in self.recent)
+        is_watching = any(line.id == self.run_id and line.status in ("queued", "running") for line in self.recent)
         if self.run_id and (is_watching or self.router.url.query_parameters.keys() & {"node", "step"}):
             return
         self.run_id, self.seq, self._auto_opens_requests = (

@@ -11,7 +11,7 @@ import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
 import { activeSeconds, canResume, currentStep, qualifiedId, waitingSteps } from "./fold.js";
 import { formatDuration, formatUsage, joinParts, reviewLabel } from "./format.js";
 import { Scrubber } from "./Scrubber.jsx";
-import { useRun, useRunStream } from "./store.js";
+import { useRun, useRunStream, useTakenUp } from "./store.js";
 import { Timeline } from "./Timeline.jsx";
 
 const EMPTY_GRAPH = { within: "", nodes: [] };
@@ -24,6 +24,9 @@ export function RunPanel({
   stallReason,
   origin,
   source,
+  isQueued,
+  replacedBy,
+  replaces,
   graph: pinned,
   mayEdit,
   inEditor,
@@ -36,7 +39,9 @@ export function RunPanel({
   children,
 }) {
   useRunStream(runId, seq, onStreamEnd);
+  useTakenUp(runId, isQueued || Boolean(replacedBy));
   const run = useRun();
+  const status = isQueued && !run.isReplay ? "queued" : run.status;
   const graph = draft.use(({ view }) => (inEditor ? view?.graph : pinned)) ?? EMPTY_GRAPH;
   const { within } = graph;
   const selected = useSelectedCard(graph)?.id ?? "";
@@ -64,13 +69,23 @@ export function RunPanel({
   return (
     <section className="run-panel" aria-label="Run" data-tall={!inEditor}>
       <header>
-        <output className="status" data-status={run.status} aria-label="Run status">
-          {run.status ?? "starting"}
+        <output className="status" data-status={status} aria-label="Run status">
+          {status ?? "starting"}
         </output>
         {run.rehearsal && <span className="tag">Rehearsal</span>}
         {source && (
           <button type="button" className="tag" title="Show the run that it came from" onClick={() => onShow(source)}>
             {origin === "trial" ? "One node alone" : "Forked"} · back to its run
+          </button>
+        )}
+        {replaces && (
+          <button type="button" className="tag" onClick={() => onShow(replaces)}>
+            Replaces run {replaces}
+          </button>
+        )}
+        {replacedBy && (
+          <button type="button" className="tag" onClick={() => onShow(replacedBy)}>
+            Replaced by run {replacedBy}
           </button>
         )}
         <small>{joinParts([`Run ${runId}`, formatDuration(activeSeconds(run)), ...formatUsage(run)])}</small>
@@ -83,14 +98,14 @@ export function RunPanel({
           />
         )}
         {isLive && canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
-        {isLive && flowId && origin !== "trial" && ["completed", "failed"].includes(run.status) && (
+        {isLive && flowId && origin !== "trial" && ["completed", "failed"].includes(status) && (
           <Action
             icon={FlaskConical}
             label="Save as a test"
             onClick={() => submitEditTo(flowId, "add test", { run: runId })}
           />
         )}
-        {isLive && ["running", "paused"].includes(run.status) && (
+        {isLive && ["queued", "running", "paused"].includes(status) && (
           <Action icon={Square} label="Stop" onClick={() => onStop()} />
         )}
         <button

@@ -229,7 +229,8 @@ export function statusOf(run, step) {
 }
 
 /** @param {Run} run */
-export const canResume = (run) => !run.isReplay && run.status === "failed" && run.error.type !== "rejected";
+export const canResume = (run) =>
+  !run.isReplay && !run.isTakenUp && run.status === "failed" && run.error.type !== "rejected";
 
 /**
  * For how long a run has been executing. Pauses do not count.

@@ -67,6 +67,14 @@ function reset(id) {
   scheduleRender();
 }
 
+/** Notes what the journal cannot say: the run is queued or replaced, and so not to be resumed. */
+export function useTakenUp(id, isTakenUp) {
+  useEffect(() => {
+    if (run.id === id) run.isTakenUp = isTakenUp;
+    scheduleRender();
+  }, [id, isTakenUp]);
+}
+
 /**
  * Streams the events of run `id` into the store, and calls `onStreamEnd` when the run ends or pauses.
  *

@@ -48,6 +48,7 @@ export interface Run {
   status: "running" | Server.WorkflowEnd["status"] | null;
   rehearsal: boolean;
   isReplay?: boolean;
+  isTakenUp?: boolean;
   input?: unknown;
   output?: unknown;
   error?: Server.ErrorInfo | null;

@@ -31,6 +31,8 @@ def build_message(delivery: Delivery) -> NotificationMessage:
         delivery, notifications=[_redact_request(notification) for notification in delivery.notifications]
     )
     first = delivery.notifications[0]
+    if first.alert:
+        return _budget_message(first, first.alert)
     title, body = _format_single(first) if delivery.waiting + delivery.failed == 1 else _format_digest(delivery)
     if all(notification.is_reminder for notification in delivery.notifications):
         title = f"Reminder: {title}"
@@ -64,6 +66,16 @@ def build_test_message(channel: str) -> NotificationMessage:
     body = f'The channel "{_sanitize(channel)}" works. Its links will lead to:\n{links.studio_url()}/inbox'
     event = {"type": "test", "timestamp": _iso_timestamp(time.time()), "data": {"channel": channel}}
     return NotificationMessage(f"msg_{secrets.token_hex(8)}", "A test from Wayline", body, event)
+
+
+def _budget_message(about: Notification, alert: dict[str, Any]) -> NotificationMessage:
+    is_reached, flow, link = alert["level"] == "reached", _sanitize(about.flow), links.to_run(about.run)
+    title = f"Budget {'used up' if is_reached else 'nearly used up'}: {flow}"
+    body = f'"{flow}" {alert["message"]}\n\nSee its latest run:\n{link}'
+    data = {"run": about.run, "flow": about.flow, "flow_id": about.flow_id, "link": link}
+    data |= {"spent": alert["spent"], "monthly_budget": alert["monthly_budget"]}
+    event = {"type": f"budget.{alert['level']}", "timestamp": _iso_timestamp(about.time), "data": data}
+    return NotificationMessage(f"msg_{about.run}_{about.seq}", title, body, event, is_failure=is_reached)
 
 
 def _redact_request(notification: Notification) -> Notification:

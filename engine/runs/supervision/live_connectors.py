@@ -15,16 +15,19 @@ from engine.connectors.mcp.connection import McpServer
 from engine.connectors.mcp.sessions import McpSessions
 from engine.connectors.models.client import LiteLLMModels
 from engine.connectors.models.connection import ModelConnection
-from engine.errors import StepError, StoreError, WaylineError
+from engine.errors import OverBudget, StepError, StoreError, WaylineError
 from engine.files import File
 from engine.runs import retrieval
 from engine.runs.files import RunFiles
 from engine.runtime.chat import ModelRequest, ModelResponse, TextCallback, file_ids_of
 from engine.runtime.connectors import C, HttpRequest, HttpResponse
+from engine.runtime.journal.signals import Halted
 from engine.settings import Settings
 from engine.store import Store
 from engine.store.flow_connections import FlowConnections
+from engine.store.flows.limits import OVER_BUDGET
 from engine.store.projects import COLLECTION
+from engine.store.runs.leases import Lease
 
 
 def create_model_client(
@@ -39,10 +42,11 @@ def create_model_client(
 class LiveConnectors:
     """The `Connectors` of one session of a run. It sets up only what the run turns out to use."""
 
-    def __init__(self, store: Store, run: str, model: str | None, flow_id: str | None) -> None:
-        self._store, self._run, self._override = store, run, model
+    def __init__(self, store: Store, lease: Lease, model: str | None, flow_id: str | None) -> None:
+        self._store, self._run, self._override = store, lease.run, model
+        self._lease, self._flow_id = lease, flow_id
         self._connections = FlowConnections(store, flow_id)
-        self.files = RunFiles(store, run)
+        self.files = RunFiles(store, lease.run)
         self._models: LiteLLMModels | None = None
         self._sessions = McpSessions(partial(self._connections.find, McpServer))
         # Each call holds a connection, and one run must not take all that the process can open.
@@ -55,7 +59,10 @@ class LiveConnectors:
             request = replace(request, files=await self.files.find(ids))
         is_large = sum(file.size for file in request.files.values()) > limits.MEGABYTE
         async with self._large_model_calls if is_large else nullcontext(), self._model_calls:
-            return await (await self._model_client()).chat(request, on_text)
+            models = await self._model_client()
+            if self._lease.has_budget:
+                await self._enforce_monthly_budget()
+            return await models.chat(request, on_text)
 
     async def send_http(self, request: HttpRequest) -> HttpResponse:
         from engine.connectors.http.client import send  # httpx is slow to import
@@ -95,6 +102,12 @@ class LiveConnectors:
 
     async def close(self) -> None:
         await self._sessions.close()
+
+    async def _enforce_monthly_budget(self) -> None:
+        try:
+            await asyncio.to_thread(self._store.limits.check_budget, self._flow_id)
+        except OverBudget as refusal:
+            raise Halted(StepError(OVER_BUDGET, f"{refusal} Then resume this run.")) from None
 
     async def _model_client(self) -> LiteLLMModels:
         self._models = self._models or await asyncio.to_thread(

@@ -122,7 +122,7 @@ class RunSession:
             run.id, history, self._save_events, publish, self._withdraw_interrupts, durable=durable
         )
         journal.is_owned = self.lease.is_current
-        connectors = LiveConnectors(self._store, run.id, run.model, run.flow_id)
+        connectors = LiveConnectors(self._store, self.lease, run.model, run.flow_id)
         check = partial(self._why_undecidable, run, connectors)
         execution = ExecutionContext(
             journal, connectors, self._tools, document.budget, run.rehearsal, self._pace, why_undecidable=check

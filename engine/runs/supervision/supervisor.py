@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import partial
 
 from engine.errors import StoreError
 from engine.runs.requirements import missing_requirements
@@ -32,6 +33,7 @@ class RunSupervisor:
         self._rescheduled: set[str] = set()  # the runs that were scheduled again while they had a task
         self._crash_guard = CrashLoopGuard()
         self._is_closed = False
+        self.queue_changed: asyncio.Event | None = None  # while this process has a sweeper, which waits for it
 
     def tasks(self) -> list[asyncio.Task[RunRow | None]]:
         return list(self._tasks.values())
@@ -53,6 +55,18 @@ class RunSupervisor:
             return
         self.dispatch.errors.pop(run, None)
         self._tasks[run] = asyncio.create_task(self._supervise(run, lease, new))
+
+    async def start_queued(self, only: str | None = None) -> None:
+        """Dispatch the queued runs whose turn has come, or `only` one of them."""
+        due = await asyncio.to_thread(self._store.run_queue.due, self._can_execute, queue=self.dispatch.queue)
+        for run in due:
+            if only in (None, run) and run not in self._tasks:
+                self.dispatch.submit(partial(self.schedule, run))
+
+    def notify_queue_changed(self) -> None:
+        """Have the sweeper look at the queues now: a place is free, or a run has joined one."""
+        if self.queue_changed:
+            self.queue_changed.set()
 
     async def join(self, run: str) -> RunRow | None:
         """Wait for the run's task, if it has one. Returns the run's row if that task ended or paused it."""
@@ -95,6 +109,8 @@ class RunSupervisor:
                     finally:
                         del self._sessions[run]
                         lease.mark_unused()
+                        if lease.holds_place:
+                            self.notify_queue_changed()
                     lease = new = None
                     if not row or row.status == "running":
                         continue
@@ -126,7 +142,7 @@ class RunSupervisor:
         found = await asyncio.to_thread(claim)
         if not isinstance(found, RunRow):
             return found
-        if not has_live_owner(found) and self.dispatch.should_adopt(found):
+        if found.queued is None and not has_live_owner(found) and self.dispatch.should_adopt(found):
             self.schedule(found.id)
         return None
 

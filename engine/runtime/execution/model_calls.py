@@ -76,6 +76,9 @@ async def _call_with_retries(
         _enforce_budget(step)
         try:
             return await step.intercept(effect)
+        except Halted as halt:
+            halt.error.node = halt.error.node or step.node.id
+            raise
         except ModelError as error:
             delay = retry_delay_or_raise(error, attempt)
             step.record("retry", of="call", attempt=attempt, delay=delay, message=error.message)

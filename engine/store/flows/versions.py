@@ -72,6 +72,10 @@ class VersionStore:
             action, detail = ("published", f"version {version}") if version else ("unpublished", "")
             record(session, actor, action, flow.name, detail)
 
+    def is_published(self, flow_id: str | None) -> bool:
+        with self._database.read() as session:
+            return session.exec(select(FlowRow.published).where(FlowRow.id == flow_id)).first() is not None
+
     def all_published(self, scope: Scope = EVERYTHING) -> list[VersionRow]:
         is_current = (col(FlowRow.id) == VersionRow.flow_id) & (col(FlowRow.published) == VersionRow.version)
         query = select(VersionRow).join(FlowRow, is_current).where(*scope.conditions(FlowRow.id))

@@ -29,9 +29,11 @@ _DROP_STALLED = text(
     f"DELETE FROM procrastinate_jobs WHERE id IN (SELECT id FROM procrastinate_jobs WHERE {_OURS} AND status = 'doing' "
     f"AND (worker_id IS NULL OR worker_id NOT IN ({_ALIVE})) FOR UPDATE SKIP LOCKED)"
 )
+_WITH_JOB = f"SELECT args ->> 'run' FROM procrastinate_jobs WHERE {_OURS} AND status = 'todo'"
+_WITH_JOB_AMONG = text(f"{_WITH_JOB} AND args ->> 'run' = ANY(:runs)")
 _ORPHANS = text(
-    "SELECT id FROM runs WHERE status = 'running' AND (owner IS NULL OR lease_until < :now) "
-    f"EXCEPT SELECT args ->> 'run' FROM procrastinate_jobs WHERE {_OURS} AND status = 'todo'"
+    "SELECT id FROM runs WHERE status = 'running' AND queued IS NULL AND (owner IS NULL OR lease_until < :now) "
+    f"EXCEPT {_WITH_JOB}"
 )
 _DECLINED = text(
     f"SELECT args ->> 'run', args ->> 'declined' FROM procrastinate_jobs WHERE {_OURS} AND args ->> 'declined' <> ''"
@@ -68,6 +70,12 @@ class JobQueue:
         """Add a job for each run, in the commit that gives it work to do. Runs that have begun go before new ones."""
         if runs:
             _insert_jobs(connection, [{"run": run} for run in runs], priority=0 if is_new else 1)
+
+    def enqueue_missing(self, runs: list[str]) -> None:
+        """Add a job for each of these runs that has none."""
+        with self._database.transaction("rows", notify=False) as connection:
+            have_one = set(connection.scalars(_WITH_JOB_AMONG, {"runs": runs}))
+            self.enqueue(connection, [run for run in runs if run not in have_one], is_new=True)
 
     def requeue_orphans(self) -> None:
         """Drop the jobs of workers that are gone, and make one for each run that has work and no owner or job."""

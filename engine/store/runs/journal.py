@@ -18,8 +18,9 @@ from engine.store.db.database import Database
 from engine.store.db.functions import ByteLength
 from engine.store.db.group_commit import GroupCommit, OnDone
 from engine.store.db.tables import RunRow, events
+from engine.store.flows.limits import add_spending
 from engine.store.runs.leases import Lease, LeaseLost
-from engine.store.runs.projection import is_projected, project, project_session_ends
+from engine.store.runs.projection import is_projected, project, project_model_call, project_session_ends
 from engine.values import to_json
 
 _MINE = events.c.run_id == bindparam("run")
@@ -141,12 +142,17 @@ def _write_appends(connection: Connection, appends: list[_Append], is_repeat: bo
     if is_repeat:
         owned = [e for e in owned if (connection.scalar(_LAST, {"run": e.lease.run}) or 0) < e.events[0]["seq"]]
     insert_events(connection, [(append.lease.run, append.events) for append in owned])
-    ends = []
+    ends, paid = [], []
     for append in owned:
         for event in append.events:
             if is_projected(event):
                 project(connection, event)
             elif event["type"] == "workflow_end":
                 ends.append((cast(WorkflowEnd, event), append.state))
+            elif event["type"] == "model_call" and (flow_id := project_model_call(connection, event)):
+                append.lease.has_budget = True  # it may have been set since the session began
+                paid.append((flow_id, event))
+    if paid:
+        add_spending(connection, paid)
     ended = project_session_ends(connection, ends) if ends else {}
     return [ended.get(lease.run) if epochs.get(lease.run) == lease.epoch else LeaseLost() for lease, *_ in appends]

@@ -33,6 +33,8 @@ class Lease:
     seconds: float = LEASE_SECONDS
     owner: str = field(default_factory=_new_owner)
     until: float = 0  # as last stored
+    has_budget: bool = False  # whether the run's flow is known to have a monthly budget
+    holds_place: bool = False  # whether other runs may be queued behind this one
 
     def start_term(self) -> dict[str, str | float]:
         """Start the lease now, and return the columns that record it in the run's row."""

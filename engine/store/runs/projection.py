@@ -4,7 +4,19 @@ import json
 from collections.abc import Sequence
 
 from pydantic import JsonValue
-from sqlalchemy import Connection, Integer, String, bindparam, case, exists, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Integer,
+    String,
+    bindparam,
+    case,
+    exists,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
 from sqlmodel import Session, col
 
 from engine import limits
@@ -14,18 +26,25 @@ from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
 from engine.store.db.tables import WITHDRAWN, RunRow, interrupts, runs
 from engine.store.deliveries import enqueue
+from engine.store.flows.limits import EXEMPT_ORIGIN
 from engine.store.runs.causes import failure_columns
 from engine.store.runs.filters import deciders_of
 from engine.store.runs.threads import save_thread_state
 from engine.values import to_json
 
-_PROJECTED = {"model_call", "notice", "interrupt", "decision"}
+_PROJECTED = {"notice", "interrupt", "decision"}
 
 _THIS = runs.c.id == bindparam("run")
 _MAX_TOKENS = 2**31 - 1  # that the column holds
 _MORE = bindparam("more", type_=Integer)
 _TOKENS = case((runs.c.tokens > _MAX_TOKENS - _MORE, _MAX_TOKENS), else_=runs.c.tokens + _MORE)
 _SPEND = update(runs).where(_THIS).values(tokens=_TOKENS, cost=runs.c.cost + bindparam("paid"))
+_SPEND_AND_FIND_BUDGET = _SPEND.returning(  # one statement, so that a flow without a budget pays for no other
+    literal_column(
+        "(SELECT flow_limits.flow_id FROM flow_limits WHERE flow_limits.flow_id = runs.flow_id "
+        f"AND monthly_budget IS NOT NULL AND coalesce(runs.origin, '') <> '{EXEMPT_ORIGIN}')"
+    )
+)
 _END = (
     update(runs).where(_THIS).values(owner=None, state=func.coalesce(bindparam("latest", type_=String), runs.c.state))
 )
@@ -43,9 +62,6 @@ def project(connection: Connection, stored: Event) -> None:
     if event["type"] == "node_end":
         mine = (interrupts.c.run_id == event["run"]) & (interrupts.c.path == event["path"])
         connection.execute(update(interrupts).where(mine, interrupts.c.status == "open").values(WITHDRAWN))
-    elif event["type"] == "model_call" and not event.get("shared"):
-        tokens = min(max(event["tokens"]["input"] + event["tokens"]["output"], 0), _MAX_TOKENS)
-        connection.execute(_SPEND, {"run": event["run"], "more": tokens, "paid": event["cost"] or 0})
     elif event["type"] == "notice":
         _add_notice(connection, event)
     elif event["type"] == "interrupt":
@@ -55,6 +71,16 @@ def project(connection: Connection, stored: Event) -> None:
             enqueue(connection, event)
     elif event["type"] == "decision":
         connection.execute(update(interrupts).where(interrupts.c.id == event["id"]).values(status="applied"))
+
+
+def project_model_call(connection: Connection, call: Event) -> str | None:
+    """Add a `model_call` to its run's totals. Returns the id of the flow whose budget it counts against, if any."""
+    tokens = min(max(call["tokens"]["input"] + call["tokens"]["output"], 0), _MAX_TOKENS)
+    totals = {"run": call["run"], "more": tokens, "paid": call["cost"] or 0}
+    if call["cost"]:
+        return connection.scalar(_SPEND_AND_FIND_BUDGET, totals)
+    connection.execute(_SPEND, totals)
+    return None
 
 
 def project_session_ends(

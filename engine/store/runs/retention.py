@@ -11,6 +11,7 @@ from engine.store.db.evaluation_tables import evaluations
 from engine.store.db.invitation_tables import announcements, invitation_links
 from engine.store.db.tables import Row, events, interrupts, runs
 from engine.store.files import remove_files_of
+from engine.store.flows.limits import keep_spending_of
 
 _BATCH_SIZE = 200  # so that no other writer waits for long
 _batches, _deliveries, _snapshots = (Row.metadata.tables[name] for name in ("batches", "deliveries", "snapshots"))
@@ -39,6 +40,7 @@ class Retention:
                 lock_runs(connection, ids)
                 ids = connection.scalars(select(runs.c.id).where(runs.c.id.in_(ids), _is_old(moment))).all()
                 remove_files_of(connection, ids)
+                keep_spending_of(connection, ids)
                 for column in (*(table.c.run_id for table in _OF_RUNS), runs.c.id):
                     connection.execute(delete(column.table).where(column.in_(ids)))  # pyright: ignore[reportArgumentType]
             removed += len(ids)

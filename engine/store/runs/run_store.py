@@ -10,13 +10,18 @@ from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound, StoreError, no_such
 from engine.runtime.journal.events import JOURNAL_VERSION, Event
+from engine.store.audit import record
 from engine.store.db.bulk import lock_runs
 from engine.store.db.database import Database
+from engine.store.db.limit_tables import FlowLimitRow
 from engine.store.db.tables import WITHDRAWN, EventRow, InterruptRow, RunRow, SnapshotRow, interrupts, runs
+from engine.store.flows.limits import EXEMPT_ORIGIN, OVER_BUDGET, budget_refusal, limits_of
 from engine.store.runs.attempts import Attempt
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import current_state
 from engine.store.runs.leases import LEASE_SECONDS, Lease, has_live_owner
+from engine.store.runs.replacements import Recovery, check_not_replaced, check_recoverable
+from engine.store.runs.run_queue import take_turn
 from engine.store.runs.threads import first_unfinished, lock_thread, why_blocked
 
 _MAX_WOKEN = 1000  # at a time
@@ -28,7 +33,12 @@ _WITH_SIGNALS = select(RunRow.id).where(
 )
 _ORIGIN = select(RunRow.started_by, RunRow.forked_from).where(runs.c.id == bindparam("id"))
 _FIRST_EVENT = select(EventRow.body).where(EventRow.run_id == bindparam("id"), EventRow.seq == 1)
-_OWNERS = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.status == "running")
+_OWNERS = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.status == "running", runs.c.queued.is_(None))
+_WITH_LIMITS = (
+    select(RunRow, FlowLimitRow.runs_at_once, FlowLimitRow.monthly_budget)
+    .outerjoin(FlowLimitRow, (runs.c.flow_id == FlowLimitRow.flow_id) & runs.c.origin.is_distinct_from(EXEMPT_ORIGIN))
+    .where(runs.c.id == bindparam("id"))
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +65,8 @@ class Origin:
     attempt: Attempt | None = None  # of a request that may be retried without an idempotency key
     headers: dict[str, str] | None = None  # of a webhook's request, without credentials
     containment: Containment | None = None
+    replaces: str | None = None  # a failed run, whose origin this one takes over
+    recovery: Recovery | None = None  # with `replaces`
 
 
 MANUAL = Origin()
@@ -67,16 +79,25 @@ class RunStore:
         self._database = database
 
     def claim(self, id: str, can_execute: Callable[[RunRow], bool], seconds: float = LEASE_SECONDS) -> Lease | None:
-        """Take the lease of a run that has work to do and no live owner, or return None."""
+        """Take the lease of a run that has work to do and no live owner, or return None.
+
+        If its flow has no place for it, the run joins the flow's queue.
+        """
         lease = None
         try:
             with self._database.write_rows() as session:
-                row = _lock_run(session, id)
+                if not lock_runs(connection := session.connection(), [id]):
+                    raise no_such_run(id)
+                row, limit, budget = session.exec(_WITH_LIMITS, params={"id": id}).one()
                 if row.status != "running" or has_live_owner(row) or not can_execute(row):
                     return None
                 if row.journal_version > JOURNAL_VERSION:
                     raise StoreError(f"Run {id} was begun by a newer version of Wayline. Upgrade to carry it on.")
-                lease = Lease(id, row.epoch + 1, seconds)
+                needs_place = not row.cancel_requested and (limit is not None or row.throttled)
+                if needs_place and not take_turn(self._database, connection, row, limit, can_execute):
+                    return None
+                lease = Lease(id, row.epoch + 1, seconds, has_budget=budget is not None, holds_place=needs_place)
+                row.queued = None
                 lease.mark_in_use()
                 row.sqlmodel_update(lease.start_term())
         except StoreError:
@@ -118,7 +139,7 @@ class RunStore:
             return any(map(has_live_owner, connection.execute(_OWNERS).all()))
 
     def orphaned(self) -> list[RunRow]:
-        """The runs that have work to do and no live owner."""
+        """The runs that have work to do and no live owner, but for those that are queued."""
         with self._database.read() as session:
             return [
                 get_run(session, row.id)
@@ -143,7 +164,7 @@ class RunStore:
     ) -> None:
         """Make a failed run ready to be claimed again."""
         with self._database.write_rows() as session:
-            row = _lock_run(session, id)
+            check_not_replaced(row := _lock_run(session, id))
             if row.status == "failed" and json.loads(row.error)["type"] == "rejected":
                 raise Conflict(f"Run {id} was rejected, and a rejection is final. Start a new run.")
             if row.status == "completed" or (row.status == "cancelled" and not even_if_cancelled):
@@ -152,10 +173,24 @@ class RunStore:
                 lock_thread(self._database, session, row)
                 if other := first_unfinished(session, row):
                     raise Conflict(why_blocked(session, other))
-                row.status, row.error, row.cancel_requested = "running", "null", False
+                _check_budget_was_raised(session, row)
+                row.status, row.error, row.cancel_requested, row.throttled = "running", "null", False, False
                 if queue:
                     queue.enqueue(session.connection(), [id])
             row.model = model or row.model
+
+    def reopen_throttled(self, id: str, recovery: Recovery) -> None:
+        """Make a failed run one of many that are resumed. It joins its flow's queue, or waits in its thread."""
+        with self._database.write_rows() as session:
+            check_recoverable(row := _lock_run(session, id), recovery.epoch)
+            lock_thread(self._database, session, row)
+            other = first_unfinished(session, row)
+            if other and (other.status == "paused" or other.created > row.created):
+                raise Conflict(why_blocked(session, other))
+            _check_budget_was_raised(session, row)
+            row.status, row.error, row.cancel_requested = "running", "null", False
+            row.throttled, row.queued = True, None if other else time.time()
+            record(session, recovery.actor, "resumed a failed run of", row.flow_name, id)
 
     def request_cancel(self, id: str) -> None:
         """Mark the run to be cancelled, and withdraw its interrupts. Its owner, or the next, ends it."""
@@ -164,7 +199,7 @@ class RunStore:
             if row.status in ("completed", "failed"):
                 raise Conflict(f"Run {id} has {row.status} already, so there is nothing to cancel.")
             if row.status != "cancelled":
-                row.status, row.cancel_requested = "running", True
+                row.status, row.cancel_requested, row.queued = "running", True, None
                 still_open = (interrupts.c.run_id == id) & (interrupts.c.status == "open")
                 session.connection().execute(update(interrupts).where(still_open).values(WITHDRAWN))
 
@@ -226,6 +261,14 @@ def wake(connection: Connection, ids: Sequence[str], *, queue: JobQueue | None) 
     ]
     if queue:
         queue.enqueue(connection, woken)
+
+
+def _check_budget_was_raised(session: Session, run: RunRow) -> None:
+    """Refuse to resume a run that its flow's budget stopped, and would stop again at once."""
+    if run.flow_id and (json.loads(run.error) or {}).get("type") == OVER_BUDGET:
+        limits = limits_of(session.connection(), [run.flow_id])
+        if refusal := budget_refusal(limits.get(run.flow_id)):
+            raise refusal
 
 
 def _lock_run(session: Session, id: str) -> RunRow:

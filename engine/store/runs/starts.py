@@ -13,18 +13,21 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Executable, Row, bindparam, func, text
 from sqlmodel import Session, select
 
-from engine.errors import Conflict
+from engine.errors import Conflict, OverBudget
 from engine.flow.reading import UNTITLED
 from engine.runtime.journal.events import JOURNAL_VERSION, Event
 from engine.store.db.admission import DatabaseLocked
 from engine.store.db.bulk import insert_rows, lock_runs
 from engine.store.db.database import Database
 from engine.store.db.group_commit import GroupCommit
+from engine.store.db.limit_tables import flow_limits
 from engine.store.db.tables import INDEXED_LENGTH, RunRow, SnapshotRow, runs
+from engine.store.flows.limits import EXEMPT_ORIGIN, budget_refusal, limits_of
 from engine.store.runs.attempts import Attempt, attach_to_earlier_run, mark_delivered
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import insert_events
 from engine.store.runs.leases import Lease
+from engine.store.runs.replacements import take_place
 from engine.store.runs.run_store import Origin
 from engine.store.runs.threads import first_unfinished, lock_thread, scope_of, why_blocked
 from engine.values import to_json
@@ -35,6 +38,11 @@ _PINNED = (  # the lock keeps them from being pruned meanwhile
     select(SnapshotRow.digest)
     .where(SnapshotRow.digest.in_(bindparam("digests", expanding=True)))  # pyright: ignore[reportAttributeAccessIssue]
     .with_for_update(read=True, key_share=True)
+)
+_PINNED_AND_LIMITED = (  # one query, so that a flow without limits pays for none
+    _PINNED.subquery()
+    .select()
+    .union_all(select(flow_limits.c.flow_id).where(flow_limits.c.flow_id.in_(bindparam("flows", expanding=True))))
 )
 _PIN = text("INSERT INTO snapshots (digest, document) VALUES (:digest, :document) ON CONFLICT DO NOTHING")
 # The index begins with the flow, so this steps through it from one flow to the next, and reads no other run.
@@ -63,7 +71,7 @@ class Snapshot:
 class Started(NamedTuple):
     """The outcome of storing a run.
 
-    There is no lease for an earlier run, for one that is left to workers, or for one that waits in its thread.
+    There is no lease for an earlier run, for one that is left to workers, or for one that waits its turn.
     """
 
     run: str
@@ -79,6 +87,8 @@ class _PendingRun:
     snapshot: Snapshot
     journal: Sequence[Event]
     queue: JobQueue | None
+    is_behind_in_thread: bool = False
+    has_budget: bool = False
     is_withdrawn: bool = False
     _is_taken: bool = False
     _decided: Lock = field(default_factory=Lock)
@@ -86,6 +96,22 @@ class _PendingRun:
     def take(self) -> bool:
         self._is_taken = self._is_taken or self._decided.acquire(blocking=False)
         return self._is_taken
+
+    def apply_limits(self, limits: Row[Any] | None) -> OverBudget | None:
+        """Put the run in its flow's queue, if it needs a place. Returns the refusal if the budget is used up."""
+        values = self.values
+        limits = None if values["origin"] == EXEMPT_ORIGIN else limits
+        self.has_budget = limits is not None and limits.monthly_budget is not None
+        if (values["throttled"] or (limits and limits.runs_at_once)) and not self.is_behind_in_thread:
+            values |= {"queued": values["created"], "owner": None, "lease_until": 0}
+        return None if values["rehearsal"] else budget_refusal(limits)
+
+    def leased(self, lease: Lease | None) -> Lease | None:
+        """The lease that the run was stored with, if any."""
+        if lease is None or self.values["owner"] is None:
+            return None
+        lease.has_budget = self.has_budget
+        return lease
 
     def withdraw(self) -> bool:
         self.is_withdrawn = self._decided.acquire(blocking=False)
@@ -135,23 +161,27 @@ class StartStore:
             "forked_from": origin.run,
             "batch_id": origin.batch,
             "batch_row": origin.row,
+            "replaces": origin.replaces,
+            "throttled": origin.recovery is not None,
             "status": "running",
         }
         if values["flow_id"] is None:
             values["unsaved_name"] = values["flow_name"][:INDEXED_LENGTH]
         if origin.attempt:
             values["idempotency_key"] = origin.attempt.key_for(id)
-        new, lease = _PendingRun(values, snapshot, origin.journal, queue), None if queue else Lease(id, 1)
+        new = _PendingRun(values, snapshot, origin.journal, queue)
+        lease = None if queue or origin.replaces else Lease(id, 1)
         started = None
         try:
             if lease:
                 lease.mark_in_use()
-            if values["thread"] or values["idempotency_key"] is not None or origin.batch:
-                started = await asyncio.to_thread(self._add_with_locks, new, lease, origin.attempt, thread_owner)
+            if values["thread"] or values["idempotency_key"] is not None or origin.batch or origin.replaces:
+                started = await asyncio.to_thread(self._add_with_locks, new, lease, origin, thread_owner)
             else:
                 values |= lease.start_term() if lease else {}
                 await self._add_to_group_commit(new)
-                started = Started(id, lease, None if origin.journal else RunRow.model_construct(**values))
+                is_whole = not origin.journal and values["queued"] is None
+                started = Started(id, new.leased(lease), RunRow.model_construct(**values) if is_whole else None)
             return started
         finally:
             if lease and not (started and started.lease):
@@ -201,13 +231,15 @@ class StartStore:
             timer.cancel()
 
     def _add_with_locks(
-        self, new: _PendingRun, lease: Lease | None, attempt: Attempt | None, thread_owner: str | None
+        self, new: _PendingRun, lease: Lease | None, origin: Origin, thread_owner: str | None
     ) -> Started:
-        """Store a run that depends on others: one with a thread, an idempotency key or a row of a batch."""
+        """Store a run that depends on others: one with a thread, an idempotency key, a row or a run to replace."""
         row = RunRow(**new.values)
         row.thread_scope = row.thread and scope_of(row, flow_has_name=row.flow_name != UNTITLED, owner=thread_owner)
         with self._database.write_rows() as session:
-            if earlier := self._lock_and_find_duplicate(session, row, attempt):
+            if origin.recovery:
+                take_place(session, row, origin.recovery)
+            elif earlier := self._lock_and_find_duplicate(session, row, origin.attempt):
                 return Started(earlier)
             ahead = None
             if row.thread:
@@ -215,10 +247,11 @@ class StartStore:
                 row.created, ahead = _next_creation_time(session, row), first_unfinished(session, row)
                 if ahead and ahead.status == "paused":
                     raise Conflict(why_blocked(session, ahead))
-            lease = None if ahead else lease
+            lease, new.is_behind_in_thread = None if ahead else lease, ahead is not None
             new.values = row.model_dump() | (lease.start_term() if lease else {})
-            _insert_runs(session.connection(), [new], is_repeat=False)
-        return Started(row.id, lease)
+            if refusal := _insert_runs(session.connection(), [new], is_repeat=False)[0]:
+                raise refusal
+        return Started(row.id, new.leased(lease))
 
     def _lock_and_find_duplicate(self, session: Session, run: RunRow, attempt: Attempt | None) -> str | None:
         if attempt:
@@ -252,16 +285,23 @@ def _next_creation_time(session: Session, run: RunRow) -> float:
     return max(time.time(), (session.exec(same).one() or 0) + 1e-6)
 
 
-def _insert_runs(connection: Connection, pending: list[_PendingRun], is_repeat: bool) -> list[None]:
+def _insert_runs(connection: Connection, pending: list[_PendingRun], is_repeat: bool) -> list[OverBudget | None]:
     stored = lock_runs(connection, [new.values["id"] for new in pending]) if is_repeat else {}
     absent = [new for new in pending if new.values["id"] not in stored and not new.is_withdrawn]
     snapshots = {new.snapshot.digest: new.snapshot.document for new in absent}
-    for digest in sorted(snapshots.keys() - connection.scalars(_PINNED, {"digests": list(snapshots)}).all()):
+    flows = {new.values["flow_id"] for new in absent} - {None}
+    wanted = {"digests": list(snapshots), "flows": list(flows)}
+    found = set(connection.scalars(_PINNED_AND_LIMITED if flows else _PINNED, wanted))
+    limits = limits_of(connection, flows & found) if flows & found else {}
+    refusals = {new.values["id"]: new.apply_limits(limits.get(new.values["flow_id"])) for new in absent}
+    absent = [new for new in absent if not refusals[new.values["id"]]]
+    for digest in sorted({new.snapshot.digest for new in absent} - found):
         connection.execute(_PIN, {"digest": digest, "document": snapshots[digest]})
     insert_rows(connection, runs, _COLUMNS, [[new.values[name] for name in _COLUMNS] for new in absent])
     insert_events(connection, [(new.values["id"], new.journal) for new in absent])
     if queue := next((new.queue for new in absent if new.queue), None):  # a database has only one
-        queue.enqueue(connection, [new.values["id"] for new in absent if new.queue], is_new=True)
+        due = [new.values["id"] for new in absent if new.queue and not new.values["throttled"]]
+        queue.enqueue(connection, due, is_new=True)
     if not all(new.take() for new in absent):
         raise _Withdrawn
-    return [None] * len(pending)
+    return [refusals.get(new.values["id"]) for new in pending]

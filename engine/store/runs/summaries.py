@@ -73,6 +73,12 @@ class SummaryStore:
         with self._database.transaction("read") as connection:
             return RunRow.model_construct(**_as_dict_or_raise(connection.execute(_METADATA, {"run": id}).first(), id))
 
+    def epochs(self, ids: Sequence[str]) -> dict[str, int]:
+        """The epoch of each of these runs that exists, oldest run first."""
+        query = select(runs.c.id, runs.c.epoch).where(runs.c.id.in_(ids)).order_by(runs.c.created)
+        with self._database.transaction("read") as connection:
+            return {run.id: run.epoch for run in connection.execute(query)}
+
     def get(self, id: str) -> Summary:
         """The run, but for its input, and what it waits for, as of one moment."""
         with self._database.transaction("read") as connection:

@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from engine.connectors.models.client import NO_MODEL
-from engine.errors import WaylineError
+from engine.errors import OverBudget, WaylineError
 from engine.flow.document import Document, RawJson
 from engine.flow.writing import export
 from engine.runs.plans import make_plan
@@ -49,6 +49,8 @@ async def create(
             raise WaylineError(NO_MODEL)
         if plan.needs_accounts and not runner.store.accounts.exist():
             raise WaylineError(plan.needs_accounts)
+        if not rehearse:
+            runner.store.limits.check_budget(flow_id)
         inputs = valid_inputs(sheet, document, column, source)
         batch = BatchRow(
             id=f"t{secrets.token_hex(6)}",
@@ -100,6 +102,8 @@ async def resume(runner: Runner, id: str) -> asyncio.Task[None]:
     """Set a batch running again, and retry its rows that failed or were stopped."""
     batch = await asyncio.to_thread(runner.store.batches.get, id, whole=True)
     await asyncio.to_thread(make_plan, batch.document, runner.tools)
+    if not batch.rehearsal:
+        await asyncio.to_thread(runner.store.limits.check_budget, batch.flow_id)
     await asyncio.to_thread(runner.store.batches.set_status, id, "running")
     return start_rows(runner, id, retry=True)
 
@@ -126,5 +130,9 @@ async def _run_rows(runner: Runner, id: str, retry: bool) -> None:
         await rows.execute(earlier := known.get(row), start, resume=bool(earlier and earlier.can_resume))
 
     waiting = (item for item in enumerate(json.loads(batch.inputs)) if has_work(known.get(item[0])))
-    await rows.for_each(waiting, run_row, batch.concurrency)
-    await asyncio.to_thread(batches.finish_if_all_started, id)
+    try:
+        await rows.for_each(waiting, run_row, batch.concurrency)
+    except OverBudget:  # the other rows keep until the table is resumed
+        await asyncio.to_thread(batches.set_status, id, "stopped")
+    else:
+        await asyncio.to_thread(batches.finish_if_all_started, id)

@@ -83,7 +83,7 @@ async def _start_derived_run(
         rehearse=source.rehearsal,  # what a rehearsal made up must not pass for real
         flow_id=source.flow_id,
         started_by=started_by,
-        origin=Origin(kind, forked_from, _renumber_events(events), containment=containment),
+        origin=Origin(kind, forked_from, renumber_events(events), containment=containment),
         files=[*inherited.values(), *given],
     )
 
@@ -103,19 +103,22 @@ def _plan_fork(recorded: RecordedRun, start: Event, flow: RawJson, input: Any) -
             )
     planner.mark_for_rerun(start.path)
     events = [Event(event, inherited=True) for event in planner.inherited_events()]
-    reasons = {"the flow was edited": edited, "it builds on state that has changed": planner.sharing_state}
-    for reason, nodes in reasons.items():
-        if nodes:
-            events.append(
-                _new_event("notice", message=f"Run again too, because {reason}: {', '.join(dict.fromkeys(nodes))}.")
-            )
+    events += rerun_notices(edited, planner.sharing_state)
     if input is not UNEDITED or (start.get("edited") and not is_fed_anew):
         beside = [event for event in events if not paths.are_different_items(event.path, start.path)]
         place = {key: start[key] for key in start.keys() & {"within", "path"}}
         events.append(_restart_event(recorded, start, input, place, beside))
-    return flow, [
-        *_opening_events(recorded, recorded.history_at_first_step(), state=recorded.events[0]["state"] | diff.state),
-        *events,
+    state = next(event["state"] for event in recorded.events if "state" in event) | diff.state
+    return flow, [*_opening_events(recorded, recorded.history_at_first_step(), state=state), *events]
+
+
+def rerun_notices(edited: list[str], sharing_state: list[str]) -> list[Event]:
+    """The notices that name the finished nodes which run again for a reason of their own."""
+    reasons = {"the flow was edited": edited, "it builds on state that has changed": sharing_state}
+    return [
+        new_event("notice", message=f"Run again too, because {reason}: {', '.join(dict.fromkeys(nodes))}.")
+        for reason, nodes in reasons.items()
+        if nodes
     ]
 
 
@@ -226,7 +229,7 @@ def _restart_event(
     fields = {"input": start["input"], "edited": start.get("edited", False), "sign_offs": pending[granted:]}
     if input is not UNEDITED:
         fields = {"input": input, "edited": True, "sign_offs": signed}
-    return _new_event("node_start", node=start.node, **place, kind=start["kind"], signed=signed, **fields)
+    return new_event("node_start", node=start.node, **place, kind=start["kind"], signed=signed, **fields)
 
 
 def _sign_off_terms(asked: Event, sign_offs: Container[tuple[str, str]]) -> dict[str, Any]:
@@ -244,15 +247,15 @@ def _opening_events(recorded: RecordedRun, then: History, **seen: Any) -> list[E
     """
     if then.headers:
         seen["headers"] = then.headers
-    first = _new_event(
+    first = new_event(
         "workflow_start", rehearsal=recorded.run.rehearsal, input=then.input, starters=recorded.starters, **seen
     )
-    return [first, *(_new_event("turns", place=place, **memory) for place, memory in then.memories.items())]
+    return [first, *(new_event("turns", place=place, **memory) for place, memory in then.memories.items())]
 
 
-def _new_event(type: str, **fields: Any) -> Event:
+def new_event(type: str, **fields: Any) -> Event:
     return Event(type=type, run="", time=round(time.time(), 3), **fields)
 
 
-def _renumber_events(events: Iterable[Event]) -> list[Event]:
+def renumber_events(events: Iterable[Event]) -> list[Event]:
     return [Event(event, seq=seq) for seq, event in enumerate(events, 1)]

@@ -16,6 +16,7 @@ from studio.api.errors import http_status_of
 _RUN_FAILED = 424  # not a 5xx, on which OpenAI's clients would send the request again
 _TYPE_AND_CODE_BY_STATUS = {
     401: ("authentication_error", "invalid_api_key"),
+    402: ("insufficient_quota", "insufficient_quota"),
     403: ("permission_error", None),
     404: ("invalid_request_error", "model_not_found"),
     _RUN_FAILED: ("run_error", None),

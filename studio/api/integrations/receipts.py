@@ -10,7 +10,11 @@ from engine.runs.results import Failure, Result, Status
 from engine.values import as_text, shorten
 
 _MAX_PENDING_REQUESTS = 100
-_DISCLOSABLE_FAILURE_TYPES = ("model", "budget")  # the types of failure whose message can be passed on
+_DISCLOSABLE_FAILURE_TYPES = (
+    "model",
+    "budget",
+    "monthly_budget",
+)  # the types of failure whose message can be passed on
 
 
 class PendingRequest(BaseModel):
@@ -32,6 +36,7 @@ class Receipt(BaseModel):
     output: JsonValue
     waiting: list[PendingRequest]
     wakes: datetime | None
+    replaced_by: str | None = None
 
     @classmethod
     def of(cls, result: Result) -> Self:
@@ -50,6 +55,7 @@ class Receipt(BaseModel):
             output=result.output if result.status == "completed" else None,
             waiting=waiting,
             wakes=result.wakes,
+            replaced_by=result.replaced_by,
         )
 
     @property
@@ -74,6 +80,10 @@ def _describe_status(result: Result, waiting: list[PendingRequest], link: str) -
         return "has completed."
     if result.status == "cancelled":
         return f"was cancelled. See {link}"
+    if result.replaced_by:
+        return (
+            f"failed, and was replaced by run {result.replaced_by}. Follow that at {links.to_run(result.replaced_by)}"
+        )
     if result.error and result.status == "failed":
         return f"{_describe_failure(result.error)} See {link}"
     if waiting:
