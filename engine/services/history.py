@@ -17,7 +17,7 @@ from engine.runtime.journal.history import History
 from engine.services.permissions import ANY_PROJECT, FLOW, RUN, Permission, Principal, requires
 from engine.store.runs.causes import REJECTED
 from engine.store.runs.lists import Filter
-from engine.store.runs.replacements import EXPERIMENTS
+from engine.store.runs.replacements import is_experiment
 from engine.workbench.recorded_run import RecordedRun
 from engine.workbench.testing.recording import record
 from engine.workbench.transcripts import messages_sent
@@ -155,7 +155,7 @@ class HistoryService:
         can_resume = has_failed and not row.forked_from
         draft = self._store.flows.version_of(row.flow_id) if can_resume and row.flow_id else None
         is_outdated = draft is not None and self._differs_from_draft(run, seq, draft)
-        can_replace = has_failed and row.origin not in EXPERIMENTS and self._store.versions.is_published(row.flow_id)
+        can_replace = has_failed and not is_experiment(row) and self._store.versions.is_published(row.flow_id)
         return RunProgress(
             seq,
             self._runner.stall_reason(row),

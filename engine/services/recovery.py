@@ -136,7 +136,7 @@ class RecoveryService:
             validate_input(json.loads(run.input), document)
             recorded = RecordedRun(self._store, run.id)
             recorded.document = document_of(self._store, run)  # which many runs share
-            journal, repeats = plan_replacement(recorded, document)
+            journal, repeats = plan_replacement(recorded, document, self._runner.tools)
             if repeats and not repeat_effects:
                 raise _WouldRepeat(repeats)
             detail = f", on version {version}" + (f", repeating {', '.join(repeats)}" if repeats else "")

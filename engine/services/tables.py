@@ -12,6 +12,7 @@ from engine.services.history import RunSummary
 from engine.services.permissions import ANY_PROJECT, FLOW, TABLE, Permission, Principal, requires
 from engine.sheets import Sheet
 from engine.store.db.tables import BatchRow
+from engine.store.flows.limits import budget_refusal
 from engine.store.flows.versions import WhichVersion
 from engine.store.runs.batches import RowRun
 from engine.workbench.batches import scheduling
@@ -55,6 +56,7 @@ class TableProgress:
     status: str
     counts: dict[str, int]  # of the rows' runs, by status
     attempts: int  # how often work on a row has begun
+    held_up: str | None  # why a stopped one cannot go on
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,16 @@ class TableService:
 
     @requires(Permission.READ, on=TABLE)
     def progress(self, principal: Principal, id: str) -> TableProgress:
-        status, found = self._store.batches.get(id).status, self._store.batches.progress(id)
+        batch, found = self._store.batches.get(id), self._store.batches.progress(id)
+        needs_budget = batch.status == "stopped" and batch.flow_id and not batch.rehearsal
+        refusal = needs_budget and budget_refusal(self._store.limits.get(batch.flow_id or ""))
         counts = {name: count for name, (count, _) in found.items()}
-        return TableProgress(status, counts, sum(epochs for _, epochs in found.values()))
+        return TableProgress(
+            batch.status,
+            counts,
+            sum(epochs for _, epochs in found.values()),
+            f"{refusal} Then resume this table." if refusal else None,
+        )
 
     @requires(Permission.READ, on=TABLE)
     def tally(self, principal: Principal, id: str) -> BatchCounts:

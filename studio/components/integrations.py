@@ -6,10 +6,12 @@ import reflex as rx
 
 from engine.services.webhooks.verifiers import VERIFIERS
 from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit
+from studio.components.flow_limits import limits_tab
 from studio.components.mail_triggers import mail_tab
 from studio.components.sharing import visitors_tab
 from studio.components.widgets import Copyable, Form, Modal, SchemaForm, ShownOnce, ZoneInput
 from studio.snippets import SECRET_VARIABLE, TOKEN_VARIABLE, Snippet
+from studio.states.flow_limits import LIMITS
 from studio.states.integrations import IntegrationsState, TriggerItem
 from studio.states.sharing import VISITORS
 
@@ -21,6 +23,7 @@ _INTEGRATIONS = {
     "openai": ("OpenAI client", "messages-square"),
     "mcp": ("MCP", "plug"),
     VISITORS: ("Visitors", "users"),
+    LIMITS: ("Limits", "gauge"),
 }
 _APPROVALS_OF_CALLS = "An approval always pauses the run. The caller gets its link, and a person decides it in Wayline."
 _APPROVALS_IN_INBOX = "An approval always pauses the run, which then waits in the inbox."
@@ -33,6 +36,7 @@ def integrations_dialog() -> rx.Component:
         ("schedule", _schedules_tab()),
         ("mail", mail_tab(_trigger_list("mail"))),
         (VISITORS, visitors_tab(IntegrationsState.published != 0)),
+        (LIMITS, limits_tab()),
         (
             "openai",
             _api_description(
@@ -47,6 +51,7 @@ def integrations_dialog() -> rx.Component:
         f"It is refused: {IntegrationsState.input_error}."
     )
     has_own_input = (IntegrationsState.integration == "mail") | (IntegrationsState.integration == VISITORS)
+    is_integration = IntegrationsState.integration != LIMITS
     return Modal.create(
         _publish_status(),
         rx.el.div(
@@ -57,9 +62,11 @@ def integrations_dialog() -> rx.Component:
         ),
         callout(IntegrationsState.error),
         integration,
-        callout(rx.cond(~has_own_input & (IntegrationsState.input_error != ""), input_error, ""), "warning"),
+        callout(
+            rx.cond(is_integration & ~has_own_input & (IntegrationsState.input_error != ""), input_error, ""), "warning"
+        ),
         rx.foreach(IntegrationsState.snippets, _copyable_snippet),
-        rx.el.small(rx.cond(has_own_input, _APPROVALS_IN_INBOX, _APPROVALS_OF_CALLS)),
+        rx.cond(is_integration, rx.el.small(rx.cond(has_own_input, _APPROVALS_IN_INBOX, _APPROVALS_OF_CALLS))),
         open=IntegrationsState.is_open,
         heading="Use this flow",
         class_name="integrations-dialog",

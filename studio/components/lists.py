@@ -1,5 +1,6 @@
 """What the lists of runs and of requests share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import reflex as rx
@@ -26,9 +27,10 @@ def dropdown_filter_spec(name: str, label: str, everything: str, options: Any) -
     return {"name": name, "label": label, "everything": everything, "options": options}
 
 
-def run_list(runs: list[RunListItem]) -> rx.Component:
+def run_list(runs: list[RunListItem], checkbox: Callable[[RunListItem], rx.Component] | None = None) -> rx.Component:
     def line(run: RunListItem) -> rx.Component:
         return rx.el.li(
+            *([checkbox(run)] if checkbox else []),
             rx.el.a(
                 rx.el.span(status(run.status)),
                 rx.el.span(rx.el.strong(run.title), rx.el.span(rx.foreach(run.tags, tag), class_name="chips")),
@@ -37,6 +39,7 @@ def run_list(runs: list[RunListItem]) -> rx.Component:
                 rx.el.span(rx.el.small(TimeAgo.create(time=run.created)), rx.el.small(run.usage)),
                 href=f"/runs/{run.id}",
             ),
+            class_name="selectable-row" if checkbox else None,
             key=run.id,
         )
 

@@ -2,10 +2,12 @@
 
 import reflex as rx
 
-from studio.components.basics import empty, loading, pager
+from studio.components.basics import button, empty, loading, pager
 from studio.components.lists import dropdown_filter_spec, filter_bar, run_list
+from studio.components.recovery import recover_buttons, recovery_dialog
 from studio.components.shell import shell
-from studio.states.history import HistoryState
+from studio.states.history import HistoryState, RunListItem
+from studio.states.recovery import RecoveryState
 
 _STATUSES = [(name, name.capitalize()) for name in ("running", "paused", "completed", "failed", "cancelled")]
 _ORIGINS = [
@@ -38,10 +40,42 @@ def history_page() -> rx.Component:
             dropdown_filter_spec("origin", "Started", "Any trigger", _ORIGINS),
             dropdown_filter_spec("since", "Period", "Any time", _PERIODS),
         ),
-        rx.cond(HistoryState.runs, run_list(HistoryState.runs), nothing),
+        rx.cond(HistoryState.selectable, _bulk_actions()),
+        rx.cond(HistoryState.runs, run_list(HistoryState.runs, _checkbox), nothing),
         pager(HistoryState.has_newer, HistoryState.has_older, HistoryState.turn_page),
     )
     content = rx.el.main(
         rx.el.header(rx.el.h1("Runs")), rx.cond(HistoryState.is_loaded, listed, loading()), class_name="page close"
     )
-    return shell(content, refresh=[HistoryState.refresh])
+    return shell(content, recovery_dialog(), refresh=[HistoryState.refresh])
+
+
+def _checkbox(run: RunListItem) -> rx.Component:
+    box = rx.el.input(
+        type="checkbox",
+        class_name="checkbox",
+        aria_label=f"Select run {run.id}",
+        checked=rx.Var.create(HistoryState.selected).contains(run.id),
+        on_change=HistoryState.toggle_selected(run.id),
+    )
+    return rx.cond(HistoryState.selectable, rx.el.label(rx.cond(run.needs_attention, box)))
+
+
+def _bulk_actions() -> rx.Component:
+    count = rx.Var.create(HistoryState.selected).length()
+    is_all_selected = count == rx.Var.create(HistoryState.selectable).length()
+    every = rx.el.input(
+        type="checkbox",
+        class_name="checkbox",
+        checked=is_all_selected,
+        on_change=HistoryState.toggle_select_all(HistoryState.selectable),
+    )
+    has_other_pages = (HistoryState.has_newer | HistoryState.has_older) & ~HistoryState.selects_all_matching
+    widen = button("Select those on every page", variant="small quiet", on_click=HistoryState.select_all_matching)
+    chosen = rx.cond(HistoryState.selects_all_matching, "All that match are selected", f"{count} selected")
+    return rx.el.div(
+        rx.el.label(every, "Select failed runs"),
+        rx.cond(is_all_selected & has_other_pages, widen),
+        rx.cond(count > 0, rx.fragment(rx.el.small(chosen), recover_buttons(RecoveryState.ask_about_selected))),
+        class_name="bulk-actions of-runs",
+    )

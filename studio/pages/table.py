@@ -80,7 +80,9 @@ def _rows_with_status_filter() -> rx.Component:
     notes = rx.foreach(TableState.notes, lambda note: callout(note, "warning"))
     return rx.el.section(
         header,
-        rx.el.div(notes, run_list(TableState.rows), pages, class_name="table-rows"),
+        rx.el.div(
+            callout(TableState.held_up, "warning"), notes, run_list(TableState.rows), pages, class_name="table-rows"
+        ),
         class_name="run-panel",
         aria_label="Rows",
     )

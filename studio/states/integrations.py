@@ -15,6 +15,7 @@ from studio import confirmations
 from studio.backend import services
 from studio.snippets import Snippet, sample_input, snippets_for
 from studio.states.confirming import confirm_or_ask
+from studio.states.flow_limits import LIMITS, LimitsState
 from studio.states.sharing import VISITORS, SharingState
 from studio.states.shell import call_service, id_from_url, principal_of
 from studio.states.wording import read_json, time_ago
@@ -176,6 +177,7 @@ class IntegrationsState(rx.State):
     async def _reset_dialog(self) -> None:
         await self._load_dialog(keeps_form=False)
         (await self.get_state(SharingState))._clear_messages()
+        (await self.get_state(LimitsState))._clear_messages()
         self.secret, self.error, self.is_adding = "", "", self.integration == SCHEDULE and not self.triggers
 
     async def _load_dialog(self, *, keeps_form: bool) -> None:
@@ -192,6 +194,8 @@ class IntegrationsState(rx.State):
             self.mailboxes = [name for name in readable if name not in used]
         if self.integration == VISITORS:
             await (await self.get_state(SharingState))._load()
+        if self.integration == LIMITS:
+            await (await self.get_state(LimitsState))._load()
         self.has_accounts = await to_thread(services().accounts.exist)
         webhooks = [trigger.id for trigger in rows if trigger.kind == WEBHOOK]
         webhook = self._added_webhook if self._added_webhook in webhooks else next(reversed(webhooks), None)

@@ -149,6 +149,7 @@ class TableState(rx.State):
     waiting: int = 0  # for a person
     is_running: bool = False
     can_resume: bool = False
+    held_up: str = ""
     counts: list[tuple[str, int]] = []
     routes: dict[str, int] = {}
     status_filter: str = ""  # a status
@@ -209,6 +210,7 @@ class TableState(rx.State):
         if fingerprint == self._fingerprint and "running" not in progress.counts:
             return
         self._fingerprint, self.is_running = fingerprint, progress.status == "running" or "running" in progress.counts
+        self.held_up = progress.held_up or ""
         runs = await call_service(self, tables.row_runs, id)
         row_statuses = {row: display_status(run) for row, run in runs.items()}
         counts = count_statuses(row_statuses.values(), self.size)

@@ -75,6 +75,8 @@ def project(connection: Connection, stored: Event) -> None:
 
 def project_model_call(connection: Connection, call: Event) -> str | None:
     """Add a `model_call` to its run's totals. Returns the id of the flow whose budget it counts against, if any."""
+    if call.get("shared"):
+        return None
     tokens = min(max(call["tokens"]["input"] + call["tokens"]["output"], 0), _MAX_TOKENS)
     totals = {"run": call["run"], "more": tokens, "paid": call["cost"] or 0}
     if call["cost"]:

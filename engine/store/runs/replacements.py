@@ -13,7 +13,6 @@ from engine.store.db.tables import RunRow, runs
 from engine.store.db.visit_tables import turns, visits
 from engine.store.flows.limits import EXEMPT_ORIGIN
 
-EXPERIMENTS = (EXEMPT_ORIGIN, "trial")  # the origins of runs that are no part of a flow's real work
 _CARRIED_OVER = ("origin", "headers", "started_by", "forked_from", "thread", "thread_scope", "batch_id", "batch_row")
 
 
@@ -23,6 +22,11 @@ class Recovery(NamedTuple):
     actor: str | None
     epoch: int  # the failed run's, when it was chosen
     detail: str = ""
+
+
+def is_experiment(run: RunRow) -> bool:
+    """Whether it is a trial, or comes from an evaluation, and so is no part of its flow's real work."""
+    return run.origin in (EXEMPT_ORIGIN, "trial") or run.containment is not None
 
 
 def check_not_replaced(run: RunRow) -> None:
@@ -39,7 +43,7 @@ def check_recoverable(run: RunRow, epoch: int | None = None) -> None:
         raise NotRecoverable("changed", f"Run {run.id} was resumed meanwhile, and has failed again. Look at it first.")
     if json.loads(run.error)["type"] == "rejected":
         raise NotRecoverable("rejected", f"Run {run.id} was rejected, and a rejection is final. Start a new run.")
-    if run.origin in EXPERIMENTS:
+    if is_experiment(run):
         what = "tried one node alone" if run.origin == "trial" else "is part of an evaluation"
         raise NotRecoverable("experiment", f"Run {run.id} {what}. Start that again instead.")
 

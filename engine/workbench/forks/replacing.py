@@ -3,6 +3,8 @@
 from typing import NamedTuple
 
 from engine.flow.document import Document
+from engine.nodes import Http, Tool
+from engine.runtime.definition.tools import Toolbox
 from engine.runtime.journal import paths
 from engine.runtime.journal.events import Event
 from engine.workbench.forks.diff import FlowDiff
@@ -18,7 +20,7 @@ class Replacement(NamedTuple):
     repeats: list[str]
 
 
-def plan_replacement(recorded: RecordedRun, document: Document) -> Replacement:
+def plan_replacement(recorded: RecordedRun, document: Document, tools: Toolbox) -> Replacement:
     """Keep all that the new flow leaves valid.
 
     The failed step begins anew, unless that would lose the record of an effect. Then it goes on, as in a resume.
@@ -27,8 +29,8 @@ def plan_replacement(recorded: RecordedRun, document: Document) -> Replacement:
     if opening is None or (recorded.run.thread and not recorded.starts):
         return Replacement([], [])
     diff = FlowDiff(recorded.document, document)
-    steps = _plan_steps(recorded, diff, [])
-    if (anew := _plan_steps(recorded, diff, _failed_steps(recorded))).repeats == steps.repeats:
+    steps = _plan_steps(recorded, diff, tools, [])
+    if (anew := _plan_steps(recorded, diff, tools, _failed_steps(recorded))).repeats == steps.repeats:
         steps = anew
     seen = {"state": opening["state"] | diff.state} | {name: opening[name] for name in opening.keys() & {"headers"}}
     first = new_event(
@@ -39,7 +41,7 @@ def plan_replacement(recorded: RecordedRun, document: Document) -> Replacement:
     return Replacement(renumber_events([first, *conversation, *steps.journal]), list(dict.fromkeys(steps.repeats)))
 
 
-def _plan_steps(recorded: RecordedRun, diff: FlowDiff, anew: list[str]) -> Replacement:
+def _plan_steps(recorded: RecordedRun, diff: FlowDiff, tools: Toolbox, anew: list[str]) -> Replacement:
     planner = ForkPlanner(recorded, diff)
     finished = {end.node for end in recorded.ends.values() if "port" in end}
     edited = [node for node in planner.edited if node in finished]
@@ -48,7 +50,7 @@ def _plan_steps(recorded: RecordedRun, diff: FlowDiff, anew: list[str]) -> Repla
     events = [Event(event, inherited=True) for event in planner.inherited_events()]
     kept = {event["seq"] for event in events}
     lost = (event for event in recorded.events if event["seq"] not in kept)
-    repeats = [name for event in lost if (name := _actor_in(recorded, event))]
+    repeats = [name for event in lost if (name := _actor_in(recorded, tools, event))]
     return Replacement([*events, *rerun_notices(edited, planner.sharing_state)], repeats)
 
 
@@ -60,11 +62,12 @@ def _failed_steps(recorded: RecordedRun) -> list[str]:
     return sorted(path for path in unhandled if path in recorded.starts and not recorded.starts[path].get("edited"))
 
 
-def _actor_in(recorded: RecordedRun, event: Event) -> str | None:
+def _actor_in(recorded: RecordedRun, tools: Toolbox, event: Event) -> str | None:
     """The node or tool that acted on the outside world, if that is what this event records."""
     if event.type == "tool_call" and "result" in event:
         level = sub_flow_at(recorded.document, event.get("within", ""))
-        return None if level and level.node(event["tool"]) else event["tool"]  # a node has events of its own
+        is_node = level and level.node(event["tool"])  # which has events of its own
+        return None if is_node or _only_reads(tools, event["tool"]) else event["tool"]
     is_done = (
         (event.type == "node_end" and "port" in event and not event.keys() & {"error", "rejected_by"})
         or (event.type == "effect" and "result" in event)
@@ -72,4 +75,10 @@ def _actor_in(recorded: RecordedRun, event: Event) -> str | None:
         or (event.type == "memo" and "interrupts" in event)  # of `ctx.once`
     )
     node = node_of(recorded.document, event) if is_done else None
+    if (isinstance(node, Http) and node.method == "GET") or (isinstance(node, Tool) and _only_reads(tools, node.tool)):
+        return None
     return node.id if node and node.has_effects else None
+
+
+def _only_reads(tools: Toolbox, name: str) -> bool:
+    return name in tools and tools[name].read_only
