@@ -85,7 +85,7 @@ def _report() -> rx.Component:
 def _skipped(group: SkippedGroup) -> rx.Component:
     links = rx.el.small(
         rx.foreach(group.runs, lambda run: rx.el.a(run, href=f"/runs/{run}", target="_blank")),
-        rx.cond(group.more > 0, f"and {group.more:,} more"),
+        rx.cond(group.more > 0, f"and {group.more:,} more", ""),
         class_name="run-links",
     )
     return rx.el.li(rx.el.div(rx.el.div(rx.el.strong(group.title), rx.el.small(group.message), links)))

@@ -170,7 +170,7 @@ def test_a_new_budget_counts_the_whole_month_and_the_next_begins_afresh(site, pa
 
 def test_channels_are_told_once_and_tables_and_schedules_say_why_they_stop(site, paid):
     flow, tables = site.publish(raw([agent("a")], name="Writer"), monthly_budget=0.5), site.services.tables
-    site.store.connections.save(Channel(name="ops", kind="webhook", address=paid.origin, key=KEY))
+    site.store.connections.save(Channel.create("ops", "webhook", paid.origin))
 
     async def scene():
         sheet = read_sheet("t.csv", b"name,n\n" + b"a,1\n" * 7)
