@@ -1,4 +1,4 @@
-"""What a person is told before something is removed, replaced or published. None means that there is nothing to ask."""
+"""What a person is told before something is removed, replaced or withdrawn. None means that there is nothing to ask."""
 
 from dataclasses import dataclass, field
 
@@ -35,14 +35,14 @@ def prompt_to_remove_project(services: Services, principal: Principal, name: str
 
 def prompt_to_withdraw(services: Services, principal: Principal, id: str) -> Confirmation:
     text = "Until a version is published again, only the HTTP API can start this flow, and it runs the draft."
+    if services.gates.get(principal, id):
+        text = "Until a version passes the gate and is published again, outside callers cannot start this flow."
     return _build_confirmation("Withdraw", "the published version", text, _flow_callers(services, principal, id))
 
 
-def prompt_to_publish(services: Services, principal: Principal, id: str, version: int) -> Confirmation | None:
-    """Raises FlowError if the version cannot be published at all."""
-    found = [Dependent(warning.title, warning.detail) for warning in services.publishing.review(principal, id, version)]
-    text = "Outside callers would get it as it is."
-    return Confirmation(f"Publish version {version}?", text, "Publish anyway", found, "Problems") if found else None
+def prompt_to_remove_gate(services: Services, principal: Principal, id: str) -> Confirmation:
+    text = "Any version can then be published without an evaluation. The audit log will say who removed it."
+    return Confirmation(f"Remove the gate of “{services.flows.get(principal, id).name}”?", text, "Remove")
 
 
 def prompt_to_remove_connection(services: Services, principal: Principal, type_name: str, name: str) -> Confirmation:

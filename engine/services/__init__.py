@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from engine.services.files import FileService
     from engine.services.flow_limits import LimitService
     from engine.services.flows import FlowService
+    from engine.services.gates import GateService
     from engine.services.groups import GroupService
     from engine.services.history import HistoryService
     from engine.services.inbox import InboxService
@@ -89,6 +90,12 @@ class Services:
         from engine.services.publishing import PublishingService
 
         return PublishingService(self._store, self.tools)
+
+    @cached_property
+    def gates(self) -> GateService:
+        from engine.services.gates import GateService
+
+        return GateService(self._store, self.evaluations)
 
     @cached_property
     def triggers(self) -> TriggerService:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from engine.blocking import block_on
-from engine.errors import FlowError, NotFound, Problem, did_you_mean
+from engine.errors import Conflict, FlowError, NotFound, Problem, did_you_mean
 from engine.flow.document import Document, RawJson
 from engine.flow.reading import name_of
 from engine.flow.validation import validate
@@ -21,7 +21,10 @@ from engine.services.permissions import ANY_PROJECT, FLOW, Permission, Principal
 from engine.store import Store
 from engine.store.scopes import Scope
 from engine.values import shorten
+from engine.workbench.evaluations.verdicts import Verdict, verdict_on
 from engine.workbench.testing.saved_tests import tests_of
+
+MAX_REASON_LENGTH = 500
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,19 @@ class PublishWarning:
     detail: str
 
 
+@dataclass(frozen=True)
+class PublishReview:
+    """What stands in the way of publishing a version, and what is only worth a second thought."""
+
+    is_held_by_gate: bool
+    failing_tests: list[PublishWarning]
+    warnings: list[PublishWarning]
+
+
+class PublishRefused(Conflict):
+    """A version has not passed its gate, or fails a saved test where those must pass."""
+
+
 class PublishingService:
     """Publishes and withdraws versions, and looks up what is published."""
 
@@ -58,20 +74,47 @@ class PublishingService:
         self._store, self._tools = store, tools
 
     @requires(Permission.PUBLISH, on=FLOW)
-    def review(self, principal: Principal, id: str, version: int) -> list[PublishWarning]:
-        """The warnings that publishing this version would give. Raises FlowError if it would be refused."""
-        return self._warnings(self._load_publishable(id, version))
+    def review(self, principal: Principal, id: str, version: int) -> PublishReview:
+        """What `publish` would find. Raises FlowError if the version has errors."""
+        flow = self._load_publishable(id, version)
+        verdict = self._verdict(id, version, flow)
+        return PublishReview(
+            bool(verdict and verdict.status != "passed"), list(_failing_tests(flow)), self._warnings(flow)
+        )
 
     @requires(Permission.PUBLISH, on=FLOW)
-    def publish(self, principal: Principal, id: str, version: int, *, reviewed: bool = False) -> list[PublishWarning]:
-        """Give outside callers this version, and return its warnings. Raises FlowError if it has errors.
+    def publish(
+        self,
+        principal: Principal,
+        id: str,
+        version: int,
+        *,
+        reviewed: bool = False,
+        tests_must_pass: bool = False,
+        override: bool = False,
+        reason: str = "",
+    ) -> list[PublishWarning]:
+        """Give outside callers this version, and return its warnings, unless the caller has `reviewed` those.
 
-        A caller that has shown the warnings already passes `reviewed`, so that the saved tests are not run again.
+        Raises FlowError if it has errors. Raises PublishRefused if it has not passed its gate, or if `tests_must_pass`
+        and one fails. An admin can `override` that, which is audited with the `reason`.
         """
+        if override:
+            principal.require(Permission.MANAGE_PROJECT, self._store.projects.of_flow(id))
         # A version never changes, so it is checked before the write, for which every run's commit would wait.
         flow = self._load_publishable(id, version)
-        self._store.versions.publish(id, version, actor=principal.account)
-        return [] if reviewed else self._warnings(flow)
+        verdict = self._verdict(id, version, flow)
+        tests = list(_failing_tests(flow)) if tests_must_pass or not reviewed else []
+        obstacles = [verdict.message] if verdict and verdict.status != "passed" else []
+        obstacles += [f"{test.title}." for test in tests[:10] if tests_must_pass]
+        if obstacles and not override:
+            raise PublishRefused(" ".join([*obstacles, _remedy(id, version, verdict)]))
+        passed = f"Evaluation {verdict.evaluation}: {verdict.message}" if verdict and verdict.status == "passed" else ""
+        why = [f"Reason: {shorten(reason, MAX_REASON_LENGTH)}"] if reason.strip() else []
+        overridden = " ".join([*obstacles, *why]) if obstacles else ""
+        self._store.versions.publish(id, version, actor=principal.account, note=passed, overridden=overridden)
+        notes = [PublishWarning("It was published by an override", " ".join(obstacles))] if obstacles else []
+        return [] if reviewed else [*notes, *tests, *self._warnings(flow)]
 
     @requires(Permission.PUBLISH, on=FLOW)
     def withdraw(self, principal: Principal, id: str) -> None:
@@ -114,6 +157,9 @@ class PublishingService:
             raise FlowError(errors)
         return flow
 
+    def _verdict(self, id: str, version: int, flow: RawJson) -> Verdict | None:
+        return verdict_on(self._store, id, gate, version, flow) if (gate := self._store.gates.get(id)) else None
+
     def _warnings(self, flow: RawJson) -> list[PublishWarning]:
         tools = [
             PublishWarning("It cannot run with the tools loaded here", e.message)
@@ -121,7 +167,7 @@ class PublishingService:
         ]
         accounts = {account.name for account in self._store.accounts.all()}
         groups = {f"@{name}" for name, members in self._store.groups.all().items() if members}
-        return [*tools, *_failing_tests(flow), *_unknown_approvers(flow, accounts, groups)]
+        return [*tools, *_unknown_approvers(flow, accounts, groups)]
 
 
 def all_published(store: Store, scope: Scope) -> list[PublishedFlow]:
@@ -148,6 +194,13 @@ def _slug(flow: RawJson) -> str:
     """The flow's name in the characters that every client accepts, with room for an id within their limit of 64."""
     bare = "".join(c for c in unicodedata.normalize("NFKD", name_of(flow).casefold()) if not unicodedata.combining(c))
     return "-".join(re.findall(r"[a-z0-9]+", bare))[:50].rstrip("-") or "flow"
+
+
+def _remedy(id: str, version: int, verdict: Verdict | None) -> str:
+    if verdict and verdict.status == "not evaluated":
+        return f"Evaluate it, in the studio or with `wayline gate run {id} --version {version}`. An admin can override."
+    see = f"See /evaluations/{verdict.evaluation}. " if verdict and verdict.evaluation else ""
+    return f"{see}An admin can override."
 
 
 def _flow_errors(flow: RawJson, tools: Toolbox | None) -> list[Problem]:

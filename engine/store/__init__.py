@@ -18,6 +18,7 @@ from engine.store.deliveries import DeliveryStore
 from engine.store.evaluations import EvaluationStore
 from engine.store.files import FileStore
 from engine.store.flows.flow_store import FlowStore
+from engine.store.flows.gates import GateStore
 from engine.store.flows.limits import LimitStore
 from engine.store.flows.mail_triggers import MailTriggerStore
 from engine.store.flows.triggers import TriggerStore
@@ -53,6 +54,7 @@ class Store:
         self.database = database
         self.flows = FlowStore(database)
         self.versions = VersionStore(database)
+        self.gates = GateStore(database)
         self.batches = BatchStore(database)
         self.evaluations = EvaluationStore(database)
         self.lists = ListStore(database)

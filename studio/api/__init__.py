@@ -12,6 +12,7 @@ from studio.api import (
     errors,
     evaluations,
     flows,
+    gates,
     integrations,
     monitoring,
     oauth,
@@ -41,6 +42,7 @@ def create_api() -> FastAPI:
     api.get("/api/flow.schema.json", dependencies=[ANYONE])(flow_schema)
     for routes in (
         flows,
+        gates,
         runs,
         uploads,
         tables,

@@ -16,7 +16,7 @@ from engine.flow.validation import validate
 from engine.flow.writing import export
 from engine.services import Principal
 from engine.services.flows import FlowService, SavedFlow
-from engine.services.publishing import PublishingService, PublishWarning
+from engine.services.publishing import MAX_REASON_LENGTH, PublishingService, PublishWarning
 from engine.workbench.exports import ExportFormat, export_as
 from studio.api.files import RawBody, download_response, openapi_request_body
 from studio.api.routing import PooledRoute
@@ -77,6 +77,8 @@ class PublishRequest(BaseModel):
     """The version to publish."""
 
     version: Version | None = Field(description="Null withdraws it.")
+    override: bool = Field(default=False, description="For an admin: publish it though it has not passed its gate.")
+    reason: str = Field(default="", max_length=MAX_REASON_LENGTH, description="For the audit log, with an override.")
 
 
 class PublishResult(FlowSummary):
@@ -174,12 +176,14 @@ def list_versions(
 def publish_flow(
     principal: Annotated[Principal, authorized_for(PublishingService.publish)], id: str, publication: PublishRequest
 ) -> PublishResult:
-    """422 if the version has errors. One that only has `warnings` is published."""
+    """422 if the version has errors, and 409 if it has not passed its gate. `warnings` do not stop it."""
     warnings = []
     if publication.version is None:
         services().publishing.withdraw(principal, id)
     else:
-        warnings = services().publishing.publish(principal, id, publication.version)
+        warnings = services().publishing.publish(
+            principal, id, publication.version, override=publication.override, reason=publication.reason
+        )
     return PublishResult.of(
         services().flows.get(principal, id), services().projects.of_flow(principal, id), warnings=warnings
     )

@@ -16,6 +16,7 @@ from studio.cli import (
     connections,
     evaluations,
     flows,
+    gates,
     mail,
     operations,
     overview,
@@ -65,6 +66,7 @@ app.add_typer(team.user, name="user")
 app.add_typer(team.token, name="token")
 app.add_typer(team.group, name="group")
 app.add_typer(projects.app, name="project")
+app.add_typer(gates.app, name="gate")
 app.add_typer(shares.app)
 app.add_typer(recovery.app)
 app.add_typer(operations.app)

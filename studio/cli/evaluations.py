@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from engine.services.evaluations import EvaluationRequest, Variant
 
 _PROGRESS_SECONDS = 0.3
-_ROUNDING = 1e-9  # a mean of 0.9 must not miss a minimum of 0.9 by a float's error
 
 
 def evaluate(
@@ -67,7 +66,7 @@ def evaluate(
 
     if (table is None) == (dataset is None):
         raise WaylineError("Give either a table's file, or a saved dataset with --dataset NAME.")
-    wanted = dict(map(_parse_minimum, minimums or ()))
+    wanted = dict(map(parse_minimum, minimums or ()))
     check_output_file(output, table)
     session = ForegroundEvaluation(json, tools, output)
     flow_id, variants = session.find_variants(flow, version, against or [], model or [])
@@ -149,6 +148,7 @@ class ForegroundEvaluation:
         return self.resume(id, minimums)
 
     def resume(self, id: str, minimums: dict[str, float] | None = None) -> int:
+        from engine.workbench.evaluations.verdicts import meets
         from studio.cli.evaluation_report import as_json, print_problems, print_report
 
         options = "".join(f" --tools {shlex.quote(str(file))}" for file in self._tool_files)
@@ -172,7 +172,7 @@ class ForegroundEvaluation:
             write_file(self._output, self._evaluations.results_file(self._principal, id, format))
         self._evaluations.mark_reported(self._principal, id)
         scores = variants[0].scores
-        missed = {name: least for name, least in (minimums or {}).items() if scores[name].mean < least - _ROUNDING}
+        missed = {name: least for name, least in (minimums or {}).items() if not meets(scores[name].mean, least)}
         for name, least in missed.items():
             print_err(
                 f'Below the minimum: {variants[0].name} scores {scores[name].mean:.4g} on "{name}", and needs {least:g}.'
@@ -206,7 +206,7 @@ class ForegroundEvaluation:
             await self._services.close()
 
 
-def _parse_minimum(text: str) -> tuple[str, float]:
+def parse_minimum(text: str) -> tuple[str, float]:
     name, _, number = text.rpartition("=")
     try:
         least = float(number)

@@ -76,11 +76,15 @@ def publish(
     version: Annotated[
         int | None, typer.Option(min=1, max=2**31 - 1, help="An earlier version, not the draft.")
     ] = None,
+    override: Annotated[bool, typer.Option("--override", help="Even if it has not passed its gate. Audited.")] = False,
+    reason: Annotated[str, typer.Option(help="With --override: why, for the audit log.")] = "",
 ) -> None:
     """Make a version the one that outside callers get."""
     services, principal = open_services()
     flow = services.flows.find(principal, name)
-    warnings = services.publishing.publish(principal, flow.id, version or flow.version)
+    warnings = services.publishing.publish(
+        principal, flow.id, version or flow.version, override=override, reason=reason
+    )
     print_err(f'Published version {version or flow.version} of "{flow.name}".')
     for warning in warnings:
         print_err(f"Warning: {warning.title}. {warning.detail}")

@@ -1,4 +1,4 @@
-"""The dialog that asks before something is removed, replaced or published."""
+"""The dialog that asks before something is removed, replaced or withdrawn."""
 
 from typing import Any
 

@@ -34,7 +34,7 @@ def versions() -> rx.Component:
             icon("rocket"),
             rx.cond(VersionsState.published == VersionsState.draft, "The draft is published", "Publish the draft"),
             variant="primary",
-            on_ready=lambda version: VersionsState.publish(version, False),
+            on_ready=VersionsState.publish,
             snapshots=True,
             disabled=VersionsState.published == VersionsState.draft,
         ),
@@ -105,7 +105,7 @@ def _version_comparison() -> rx.Component:
             class_name="back",
         ),
         actions(
-            button("Publish it", on_click=VersionsState.publish(old, False), disabled=old == VersionsState.published),
+            button("Publish it", on_click=VersionsState.publish(old), disabled=old == VersionsState.published),
             draft_edit_button(
                 icon("rotate-ccw"),
                 f"Restore version {old}",

@@ -6,7 +6,8 @@ from studio import confirmations
 from studio.components.approval import approval_dialog
 from studio.components.basics import after_save_button, icon, icon_button, loading
 from studio.components.chat import chat
-from studio.components.confirmation import confirmation, subject
+from studio.components.confirmation import confirmation
+from studio.components.gates import publish_dialog
 from studio.components.inspector import inspector
 from studio.components.integrations import integrations_dialog
 from studio.components.launch import launch_dialog
@@ -32,6 +33,7 @@ from studio.states.chat import ChatState
 from studio.states.editor import EditorState
 from studio.states.integrations import IntegrationsState
 from studio.states.launch import LaunchState
+from studio.states.publishing import PublishState
 from studio.states.run import RunState
 from studio.states.saved_tests import SavedTestsState
 from studio.states.shell import ShellState
@@ -56,13 +58,17 @@ def editor_page() -> rx.Component:
         table_dialog(),
         approval_dialog(),
         integrations_dialog(),
-        confirmation(
-            confirmations.prompt_to_publish, [VersionsState.publish(subject[1], True), IntegrationsState.refresh]
-        ),
+        publish_dialog(),
         confirmation(confirmations.prompt_to_withdraw, VersionsState.withdraw(True)),
         title_content=[WhenDraftLoaded.create(DraftBar.create())],
         tools=[WhenDraftLoaded.create(_toolbar())],
-        refresh=[RunState.refresh, IntegrationsState.refresh, LaunchState.refresh, *_PANEL_REFRESHES],
+        refresh=[
+            RunState.refresh,
+            IntegrationsState.refresh,
+            LaunchState.refresh,
+            PublishState.refresh,
+            *_PANEL_REFRESHES,
+        ],
         on_table=TableLaunchState.pick,
     )
 
@@ -118,7 +124,7 @@ def _toolbar() -> rx.Component:
         ),
         after_save_button(
             hidden=True,
-            on_ready=lambda version: VersionsState.publish(version, False),
+            on_ready=VersionsState.publish,
             snapshots=True,
             data_command="Publish the draft",
         ),

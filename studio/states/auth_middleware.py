@@ -73,6 +73,8 @@ RULES = {
     "TableLaunchState": TableService.start,
     "TableState": TableService.get,
     "IntegrationsState": TriggerService.of_flow,
+    "PublishState": PublishingService.publish,
+    "GateState": PublishingService.publish,
     "SharingState": PublishingService.publish,
     "ProjectsState": ProjectService.all,
     "ConnectionsState": ConnectionService.all,

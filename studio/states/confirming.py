@@ -1,4 +1,4 @@
-"""Asking before something is removed, replaced or published."""
+"""Asking before something is removed, replaced or withdrawn."""
 
 from asyncio import to_thread
 from collections.abc import Callable

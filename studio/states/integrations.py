@@ -11,11 +11,10 @@ from engine.services.triggers import MAIL, SCHEDULE, WEBHOOK, Trigger
 from engine.services.webhooks.receiving import OUTPUT, RECEIPT
 from engine.services.webhooks.verifiers import STANDARD, VERIFIERS
 from engine.values import as_text, shorten, to_json
-from studio import confirmations
 from studio.backend import services
 from studio.snippets import Snippet, sample_input, snippets_for
-from studio.states.confirming import confirm_or_ask
 from studio.states.flow_limits import LIMITS, LimitsState
+from studio.states.publishing import publish_or_ask
 from studio.states.sharing import VISITORS, SharingState
 from studio.states.shell import call_service, id_from_url, principal_of
 from studio.states.wording import read_json, time_ago
@@ -90,11 +89,10 @@ class IntegrationsState(rx.State):
     @rx.event
     async def publish(self) -> None:
         """Publish the version that the dialog showed, and not one that has been saved since."""
-        flow_id, self.error = id_from_url(self), ""
+        self.error = ""
         try:
-            if not await confirm_or_ask(self, False, confirmations.prompt_to_publish, flow_id, self.draft):
+            if not await publish_or_ask(self, self.draft):
                 return
-            await call_service(self, services().publishing.publish, flow_id, self.draft, reviewed=True)
         except WaylineError as error:
             await self._reset_dialog()
             self.error = f"It cannot be published yet. {str(error).splitlines()[0]}"

@@ -17,6 +17,7 @@ from studio.backend import services
 from studio.editing.comparison import Change, changes_between, graph_diff
 from studio.editing.graph_view import ViewJson
 from studio.states.confirming import confirm_or_ask
+from studio.states.publishing import publish_or_ask
 from studio.states.shell import NextEvents, ShellState, call_service, id_from_url
 from studio.states.side import is_panel_open
 
@@ -62,12 +63,10 @@ class VersionsState(rx.State):
             self.graph, self.compared = await to_thread(graph_diff, old, new), version
 
     @rx.event
-    async def publish(self, version: int, has_confirmed: bool) -> NextEvents:
-        id = id_from_url(self)
+    async def publish(self, version: int) -> NextEvents:
         try:
-            if not await confirm_or_ask(self, has_confirmed, confirmations.prompt_to_publish, id, version):
+            if not await publish_or_ask(self, version):
                 return None
-            await call_service(self, services().publishing.publish, id, version, reviewed=True)
         except FlowError as error:
             return ShellState.show_notice(
                 f"A version with errors cannot be published. {error.problems[0].message}", True

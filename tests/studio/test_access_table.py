@@ -12,10 +12,12 @@ import reflex as rx
 from reflex.event import Event
 from reflex_base.registry import RegistrationContext
 
+from engine.services import LOCAL_USER
 from engine.services.accounts import AccountService
 from engine.services.visits import VisitService
 from engine.store import open_store
-from studio import access
+from engine.store.flows.gates import Gate
+from studio import access, backend
 from studio.api import create_api
 from studio.app import app
 from studio.states.auth_middleware import RULES, AuthMiddleware
@@ -69,6 +71,7 @@ class Scene:
         self.tokens["invitee"] = self.store.invitations.issue(run["run"], run["interrupts"][0]["id"], INVITEE)
         self.ids = {
             "flow": flow,
+            "gate_dataset": self.add_gate(flow),
             "share": share,
             "run": run["run"],
             "interrupt": run["interrupts"][0]["id"],
@@ -80,6 +83,13 @@ class Scene:
             "project": "payroll",
             "group": "@auditors",
         }
+
+    def add_gate(self, flow):
+        dataset = backend.services().datasets.create(LOCAL_USER, "Gate", project=self.project)
+        sizes = {"dataset_revision": 1, "dataset_size": 0, "scorers_version": 1}
+        gate = Gate(dataset=dataset.id, dataset_name="Gate", column=None, minimums={}, scorers_from={}, **sizes)
+        self.store.gates.change(flow, lambda _: gate, actor=None)
+        return dataset.id
 
     def fill(self, text):
         ids = self.ids | {"new": f"n{next(self._numbers)}"}

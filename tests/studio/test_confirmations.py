@@ -156,9 +156,10 @@ def test_publishing_asks_about_a_test_that_fails_in_that_version(store, admin, d
     add_test(flow, block_on(lambda: record(recorded)))
     id = store.flows.create(flow).id
     store.flows.save(id, {**flow, "nodes": [text("a", "changed")]}, 1, keep_old=True)
-    assert confirmations.prompt_to_publish(*admin, id, 1) is None
-    [(name, detail)] = listed(confirmations.prompt_to_publish(*admin, id, 2))
-    assert name.endswith("fails") and detail.startswith("The output differs.")
+    services, principal = admin
+    assert services.publishing.review(principal, id, 1).failing_tests == []
+    [failing] = services.publishing.review(principal, id, 2).failing_tests
+    assert failing.title.endswith("fails") and failing.detail.startswith("The output differs.")
 
 
 @pytest.mark.parametrize(
@@ -169,5 +170,6 @@ def test_publishing_asks_about_an_approver_that_no_account_has(store, admin, acc
     for name in accounts:
         store.accounts.add(name, PASSWORD, "admin", actor=None)
     id = store.flows.create(raw([approval("ok", approvers=["Kim", "lee"])])).id
-    [(name, detail)] = listed(confirmations.prompt_to_publish(*admin, id, 1))
-    assert name.endswith("lee") and words in detail
+    services, principal = admin
+    [warning] = services.publishing.review(principal, id, 1).warnings
+    assert warning.title.endswith("lee") and words in warning.detail

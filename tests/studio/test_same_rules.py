@@ -9,12 +9,13 @@ import reflex as rx
 from reflex.event import Event
 
 from engine.services import LOCAL_USER
+from engine.sheets import read_sheet
 from studio.api import create_api
 from studio.states.auth_middleware import AuthMiddleware
 from studio.states.integrations import IntegrationsState
 from studio.states.launch import LaunchState
+from studio.states.publishing import PublishState
 from studio.states.run import RunState
-from studio.states.shell import ShellState
 from studio.states.tables import TableLaunchState
 from studio.states.versions import VersionsState
 from tests.support.flows import approval, node, raw, text
@@ -36,18 +37,18 @@ async def in_editor(flow, state_class):
 
 
 async def agree_if_asked(state):
-    """Press Publish anyway, if the dialog is open. Returns the warnings that it listed."""
-    shell = await state.get_state(ShellState)
-    if not shell.open_confirmation:
+    """Go on without an override, if the dialog is open. Returns what it said."""
+    dialog = await state.get_state(PublishState)
+    if not dialog.version:
         return ""
-    listed = " ".join(warning.name for warning in shell.confirmation.dependents)
-    await (await state.get_state(VersionsState)).publish(1, True)
+    listed = " ".join([dialog.verdict.message, *(warning.title for warning in dialog.problems)])
+    await dialog.confirm({"action": "publish"})
     return listed
 
 
 async def publish_from_versions(flow, wayline):
     state = await in_editor(flow, VersionsState)
-    notice = await state.publish(1, False)
+    notice = await state.publish(1)
     return await agree_if_asked(state) or str(notice.args)
 
 
@@ -66,7 +67,10 @@ async def publish_by_command(flow, wayline):
     return wayline("publish", flow).err
 
 
-@pytest.mark.parametrize("publish", [publish_from_versions, publish_from_use, publish_by_api, publish_by_command])
+DOORS = [publish_from_versions, publish_from_use, publish_by_api, publish_by_command]
+
+
+@pytest.mark.parametrize("publish", DOORS)
 @pytest.mark.parametrize(
     ("flow", "published", "words"),
     [
@@ -74,14 +78,29 @@ async def publish_by_command(flow, wayline):
         (raw([node("no_such_kind", "a")]), None, "no_such_kind"),
         (raw([node("tool", "a", tool="absent")]), 1, "It cannot run with the tools loaded here"),
         (raw([approval("ok", approvers=["lee"])]), 1, "No account is called lee"),
-        (raw([text("a")], tests=[{"name": "Broken", "path": 1}]), 1, "The test “Broken” fails"),
     ],
-    ids=["sound", "an error", "a missing tool", "an unknown approver", "a failing test"],
+    ids=["sound", "an error", "a missing tool", "an unknown approver"],
 )
 def test_publishing_refuses_errors_and_warns_of_the_rest(services, wayline, publish, flow, published, words):
     id = services.flows.create(LOCAL_USER, flow).id
     assert words in asyncio.run(publish(id, wayline))
     assert services.flows.get(LOCAL_USER, id).published == published
+
+
+@pytest.mark.parametrize(("publish", "published"), list(zip(DOORS, [None, None, 1, 1], strict=True)))
+def test_a_failing_test_stops_publishing_in_the_studio_and_warns_elsewhere(services, wayline, publish, published):
+    id = services.flows.create(LOCAL_USER, raw([text("a")], tests=[{"name": "Broken", "path": 1}])).id
+    assert "The test “Broken” fails" in asyncio.run(publish(id, wayline))
+    assert services.flows.get(LOCAL_USER, id).published == published
+
+
+@pytest.mark.parametrize("publish", DOORS)
+def test_a_gate_holds_at_every_door(services, wayline, publish):
+    id = services.flows.create(LOCAL_USER, raw([text("a")], scorers=[{"name": "fine", "score": "true"}])).id
+    dataset = services.datasets.create(LOCAL_USER, "Rows", read_sheet("rows.csv", TABLE))
+    services.gates.set(LOCAL_USER, id, dataset.id, {"fine": 1})
+    assert "Version 1 has no finished evaluation" in asyncio.run(publish(id, wayline))
+    assert services.flows.get(LOCAL_USER, id).published is None
 
 
 async def run_by_api(flow, earlier):

@@ -56,6 +56,10 @@ def routes(project):
         "POST /api/flows/{flow}/excerpt": [editors, {"nodes": ["a"]}],
         "GET /api/flows/{flow}/versions": [editors],
         "PUT /api/flows/{flow}/published": [editors, {"version": 1}],
+        "GET /api/flows/{flow}/gate": [editors],
+        "PUT /api/flows/{flow}/gate": [editors, {"dataset": "{gate_dataset}", "minimums": {}}],
+        "POST /api/flows/{flow}/gate/evaluations": [editors, {"version": 1}],
+        "DELETE /api/flows/{flow}/gate": [PROJECT_ADMINS if project else ADMINS],
         "GET /api/flows/{flow}/skills/{skill}": [editors],
         "GET /api/flows/{flow}/triggers": [editors],
         "POST /api/flows/{flow}/webhooks": [editors, {}],
@@ -175,6 +179,7 @@ PAGE_EVENTS = {
     r"overview_state\..*": ANY_EDITOR,
     r"recovery_state\.on_navigate": ANY_REVIEWER,
     r"(recovery|limits)_state\..*": ANY_EDITOR,
+    r"(publish|gate)_state\..*": ANY_EDITOR,
     r"projects_state\..*": PROJECT_ADMINS,
     r"(connections|collections|people|groups|invite|audit)_state\..*": ADMINS,
 }

@@ -27,6 +27,7 @@ class FlowRow(Row, table=True):
     document: str
     version: int
     published: int | None = None  # the version that outside callers get
+    gate: str | None = None  # what a version must score to be published: a Gate, as JSON
     editor_state: str | None = None  # JSON that the studio saves with an edit, and that is no part of the file
     created: float
     updated: float

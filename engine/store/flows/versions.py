@@ -61,8 +61,13 @@ class VersionStore:
         with self._database.read() as session:
             return _get_version(session, get_flow(session, flow_id), version).document
 
-    def publish(self, flow_id: str, version: int | None, *, actor: str | None) -> None:
-        """Record which version outside callers get. None withdraws it."""
+    def publish(
+        self, flow_id: str, version: int | None, *, actor: str | None, note: str = "", overridden: str = ""
+    ) -> None:
+        """Record which version outside callers get. None withdraws it.
+
+        The audit log gets the `note`, and an entry of its own for a refusal that was `overridden`.
+        """
         with self._database.write() as session:
             flow = get_flow(session, flow_id)
             if version is not None:
@@ -70,7 +75,9 @@ class VersionStore:
                 row.published, row.published_by = time.time(), actor_name(actor)
             flow.published = version
             action, detail = ("published", f"version {version}") if version else ("unpublished", "")
-            record(session, actor, action, flow.name, detail)
+            if overridden:
+                record(session, actor, "overrode a refusal to publish", flow.name, f"{detail}. {overridden}")
+            record(session, actor, action, flow.name, f"{detail}. {note}" if note else detail)
 
     def is_published(self, flow_id: str | None) -> bool:
         with self._database.read() as session:
@@ -118,6 +125,8 @@ def _resolve_version(flow: FlowRow, which: WhichVersion) -> int:
         return which
     if which == "published" and flow.published is None:
         raise Conflict(f'"{flow.name}" is not published. Publish a version of it in the studio.')
+    if which == "published or draft" and flow.published is None and flow.gate:  # or withdrawing would get round it
+        raise Conflict(f'"{flow.name}" has a gate, and no published version. Publish one, or ask for the draft.')
     return flow.version if which == "draft" else flow.published or flow.version
 
 

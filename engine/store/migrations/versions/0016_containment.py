@@ -1,4 +1,4 @@
-"""The terms of a run that acts on nothing."""
+"""The terms of a run that acts on nothing, and a flow's gate on publishing."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,3 +9,4 @@ down_revision = "0015"
 
 def upgrade() -> None:
     op.add_column("runs", sa.Column("containment", sa.String))
+    op.add_column("flows", sa.Column("gate", sa.String))

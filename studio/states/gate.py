@@ -1,0 +1,162 @@
+"""A flow's gate in the Evaluations panel, and the form that sets it."""
+
+from dataclasses import dataclass, field
+
+import reflex as rx
+
+from engine.errors import NotFound, WaylineError
+from engine.services import Principal
+from studio import confirmations
+from studio.backend import services
+from studio.states.confirming import confirm_or_ask
+from studio.states.publishing import VerdictView
+from studio.states.shell import NextEvents, ShellState, call_service, id_from_url
+from studio.states.side import is_panel_open
+
+
+@dataclass
+class GateView:
+    """A gate, and how the draft stands with it. Without a gate, it has no `dataset`."""
+
+    flow_id: str = ""
+    draft: int = 0
+    dataset: str = ""
+    dataset_name: str = ""
+    minimums: str = ""
+    scorers_version: int = 0
+    has_other_scorers: bool = False
+    notes: list[str] = field(default_factory=list)
+    verdict: VerdictView = field(default_factory=VerdictView)
+    may_override: bool = False
+
+
+@dataclass
+class DatasetOption:
+    """A dataset that the gate can have."""
+
+    id: str
+    title: str
+    columns: list[str]
+    column: str
+
+
+@dataclass
+class MinimumField:
+    """A scorer, and its minimum so far."""
+
+    scorer: str
+    value: str
+
+
+class GateState(rx.State):
+    """Shows, sets and removes the gate of the open flow."""
+
+    gate: GateView = GateView()
+    is_editing: bool = False
+    datasets: list[DatasetOption] = []
+    dataset: str = ""
+    columns: list[str] = []
+    column: str = ""
+    repin: bool = False
+    minimums: list[MinimumField] = []
+    error: str = ""
+
+    @rx.event
+    async def refresh(self) -> None:
+        await self._reload()
+
+    @rx.event
+    async def edit(self) -> None:
+        id = id_from_url(self)
+        gate = await call_service(self, services().gates.get, id)
+        self.datasets = [
+            DatasetOption(one.id, f"{one.name} ({one.size:,} rows)", one.columns, one.input_column or "")
+            for one in await call_service(self, services().datasets.for_flow, id)
+        ]
+        self._choose(gate.dataset if gate else "")
+        if gate and gate.dataset == self.dataset:
+            self.column = gate.column if gate.column in self.columns else ""
+        await self._list_minimums(repin=False)
+        self.is_editing, self.error = True, ""
+
+    @rx.event
+    def close(self) -> None:
+        self.is_editing = False
+
+    @rx.event
+    def choose_dataset(self, id: str) -> None:
+        self._choose(id)
+
+    @rx.event
+    def choose_column(self, column: str) -> None:
+        self.column = column
+
+    @rx.event
+    async def choose_scorers(self, repin: bool) -> None:
+        await self._list_minimums(repin=repin)
+
+    @rx.event
+    async def save(self, form: dict[str, str]) -> NextEvents:
+        if not self.is_editing:
+            return None
+        given = {one.scorer: form.get(f"minimum {one.scorer}", "").strip() for one in self.minimums}
+        try:
+            minimums = {scorer: float(text) for scorer, text in given.items() if text}
+            options = {"column": self.column or None, "repin": self.repin}
+            await call_service(self, services().gates.set, id_from_url(self), self.dataset, minimums, **options)
+        except ValueError:
+            self.error = "A minimum is a number from 0 to 1, such as 0.9."
+        except WaylineError as error:
+            self.error = str(error)
+        else:
+            self.is_editing = False
+            await self._reload()
+            return ShellState.show_notice("A version now needs a passing evaluation to be published.")
+        return None
+
+    @rx.event
+    async def remove(self, has_confirmed: bool) -> None:
+        if await confirm_or_ask(self, has_confirmed, confirmations.prompt_to_remove_gate, id_from_url(self)):
+            await call_service(self, services().gates.remove, id_from_url(self))
+            await self._reload()
+
+    def _choose(self, id: str) -> None:
+        chosen = next((one for one in self.datasets if one.id == id), self.datasets[0] if self.datasets else None)
+        self.dataset, self.columns, self.column = (chosen.id, chosen.columns, chosen.column) if chosen else ("", [], "")
+
+    async def _list_minimums(self, *, repin: bool) -> None:
+        gates, id = services().gates, id_from_url(self)
+        gate = await call_service(self, gates.get, id)
+        scorers = gate.scorers if gate and not repin else await call_service(self, gates.draft_scorers, id)
+        known = {scorer: f"{least:g}" for scorer, least in gate.minimums.items()} if gate else {}
+        self.repin, self.minimums = repin, [MinimumField(scorer, known.get(scorer, "")) for scorer in scorers]
+
+    async def _reload(self) -> None:
+        id = id_from_url(self)
+        if id != self.gate.flow_id:
+            self.is_editing = False
+        draft = is_panel_open(self, "evaluations") and await call_service(self, services().flows.draft_version, id)
+        if draft and (gate := await call_service(self, _view, id, draft)) != self.gate:
+            self.gate = gate
+
+
+def _view(principal: Principal, id: str, draft: int) -> GateView:
+    gates = services().gates
+    if not (gate := gates.get(principal, id)):
+        return GateView(id, draft)
+    try:
+        verdict = VerdictView.of(gates.verdict(principal, id, draft))
+    except NotFound:  # the draft has just been replaced, which brings another refresh
+        verdict = VerdictView()
+    return GateView(
+        id,
+        draft,
+        gate.dataset,
+        gate.dataset_name,
+        ", ".join(f"{scorer} at least {least:g}" for scorer, least in gate.minimums.items()),
+        gate.scorers_version,
+        gate.has_other_scorers,
+        gate.notes,
+        verdict,
+        gates.may_override(principal, id),
+    )
