@@ -8,8 +8,10 @@ from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import TypedDict
 
 from engine.runtime.journal.event_types import AnyEvent
+from engine.services.evaluations import Evaluation, VariantSummary
 from studio.editing.inspection import Hints
 from studio.editing.view_types import DraftView
+from studio.states.evaluation import RowView
 
 
 class Payloads(TypedDict):
@@ -18,6 +20,9 @@ class Payloads(TypedDict):
     event: AnyEvent
     view: DraftView
     hints: Hints
+    evaluation: Evaluation
+    variant: VariantSummary
+    row: RowView
 
 
 class WithoutFieldTitles(GenerateJsonSchema):

@@ -10,6 +10,7 @@ from studio.api import create_api
 from studio.backend import background_work
 from studio.components.shell import not_found, shell
 from studio.pages.editor import editor_page
+from studio.pages.evaluation import evaluation_page
 from studio.pages.history import history_page
 from studio.pages.home import home_page
 from studio.pages.inbox import inbox_page
@@ -25,6 +26,9 @@ from studio.states.chat import ChatState
 from studio.states.collections import CollectionsState
 from studio.states.connections import ConnectionsState
 from studio.states.editor import EditorState
+from studio.states.evaluate import EvaluateState
+from studio.states.evaluation import EvaluationState
+from studio.states.evaluations import EvaluationsState
 from studio.states.history import HistoryState
 from studio.states.home import HomeState
 from studio.states.inbox import InboxState
@@ -58,6 +62,8 @@ STYLES = (
     "lists",
     "overview",
     "recovery",
+    "scorers",
+    "evaluation",
     "people",
     "commands",
 )
@@ -84,10 +90,13 @@ for route, page, title, *loads in [
         TableLaunchState.close,
         ChatState.refresh,
         VersionsState.refresh,
+        EvaluationsState.refresh,
+        EvaluateState.on_navigate,
         IntegrationsState.on_navigate,
     ),
     ("/overview", overview_page, "Overview", OverviewState.load, RecoveryState.on_navigate),
     ("/runs", history_page, "Runs", HistoryState.load, RecoveryState.on_navigate),
+    ("/evaluations/[item]", evaluation_page, f"Evaluation of {EvaluationState.name}", EvaluationState.load),
     ("/tables/[item]", table_page, f"{TableState.name} over a table", TableState.load),
     ("/account", account_page, "My account", ProfileState.load),
     (WELCOME_PATH, welcome_page, "Welcome", ShellState.leave_welcome),

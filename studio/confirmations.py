@@ -26,6 +26,12 @@ def prompt_to_delete_flow(services: Services, principal: Principal, id: str) -> 
     )
 
 
+def prompt_to_delete_evaluation(services: Services, principal: Principal, id: str) -> Confirmation:
+    evaluation = services.evaluations.get(principal, id)
+    text = f"Its scores on {evaluation.source} will be gone for good, and no longer count towards a gate."
+    return Confirmation("Delete this evaluation?", text, "Delete")
+
+
 def prompt_to_remove_project(services: Services, principal: Principal, name: str) -> Confirmation:
     members = next((project.members for project in services.projects.all(principal) if project.name == name), {})
     listed = [Dependent(member, role.capitalize()) for member, role in members.items()]

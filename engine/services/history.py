@@ -73,6 +73,7 @@ class RunDetails:
     flow_id: str | None  # None also if the flow has been deleted
     table: str | None  # the table run that it is a row of
     document: Document  # the flow as the run pinned it
+    evaluation: str | None = None  # the evaluation that it is a row or a judge of
 
 
 @dataclass(frozen=True)
@@ -146,7 +147,8 @@ class HistoryService:
         row = self._store.summaries.metadata(run)
         flow_id = row.flow_id if row.flow_id and self._store.flows.version_of(row.flow_id) else None
         document, _ = validate(json.loads(self._store.runs.document_of(row)))
-        return RunDetails(row.id, row.flow_name, flow_id, row.batch_id, document)
+        table, evaluation = (None, row.batch_id) if row.origin == "evaluation" else (row.batch_id, None)
+        return RunDetails(row.id, row.flow_name, flow_id, table, document, evaluation)
 
     @requires(Permission.REVIEW, on=RUN)
     def progress(self, principal: Principal, run: str) -> RunProgress:

@@ -4,14 +4,17 @@ import reflex as rx
 
 from engine import limits
 from studio.components.basics import pager, status
+from studio.components.evaluation_widgets import Scorers
 from studio.components.widgets import Inspector, TimeAgo
 from studio.states.editor import EditorState
+from studio.states.evaluate import EvaluateState
 from studio.states.history import RunListItem
 from studio.states.run import RunState
 
 
 def inspector() -> rx.Component:
     return Inspector.create(
+        Scorers.create(datasets=EvaluateState.datasets, on_edit=EvaluateState.load_datasets, top_level_only=True),
         rx.cond(RunState.flow_id == EditorState.flow_id, rx.cond(RunState.recent, _recent_runs())),
         run_id=RunState.run_id,
         seq=RunState.seq,

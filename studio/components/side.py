@@ -45,7 +45,7 @@ def versions() -> rx.Component:
             button("Withdraw the published version", variant="quiet small", on_click=VersionsState.withdraw(False)),
         ),
     )
-    return _side_panel(
+    return side_panel(
         "versions", "history", "Versions", about, rx.cond(VersionsState.compared, _version_comparison(), history)
     )
 
@@ -68,10 +68,10 @@ def saved_tests() -> rx.Component:
     is_live = is_loaded & SavedTestsState.is_live
     mode = rx.cond(is_live, "With the real model, only the path counts.", "Replayed after every edit.")
     content = rx.cond(is_loaded, rx.cond(SavedTestsState.results, found, none), loading())
-    return _side_panel("tests", "flask-conical", "Tests", mode, content)
+    return side_panel("tests", "flask-conical", "Tests", mode, content)
 
 
-def _side_panel(name: str, icon_name: str, title: str, about: Any, content: rx.Component) -> rx.Component:
+def side_panel(name: str, icon_name: str, title: str, about: Any, content: rx.Component) -> rx.Component:
     return rx.el.aside(
         rx.el.header(
             KindIcon.create(icon=icon_name, kind="tool"),

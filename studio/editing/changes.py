@@ -183,7 +183,7 @@ class Delete(BaseModel):
     edges: list[str] = []
 
     def apply(self, flow: RawJson) -> None:
-        gone, used, before = set(self.nodes) - {START, END}, _sub_flows_used(flow), ids_in(flow["nodes"])
+        gone, used, before = set(self.nodes) - {START, END}, sub_flows_used(flow), ids_in(flow["nodes"])
         links = {id: link for id in self.edges if (link := re.fullmatch(r"(\w+):@(\w+):(\w+)", id))}
         if set(self.edges).difference(links, map(edge_id, flow.get("edges", []))):
             raise NotFound("The edge that this was for has been changed or removed.")
@@ -200,7 +200,7 @@ class Delete(BaseModel):
             relink(flow, id, None)
         for link in links.values():
             relink(flow, link[3], None, only=(link[1], link[2]))
-        for name in used - _sub_flows_used(flow):
+        for name in used - sub_flows_used(flow):
             flow.get("flows", {}).pop(name, None)
 
 
@@ -219,7 +219,7 @@ def _nodes_guarded_by(document: Document, id: str) -> list[str]:
     return guarded + [link.target for link in document.topology().links if link[:2] == yes and link.target != END]
 
 
-def _sub_flows_used(flow: RawJson) -> set[str]:
+def sub_flows_used(flow: RawJson) -> set[str]:
     documents = [document for _, document in validate(flow)[0].with_sub_flows()]
     steps = {name for document in documents for node in document.all_nodes() for name in node.marked(FLOW).values()}
     return steps | {scorer.flow for document in documents for scorer in document.scorers if scorer.flow}

@@ -23,7 +23,7 @@ from studio.editing.keys import (
     with_default_keys,
     without_default_keys,
 )
-from studio.editing.levels import Level, level_at_trail
+from studio.editing.levels import JUDGE_PREFIX, Level, judge_step, level_at_trail
 from studio.editing.notes import notes_of
 
 _SENDERS_KEPT = 100
@@ -55,9 +55,13 @@ class Draft:
         return self.stored.raw()
 
     def at(self, trail: str) -> "DraftLevel":
-        """The flow or one of its sub-flows. A step of the trail is a node's key, or its id."""
-        ids = (self.addresses[step].node if step in self.addresses else step for step in trail.split("/"))
-        return DraftLevel(self, level_at_trail(self.document, "/".join(ids)))
+        """The flow or one of its sub-flows. A step of the trail is a node's id or key, or a scorer's key."""
+        return DraftLevel(self, level_at_trail(self.document, "/".join(map(self._resolve_step, trail.split("/")))))
+
+    def _resolve_step(self, step: str) -> str:
+        if not (address := self.addresses.get(step)):
+            return step
+        return judge_step(address.row) if address.field == "scorers" else address.node
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,7 @@ class DraftLevel:
     def trail(self) -> str:
         """The path to this sub-flow, as keys."""
         outer = ["", *(crumb.trail for crumb in self.level.crumbs)]
-        return "/".join(self.draft.at(above).key_of(trail.rpartition("/")[2]) for above, trail in pairwise(outer))
+        return "/".join(self.draft.at(above)._step_key(trail.rpartition("/")[2]) for above, trail in pairwise(outer))
 
     def keys_on_canvas(self) -> list[str]:
         nodes = (self.key_of(node.id) for node in self.document.nodes)
@@ -106,6 +110,9 @@ class DraftLevel:
         port, colon, target = rest.rpartition(":")
         names = {key: name for name, key in self._port_keys(str(self.resolve_key(source))).items()}
         return f"{self.resolve_key(source)}:{names.get(port, port)}{colon}{self.resolve_key(target)}"
+
+    def _step_key(self, step: str) -> str:
+        return self.key_of("", "scorers", int(step[1:])) if step.startswith(JUDGE_PREFIX) else self.key_of(step)
 
     def _port_keys(self, id: str) -> dict[str, str]:
         return port_keys(node, self.level.names, self.draft.keys) if (node := self.document.node(id)) else {}

@@ -24,6 +24,7 @@ from studio.editing.form import text_at
 from studio.editing.keys import PREFIX
 from studio.editing.links import Attach
 from studio.editing.notes import AddNote, WriteNote, notes_of
+from studio.editing.scorers import SaveScorer, remove_scorer
 from studio.editing.sub_flows import EmbedSavedFlow, Group
 
 _CHANGES = TypeAdapter(
@@ -35,7 +36,8 @@ _CHANGES = TypeAdapter(
 _TEXTS = ("text", "name", "file")  # the parts of an edit that name nothing, whatever they look like
 
 CanvasAction = Literal["change", "field", "note", "rows", "update", "skill"]
-FileAction = Literal["restore", "add test", "remove test"]  # whichever of its sub-flows is on the canvas
+# These are for the whole file, whichever of its sub-flows is on the canvas.
+FileAction = Literal["restore", "add test", "remove test", "save scorer", "remove scorer"]
 
 
 class ChangedElsewhere(WaylineError):
@@ -88,7 +90,7 @@ class Edit(BaseModel):
     def apply(self, flow: DraftLevel, whole: RawJson, catalog: Catalog) -> str | None:
         """Changes `whole`, the JSON of the draft. Returns a warning, if there is one. It blocks."""
         if self.action in get_args(FileAction):
-            return self._restore_or_edit_tests(whole, catalog)
+            return self._edit_file(whole, catalog)
         if len(flow.level.crumbs) != len(self.trail and self.trail.split("/")):
             raise NotFound("The sub-flow that this was for has been removed.")
         if self.was is not None and self.current_text(flow) not in (self.was, self.content["text"]):
@@ -138,12 +140,16 @@ class Edit(BaseModel):
         change = _CHANGES.validate_python(content)
         return (catalog.fill_in_palette_fields(change) if isinstance(change, Add) else change).apply
 
-    def _restore_or_edit_tests(self, whole: RawJson, catalog: Catalog) -> None:
+    def _edit_file(self, whole: RawJson, catalog: Catalog) -> None:
         if self.action == "restore":  # the tests stay, since they are what tells whether going back has helped
             old = catalog.load_flow_version(self.content["version"])
             tests = {"tests": whole["tests"]} if "tests" in whole else {}
             whole.clear()
             whole.update(old | tests)
+        elif self.action == "save scorer":
+            SaveScorer(**self.content).apply(whole)
+        elif self.action == "remove scorer":
+            remove_scorer(whole, self.content["name"])
         elif self.action == "add test":
             add_test(whole, catalog.test_case_from_run(self.content["run"]))
         else:

@@ -12,8 +12,8 @@ from pydantic.fields import FieldInfo
 
 from engine.connections import ConnectionReference
 from engine.errors import NotFound
-from engine.flow.document import RawJson
-from engine.flow.validation import element_type, fields_by_alias
+from engine.flow.document import Document, RawJson
+from engine.flow.validation import element_type, fields_by_alias, validate
 from engine.runtime.definition.fields import (
     ADVANCED,
     HIDDEN,
@@ -88,9 +88,8 @@ def filled_sections(model: type[FlowElement], raw: RawJson) -> list[Section]:
     """The sections that differ from the blank form, or are not in it."""
     fields = _form_fields(model)
     sections = [_section_for_field(name, fields[name], value) for name, value in raw.items() if name in fields]
-    return sections + [
-        Section(name=str(unknown.path[0]), inputs=[unknown]) for unknown in _unknown_field_inputs([], model, raw)
-    ]
+    faulty = [*_unknown_field_inputs([], model, raw), *(_unreadable_scorers_input(raw) if model is Document else ())]
+    return sections + [Section(name=str(input.path[0]), inputs=[input]) for input in faulty]
 
 
 def text_at(flow: RawJson, node: str, path: Path) -> str:
@@ -174,6 +173,13 @@ def _unknown_field_inputs(path: Path, model: type[FlowElement], raw: RawJson) ->
             yield Input(
                 path=[*path, name], label=name, help=help, control="json", text=to_text("json", value) or "null"
             )
+
+
+def _unreadable_scorers_input(flow: RawJson) -> Iterator[Input]:
+    """The scorers as JSON, if the file has one that their own list cannot show."""
+    if "scorers" in flow and validate({"scorers": flow["scorers"]})[1]:
+        text, help = to_text("json", flow["scorers"]) or "null", "One of them cannot be read. Correct it here."
+        yield Input(path=["scorers"], label="Scorers", help=help, control="json", text=text)
 
 
 def _field_label(name: str, info: FieldInfo) -> str:

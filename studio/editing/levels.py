@@ -1,4 +1,7 @@
-"""Opening a sub-flow in place. A trail is the ids of the `flow` nodes that lead to it, joined by "/"."""
+"""Opening a sub-flow in place.
+
+A trail is the ids of the `flow` nodes that lead to it, joined by "/". A scorer's judge is reached by a step like "@0".
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +10,8 @@ from engine.errors import Problem
 from engine.flow.document import Document, RawJson, SubFlowKeys
 from engine.runtime.definition.fields import FLOW
 from engine.runtime.definition.node import Node
+
+JUDGE_PREFIX = "@"  # which no id has
 
 
 @dataclass
@@ -50,12 +55,26 @@ def level_at_trail(top: Document, trail: str) -> Level:
     """Follow a trail, as far as it still leads."""
     document, crumbs, ids = top, [], trail.split("/")
     for depth, id in enumerate(ids, 1):
-        node = next((node for node in document.all_nodes() if node.id == id), None)
-        if not (node and (inner := sub_flow_of(document, node))):
+        title, inner = _follow_step(document, id)
+        if not inner:
             break
         document = inner
-        crumbs.append(Crumb(node.label or node.summary(), "/".join(ids[:depth])))
+        crumbs.append(Crumb(title, "/".join(ids[:depth])))
     return Level(top, document, crumbs)
+
+
+def judge_step(position: int | str) -> str:
+    """The step of a trail that leads to the judge of the scorer at this position."""
+    return f"{JUDGE_PREFIX}{position}"
+
+
+def _follow_step(document: Document, step: str) -> tuple[str, Document | None]:
+    """The title of a step of a trail, and the sub-flow that it leads to."""
+    for position, scorer in enumerate(document.scorers):
+        if step == judge_step(position) and scorer.flow is not None:
+            return f"Judge of {scorer.name}", document.sub_flow(scorer.flow)
+    node = next((node for node in document.all_nodes() if node.id == step), None)
+    return (node.label or node.summary(), sub_flow_of(document, node)) if node else ("", None)
 
 
 def sub_flow_of(document: Document, node: Node) -> Document | None:

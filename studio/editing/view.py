@@ -11,6 +11,7 @@ from studio.editing.draft import DraftLevel
 from studio.editing.flow_json import walk
 from studio.editing.form import Section, blank_form, filled_sections
 from studio.editing.graph_view import graph_view, kind_description, kind_title
+from studio.editing.scorers import scorer_views
 
 FLOW_FORM, UNKNOWN_FORM = "@flow", "@unknown"
 
@@ -37,6 +38,7 @@ def view_of(flow: DraftLevel, catalog: Catalog) -> dict[str, Any]:
         "forms": forms | {"": _filled_form_json(flow, "", Document, flow.raw)},
         "offers": catalog.field_choices(level.document),
         "looseEdges": _dangling_edges(flow),
+        "scorers": scorer_views(draft),
     }
 
 

@@ -96,6 +96,16 @@ class LooseEdgeView(TypedDict):
     target: str
 
 
+class ScorerView(TypedDict):
+    """One of the flow's scorers. It has an expression, a schema or a judge, and the other two are empty."""
+
+    name: str
+    score: str
+    schema: str  # as JSON
+    judge: str  # the trail that opens it
+    problems: list[str]
+
+
 class DraftView(TypedDict):
     """Everything that the page needs to draw a draft and to edit it."""
 
@@ -108,5 +118,6 @@ class DraftView(TypedDict):
     forms: dict[str, list[Section]]  # the filled-in sections, by node key; "" is the flow's own
     offers: dict[str, list[str]]  # the names that a field can choose from, by the field's mark
     looseEdges: list[LooseEdgeView]
+    scorers: list[ScorerView]  # of the whole flow, whichever sub-flow is open
     canUndo: NotRequired[bool]
     canRedo: NotRequired[bool]

@@ -7,6 +7,7 @@ from studio.components.approval import approval_dialog
 from studio.components.basics import after_save_button, icon, icon_button, loading
 from studio.components.chat import chat
 from studio.components.confirmation import confirmation
+from studio.components.evaluations import evaluate_dialog, evaluations_panel
 from studio.components.gates import publish_dialog
 from studio.components.inspector import inspector
 from studio.components.integrations import integrations_dialog
@@ -31,6 +32,8 @@ from studio.components.widgets import (
 from studio.states.approval import ApprovalState
 from studio.states.chat import ChatState
 from studio.states.editor import EditorState
+from studio.states.evaluate import EvaluateState
+from studio.states.evaluations import EvaluationsState
 from studio.states.integrations import IntegrationsState
 from studio.states.launch import LaunchState
 from studio.states.publishing import PublishState
@@ -40,7 +43,7 @@ from studio.states.shell import ShellState
 from studio.states.tables import TableLaunchState
 from studio.states.versions import VersionsState
 
-_PANEL_REFRESHES = [ChatState.refresh, VersionsState.refresh, SavedTestsState.refresh]
+_PANEL_REFRESHES = [ChatState.refresh, VersionsState.refresh, SavedTestsState.refresh, EvaluationsState.refresh]
 
 
 def editor_page() -> rx.Component:
@@ -49,13 +52,20 @@ def editor_page() -> rx.Component:
         not_found("flow", "It may have been deleted."),
         _workspace(),
         on_version=lambda name: [
-            event.temporal for event in (EditorState.show_name(name), VersionsState.refresh, SavedTestsState.refresh)
+            event.temporal
+            for event in (
+                EditorState.show_name(name),
+                VersionsState.refresh,
+                SavedTestsState.refresh,
+                EvaluateState.refresh,
+            )
         ],
     )
     return shell(
         workspace,
         launch_dialog(),
         table_dialog(),
+        evaluate_dialog(),
         approval_dialog(),
         integrations_dialog(),
         publish_dialog(),
@@ -101,6 +111,7 @@ def _toolbar() -> rx.Component:
         rx.el.div(
             side("messages-square", "Chat", "chat"),
             side("flask-conical", "Tests", "tests"),
+            side("gauge", "Evaluations", "evaluations"),
             side("history", "Versions", "versions"),
             class_name="sides-bar",
         ),
@@ -129,6 +140,7 @@ def _toolbar() -> rx.Component:
             data_command="Publish the draft",
         ),
         after_save_button(hidden=True, on_ready=TableLaunchState.open, data_command="Run over a table…"),
+        after_save_button(hidden=True, on_ready=EvaluateState.open, data_command="Evaluate…"),
     )
 
 
@@ -156,7 +168,7 @@ def _workspace() -> rx.Component:
     )
     comparison = Canvas.create(graph=VersionsState.graph, key=f"comparing {VersionsState.compared}")
     is_comparing = VersionsState.compared != 0
-    panels = {"chat": chat(), "versions": versions(), "tests": saved_tests()}
+    panels = {"chat": chat(), "versions": versions(), "tests": saved_tests(), "evaluations": evaluations_panel()}
     side = SidePanel.create(*panels.values(), inspector(), names=list(panels), on_change=_PANEL_REFRESHES)
     is_of_this_flow = RunState.router.url.path.split("/")[2] == RunState.flow_id
     return rx.el.main(

@@ -41,6 +41,13 @@ def run_page() -> rx.Component:
         aria_label="Run on the published version",
         on_click=RecoveryState.ask_about_run(RunPageState.run_id),
     )
+    evaluation = rx.el.a(
+        icon("gauge"),
+        rx.el.span("Its evaluation", class_name="optional"),
+        aria_label="Its evaluation",
+        href=f"/evaluations/{RunPageState.evaluation}",
+        class_name="button",
+    )
     return shell(
         rx.cond(is_ready, _workspace(), gone),
         approval_dialog(),
@@ -58,6 +65,7 @@ def run_page() -> rx.Component:
             rx.cond(is_ready & may_edit & RunState.can_replace, replace),
             rx.cond(is_ready & may_edit & RunPageState.flow_id, edit),
             rx.cond(is_ready & may_edit & RunPageState.table, table),
+            rx.cond(is_ready & may_edit & RunPageState.evaluation, evaluation),
         ],
         refresh=[RunState.refresh],
     )

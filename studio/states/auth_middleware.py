@@ -15,6 +15,7 @@ from engine.services.accounts import AccountService
 from engine.services.collections import CollectionService
 from engine.services.connections import ConnectionService
 from engine.services.conversations import ConversationService
+from engine.services.evaluations import EvaluationService
 from engine.services.flow_limits import LimitService
 from engine.services.flows import FlowService
 from engine.services.groups import GroupService
@@ -72,6 +73,9 @@ RULES = {
     "LimitsState": LimitService.set,
     "TableLaunchState": TableService.start,
     "TableState": TableService.get,
+    "EvaluateState": EvaluationService.start,
+    "EvaluationsState": EvaluationService.recent,
+    "EvaluationState": EvaluationService.get,
     "IntegrationsState": TriggerService.of_flow,
     "PublishState": PublishingService.publish,
     "GateState": PublishingService.publish,

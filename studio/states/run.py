@@ -154,6 +154,7 @@ class RunPageState(rx.State):
     name: str = ""
     flow_id: str = ""
     table: str = ""
+    evaluation: str = ""
     graph: ViewJson = {}
     crumbs: list[Crumb] = []
 
@@ -165,7 +166,7 @@ class RunPageState(rx.State):
             self.is_missing = True
             return RunState.show_on_run_page("")
         self.run_id, self.is_missing, self.name = run.id, False, run.flow_name
-        self.flow_id, self.table = run.flow_id or "", run.table or ""
+        self.flow_id, self.table, self.evaluation = run.flow_id or "", run.table or "", run.evaluation or ""
         level = level_at_trail(run.document, trail_from_url(self))
         self.graph, self.crumbs = graph_view(level.document, within=level.trail), level.crumbs
         return RunState.show_on_run_page(run.id)

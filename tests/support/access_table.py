@@ -180,6 +180,7 @@ PAGE_EVENTS = {
     r"recovery_state\.on_navigate": ANY_REVIEWER,
     r"(recovery|limits)_state\..*": ANY_EDITOR,
     r"(publish|gate)_state\..*": ANY_EDITOR,
+    r"(evaluate|evaluations?)_state\..*": ANY_EDITOR,
     r"projects_state\..*": PROJECT_ADMINS,
     r"(connections|collections|people|groups|invite|audit)_state\..*": ADMINS,
 }

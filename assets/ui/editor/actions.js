@@ -27,6 +27,7 @@ const UNREACHABLE = "Wayline cannot be reached, so that was not done. Try again 
 const RECONNECTED = "Wayline is back. What was not done can be tried again.";
 
 const waiters = new Map(); // by the edit that each waits for, which is the last one before it
+const requesters = new WeakMap(); // by edit, who is told what became of it
 
 /** A key for a new node or row. */
 export const newKey = () => `~${randomId()}`;
@@ -38,6 +39,14 @@ export function submitEdit(action, content = {}, more = {}) {
     return enqueue({ ...editContext(), action, content, seen: draft.get().view.version, ...more });
   notify(UNREACHABLE, true);
   return null;
+}
+
+/**
+ * Makes an edit for a form that shows the refusal itself. Gives that, or "" once the edit is saved.
+ * @returns {Promise<string>}
+ */
+export function requestEdit(action, content) {
+  return new Promise((resolve) => requesters.set(submitEdit(action, content), resolve));
 }
 
 /** Queues an edit to any flow's file as a whole, from any page. */
@@ -176,7 +185,8 @@ function onResponse(sent, response) {
   const isReverted = refusal && (!isText || ["switch", "choice"].includes(sent.content.control));
   if (isText && isReverted) discard(sent.inputId);
   else if (isText) applyTextResponse(sent, response);
-  if (refusal && sent.action === "keep") waiters.size && notify(refusal, true);
+  if (requesters.has(sent)) requesters.get(sent)(refusal ?? "");
+  else if (refusal && sent.action === "keep") waiters.size && notify(refusal, true);
   else if (refusal && waiters.size)
     notify(`That was not done, since an edit before it was not saved. ${refusal}`, true);
   else if (isReverted) notify(`Not saved. ${refusal}`, true);

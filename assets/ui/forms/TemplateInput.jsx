@@ -83,6 +83,7 @@ function completions(text, caret, names, filters, isBare) {
     return { word, options: ranked.slice(0, MAX_SUGGESTIONS), isFilter: true };
   }
   if (!open || (!word && open[0].trim() !== "{{")) return { word: "", options: [] };
-  const fits = (name) => name !== word && (name.startsWith(word) || name.includes(`.${word}`));
+  const dotted = (name) => name.replaceAll('["', "."); // so that "row.or" finds row["order id"]
+  const fits = (name) => name !== word && (dotted(name).startsWith(word) || dotted(name).includes(`.${word}`));
   return { word, options: names.filter(fits).slice(0, MAX_SUGGESTIONS) };
 }

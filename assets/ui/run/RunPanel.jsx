@@ -73,6 +73,11 @@ export function RunPanel({
           {status ?? "starting"}
         </output>
         {run.rehearsal && <span className="tag">Rehearsal</span>}
+        {origin === "evaluation" && (
+          <span className="tag" title="It ends at its first approval, and asks nobody">
+            Part of an evaluation
+          </span>
+        )}
         {source && (
           <button type="button" className="tag" title="Show the run that it came from" onClick={() => onShow(source)}>
             {origin === "trial" ? "One node alone" : "Forked"} · back to its run
