@@ -5,10 +5,14 @@ from typing import Any
 import reflex as rx
 
 from studio.components.basics import button, callout, empty, icon, labelled, loading, submit, tag
+from studio.components.flow_limits import budget_meter
+from studio.components.recovery import recover_buttons, recovery_dialog
 from studio.components.shell import shell
 from studio.components.widgets import BarChart, Form, TimeAgo
+from studio.states.flow_limits import BudgetView
 from studio.states.overview import PERIODS, OverviewState
 from studio.states.overview_view import STATUSES, FailureLine, Figure, FlowLine, WaitingLine
+from studio.states.recovery import RecoveryState
 
 _COLUMNS = ("Runs", *(status.capitalize() for status in STATUSES), "Tokens", "Cost")
 
@@ -20,8 +24,8 @@ def overview_page() -> rx.Component:
     )
     report = rx.cond(
         OverviewState.flows,
-        rx.fragment(_headline(), _plots(), _failures(), _waiting(), _flows()),
-        rx.fragment(_nothing_ran(), rx.cond(OverviewState.waiting, _waiting())),
+        rx.fragment(_headline(), _plots(), _failures(), _waiting(), _budgets(), _flows()),
+        rx.fragment(_nothing_ran(), rx.cond(OverviewState.waiting, _waiting()), _budgets()),
     )
     content = rx.el.main(
         rx.el.header(
@@ -32,7 +36,7 @@ def overview_page() -> rx.Component:
         rx.cond(OverviewState.is_loaded, rx.cond(OverviewState.error, callout(OverviewState.error), report), loading()),
         class_name="page overview",
     )
-    return shell(content, refresh=[OverviewState.refresh])
+    return shell(content, recovery_dialog(), refresh=[OverviewState.refresh])
 
 
 def _custom_period() -> rx.Component:
@@ -109,6 +113,7 @@ def _failures() -> rx.Component:
             ),
             rx.el.div(
                 rx.el.a("Latest: ", TimeAgo.create(time=failure.last), href=f"/runs/{failure.run}", class_name="link"),
+                recover_buttons(RecoveryState.ask_about_matching, failure.query),
                 class_name="group-actions",
             ),
             key=failure.query,
@@ -141,6 +146,15 @@ def _waiting() -> rx.Component:
 
     listed = rx.el.ul(rx.foreach(OverviewState.waiting, line), class_name="list groups")
     return _section("Waiting now", rx.cond(OverviewState.waiting, listed, _all_clear("Nothing waits for a person.")))
+
+
+def _budgets() -> rx.Component:
+    def line(budget: BudgetView) -> rx.Component:
+        link = rx.el.a(rx.el.strong(budget.flow), budget_meter(budget), href=f"/flows/{budget.flow_id}")
+        return rx.el.li(link, key=budget.flow_id)
+
+    listed = rx.el.ul(rx.foreach(OverviewState.budgets, line), class_name="list budgets")
+    return rx.cond(OverviewState.budgets, _section("Monthly budgets", listed))
 
 
 def _flows() -> rx.Component:

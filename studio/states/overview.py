@@ -10,6 +10,7 @@ from engine.periods import parse_period
 from engine.services.monitoring.report import Overview
 from engine.times import reader_zone, to_reader_zone
 from studio.backend import services
+from studio.states.flow_limits import BudgetView
 from studio.states.live import backing_off_refresh
 from studio.states.overview_view import Bar, FailureLine, FlowLine, Headline, WaitingLine, describe_period, start_of
 from studio.states.shell import NextEvents, call_service
@@ -34,6 +35,7 @@ class OverviewState(rx.State):
     failures: list[FailureLine] = []
     unlisted_failures: int = 0
     waiting: list[WaitingLine] = []
+    budgets: list[BudgetView] = []
 
     @rx.event
     async def load(self) -> None:
@@ -61,6 +63,7 @@ class OverviewState(rx.State):
             return
         async with backing_off_refresh(self, at_least=_REFRESH_SECONDS):
             self._show(await call_service(self, services().overview.get, since, until, reader_zone.get()))
+            self._update(budgets=list(map(BudgetView.of, await call_service(self, services().limits.budgets))))
 
     def _read_period(self) -> tuple[float | None, float | None]:
         given = self.router.url.query_parameters
