@@ -9,6 +9,7 @@ from engine.services.account_invitations import JOIN_PATH
 from studio.api import create_api
 from studio.backend import background_work
 from studio.components.shell import not_found, shell
+from studio.pages.datasets import dataset_page, datasets_page
 from studio.pages.editor import editor_page
 from studio.pages.evaluation import evaluation_page
 from studio.pages.history import history_page
@@ -25,6 +26,7 @@ from studio.states.auth_middleware import SIGN_IN_PATH, TIME_ZONE_SCRIPT, AuthMi
 from studio.states.chat import ChatState
 from studio.states.collections import CollectionsState
 from studio.states.connections import ConnectionsState
+from studio.states.datasets import DatasetsState
 from studio.states.editor import EditorState
 from studio.states.evaluate import EvaluateState
 from studio.states.evaluation import EvaluationState
@@ -64,6 +66,7 @@ STYLES = (
     "recovery",
     "scorers",
     "evaluation",
+    "datasets",
     "people",
     "commands",
 )
@@ -98,6 +101,8 @@ for route, page, title, *loads in [
     ("/runs", history_page, "Runs", HistoryState.load, RecoveryState.on_navigate),
     ("/evaluations/[item]", evaluation_page, f"Evaluation of {EvaluationState.name}", EvaluationState.load),
     ("/tables/[item]", table_page, f"{TableState.name} over a table", TableState.load),
+    ("/datasets", datasets_page, "Datasets", DatasetsState.load),
+    ("/datasets/[item]", dataset_page, "Dataset", DatasetsState.load),
     ("/account", account_page, "My account", ProfileState.load),
     (WELCOME_PATH, welcome_page, "Welcome", ShellState.leave_welcome),
     ("/audit", audit_page, "Audit log", AuditState.load),

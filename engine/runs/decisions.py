@@ -5,6 +5,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from engine.errors import WaylineError, did_you_mean
+from engine.files.display import with_file_names
+from engine.labels import in_words
 from engine.runtime.definition.schemas import schema_mismatch
 from engine.values import to_json, validate_argument
 
@@ -15,7 +17,8 @@ class Decision(BaseModel):
     """A person's approval, rejection, choice or answer.
 
     Leave `value` out to approve what was shown. A `value` of null is an edit like any other. To choose, give the name
-    of one of the request's `choices` as the `value`.
+    of one of the request's `choices` as the `value`. A rejection or a choice can carry a `suggestion`: what the value
+    should have been.
     """
 
     model_config = ConfigDict(extra="forbid", defer_build=True)
@@ -23,12 +26,20 @@ class Decision(BaseModel):
     decision: Literal["approve", "reject", "answer", "choose"]
     value: JsonValue = None
     comment: str | None = None
+    suggestion: JsonValue = None
 
     def validate_against(self, request: dict[str, Any], by: str) -> dict[str, Any]:
         """The fields of the `decision` event. Raises WaylineError unless it fits the `interrupt` event."""
         node, kind, has_value = f'"{request["node"]}"', request["kind"], "value" in self.model_fields_set
         record = {"decision": self.decision, "comment": validate_argument(self.comment or "", "The comment"), "by": by}
         value = validate_argument(self.value, "The decision")
+        if self.suggestion is not None:
+            if self.decision not in ("reject", "choose"):
+                raise WaylineError('A "suggestion" goes with a rejection or a choice. Give an edit as the "value".')
+            suggestion = validate_argument(self.suggestion, "The suggestion")
+            words = in_words(with_file_names(suggestion), "\n")
+            comment = f"{record['comment']}\n\nSuggested edit:\n{words}"
+            record |= {"suggestion": suggestion, "comment": validate_argument(comment.lstrip(), "The comment")}
         if self.decision == "reject":
             return record
         if self.decision == "choose":

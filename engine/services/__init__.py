@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from engine.services.conversations import ConversationService
     from engine.services.datasets import DatasetService
     from engine.services.evaluations import EvaluationService
+    from engine.services.examples import ExampleService
     from engine.services.files import FileService
     from engine.services.flow_limits import LimitService
     from engine.services.flows import FlowService
@@ -174,6 +175,12 @@ class Services:
         from engine.services.evaluations import EvaluationService
 
         return EvaluationService(self._runner)
+
+    @cached_property
+    def examples(self) -> ExampleService:
+        from engine.services.examples import ExampleService
+
+        return ExampleService(self._store)
 
     @cached_property
     def connections(self) -> ConnectionService:

@@ -33,6 +33,7 @@ class Added:
     dataset: Dataset
     rows: list[int]  # the ids of those that were added
     skipped: int  # since it has them, or had them
+    notes: list[str]  # what was assumed, or left out
 
 
 class DatasetService:
@@ -111,13 +112,13 @@ class DatasetService:
         with self._datasets.edit(id, actor=principal.account) as editor:
             added = _append(editor, sheet)
             editor.audit_added(len(added), "a file")
-            return Added(Dataset.of(editor.row), added, len(sheet.rows) - len(added))
+            return Added(Dataset.of(editor.row), added, len(sheet.rows) - len(added), sheet.notes)
 
     @requires(Permission.EDIT, on=DATASET)
     def add_rows(self, principal: Principal, id: str, rows: Sequence[Cells]) -> Added:
         with self._editing_cells(principal, id, rows) as editor:
             added = editor.add_rows(NewRow({editor.column(name): row[name] for name in row}) for row in rows)
-            return Added(Dataset.of(editor.row), added, 0)
+            return Added(Dataset.of(editor.row), added, 0, [])
 
     @requires(Permission.EDIT, on=DATASET)
     def set_cells(self, principal: Principal, id: str, row: int, cells: Cells, revision: int) -> Dataset:
@@ -187,4 +188,4 @@ def _append(editor: DatasetEditor, sheet: Sheet) -> list[int]:
         seen[digest := hashlib.sha256(to_json(filled).encode()).hexdigest()[:24]] += 1
         return NewRow(cells, f"file {digest} {seen[digest]}")
 
-    return editor.add_rows(map(new_row, sheet.rows))
+    return editor.add_rows(editor.unknown(map(new_row, sheet.rows)))

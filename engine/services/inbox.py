@@ -117,7 +117,7 @@ class InboxService:
 
     @requires(Permission.REVIEW, on=ANY_PROJECT)
     def count_waiting(self, principal: Principal) -> int:
-        return self._store.interrupts.count_waiting(principal.scope(Permission.REVIEW))
+        return self._store.interrupts.count_waiting(principal.scope(Permission.REVIEW), principal.account)
 
     @requires(Permission.REVIEW, on=ANY_PROJECT)
     def waiting(self, principal: Principal, limit: int) -> Iterator[Interrupt]:

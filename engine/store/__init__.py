@@ -13,6 +13,7 @@ from engine.store.audit import AuditStore
 from engine.store.collections.collection_store import CollectionStore
 from engine.store.connections import ConnectionStore
 from engine.store.datasets.dataset_store import DatasetStore
+from engine.store.datasets.history import FlowHistory
 from engine.store.db.database import Database, resolve
 from engine.store.deliveries import DeliveryStore
 from engine.store.evaluations import EvaluationStore
@@ -71,6 +72,7 @@ class Store:
         self.connections = ConnectionStore(database)
         self.sign_ins = SignInStore(database)
         self.datasets = DatasetStore(database)
+        self.flow_history = FlowHistory(database)
         self.threads = ThreadStore(database)
         self.files = FileStore(database)
         self.accounts = AccountStore(database)

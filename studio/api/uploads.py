@@ -69,14 +69,16 @@ def get_file_details(
     principal: Annotated[Principal, authorized_for(FileService.find)],
     ids: Annotated[str, Query(max_length=4000)] = "",
     run: str = "",
+    dataset: str = "",
     uploads: bool = False,
 ) -> JSONResponse:
-    """What these ids really open, for the pages: a file of the run, or else one of the caller's `uploads`."""
+    """What these ids really open, for the pages: a file of the run or the dataset, or else one's own upload."""
     find, wanted = services().files.find, ids.split(",")
     own, of_run = find(principal, wanted) if uploads else {}, find(principal, wanted, run) if run else {}
+    of_dataset = services().datasets.files(principal, dataset, wanted) if dataset else {}
     details = {
         id: {**file.as_json(), "path": f"{base}/files/{id}", "is_upload": files is own}
-        for base, files in (("/api", own), (f"/api/runs/{run}", of_run))
+        for base, files in (("/api", own), (f"/api/runs/{run}", of_run), (f"/api/datasets/{dataset}", of_dataset))
         for id, file in files.items()
     }
     return JSONResponse(details, headers={"Cache-Control": "no-store"})

@@ -14,6 +14,7 @@ from studio.cli import (
     apis,
     collections,
     connections,
+    datasets,
     evaluations,
     flows,
     gates,
@@ -79,6 +80,7 @@ app.add_typer(connections.mcp, name="mcp")
 app.add_typer(apis.app, name="api")
 app.add_typer(connections.database, name="database")
 app.add_typer(collections.app, name="collection")
+app.add_typer(datasets.app, name="dataset")
 app.add_typer(skills.app, name="skill")
 
 

@@ -108,6 +108,7 @@ def _main_menu() -> rx.Component:
     return Popover.create(
         rx.cond(ShellState.account, icon("circle-user-round"), icon("menu")),
         rx.cond(ShellState.account, rx.el.small(who, class_name="current-user")),
+        rx.cond(may_edit, _navigation_link("table-2", "Datasets", "/datasets")),
         rx.cond(ShellState.account, _navigation_link("key-round", "My account", "/account")),
         rx.cond(
             is_admin,

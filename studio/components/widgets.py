@@ -115,6 +115,35 @@ class Inspector(rx.Component):
     skill_bytes: rx.Var[int]
 
 
+class DatasetList(rx.Component):
+    """The page that lists the datasets. Its child is shown while it loads."""
+
+    library = f"{_UI}/datasets/DatasetList.jsx"
+    tag = "DatasetList"
+
+    projects: rx.Var[list[str]]
+    revision: rx.Var[float]
+
+
+class DatasetPage(rx.Component):
+    """The dataset that the URL names. Its children are the loading view and the not-found view."""
+
+    library = f"{_UI}/datasets/DatasetPage.jsx"
+    tag = "DatasetPage"
+
+    revision: rx.Var[float]
+
+
+class AddRunButton(rx.Component):
+    """Adds a run to a dataset."""
+
+    library = f"{_UI}/datasets/AddRunButton.jsx"
+    tag = "AddRunButton"
+
+    run: rx.Var[str]
+    flow: rx.Var[str]
+
+
 class Thumbnail(rx.Component):
     """A small preview of a flow."""
 

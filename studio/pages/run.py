@@ -7,7 +7,7 @@ from studio.components.basics import button, icon, loading
 from studio.components.recovery import recovery_dialog
 from studio.components.run import run_panel
 from studio.components.shell import breadcrumb, may_edit, not_found, shell
-from studio.components.widgets import Canvas, RunLink
+from studio.components.widgets import AddRunButton, Canvas, RunLink
 from studio.states.approval import ApprovalState
 from studio.states.recovery import RecoveryState
 from studio.states.run import RunPageState, RunState
@@ -63,6 +63,10 @@ def run_page() -> rx.Component:
         ],
         tools=[
             rx.cond(is_ready & may_edit & RunState.can_replace, replace),
+            rx.cond(
+                is_ready & may_edit & RunPageState.flow_id,
+                AddRunButton.create(run=RunPageState.run_id, flow=RunPageState.flow_id),
+            ),
             rx.cond(is_ready & may_edit & RunPageState.flow_id, edit),
             rx.cond(is_ready & may_edit & RunPageState.table, table),
             rx.cond(is_ready & may_edit & RunPageState.evaluation, evaluation),

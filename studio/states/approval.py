@@ -149,7 +149,10 @@ def _decision_in(form: dict[str, str], request: RequestView) -> Decision:
     elif action == "approve" and "value" in form:
         given["value"] = request.value.read(form["value"])
     elif "value" in form:  # only a yes takes an edit, and what was typed must not be lost
-        comment = f"{comment}\n\nSuggested edit:\n{form['value']}".lstrip()
+        try:
+            given["suggestion"] = request.value.read(form["value"])
+        except WaylineError:  # unfinished JSON must not stand in the way of a rejection
+            given["suggestion"] = form["value"]
     if action == "choose":
         given["value"] = choice
     return Decision.model_validate({"decision": action, "comment": comment, **given})

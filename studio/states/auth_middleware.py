@@ -15,6 +15,7 @@ from engine.services.accounts import AccountService
 from engine.services.collections import CollectionService
 from engine.services.connections import ConnectionService
 from engine.services.conversations import ConversationService
+from engine.services.datasets import DatasetService
 from engine.services.evaluations import EvaluationService
 from engine.services.flow_limits import LimitService
 from engine.services.flows import FlowService
@@ -72,6 +73,7 @@ RULES = {
     "RecoveryState": RecoveryService.recover,
     "LimitsState": LimitService.set,
     "TableLaunchState": TableService.start,
+    "DatasetsState": DatasetService.all,
     "TableState": TableService.get,
     "EvaluateState": EvaluationService.start,
     "EvaluationsState": EvaluationService.recent,

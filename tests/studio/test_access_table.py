@@ -79,6 +79,7 @@ class Scene:
             "seq": next(event.seq for event in self.store.journal.iterate(run["run"]) if event.type == "model_call"),
             "table": admin("POST", f"/flows/{flow}/tables?rehearse=1", content="a,b\n1,2\n")["id"],
             "trigger": admin("POST", f"/flows/{flow}/webhooks")["id"],
+            "dataset": admin("POST", f"/runs/{run['run']}/example")["id"],
             "skill": "tone",
             "project": "payroll",
             "group": "@auditors",
@@ -134,7 +135,7 @@ def all_routes(routes, prefix=""):
 
 def test_every_route_is_in_the_table():
     def shapes(routes):
-        return sorted(re.sub(r"{.*?}", "{}", route) for route in routes)
+        return sorted(re.sub(r"{.*?}", "{}", route.partition("?")[0]) for route in routes)
 
     assert shapes(all_routes(create_api().routes)) == shapes(access_table.routes(None) | access_table.KEYED_ROUTES)
 

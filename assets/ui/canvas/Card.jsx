@@ -2,6 +2,7 @@
 /** @import { CardView } from "#server" */
 /** @import { Step } from "../run/types" */
 import { ChevronRight, RotateCw, TriangleAlert } from "lucide-react";
+import { ApprovalBadge } from "../datasets/ApprovalRate.jsx";
 import { KindIcon } from "../KindIcon.jsx";
 import { activeAgent, pendingTools, secondsWithoutOutput } from "../run/agents.js";
 import { canResume, currentStep, qualifiedId, statusOf } from "../run/fold.js";
@@ -19,7 +20,7 @@ const STREAM_TAIL = 400;
  * @param {{ card: CardView, topLevelId: string, isCulled?: boolean, children?: React.ReactNode }} props
  */
 export function Card({ card, topLevelId, isCulled, children }) {
-  const { within, isSkipped, open } = useCanvas();
+  const { within, isEditable, isSkipped, open } = useCanvas();
   const id = qualifiedId(within, card.id);
   const step = useRunSelector((run) => currentStep(run, id));
   const visits = useRunSelector((run) => run.paths.get(id)?.length ?? 0);
@@ -62,6 +63,7 @@ export function Card({ card, topLevelId, isCulled, children }) {
         )}
         <StatusIcon status={status} />
       </header>
+      {isEditable && card.kind === "approval" && <ApprovalBadge step={id} />}
       <Body card={card} step={step} />
       <Activity card={card} step={step} />
       {step?.progress && <Progress {...step.progress} />}

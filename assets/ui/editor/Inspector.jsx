@@ -3,8 +3,10 @@
 import { Download, RefreshCw, Trash2, Upload } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { findCard, selection, singleKey } from "../canvas/selection.js";
+import { ApprovalRate } from "../datasets/ApprovalRate.jsx";
 import { FilePicker } from "../forms/FilePicker.jsx";
 import { KindIcon } from "../KindIcon.jsx";
+import { qualifiedId } from "../run/fold.js";
 import { afterSave, edit, submitEdit } from "./actions.js";
 import { download } from "./buttons.jsx";
 import { draft } from "./draft.js";
@@ -99,6 +101,13 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
         </Action>
       ))}
       {show(false)}
+      {["approval", "agent"].includes(subject.kind) && (
+        <ApprovalRate
+          key={subject.key}
+          step={qualifiedId(view.graph.within, subject.id)}
+          isApproval={subject.kind === "approval"}
+        />
+      )}
       {!subject.key && <SkillFiles names={view.offers.skill.filter(Boolean)} limit={skillBytes} />}
       {hints.note && <Callout tone="note">{hints.note}</Callout>}
       {hints.has_update && (

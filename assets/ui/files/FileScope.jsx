@@ -2,9 +2,9 @@
 import { use, useMemo } from "react";
 import { ScopeContext } from "./lookup.js";
 
-/** Its children show the files of `run`. With `uploads`, which suits what is still to be sent, also one's own. */
-export function FileScope({ run = undefined, uploads = false, children }) {
+/** Its children show the files of `run` or `dataset`. With `uploads`, for what is still to be sent, also one's own. */
+export function FileScope({ run = undefined, dataset = "", uploads = false, children }) {
   const outer = use(ScopeContext).run;
-  const scope = useMemo(() => ({ run: run ?? outer, uploads }), [run, outer, uploads]);
+  const scope = useMemo(() => ({ run: run ?? outer, dataset, uploads }), [run, outer, dataset, uploads]);
   return <ScopeContext value={scope}>{children}</ScopeContext>;
 }

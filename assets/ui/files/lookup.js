@@ -5,13 +5,13 @@ import { apiUrl } from "../api.js";
 const IDS_PER_REQUEST = 100;
 const RETRY_MS = 3000;
 
-/** Where references are looked up: among the files of a `run`, and then perhaps among one's own `uploads`. */
-export const ScopeContext = createContext({ run: "", uploads: false });
+/** Where references are looked up: among the files of a `run` or a `dataset`, and then perhaps among one's own `uploads`. */
+export const ScopeContext = createContext({ run: "", dataset: "", uploads: false });
 
 const found = new Map(); // by run and id. A run's file never changes, whereas an upload expires.
 const batches = new Map(); // by scope: the ids that are about to be asked for
 
-const queryOf = ({ run, uploads }) => `run=${encodeURIComponent(run)}&uploads=${uploads}`;
+const queryOf = ({ run, dataset, uploads }) => String(new URLSearchParams({ run, dataset, uploads }));
 
 /** Gives the stored file, or null if the id opens nothing. Look-ups of the same moment share a request. */
 function lookUp(query, id) {
@@ -34,7 +34,7 @@ function lookUp(query, id) {
 /** The stored file for each id: undefined until the server has answered, and null if the id opens nothing. */
 export function useStoredFiles(ids) {
   const scope = use(ScopeContext);
-  const { run } = scope;
+  const run = scope.dataset || scope.run;
   const query = queryOf(scope);
   const wanted = ids.join(",");
   const [answers, setAnswers] = useState(new Map());

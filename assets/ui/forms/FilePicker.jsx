@@ -1,6 +1,7 @@
 /** Uploading files, by a button or by dropping them on the page. */
 import { useEffect, useRef, useState } from "react";
 import { useStableCallback } from "../hooks.js";
+import { createStore } from "../store.js";
 
 const TABLE = /\.(csv|tsv|txt|jsonl|ndjson|xlsx|xlsm|xls)$/i;
 
@@ -28,6 +29,17 @@ export function FilePicker({ limit, onPick, children }) {
   );
 }
 
+const tableDrop = createStore({ onFile: null, hint: "" });
+
+/** Hands the tables that are dropped on this page to `onFile`, as they are. */
+export function useTableDrop(onFile, hint) {
+  const stable = useStableCallback(onFile);
+  useEffect(() => {
+    tableDrop.set({ onFile: stable, hint });
+    return () => tableDrop.set({ onFile: null, hint: "" });
+  }, [stable, hint]);
+}
+
 /** Accepts flow files and tables that are dropped anywhere on the page. */
 export function DropZone({ limit, onFlow, onTable }) {
   const [depth, setDepth] = useState(0); // entering a child comes before leaving its parent
@@ -36,8 +48,11 @@ export function DropZone({ limit, onFlow, onTable }) {
     event.preventDefault();
     if (document.querySelector("dialog[open] .file-field")) return; // it was meant for that field, and is no flow
     setDepth((old) => ({ dragenter: old + 1, dragleave: Math.max(old - 1, 0), dragover: old, drop: 0 })[event.type]);
-    for (const file of event.type === "drop" ? event.dataTransfer.files : [])
-      read(file, limit, onTable && TABLE.test(file.name) ? onTable : onFlow);
+    const { onFile } = tableDrop.get();
+    for (const file of event.type === "drop" ? event.dataTransfer.files : []) {
+      if (onFile) onFile(file);
+      else read(file, limit, onTable && TABLE.test(file.name) ? onTable : onFlow);
+    }
   });
   useEffect(() => {
     const listening = new AbortController();
@@ -49,7 +64,7 @@ export function DropZone({ limit, onFlow, onTable }) {
   return (
     <div className="drop-zone">
       <strong>
-        {onTable ? "Drop a flow file to import it, or a table to run over" : "Drop a flow file to import it"}
+        {tableDrop.get().hint || `Drop a flow file to import it${onTable ? ", or a table to run over" : ""}`}
       </strong>
     </div>
   );

@@ -184,6 +184,7 @@ class Decision(_Stored, _OfStep):
     by: str
     at: float
     value: NotRequired[JsonValue]  # an edit or an answer
+    suggestion: NotRequired[JsonValue]  # with a refusal: what the value should have been
     expired: NotRequired[bool]
     choice: NotRequired[str]
     invitee: NotRequired[str]  # the address whose link was used

@@ -44,6 +44,10 @@ class Dataset:
         fields: dict[str, Any] = {name: getattr(row, name) for name in cls.__dataclass_fields__}
         return cls(**fields | {"columns": json.loads(row.columns)})
 
+    def as_json(self) -> dict[str, Any]:
+        same = ("id", "name", "project", "columns", "input_column", "revision", "updated")
+        return {name: getattr(self, name) for name in same} | {"flow": self.flow_id, "rows": self.size}
+
 
 @dataclass(frozen=True)
 class Example:

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from pydantic import JsonValue
@@ -17,6 +18,7 @@ from engine.store.db.bulk import insert_rows
 from engine.store.db.dataset_tables import DatasetRow, ExampleRow, dataset_rows
 from engine.store.db.functions import ByteLength
 from engine.store.files import keep_files_for
+from engine.store.projects import project_of
 from engine.values import shorten, to_json
 
 INPUT = "input"
@@ -26,7 +28,7 @@ Cells = Mapping[str, JsonValue]
 
 
 class NewRow(NamedTuple):
-    """A row to add. Of those with the same `source`, a dataset takes only the first."""
+    """A row to add. A dataset has at most one of each `source`."""
 
     cells: Cells
     source: str | None = None
@@ -48,27 +50,40 @@ class DatasetEditor:
         self._renamed: dict[str, str | None] = json.loads(row.renamed)
         self._own, self._revision = dataset_rows.c.dataset_id == row.id, row.revision + 1
 
-    def add_rows(self, rows: Iterable[NewRow], *, restore: bool = True) -> list[int]:
-        """Add the rows that are new, and return their ids. Without `restore`, those that were removed stay so."""
-        query = select(dataset_rows.c.source, dataset_rows.c.cells.is_(None)).where(self._own)
-        is_removed = dict(self._session.execute(query.where(dataset_rows.c.source.is_not(None))).all())
-        added, restored = [], []
+    def unknown(self, rows: Iterable[NewRow], *, restore: bool = True) -> list[NewRow]:
+        """The rows whose source the dataset does not have. Without `restore`, nor had until it was removed."""
+        query = select(dataset_rows.c.source).where(self._own, dataset_rows.c.source.is_not(None))
+        known = set(self._session.scalars(query.where(dataset_rows.c.cells.is_not(None)) if restore else query))
+        return [row for row in rows if row.source not in known]
+
+    def fitting(self, rows: Sequence[NewRow]) -> Sequence[NewRow]:
+        """As many of the first rows as there is room for."""
+        sizes = accumulate(len(to_json(row.cells).encode()) for row in rows[: MAX_ROWS - self.row.size])
+        return rows[: sum(self.row.bytes + size <= limits.DATASET_BYTES for size in sizes)]
+
+    def add_rows(self, rows: Iterable[NewRow]) -> list[int]:
+        """Add rows that are `unknown`, and return their ids."""
+        added = []
         for cells, source in rows:
-            if source in is_removed:
-                if not (restore and is_removed[source]):
-                    continue
-                restored.append({"restored": source})
-            if source:
-                is_removed[source] = False
             text, self.row.last_row = to_json(cells), self.row.last_row + 1
             self._grow(1, len(text.encode()))
             numbers = {name: cell.value for name, cell in cells.items() if isinstance(cell, NumberCell)}
             added.append((self.row.id, self.row.last_row, text, _json_or_null(numbers), source, self._revision))
-        if restored:
-            tombstone = delete(dataset_rows).where(self._own, dataset_rows.c.source == bindparam("restored"))
-            self._session.connection().execute(tombstone, restored)
-        insert_rows(self._session.connection(), dataset_rows, dataset_rows.c.keys(), added)
+        connection, is_removed = self._session.connection(), self._own & dataset_rows.c.cells.is_(None)
+        removed = set(connection.scalars(select(dataset_rows.c.source).where(is_removed)))
+        if restored := [{"restored": source} for *_, source, _ in added if source in removed]:
+            is_restored = dataset_rows.c.source == bindparam("restored")
+            connection.execute(delete(dataset_rows).where(is_removed, is_restored), restored)
+        insert_rows(connection, dataset_rows, dataset_rows.c.keys(), added)
         return [values[1] for values in added]
+
+    def fill_empty_cells(self, rows: Iterable[NewRow], column: str) -> None:
+        """Copy one column of these rows into the stored ones of the same source, where that is empty."""
+        known = {row.source: row.cells[column] for row in rows if row.cells[column] != ""}
+        query = select(dataset_rows.c.id, dataset_rows.c.source, dataset_rows.c.cells).where(self._own)
+        for id, source, cells in self._session.execute(query.where(dataset_rows.c.cells.is_not(None))).all():
+            if source in known and json.loads(cells).get(column, "") == "":
+                self.set_cells(id, {column: known[source]}, self._revision)
 
     def set_cells(self, id: int, cells: Cells, revision: int) -> None:
         """Write cells of a row, unless it has changed since the dataset's `revision`. A repeat does no harm."""
@@ -99,6 +114,15 @@ class DatasetEditor:
     def hold_files(self, ids: Collection[str]) -> None:
         """Keep these stored files for as long as the dataset is there."""
         keep_files_for(self._session.connection(), self.row.id, ids)
+
+    def tie_to_flow(self, flow_id: str | None) -> None:
+        """Raise unless only those who can read the flow's runs can read the dataset, now and after any move."""
+        name = self.row.name
+        if self.row.project != project_of(self._session.connection(), flow_id):
+            raise Conflict(f'"{name}" is not in the same project as these runs. Choose a dataset that is.')
+        if flow_id and self.row.flow_id not in (None, flow_id):
+            raise Conflict(f'"{name}" holds the runs of another flow. Choose another dataset, or start a new one.')
+        self.row.flow_id = flow_id or self.row.flow_id
 
     def audit_added(self, count: int, source: str) -> None:
         if count:

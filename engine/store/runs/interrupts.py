@@ -73,8 +73,11 @@ class InterruptStore:
                 None,
             )
 
-    def count_waiting(self, scope: Scope = EVERYTHING) -> int:
+    def count_waiting(self, scope: Scope = EVERYTHING, account: str | None = None) -> int:
+        """How many requests wait. Those that have the account's yes wait only for others, and are not counted."""
         query = select(func.count()).where(interrupts.c.status == "open", ~interrupts.c.for_visitor)
+        if account:
+            query = query.where(~interrupts.c.approvals.contains(f'"by": {to_json(account)}', autoescape=True))
         if conditions := scope.conditions(runs.c.flow_id):
             query = query.select_from(interrupts.join(runs)).where(*conditions)
         with self._database.read() as session:
