@@ -142,13 +142,13 @@ def secrets_in(value: Any, name: str = "", *, in_secrets: bool = False) -> Itera
     elif isinstance(value, list):
         for item in value:
             yield from secrets_in(item, name, in_secrets=in_secrets)
-    elif type(value) is int and len(digits := str(value)) >= _SHORT and _SECRET_NAME.search(name[-30:]):
+    elif type(value) is int and len(digits := str(value)) >= _SHORT and is_secret_name(name):
         yield digits
     elif isinstance(value, str) and len(value) >= _MIN_LENGTH and not value.startswith("[secret"):
         is_a_word = name.lower() == "token" and value.isalpha() and len(value) < 16  # of a text, or a currency
-        if _SECRET_NAME.search(name[-30:]) and len(value) <= _MAX_LENGTH and not is_a_word:
+        if is_secret_name(name) and len(value) <= _MAX_LENGTH and not is_a_word:
             yield from _secrets_in_cookie(value) if name.lower().endswith("cookie") else secrets_in_credential(value)
-        elif in_secrets and _looks_like_key(value, 16):
+        elif in_secrets and looks_like_key(value, 16):
             yield value
         yield from _secrets_in_text(value)
         if len(value) <= _MAX_LENGTH and value.lstrip().startswith("{"):
@@ -160,7 +160,7 @@ def secrets_in_credential(credential: str) -> Iterator[str]:
     """The secret parts of a header's value: without a scheme such as Bearer, and with the password within Basic."""
     if not (parts := _SCHEME.fullmatch(credential := credential.strip())):
         yield credential
-        yield from filter(_looks_like_key, re.split(r'[\s:;,="]', credential)[:10])
+        yield from filter(looks_like_key, re.split(r'[\s:;,="]', credential)[:10])
         return
     yield parts[2]
     with suppress(ValueError):
@@ -168,7 +168,7 @@ def secrets_in_credential(credential: str) -> Iterator[str]:
             user, _, password = b64decode(parts[2], validate=True).decode().partition(":")
             yield f"{user}:{password}"
             yield password if len(password) >= _MIN_LENGTH else ""
-            yield user if not password or _looks_like_key(user, 16) else ""
+            yield user if not password or looks_like_key(user, 16) else ""
 
 
 def secrets_in_request(request: dict[str, Any]) -> Iterator[str]:
@@ -177,8 +177,8 @@ def secrets_in_request(request: dict[str, Any]) -> Iterator[str]:
     yield from secrets_in(dict(parse_qsl(str(request["url"]).partition("?")[2].replace("+", "%2B"))))
     for name, value in request["headers"].items():
         if isinstance(value, str) and not _PLAIN_HEADER.search(name):
-            yield from (word for word in re.split(r"[\s|]", value[:_MAX_LENGTH]) if _looks_like_key(word, 16))
-    if isinstance(key := request["query"].get("key"), str) and _looks_like_key(key):
+            yield from (word for word in re.split(r"[\s|]", value[:_MAX_LENGTH]) if looks_like_key(word, 16))
+    if isinstance(key := request["query"].get("key"), str) and looks_like_key(key):
         yield key
 
 
@@ -189,7 +189,7 @@ def secrets_in_url(url: str) -> Iterator[str]:
         yield unquote(parts.password or "")
         fields = parse_qsl(parts.query.replace("+", "%2B"), keep_blank_values=True)
         words = [parts.username or "", *parts.path.split("/"), *(value or name for name, value in fields)]
-        yield from (word for word in map(unquote, words) if _looks_like_key(word, 12))
+        yield from (word for word in map(unquote, words) if looks_like_key(word, 12))
         named = (value for name, value in fields if _SECRET_NAME.search(name) or name.lower() == "key")
         yield from (value for value in named if len(value) >= _MIN_LENGTH)
 
@@ -203,7 +203,7 @@ def secrets_in_arguments(arguments: Sequence[str]) -> Iterator[str]:
             yield from secrets_in_url(value)
         elif len(value) >= _MIN_LENGTH and (_SECRET_NAME.search(name) or name.lower().endswith(("-key", "_key"))):
             yield from secrets_in_credential(value)
-        elif _looks_like_key(value, 20) and not re.search(r"[/.]", value):
+        elif looks_like_key(value, 20) and not re.search(r"[/.]", value):
             yield value
 
 
@@ -219,6 +219,11 @@ def secrets_in_environment() -> Iterator[str]:
             yield from _secrets_in_text(value)
 
 
+def is_secret_name(name: str) -> bool:
+    """Whether a field of this name, such as `api_key` or `Authorization`, holds a secret."""
+    return bool(_SECRET_NAME.search(name[-30:]))
+
+
 def is_dummy_key(key: str) -> bool:
     """Whether an API key is only a placeholder.
 
@@ -230,7 +235,7 @@ def is_dummy_key(key: str) -> bool:
 def _secrets_in_text(text: str) -> Iterator[str]:
     for found in _SECRET_IN_TEXT.finditer(text, 0, _MAX_LENGTH):
         secret = (found[1] or found[2] or found[3]).rstrip(".")
-        if not found[1] or _looks_like_key(secret):
+        if not found[1] or looks_like_key(secret):
             yield unquote(secret)
 
 
@@ -238,7 +243,7 @@ def _secrets_in_cookie(cookie: str) -> Iterator[str]:
     return (value for pair in cookie.split(";") if len(value := pair.split("=", 1)[-1].strip()) >= _SHORT)
 
 
-def _looks_like_key(word: str, min_length: int = _SHORT) -> bool:
+def looks_like_key(word: str, min_length: int = _SHORT) -> bool:
     """Whether a word looks like an API key, and not like a name, a date, a version or a media type."""
     if not (min_length <= len(word) <= _MAX_LENGTH and re.fullmatch(r"[\w.~+/=%-]+", word, re.ASCII)):
         return False

@@ -1,5 +1,6 @@
 """Parsing a flow file into JSON. A flow that parses can be stored and drawn, even if it has errors."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NoReturn
@@ -13,16 +14,29 @@ from engine.values import parse_json, strip_code_fence
 
 UNTITLED = "Untitled flow"
 _CHOOSE_AN_EXPORT = "Choose a file that was exported from Wayline."
+_DIFY_YAML = re.compile(r"^(?:app|workflow|model_config):", re.MULTILINE)
+
+
+class DifyExport(FlowError):
+    """The file is an app from Dify, which has to be converted first."""
+
+    def __init__(self) -> None:
+        message = "This looks like an export from Dify. Import it, or make a flow of it with `wayline convert`."
+        super().__init__([Problem("error", "invalid-field", None, message)])
 
 
 def read_file(path: str | Path) -> RawJson:
     """Like `read`, for the file at a path."""
+    return read(bytes_of(path))
+
+
+def bytes_of(path: str | Path) -> bytes:
+    """A file's bytes. Of one that is too large for a flow, only enough to tell so."""
     try:
         with Path(path).open("rb") as file:
-            data = file.read(limits.FLOW_BYTES + 1)
+            return file.read(limits.FLOW_BYTES + 1)
     except OSError as error:
         _raise_flow_error(f"Cannot read {path}: {error.strerror}. Check the path.")
-    return read(data)
 
 
 def read(data: bytes | str) -> RawJson:
@@ -31,18 +45,23 @@ def read(data: bytes | str) -> RawJson:
         _raise_flow_error(
             f"The file is larger than {limits.FLOW_BYTES // limits.MEGABYTE} MB, which is the limit for a flow."
         )
+    text = ""
     try:
         text = decode(data) if isinstance(data, bytes) else data.lstrip("\ufeff")
         if not text.strip():
             _raise_flow_error(f"The file is empty. {_CHOOSE_AN_EXPORT}")
         parsed = parse_json(strip_code_fence(text))
     except ValueError as error:
+        if _DIFY_YAML.search(text):
+            raise DifyExport from None
         _raise_flow_error(f"The file {error}. Mend it, or export it again.")
     return check_outline(parsed)
 
 
 def check_outline(raw: Any) -> RawJson:
     """Check that JSON has the basic structure of a flow: lists of nodes and edges. Raises FlowError."""
+    if isinstance(raw, dict) and "app" in raw and ("workflow" in raw or "model_config" in raw):
+        raise DifyExport
     if product := _foreign_product(raw):
         _raise_flow_error(
             f"This looks like an export from {product}, which Wayline cannot run. Draw the flow anew here."
@@ -108,8 +127,6 @@ def _foreign_product(raw: Any) -> str | None:
             return "n8n"
         case {"nodes": [{"data": {"category": _}}, *_]}:
             return "Flowise"
-        case {"app": _, "workflow": _}:
-            return "Dify"
         case [{"id": _, "type": _}, *_]:
             return "Node-RED"
     return None

@@ -26,6 +26,7 @@ from engine.nodes.mcp import Mcp
 from engine.nodes.extract import Extract
 from engine.nodes.make_file import MakeFile
 from engine.nodes.wait import Wait
+from engine.nodes.unconverted import Unconverted
 
 __all__ = [
     "Agent",
@@ -53,5 +54,6 @@ __all__ = [
     "SubFlow",
     "Template",
     "Tool",
+    "Unconverted",
     "Wait",
 ]

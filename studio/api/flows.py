@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field, JsonValue
 
+from engine import dify
 from engine.errors import Problem
 from engine.flow.checks import check
 from engine.flow.reading import read
@@ -114,8 +115,8 @@ def list_flows(principal: Annotated[Principal, authorized_for(FlowService.all)])
 def import_flow(
     principal: Annotated[Principal, authorized_for(FlowService.create)], file: RawBody, project: str | None = None
 ) -> FlowDetail:
-    """The body is a flow file. One with problems is saved too, and cannot run until they are mended."""
-    return _checked_flow_detail(principal, services().flows.create(principal, read(file), project))
+    """The body is a flow file or a Dify app. One with problems is saved too, and cannot run until they are mended."""
+    return _checked_flow_detail(principal, services().flows.create(principal, dify.read_or_convert(file).flow, project))
 
 
 @router.get("/{id}")

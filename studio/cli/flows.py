@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from engine.errors import FlowError, WaylineError
-from engine.flow.reading import read_file
+from engine.flow.reading import bytes_of, read_file
 from engine.flow.writing import export, write_file
 from studio.cli.connect import open_services
 from studio.cli.output import EXIT_REFUSED, Json, ToolFiles, print_err, print_json, print_out
@@ -41,10 +41,11 @@ def import_flow(
     json: Json = False,
     project: Annotated[str | None, typer.Option(help="Put it into this project.")] = None,
 ) -> None:
-    """Add a flow file to the studio, and print its id."""
+    """Add a flow file or a Dify app to the studio, and print its id."""
+    from engine import dify
     from engine.flow import checks
 
-    raw = read_file(file)
+    raw, notes = dify.read_or_convert(bytes_of(file))
     services, principal = open_services()
     row = services.flows.create(principal, raw, project)
     if json:
@@ -52,7 +53,24 @@ def import_flow(
     else:
         print_out(row.id)
     errors = sum(problem.severity == "error" for problem in checks.check(raw)[1])
-    print_err(f'Imported "{row.name}".' + (f" It cannot run yet: see `wayline check {file}`." if errors else ""))
+    remedy = "replace its unconverted nodes" if notes else f"see `wayline check {file}`"
+    print_err(f'Imported "{row.name}".' + (f" It cannot run yet: {remedy}." if errors else ""))
+    _print_notes(notes)
+
+
+def convert(file: Annotated[Path, typer.Argument(help="An app exported from Dify.", show_default=False)]) -> None:
+    """Print a Dify app as a flow file, and on standard error what needs a look."""
+    from engine import dify
+
+    raw, notes = dify.convert(bytes_of(file))
+    sys.stdout.buffer.write(export(raw).encode())
+    sys.stdout.flush()
+    _print_notes(notes)
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print_err(f"- {note}")
 
 
 def export_flow(

@@ -36,7 +36,7 @@ class Catalog:
 
         Each item has the `card` that stands for it on the canvas until it is saved.
         """
-        kinds = all_kinds()
+        kinds = {name: kind for name, kind in all_kinds().items() if kind.is_in_palette}
         starters, _ = validate({"nodes": [{"id": "new", "kind": kind, **kinds[kind].starter} for kind in kinds]})
         cards = {node.kind: card_view(starters, node) for node in starters.nodes}
 

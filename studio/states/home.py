@@ -8,10 +8,11 @@ from typing import Any
 
 import reflex as rx
 
+from engine import dify
 from engine.errors import FlowError
 from engine.examples import examples
 from engine.flow.document import RawJson
-from engine.flow.reading import name_of, read
+from engine.flow.reading import name_of
 from engine.flow.validation import validate
 from engine.services import Principal
 from engine.services.permissions import Permission
@@ -95,7 +96,7 @@ class HomeState(rx.State):
     @rx.event
     async def import_file(self, name: str, content: str) -> NextEvents:
         try:
-            raw = {"name": Path(name).stem} | await to_thread(read, base64.b64decode(content))
+            raw = {"name": Path(name).stem} | (await to_thread(dify.read_or_convert, base64.b64decode(content))).flow
             project = self.project if self.router.url.path == "/" else ""
             return rx.redirect(f"/flows/{(await call_service(self, services().flows.create, raw, project or None)).id}")
         except FlowError as error:

@@ -10,10 +10,10 @@ from urllib.parse import urljoin
 from engine import limits
 from engine.connectors.mcp.schemas import Schema, resolve_reference
 from engine.connectors.openapi.operations import BODY, Operation, Parameter
-from engine.connectors.openapi.parsing import parse
 from engine.connectors.openapi.schemas import FILE, ArgumentSchemas
 from engine.errors import StepError
 from engine.values import shorten
+from engine.yaml_parsing import parse
 
 _METHODS = ("get", "post", "put", "patch", "delete", "head", "options")
 _DEFAULT_STYLES = {"path": "simple", "query": "form", "header": "simple", "cookie": "form"}

@@ -75,7 +75,7 @@ class Agent(AgentConfig):
         return [*self.tools, *(tool for stage in self.stages.values() for tool in stage.tools)]
 
     def summary(self) -> str:
-        return as_text(self.instructions)
+        return as_text(self.instructions or self.input or "")
 
     def calls_model(self) -> bool:
         return True

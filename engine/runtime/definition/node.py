@@ -69,6 +69,7 @@ class Node(FlowElement):
     caption: ClassVar[str] = ""  # what people call the kind, if not its name with a capital
     icon: ClassVar[str] = "box"
     starter: ClassVar[dict[str, JsonValue]] = {}  # the fields of one that is fresh from the palette
+    is_in_palette: ClassVar[bool] = True
     nestable: ClassVar[bool] = True  # whether it can be one of another node's `steps`
     chooses_port: ClassVar[bool] = False  # whether its edges must name a port
     asks_a_person: ClassVar[bool] = False

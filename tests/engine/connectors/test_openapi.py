@@ -7,8 +7,8 @@ import pytest
 from engine import StepError
 from engine.connectors.openapi.description import read_description
 from engine.connectors.openapi.operations import Operation
-from engine.connectors.openapi.parsing import parse
 from engine.connectors.openapi.requests import build_request
+from engine.yaml_parsing import parse
 
 LIST, OBJECT = ["a,b", "c d"], {"R": 1, "G": 2}
 FILE = {"$file": "0" * 32, "name": "a.png", "type": "image/png", "size": 1}

@@ -32,7 +32,7 @@ def test_every_kind_emits_declared_events_and_every_declared_type_is_emitted(mod
     declared = {get_args(declaration.__annotations__["type"])[0] for declaration in get_args(AnyEvent)}
     assert {event.type for event in events} == declared
     built_in = {name for name, kind in KINDS.items() if kind.__module__.startswith("engine.")}
-    assert built_in - {event["kind"] for event in events if event.type == "node_start"} == set()
+    assert built_in - {event["kind"] for event in events if event.type == "node_start"} == {"unconverted"}
 
 
 @pytest.mark.parametrize("change", [{"type": "node_hop"}, {"colour": "red"}, {"path": 1}])

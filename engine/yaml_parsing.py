@@ -1,8 +1,10 @@
-"""Parses a description's JSON or YAML. It runs in the sandbox."""
+"""Parses a file of YAML or JSON, with limits on its depth and on what its aliases stand for."""
 
 import json
 import re
+import sys
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import yaml
@@ -17,11 +19,16 @@ _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _NODE_BYTES = 8  # what any node counts for, besides its text
 
 
-def parse(data: bytes) -> Any:
-    """The document in a file. A ValueError's message completes "The file …"."""
+def parse(data: bytes, max_values: int = sys.maxsize) -> Any:
+    """The document in a file. A ValueError's message completes "The file …".
+
+    YAML is slow to parse, so a caller outside the sandbox sets `max_values`.
+    """
     text = decode(data, "utf-8" if data.isascii() else None)
     try:
-        return json.loads(text, parse_constant=lambda _: None) if text.lstrip()[:1] == "{" else _parse_yaml(text)
+        if text.lstrip()[:1] == "{":
+            return json.loads(text, parse_constant=lambda _: None)
+        return _parse_yaml(text, max_values)
     except json.JSONDecodeError as error:
         raise ValueError(f"is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
     except yaml.YAMLError as error:
@@ -59,10 +66,11 @@ class _YamlCollection:
             self.key = None
 
 
-def _parse_yaml(text: str) -> Any:
+def _parse_yaml(text: str, max_values: int) -> Any:
     """Build the first document from the parser's events, counting what its aliases stand for."""
     stack, size, aliased = [_YamlCollection([])], 0, 0
     anchors: dict[str | None, tuple[Any, int]] = {}  # each one's value, and its size with aliases expanded
+    values = count(1)
     for event in yaml.parse(text, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         if isinstance(event, yaml.ScalarEvent):
             is_typed = event.implicit[0] and not stack[-1].awaits_key
@@ -86,6 +94,8 @@ def _parse_yaml(text: str) -> Any:
                 raise ValueError(f"has YAML aliases that stand for more than {limit} MB, which is the limit")
         else:
             continue
+        if next(values) > max_values:
+            raise ValueError(f"has more than {max_values:,} values, which is the limit")
         stack[-1].add(value)
     return next(iter(stack[0].value), None)
 
