@@ -63,7 +63,13 @@ def fill(database: str | Path, count: int) -> None:
         flow_id = _choice(f"n / 100 % {FLOWS}", ids)
         of_runs = {"flow_id": flow_id, "unsaved_name": "NULL", "tokens": "n % 3000", "cost": "n % 3000 * 0.000002"}
         _copy(connection, runs, count, f"id = {_choice('n % 100', kinds)}", values | of_runs)
-        _copy(connection, interrupts, count, f"run_id = {_choice('n % 100', kinds)}", values | {"run_id": values["id"]})
+        _copy(
+            connection,
+            interrupts,
+            count,
+            f"run_id = {_choice('n % 100', kinds)}",
+            values | {"run_id": values["id"], "flow_id": flow_id},
+        )
     if store.database.is_shared:  # as autovacuum would have, while the runs came in
         with store.database.backend.engine.connect() as connection:
             connection.exec_driver_sql("VACUUM ANALYZE")

@@ -7,10 +7,13 @@ import { replaceParams, useParam } from "./url.js";
 const TYPING_MS = 250;
 const FIRST_PAGE = { page: "", after: "", before: "" };
 
-const formatMoment = (text) =>
-  /^\d{4}-.*T/.test(text) && Date.parse(text)
-    ? new Date(text).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })
-    : text;
+/** A time in the reader's zone. An age or a date is left as it is. */
+function formatMoment(text) {
+  if (!(/^\d{4}-.*T/.test(text) && Date.parse(text))) return text;
+  const moment = new Date(text);
+  const year = moment.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return moment.toLocaleString("en-GB", { day: "numeric", month: "short", year, hour: "2-digit", minute: "2-digit" });
+}
 
 /** The filters that only a link sets, such as one on the overview, and how each is worded. */
 const LINKED_FILTERS = {

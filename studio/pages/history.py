@@ -2,7 +2,7 @@
 
 import reflex as rx
 
-from studio.components.basics import button, empty, loading, pager
+from studio.components.basics import button, callout, empty, loading, pager
 from studio.components.lists import dropdown_filter_spec, filter_bar, run_list
 from studio.components.recovery import recover_buttons, recovery_dialog
 from studio.components.shell import shell
@@ -29,7 +29,7 @@ _PERIODS = [("24h", "Last 24 hours"), ("7d", "Last 7 days"), ("30d", "Last 30 da
 def history_page() -> rx.Component:
     nothing = rx.cond(
         HistoryState.is_filtered,
-        empty("search-x", "No run matches", rx.el.p("Try another word, flow or status.")),
+        empty("search-x", "No run matches", rx.el.p("Try another word, flow, status or period.")),
         empty("list", "No runs yet", rx.el.p("Open a flow and press Run. Every run is listed here, however it began.")),
     )
     listed = rx.fragment(
@@ -41,7 +41,11 @@ def history_page() -> rx.Component:
             dropdown_filter_spec("since", "Period", "Any time", _PERIODS),
         ),
         rx.cond(HistoryState.selectable, _bulk_actions()),
-        rx.cond(HistoryState.runs, run_list(HistoryState.runs, _checkbox), nothing),
+        rx.cond(
+            HistoryState.runs,
+            run_list(HistoryState.runs, _checkbox),
+            rx.cond(HistoryState.error, callout(HistoryState.error), nothing),
+        ),
         pager(HistoryState.has_newer, HistoryState.has_older, HistoryState.turn_page),
     )
     content = rx.el.main(

@@ -10,7 +10,7 @@ from studio.components.recovery import recover_buttons, recovery_dialog
 from studio.components.shell import shell
 from studio.components.widgets import BarChart, Form, TimeAgo
 from studio.states.flow_limits import BudgetView
-from studio.states.overview import PERIODS, OverviewState
+from studio.states.overview import FIRST_FAILURES, PERIODS, OverviewState
 from studio.states.overview_view import STATUSES, FailureLine, Figure, FlowLine, WaitingLine
 from studio.states.recovery import RecoveryState
 
@@ -119,16 +119,26 @@ def _failures() -> rx.Component:
             key=failure.query,
         )
 
-    unlisted = OverviewState.unlisted_failures
-    rest = rx.el.a(f"{unlisted} more with other causes", href=OverviewState.headline.needs_attention.href)
+    failures, shows_all = rx.Var.create(OverviewState.failures), rx.Var.create(OverviewState.shows_all_failures)
+    toggle = button(
+        rx.cond(shows_all, "Show fewer", f"Show all {failures.length()} causes"),
+        variant="small",
+        on_click=OverviewState.show_all_failures(~shows_all),
+    )
+    unlisted, everything = OverviewState.unlisted_failures, OverviewState.headline.needs_attention
+    rest = rx.el.a(f"{unlisted} more runs have other causes", href=everything.href, class_name="link")
     return _section(
         "Failures",
         rx.cond(
             OverviewState.failures,
-            rx.el.ul(rx.foreach(OverviewState.failures, line), class_name="list groups"),
+            rx.el.ul(
+                rx.foreach(rx.cond(shows_all, failures, failures[:FIRST_FAILURES]), line), class_name="list groups"
+            ),
             _all_clear("No run from this period needs attention."),
         ),
-        rx.cond(unlisted, rx.el.p(rest, class_name="link")),
+        rx.el.div(
+            rx.cond(failures.length() > FIRST_FAILURES, toggle), rx.cond(unlisted, rest), class_name="more-groups"
+        ),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import reflex as rx
 
+from engine.errors import WaylineError
 from engine.previews import parse_partial_json
 from engine.services.history import Filter, RunSummary
 from engine.values import as_text, shorten
@@ -55,6 +56,7 @@ class HistoryState(rx.State):
     is_loaded: bool = False
     runs: list[RunListItem] = []
     flows: list[tuple[str, str]] = []
+    error: str = ""
     is_filtered: bool = False
     has_newer: bool = False
     has_older: bool = False
@@ -101,7 +103,11 @@ class HistoryState(rx.State):
         self.selected, self.selects_all_matching = [], False
 
     async def _load_list(self) -> None:
-        given, filter = self.router.url.query_parameters, filter_from_url(self)
+        try:
+            given, filter = self.router.url.query_parameters, filter_from_url(self)
+        except WaylineError as error:  # the filters stay on the page, so that it can be mended
+            self.error, self.runs, self.has_newer, self.has_older, self.is_loaded = str(error), [], False, False, True
+            return
         async with backing_off_refresh(self):
             page = await call_service(
                 self, services().history.page, filter, PAGE_SIZE, given.get("after", ""), given.get("before", "")
@@ -112,7 +118,7 @@ class HistoryState(rx.State):
             self.selected = [id for id in self.selectable if self.selects_all_matching or id in self.selected]
         if (flows := await call_service(self, services().flows.names)) != self.flows:
             self.flows = flows
-        self.is_filtered, self.is_loaded = filter != Filter(), True
+        self.error, self.is_filtered, self.is_loaded = "", filter != Filter(), True
 
 
 def _summarize_stored_json(stored: str) -> str:

@@ -16,6 +16,7 @@ from studio.states.overview_view import Bar, FailureLine, FlowLine, Headline, Wa
 from studio.states.shell import NextEvents, call_service
 
 PERIODS = {"night": "Last night", "24h": "24 hours", "7d": "7 days", "30d": "30 days", "custom": "Custom"}
+FIRST_FAILURES = 8  # so that a bad night does not push the rest of the page out of sight
 _REFRESH_SECONDS = 5
 
 
@@ -33,6 +34,7 @@ class OverviewState(rx.State):
     bars: list[Bar] = []
     flows: list[FlowLine] = []
     failures: list[FailureLine] = []
+    shows_all_failures: bool = False
     unlisted_failures: int = 0
     waiting: list[WaitingLine] = []
     budgets: list[BudgetView] = []
@@ -50,6 +52,10 @@ class OverviewState(rx.State):
         """A custom period begins as the one on screen."""
         kept = {"since": self.since, "until": self.until} if period == "custom" else {}
         return _go_to(period, kept)
+
+    @rx.event
+    def show_all_failures(self, shows_all: bool) -> None:
+        self.shows_all_failures = shows_all
 
     @rx.event
     def choose_times(self, form: dict[str, str]) -> NextEvents:

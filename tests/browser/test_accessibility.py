@@ -39,6 +39,7 @@ def test_every_page_in_both_themes(built_site, home, page):
         sign_in(page, "admin")
         check("home", editor.button("New flow"))
         visit("/runs", page.get_by_role("list", name="Runs"))
+        visit("/overview?since=7d", page.get_by_role("table"))
         visit(f"/tables/{table}", page.get_by_text("1 of 1 rows"))
         visit(f"/runs/{first['run']}", editor.button("Replay"))
         visit("/settings", page.get_by_label("Role of editor"))

@@ -7,6 +7,7 @@ from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
 REVISION = "0017"
+_IS_EVALUATION = text("origin = 'evaluation'")
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 
@@ -71,6 +72,7 @@ class RunRow(Row, table=True):
         Index("runs_by_thread", "thread_scope", "thread", "created"),
         Index("runs_by_status", "status", "created"),
         Index("one_run_per_row", "batch_id", "batch_row", unique=True),
+        Index("runs_of_evaluations", "created", sqlite_where=_IS_EVALUATION, postgresql_where=_IS_EVALUATION),
         _overview_index("runs_for_totals", "status <> 'running'", "created", "status", "tokens", "cost"),
         _overview_index(
             "runs_for_failures", "status = 'failed'", "status", "created", "failed_node", "cause", "replaced_by"
@@ -155,6 +157,7 @@ class InterruptRow(Row, table=True):
     created: float
     for_visitor: bool = False  # it is put to the run's visitor, and so is in no inbox
     deciders: str | None = None  # see `deciders_of`, in runs/filters.py
+    flow_id: str | None = None  # its run's, so that counting what waits reads no run
 
 
 class BatchRow(Row, table=True):

@@ -17,7 +17,9 @@ ANYONE, INVITEES = "anyone", "invitees"
 
 # Literals, because PostgreSQL's plan for a parameter cannot use a partial index.
 IS_FAILED = runs.c.status == literal_column("'failed'")
-NEEDS_ATTENTION = (runs.c.cause != REJECTED) & runs.c.replaced_by.is_(None)  # if it has failed
+# A process of an earlier release, which is still at work during an upgrade, stores no cause.
+CAUSE = func.coalesce(runs.c.cause, literal_column("'unknown'"))
+NEEDS_ATTENTION = (CAUSE != REJECTED) & runs.c.replaced_by.is_(None)  # if it has failed
 IS_EVALUATION = func.coalesce(runs.c.origin, literal_column("''")) == literal_column("'evaluation'")
 
 
@@ -54,27 +56,27 @@ def run_conditions(filter: Filter) -> list[ColumnElement[bool]]:
     return [
         *filter.scope.conditions(runs.c.flow_id),
         *flow_conditions(filter.flow),
-        *period_conditions(filter.since, filter.until),
-        func.coalesce(runs.c.origin, "hand") == filter.origin if filter.origin else ~IS_EVALUATION,
+        *([] if filter.since is None else [runs.c.created >= filter.since]),
+        *([] if filter.until is None else [runs.c.created < filter.until]),
+        _origin_condition(filter.origin),
         *([IS_FAILED] if filter.node or filter.cause or filter.needs_attention else []),
         *([runs.c.failed_node == filter.node[:INDEXED_LENGTH]] if filter.node else []),
-        *([runs.c.cause == filter.cause] if filter.cause else []),
+        *([(CAUSE if filter.cause == "unknown" else runs.c.cause) == filter.cause] if filter.cause else []),
         *([NEEDS_ATTENTION] if filter.needs_attention else []),
         *([runs.c.id.in_(waits_for)] if filter.deciders else []),
     ]
+
+
+def _origin_condition(origin: str) -> ColumnElement[bool]:
+    if origin == "evaluation":
+        return runs.c.origin == literal_column("'evaluation'")  # as its index has it
+    return func.coalesce(runs.c.origin, "hand") == origin if origin else ~IS_EVALUATION
 
 
 def flow_conditions(flow: str) -> list[ColumnElement[bool]]:
     if flow.startswith(UNSAVED):
         return [runs.c.flow_id.is_(None), runs.c.unsaved_name == flow.removeprefix(UNSAVED)[:INDEXED_LENGTH]]
     return [runs.c.flow_id == flow] if flow else []
-
-
-def period_conditions(since: float | None, until: float | None) -> list[ColumnElement[bool]]:
-    return [
-        *([] if since is None else [runs.c.created >= since]),
-        *([] if until is None else [runs.c.created < until]),
-    ]
 
 
 def deciders_of(request: Mapping[str, Any]) -> str:

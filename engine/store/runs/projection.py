@@ -138,14 +138,15 @@ def _is_for_visitor(connection: Connection, event: Interrupt) -> bool:
 
 
 def _open_interrupt(connection: Connection, event: Interrupt, size: int, for_visitor: bool) -> None:
-    is_cancelled = connection.scalar(select(runs.c.cancel_requested).where(runs.c.id == event["run"]))
+    of_run = select(runs.c.cancel_requested, runs.c.flow_id).where(runs.c.id == event["run"])
+    is_cancelled, flow_id = connection.execute(of_run).one()
     status = WITHDRAWN if is_cancelled else {"status": "open", "expires": event.get("expires")}
     request = {key: value for key, value in event.items() if key not in ("run", "seq")}
     if "invite" in event:
         request["invited_accounts"] = _invited_accounts(connection, event)
     preview = to_json(with_previews(request, limits.LISTED_BYTES)) if size > limits.LISTED_BYTES else None
     values = {**status, "seq": event["seq"], "request": to_json(request), "preview": preview}
-    values["deciders"] = deciders_of(event)
+    values |= {"deciders": deciders_of(event), "flow_id": flow_id}
     this = interrupts.c.id == event["id"]
     approvals = {"approvals": to_json(request.get("approvals", []))}
     # A resumed run asks again, unless it has been answered. The yeses so far stand, if they are for the same value.

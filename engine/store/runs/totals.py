@@ -1,10 +1,22 @@
 """Counts of runs, failures and waiting requests. Nothing is rolled up: each query scans an index that covers it."""
 
-from collections.abc import Collection, Iterator
+import math
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, func, literal_column, select, union_all
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Row,
+    Select,
+    Subquery,
+    bindparam,
+    func,
+    literal_column,
+    select,
+    union_all,
+)
 from sqlmodel import col
 
 from engine.previews import parse_partial_json
@@ -12,13 +24,11 @@ from engine.store.db.database import Database
 from engine.store.db.tables import INDEXED_LENGTH, FlowRow, interrupts, runs
 from engine.store.runs.filters import (
     ANYONE,
+    CAUSE,
     IS_EVALUATION,
     IS_FAILED,
     NEEDS_ATTENTION,
     UNSAVED,
-    Filter,
-    period_conditions,
-    run_conditions,
 )
 from engine.store.runs.jobs import count_workers
 from engine.store.scopes import Scope
@@ -26,6 +36,21 @@ from engine.store.scopes import Scope
 _ERROR_LENGTH = 2000
 _FLOW = (runs.c.flow_id, runs.c.unsaved_name)
 _IS_RUNNING: ColumnElement[bool] = runs.c.status == literal_column("'running'")
+_IN_PERIOD = (runs.c.created >= bindparam("since")) & (runs.c.created < bindparam("until"))
+
+
+def _grouped(keys: Sequence[Any], *figures: Any) -> Select[Any]:
+    return select(*_FLOW, *keys, func.count(), *figures).where(_IN_PERIOD).group_by(*_FLOW, *keys)
+
+
+_SUMS = _grouped([runs.c.status, IS_EVALUATION.label("is_evaluation")], func.sum(runs.c.tokens), func.sum(runs.c.cost))
+# Running runs are not in the index, and so are counted from their rows.
+_TOTALS = union_all(_SUMS.where(~_IS_RUNNING), _SUMS.where(_IS_RUNNING)).subquery()
+_FAILURES = (
+    _grouped([runs.c.failed_node, CAUSE.label("cause_code")], func.min(runs.c.created), func.max(runs.c.created))
+    .where(IS_FAILED, ~IS_EVALUATION, runs.c.replaced_by.is_(None))
+    .subquery()
+)
 
 
 class Total(NamedTuple):
@@ -84,32 +109,23 @@ class TotalReader:
 
     def __init__(self, connection: Connection, scope: Scope) -> None:
         self._connection, self._scope = connection, scope
+        self._totals = self._in_scope(_TOTALS)  # built once, for all the buckets of a series
 
     def first_start(self) -> float | None:
         """When the database's oldest run started."""
         return self._connection.scalar(select(func.min(runs.c.created)))
 
     def totals(self, since: float | None = None, until: float | None = None) -> list[Total]:
-        keys = (*_FLOW, runs.c.status, IS_EVALUATION.label("is_evaluation"))
-        sums = func.count().label("runs"), func.sum(runs.c.tokens).label("tokens"), func.sum(runs.c.cost).label("cost")
-        query = select(*keys, *sums).where(*period_conditions(since, until)).group_by(*keys)
-        # Running runs are not in the index, which would otherwise change with each of their model calls.
-        groups = union_all(query.where(~_IS_RUNNING), query.where(_IS_RUNNING)).subquery()
-        rows = self._connection.execute(select(groups).where(*self._scope.conditions(groups.c.flow_id)))
-        return [Total(_flow_of(row), *row[2:]) for row in rows]
+        return [Total(_flow_of(row), *row[2:]) for row in self._read(self._totals, since, until)]
 
     def failures(self, since: float | None, until: float | None) -> list[FailureGroup]:
         """The failures that no run has replaced, rejections included."""
-        keys = (*_FLOW, runs.c.failed_node, runs.c.cause)
-        chosen = [*run_conditions(Filter(scope=self._scope, since=since, until=until)), runs.c.replaced_by.is_(None)]
-        query = select(*keys, func.count(), func.min(runs.c.created), func.max(runs.c.created)).group_by(*keys)
-        return [
-            FailureGroup(_flow_of(row), *row[2:]) for row in self._connection.execute(query.where(IS_FAILED, *chosen))
-        ]
+        rows = self._read(self._in_scope(_FAILURES), since, until)
+        return [FailureGroup(_flow_of(row), *row[2:]) for row in rows]
 
     def examples(self, groups: Collection[FailureGroup]) -> dict[FailureGroup, Example]:
         """The latest run of each group that needs attention."""
-        columns = (*_FLOW, runs.c.failed_node, runs.c.cause, runs.c.created, runs.c.id)
+        columns = (*_FLOW, runs.c.failed_node, CAUSE, runs.c.created, runs.c.id)
         query = select(*columns, func.substr(runs.c.error, 1, _ERROR_LENGTH).label("error"))
         query = query.where(
             IS_FAILED, NEEDS_ATTENTION, ~IS_EVALUATION, runs.c.created.in_({one.last for one in groups})
@@ -127,8 +143,7 @@ class TotalReader:
         oldest = func.min(interrupts.c.created)
         query = select(interrupts.c.deciders, func.count(), oldest).group_by(interrupts.c.deciders).order_by(oldest)
         query = query.where(interrupts.c.status == "open", ~interrupts.c.for_visitor)
-        if conditions := scope.conditions(runs.c.flow_id):
-            query = query.select_from(interrupts.join(runs)).where(*conditions)
+        query = query.where(*scope.conditions(interrupts.c.flow_id))
         return [WaitingGroup(deciders or ANYONE, *rest) for deciders, *rest in self._connection.execute(query)]
 
     def saved_flows(self) -> dict[str, str]:
@@ -152,6 +167,14 @@ class TotalReader:
         """How many workers are alive, or None on SQLite, which has none."""
         return count_workers(self._connection) if self._connection.dialect.name == "postgresql" else None
 
+    def _in_scope(self, groups: Subquery) -> Select[Any]:
+        """The scope is applied to groups, which are far fewer than runs."""
+        return select(groups).where(*self._scope.conditions(groups.c.flow_id))
 
-def _flow_of(row: Row[tuple[object, ...]]) -> str:
+    def _read(self, query: Select[Any], since: float | None, until: float | None) -> Sequence[Row[Any]]:
+        period = {"since": -math.inf if since is None else since, "until": math.inf if until is None else until}
+        return self._connection.execute(query, period).all()
+
+
+def _flow_of(row: Row[Any]) -> str:
     return row.flow_id or f"{UNSAVED}{row.unsaved_name or ''}"

@@ -162,3 +162,11 @@ def test_the_counts_are_read_from_indexes_alone(database):
         counts = [one for one in statements if "GROUP BY runs." in one[0]]
         plans = str([connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values).all() for sql, values in counts])
     assert "COVERING INDEX runs_for_totals" in plans and "COVERING INDEX runs_for_failures" in plans
+
+
+def test_a_failure_that_an_earlier_release_stored_during_an_upgrade_is_listed(database):
+    team = Team(database, seed=0)
+    team.change(flow(NODES).run({}, store=database).id, cause=None, failed_node=None, unsaved_name=None)
+    [failure] = team.services.overview.get(ADMIN).failures
+    assert (failure.cause, failure.count) == ("unknown", 1)
+    assert len(team.store.lists.run_ids(Filter(cause="unknown", needs_attention=True), 9)) == 1

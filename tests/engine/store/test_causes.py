@@ -1,16 +1,17 @@
 """Failures that differ only in an id, a number or a quoted value have one cause, and no others do."""
 
+import asyncio
 from importlib import import_module
 
 import pytest
 from alembic.migration import MigrationContext
 from alembic.operations import Operations
 
-from engine.services import LOCAL_USER, Services
+from engine.services import LOCAL_USER, Principal, Services
 from engine.store import open_store
 from engine.store.runs.causes import cause_of
 from engine.store.runs.filters import Filter
-from tests.support.flows import approval, flow, text
+from tests.support.flows import approval, flow, raw, text
 
 # Each list is one cause.
 CAUSES = [
@@ -63,21 +64,28 @@ def test_runs_from_before_the_overview_get_their_causes(on_both_databases, datab
     greeter, gate = flow([text("greet", "{{ input.name }}")], name="Greeter"), flow([approval("gate")], name="Gate")
     for input in ({}, "\0", {"name": "Ann"}):
         greeter.run(input, store=database)
-    gate.run("x", store=database)
-    gate.run("x", store=database).reject()
     services = Services(database)
+    services.projects.add(LOCAL_USER, "payroll")
+    saved = services.flows.create(LOCAL_USER, raw([approval("gate")]), "payroll").id
+
+    async def pause():
+        await services.runs.wait(LOCAL_USER, await services.runs.start(LOCAL_USER, saved, "draft", "x"))
+
+    asyncio.run(pause())
+    gate.run("x", store=database).reject()
     expected = services.overview.get(LOCAL_USER)
-    assert (expected.needs_attention, expected.rejected, len(expected.flows)) == (2, 1, 2)
+    assert (expected.needs_attention, expected.rejected, len(expected.flows)) == (2, 1, 3)
 
     migration = import_module("engine.store.migrations.versions.0015_overview")
     with open_store(database).database.transaction("write") as connection:
         for statement in (
-            *(f"DROP INDEX runs_for_{name}" for name in ("totals", "failures")),
+            *(f"DROP INDEX runs_{name}" for name in ("for_totals", "for_failures", "of_evaluations")),
             *(f"ALTER TABLE runs DROP COLUMN {name}" for name in ("unsaved_name", "failed_node", "cause")),
-            "ALTER TABLE interrupts DROP COLUMN deciders",
+            *(f"ALTER TABLE interrupts DROP COLUMN {name}" for name in ("deciders", "flow_id")),
         ):
             connection.exec_driver_sql(statement)
         with Operations.context(MigrationContext.configure(connection)):
             migration.upgrade()
     assert services.overview.get(LOCAL_USER) == expected
     assert len(services.inbox.search(LOCAL_USER, Filter(deciders="anyone"), 9)) == 1
+    assert services.overview.get(Principal("lee", "editor")).waiting == []

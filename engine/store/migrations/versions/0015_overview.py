@@ -19,7 +19,9 @@ _BATCH_SIZE = 200
 def upgrade() -> None:
     for name in ("unsaved_name", "failed_node", "cause"):
         op.add_column("runs", sa.Column(name, sa.String))
-    op.add_column("interrupts", sa.Column("deciders", sa.String))
+    for name in ("deciders", "flow_id"):
+        op.add_column("interrupts", sa.Column(name, sa.String))
+    op.execute("UPDATE interrupts SET flow_id = (SELECT flow_id FROM runs WHERE id = run_id) WHERE status = 'open'")
     op.execute("UPDATE runs SET unsaved_name = substr(flow_name, 1, 200) WHERE flow_id IS NULL")
     _fill("runs", "failed", "error", failure_columns)
     _fill("interrupts", "open", "request", lambda request: {"deciders": deciders_of(request)})
@@ -33,6 +35,11 @@ def upgrade() -> None:
         ),
     ):
         op.create_index(name, "runs", [*columns, *flow], sqlite_where=condition, postgresql_where=condition)
+    condition = sa.text("origin = 'evaluation'")
+    op.create_index("runs_of_evaluations", "runs", ["created"], sqlite_where=condition, postgresql_where=condition)
+    if op.get_bind().dialect.name == "postgresql":
+        # An index spares reading a row only once the row is vacuumed. By default, a fifth of them may not be.
+        op.execute("ALTER TABLE runs SET (autovacuum_vacuum_scale_factor = 0.05)")
 
 
 def _fill(table: str, status: str, source: str, compute: Callable[[Any], Mapping[str, Any]]) -> None:
