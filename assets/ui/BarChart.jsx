@@ -27,7 +27,11 @@ export function BarChart({ title, bars, series, isMoney = false }) {
   const format = isMoney ? formatMoney : formatCount;
   const columns = bars.map((bar) => {
     const href = `/runs?${bar.query}`;
-    const parts = series.map((name) => ({ name, value: bar.values[name], href: isMoney ? href : `${href}&status=${name}` }));
+    const parts = series.map((name) => ({
+      name,
+      value: bar.values[name],
+      href: isMoney ? href : `${href}&status=${name}`,
+    }));
     return { ...bar, href, parts, total: parts.reduce((sum, part) => sum + part.value, 0) };
   });
   const highest = Math.max(0, ...columns.map((column) => column.total));

@@ -44,7 +44,8 @@ def test_the_overview_follows_runs_and_each_figure_opens_its_own(bare_studio, pa
     expect(listed).to_have_count(3)
     page.go_back()
     page.get_by_role("link", name="1 For anyone Longest wait").click()
-    expect(page.get_by_role("listitem")).to_contain_text("May I?")
+    expect(page.get_by_text("May I?")).to_be_visible()
+    expect(page.get_by_role("button", name="Remove the filter: Waiting for anyone")).to_be_visible()
     page.go_back()
 
     page.get_by_role("button", name="7 days").click()
