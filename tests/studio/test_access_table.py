@@ -15,6 +15,7 @@ from reflex_base.registry import RegistrationContext
 from engine.services import LOCAL_USER
 from engine.services.accounts import AccountService
 from engine.services.visits import VisitService
+from engine.sheets import read_sheet
 from engine.store import open_store
 from engine.store.flows.gates import Gate
 from studio import access, backend
@@ -23,6 +24,7 @@ from studio.app import app
 from studio.states.auth_middleware import RULES, AuthMiddleware
 from tests.support import access_table
 from tests.support.access_table import ANYONE
+from tests.support.evaluations import stopped_evaluation
 from tests.support.flows import agent, approval, raw
 from tests.support.mail import save_mailbox
 from tests.support.outside import MailServer
@@ -69,7 +71,10 @@ class Scene:
         share = admin("PUT", f"/flows/{flow}/share")["url"].rpartition("/")[2]
         self.tokens["visitor"] = self.client.post(f"/p/{share}/visits").json()["visit"]
         self.tokens["invitee"] = self.store.invitations.issue(run["run"], run["interrupts"][0]["id"], INVITEE)
+        examples = self.store.datasets.create("Examples", read_sheet("t.csv", b"a,b\n1,2\n"), project=self.project).id
         self.ids = {
+            "examples": examples,
+            "evaluation": stopped_evaluation(self.store, flow),
             "flow": flow,
             "gate_dataset": self.add_gate(flow),
             "share": share,

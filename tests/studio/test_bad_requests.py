@@ -7,7 +7,9 @@ import pytest
 import schemathesis
 from schemathesis.checks import not_a_server_error
 
+from engine.store import open_store
 from studio.api import create_api
+from tests.support.evaluations import stopped_evaluation
 from tests.support.flows import approval, raw, text
 from tests.support.outside import add_webhook, publish
 from tests.support.processes import Studio
@@ -40,6 +42,8 @@ def real_id(studio, path):
             return studio.run(flow)["interrupts"][0]["id"]
         case "tables":
             return studio.api.post(f"/flows/{flow}/tables", content="a\n1\n").json()["id"]
+        case "evaluations":
+            return stopped_evaluation(open_store(studio.home / "wayline.db"), flow)
         case "hooks" | "triggers":
             return add_webhook(studio.api, flow)["id"]
     return flow

@@ -122,6 +122,17 @@ def routes(project):
         "GET /api/flows/{flow}/approvals": [editors],
         "POST /api/flows/{flow}/examples": [editors, {}],
         "POST /api/runs/{run}/example": [editors, {}],
+        # Evaluations
+        "POST /api/flows/{flow}/evaluations": [editors, {"dataset": "{examples}", "column": "missing"}],
+        "POST /api/flows/{flow}/evaluations/estimate": [editors, {"dataset": "{examples}", "column": "missing"}],
+        "GET /api/flows/{flow}/evaluations": [editors],
+        "GET /api/evaluations/{evaluation}": [editors],
+        "GET /api/evaluations/{evaluation}/rows": [editors],
+        "GET /api/evaluations/{evaluation}/confusion": [editors],
+        "GET /api/evaluations/{evaluation}/results": [editors],
+        "POST /api/evaluations/{evaluation}/stop": [editors],
+        "POST /api/evaluations/{evaluation}/resume": [editors],
+        "DELETE /api/evaluations/{evaluation}": [editors],
         # Chat and MCP clients
         "GET /v1/models": [ANY_EDITOR | ANY_LIMITED],
         "GET /v1/models/{flow}": [runners],

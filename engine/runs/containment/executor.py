@@ -3,10 +3,11 @@
 import asyncio
 from dataclasses import replace
 
+from engine.errors import StepError
 from engine.flow.document import Document
 from engine.runs.containment.interceptor import ContainingInterceptor
 from engine.runs.containment.sharing import SharedCalls, read_calls
-from engine.runtime.execution.flow_executor import RunEnding, execute_flow
+from engine.runtime.execution.flow_executor import RunEnding, execute_flow, failed_ending
 from engine.runtime.execution.step import ExecutionContext
 from engine.store import Store
 from engine.store.db.tables import RunRow
@@ -27,9 +28,14 @@ async def execute_contained(store: Store, run: RunRow, context: ExecutionContext
 
     interceptor = ContainingInterceptor(await asyncio.to_thread(load), may_act=terms.effects)
     context = replace(context, interceptor=interceptor, why_undecidable=None)
+    if terms.is_judge and isinstance(given := journal.history.input, dict):
+        journal.history.names = {name: given.get(name) for name in ("output", "row")} | journal.history.names
     while (end := await execute_flow(context, document))["status"] == "paused":
         if first := interceptor.first_request(document):
             journal.cancel_open_steps()
+            if terms.is_judge:
+                message = f"{first.step.node.title} asks a person, which a judge cannot do. Remove it."
+                return failed_ending(StepError("contained", message, first.step.node.id))
             journal.append("notice", message=f"The run ended at {first.step.node.title}, and nobody was asked.")
             return {"status": "completed", "output": first.value}
         if not interceptor.skip_shortest_waits():

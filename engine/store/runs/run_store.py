@@ -47,6 +47,7 @@ class Containment:
 
     effects: bool = False  # whether it acts all the same. It still asks and notifies nobody.
     reuse: Sequence[str] = ()  # ended runs whose results answer the same calls of this one
+    is_judge: bool = False  # its templates also see the `output` and `row` of its input, and an approval fails it
 
     @classmethod
     def of(cls, run: RunRow) -> "Containment | None":

@@ -28,7 +28,11 @@ def match_columns(
     scorer: PinnedScorer, judge: Document | None, sheet: Sheet, *, is_row_the_input: bool
 ) -> PinnedScorer:
     """The scorer, with the table's spelling of each column that it reads. Raises WaylineError if one is missing."""
-    paths = _input_paths(judge) if judge else _required_paths(as_template(scorer.score or ""))
+    if judge:
+        anywhere = _required_paths([node.templates() for node in judge.all_nodes()])
+        paths = [*_input_paths(judge), *(path for path in anywhere if path[0] == "row")]
+    else:
+        paths = _required_paths(as_template(scorer.score or ""))
     reader, aliases = f'The scorer "{scorer.name}"', {}
     for path in [*paths, *([("row", scorer.label)] if scorer.label else [])]:
         if len(path) > 1 and (path[0] == "row" or (path[0] == "input" and is_row_the_input)):

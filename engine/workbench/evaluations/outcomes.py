@@ -21,7 +21,6 @@ class Outcome(TypedDict):
     changed: NotRequired[bool]  # whether its output or its failure differs from the first variant's
     cost: float  # what it would cost without the calls that it shares with other variants
     judging_cost: float
-    tokens: int  # with the judges'
     seconds: float
     grades: list[Grade]  # in the order of the scorers
 

@@ -12,6 +12,7 @@ from engine import limits
 from engine.connectors.models.client import NO_MODEL
 from engine.errors import FlowError, WaylineError
 from engine.flow.document import Document, RawJson
+from engine.flow.validation import validate
 from engine.flow.writing import export
 from engine.runs.plans import Plan, make_plan
 from engine.runs.runner import Runner, validate_model
@@ -73,7 +74,7 @@ class Prepared:
 
 def prepare(runner: Runner, setup: Setup) -> Prepared:
     """Check the flows, the scorers and every row. It blocks, and raises WaylineError. The sheet's notes may grow."""
-    sheet, candidates = setup.sheet, setup.candidates
+    sheet, candidates = setup.sheet, _with_first_model_as_default(runner, setup)
     if not 1 <= len(candidates) <= limits.VARIANTS:
         raise WaylineError(
             f"An evaluation compares from 1 to {limits.VARIANTS} variants, and this has {len(candidates)}."
@@ -144,6 +145,19 @@ def create(store: Store, prepared: Prepared, started_by: str | None, key: str | 
     ]
     rows = [(to_json(cells), to_json(inputs)) for cells, *inputs in zip(sheet.rows, *prepared.inputs, strict=True)]
     return store.evaluations.create(evaluation, variants, rows)
+
+
+def _with_first_model_as_default(runner: Runner, setup: Setup) -> Sequence[Candidate]:
+    """If the first flow has no model to run on, the first that is to be compared stands in for the default."""
+    named = next((one for one in setup.candidates[1:] if one.model and one.flow == setup.candidates[0].flow), None)
+
+    def lacks_model(one: Candidate) -> bool:
+        return not one.model and runner.lacks_model(validate(one.flow)[0], setup.flow_id)
+
+    if not (named and lacks_model(setup.candidates[0])):
+        return setup.candidates
+    others = (one for one in setup.candidates[1:] if one is not named)
+    return [named, *(replace(one, model=named.model) if lacks_model(one) else one for one in others)]
 
 
 def _plan(runner: Runner, flow: RawJson, name: str, model: str | None, flow_id: str | None) -> Plan:

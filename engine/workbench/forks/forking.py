@@ -4,6 +4,7 @@ import json
 import time
 from asyncio import to_thread
 from collections.abc import Callable, Container, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from engine.errors import StepError, WaylineError
@@ -74,7 +75,7 @@ async def _start_derived_run(
     inherited = await to_thread(runner.store.files.readable_by, source.id)
     is_edit = input is not UNEDITED and to_json(validate_argument(input, "The input")) != to_json(start["input"])
     flow, events = await to_thread(plan, recorded, start, flow or recorded.flow, input if is_edit else UNEDITED)
-    containment = (terms := Containment.of(source)) and Containment(terms.effects)  # it makes its calls anew
+    containment = (terms := Containment.of(source)) and replace(terms, reuse=())  # it makes its calls anew
     forked_from = source.forked_from if source.origin == "trial" else source.id
     return await runner.start(
         flow,

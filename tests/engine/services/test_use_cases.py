@@ -73,10 +73,13 @@ def test_a_use_case_that_is_given_an_id_is_checked_in_that_things_project(servic
     unchecked = [one for one in filter(rule_of, use_cases(services)) if rule_of(one).target in (STUDIO, ANY_PROJECT)]
     assert {use_case.__qualname__ for use_case in unchecked if takes_an_id(use_case)} == {
         # These answer "there is none" in place of a refusal, and test_projects.py tries them.
+        "EvaluationService.exists",
         "FileService.find",
         "FlowService.draft_version",
         "HistoryService.is_run_of",
         "TableService.exists",
+        # This checks the flow's project itself, since a flow file is in none.
+        "EvaluationService.prepare",
         # These check the rights of the token's account, which need not be the caller's.
         "AccountService.add_own_token",
         "AccountService.add_token",
