@@ -118,6 +118,7 @@ _REMEDIES = {
     "flow": "It may have been deleted.",
     "run": "`wayline runs` lists them.",
     "interrupt": "`wayline runs` lists what is waiting.",
+    "evaluation": "Check its id. It may have been deleted.",
     "table run": "Check the link.",
     "dataset": "It may have been deleted.",
     "trigger": '"Use this flow" in the studio lists them.',

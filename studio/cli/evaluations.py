@@ -174,9 +174,8 @@ class ForegroundEvaluation:
         scores = variants[0].scores
         missed = {name: least for name, least in (minimums or {}).items() if not meets(scores[name].mean, least)}
         for name, least in missed.items():
-            print_err(
-                f'Below the minimum: {variants[0].name} scores {scores[name].mean:.4g} on "{name}", and needs {least:g}.'
-            )
+            found = f'{variants[0].name} scores {scores[name].mean:.4g} on "{name}"'
+            print_err(f"Below the minimum: {found}, and needs {least:g}.")
         return 1 if missed else 0
 
     async def _run_with_progress(self, id: str) -> None:

@@ -15,7 +15,6 @@ from reflex_base.registry import RegistrationContext
 from engine.services import LOCAL_USER
 from engine.services.accounts import AccountService
 from engine.services.visits import VisitService
-from engine.sheets import read_sheet
 from engine.store import open_store
 from engine.store.flows.gates import Gate
 from studio import access, backend
@@ -71,7 +70,7 @@ class Scene:
         share = admin("PUT", f"/flows/{flow}/share")["url"].rpartition("/")[2]
         self.tokens["visitor"] = self.client.post(f"/p/{share}/visits").json()["visit"]
         self.tokens["invitee"] = self.store.invitations.issue(run["run"], run["interrupts"][0]["id"], INVITEE)
-        examples = self.store.datasets.create("Examples", read_sheet("t.csv", b"a,b\n1,2\n"), project=self.project).id
+        examples = backend.services().datasets.create(LOCAL_USER, "Examples", project=self.project).id
         self.ids = {
             "examples": examples,
             "evaluation": stopped_evaluation(self.store, flow),

@@ -99,10 +99,10 @@ def test_each_model_is_a_variant_and_the_first_stands_in_for_a_missing_default(w
     assert means() == {"openai/big": 0.67, "openai/small": 0.33}
 
 
-def test_saved_versions_are_evaluated_on_a_dataset_by_command_and_over_http(client, published, wayline):
+def test_saved_versions_are_evaluated_on_a_dataset_by_command_and_over_http(client, services, published, wayline):
     flow = published(echo(name="Shout"))
     client.put(f"/api/flows/{flow}", json={"version": 1, "flow": UPPER}).raise_for_status()
-    client.post("/api/datasets?name=Letters", content=TABLE).raise_for_status()
+    services.datasets.create(LOCAL_USER, "Letters", read_sheet("t.csv", TABLE.encode()))
     done = wayline("eval", "Shout", "--dataset", "Letters", "--column", "q", "--against", "published", "--json")
     assert [one["name"] for one in done.json["variants"]] == ["version 2", "version 1"]
 
