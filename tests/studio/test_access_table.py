@@ -70,9 +70,7 @@ class Scene:
         share = admin("PUT", f"/flows/{flow}/share")["url"].rpartition("/")[2]
         self.tokens["visitor"] = self.client.post(f"/p/{share}/visits").json()["visit"]
         self.tokens["invitee"] = self.store.invitations.issue(run["run"], run["interrupts"][0]["id"], INVITEE)
-        examples = backend.services().datasets.create(LOCAL_USER, "Examples", project=self.project).id
         self.ids = {
-            "examples": examples,
             "evaluation": stopped_evaluation(self.store, flow),
             "flow": flow,
             "gate_dataset": self.add_gate(flow),

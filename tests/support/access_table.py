@@ -123,8 +123,8 @@ def routes(project):
         "POST /api/flows/{flow}/examples": [editors, {}],
         "POST /api/runs/{run}/example": [editors, {}],
         # Evaluations
-        "POST /api/flows/{flow}/evaluations": [editors, {"dataset": "{examples}"}],
-        "POST /api/flows/{flow}/evaluations/estimate": [editors, {"dataset": "{examples}"}],
+        "POST /api/flows/{flow}/evaluations": [editors, {"dataset": "{dataset}"}],
+        "POST /api/flows/{flow}/evaluations/estimate": [editors, {"dataset": "{dataset}"}],
         "GET /api/flows/{flow}/evaluations": [editors],
         "GET /api/evaluations/{evaluation}": [editors],
         "GET /api/evaluations/{evaluation}/rows": [editors],
