@@ -34,7 +34,7 @@ def limits_tab() -> rx.Component:
         "Further runs wait their turn, in order. A paused run holds no place.",
     )
     form = Form.create(
-        rx.el.div(budget, at_once, class_name="two-columns"),
+        rx.el.div(budget, at_once, class_name="two-columns limit-fields"),
         callout(LimitsState.error),
         actions(
             rx.el.small(rx.cond(LimitsState.is_saved, "Saved.", ""), role="status"), submit("Save", "save", "primary")

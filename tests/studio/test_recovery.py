@@ -33,6 +33,12 @@ def add_hook(client, flow):
     return lambda: client.post(f"/api/hooks/{hook['id']}", content="x", headers=headers)
 
 
+def begin_visit(client, flow):
+    url = client.put(f"/api/flows/{flow}/share").json()["url"]
+    visits = f"{url[url.index('/p/') :]}/visits"
+    return f"{visits}/{client.post(visits).json()['visit']}"
+
+
 def test_a_webhooks_sender_who_asks_again_gets_the_replacement(client, published):
     send = add_hook(client, flow := published(BROKEN))
     old, elsewhere = send().json()["run"], fail(client, published(BROKEN))
@@ -47,9 +53,7 @@ def test_a_webhooks_sender_who_asks_again_gets_the_replacement(client, published
 
 
 def test_a_visitor_gets_the_replacements_question(client, published):
-    url = client.put(f"/api/flows/{(flow := published(BROKEN))}/share").json()["url"]
-    visits = f"{url[url.index('/p/') :]}/visits"
-    visit = f"{visits}/{client.post(visits).json()['visit']}"
+    visit = begin_visit(client, flow := published(BROKEN))
     client.post(visit, json={"input": "x"}).raise_for_status()
     eventually(lambda: client.get("/api/runs?status=failed").json())
     mend(client, flow, raw([text("first"), node("ask", "which", question="Which order?", to="visitor")]))
@@ -90,6 +94,18 @@ def test_every_door_refuses_a_run_once_the_budget_is_used_up(client, published):
     assert {(one.status_code, "used up its monthly budget" in one.text) for one in answers} == {(402, True)}
     assert answers[-1].json()["error"]["code"] == "insufficient_quota"
     assert "used up its monthly budget" in client.get(f"/api/flows/{flow}/triggers").json()[0]["trouble"]
+    call = {
+        "jsonrpc": "2.0",
+        "id": 1,
+        "method": "tools/call",
+        "params": {"name": "orders", "arguments": {"input": "x"}},
+    }
+    assert (
+        "used up its monthly budget"
+        in client.post("/mcp", json=call, headers={"Accept": "application/json, text/event-stream"}).text
+    )
+    client.post(begin_visit(client, flow), json={"input": "x"}).raise_for_status()
+    eventually(lambda: "used up its monthly budget" in client.get(f"/api/flows/{flow}/share").text)
     assert client.get("/api/runs").json() == []
 
 
