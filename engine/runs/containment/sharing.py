@@ -10,7 +10,7 @@ from dataclasses import asdict, replace
 from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from engine.files import references_in
-from engine.runtime.chat import ModelRequest, ModelResponse
+from engine.runtime.chat import Message, ModelRequest, ModelResponse
 from engine.runtime.definition.node import Node
 from engine.runtime.execution.effects import Effect, ToolRequest, ToolResult
 from engine.runtime.execution.step import Step
@@ -107,7 +107,8 @@ class SharedCalls:
         """A hash of all that the result depends on."""
         match effect.request:
             case ModelRequest() as request:
-                return _hash(vars(replace(request, model=self._override or request.model or self._default, files={})))
+                model = self._override or request.model or self._default
+                return _hash(vars(replace(request, model=model, messages=_without_call_ids(request.messages))))
             case ToolRequest(tool, arguments):
                 call = [tool, arguments, step.history.state if step.context.tools[tool].context_parameter else None]
             case request:
@@ -115,6 +116,14 @@ class SharedCalls:
                 fields = step.node.model_dump(mode="json", exclude=_NO_PART_OF_A_CALL)
                 call = [effect.name, request, fields, None if is_built_in else [step.input, step.history.state]]
         return _hash([call, sorted(self._acts) if effect.is_read_only else None])  # a read sees what was written
+
+
+def _without_call_ids(messages: list[Message]) -> list[Message]:
+    """The messages without the ids of tool calls, which each run makes up for itself if the model gives none."""
+    return [
+        message | {"tool_call_id": None, "tool_calls": [call["function"] for call in message.get("tool_calls", ())]}
+        for message in messages
+    ]
 
 
 def _hash(value: object) -> str:

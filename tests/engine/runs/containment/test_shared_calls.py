@@ -35,6 +35,14 @@ def test_a_call_after_a_changed_step_is_paid_for_once_and_counts_for_both(store,
     assert shared.paid > 0
 
 
+def test_every_turn_of_an_agent_is_shared(store, model):
+    sum = [("calculate", {"expression": "1 + 2"})]
+    model.script(sum, sum, "Three.")  # the server repeats its call's id, so each run makes one up
+    flow = raw([agent("a", tools=["calculate"])])
+    assert contained(store, flow, reuse=[contained(store, flow)]).output == "Three."
+    assert len(model.requests) == 3
+
+
 def test_equal_calls_in_one_run_stay_apart(store, numbered):
     def sampling(times):
         return raw([frame("map", "m", agent("a"), over=["q"] * times)])
