@@ -6,6 +6,7 @@ from engine.sheets import TABLE_BYTES
 from engine.workbench.batches import scheduling
 from studio.components.basics import actions, after_save_button, button, callout, icon, labelled, status, submit, tag
 from studio.components.evaluation_widgets import ModelNameInput, Scorers
+from studio.components.gates import gate_section
 from studio.components.side import side_panel
 from studio.components.widgets import FilePicker, Form, Modal, TimeAgo
 from studio.states.evaluate import EvaluateState, Rival
@@ -33,6 +34,7 @@ def evaluations_panel() -> rx.Component:
     content = rx.fragment(
         after_save_button(icon("gauge"), "Evaluate…", variant="primary", on_ready=EvaluateState.open),
         rx.cond(is_loaded, rx.cond(EvaluationsState.items, listed, none)),
+        gate_section(),
     )
     return side_panel("evaluations", "gauge", "Evaluations", "Is the new version better?", content)
 

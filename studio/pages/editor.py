@@ -8,7 +8,7 @@ from studio.components.basics import after_save_button, icon, icon_button, loadi
 from studio.components.chat import chat
 from studio.components.confirmation import confirmation
 from studio.components.evaluations import evaluate_dialog, evaluations_panel
-from studio.components.gates import publish_dialog
+from studio.components.gates import gate_dialog, publish_dialog
 from studio.components.inspector import inspector
 from studio.components.integrations import integrations_dialog
 from studio.components.launch import launch_dialog
@@ -34,6 +34,7 @@ from studio.states.chat import ChatState
 from studio.states.editor import EditorState
 from studio.states.evaluate import EvaluateState
 from studio.states.evaluations import EvaluationsState
+from studio.states.gate import GateState
 from studio.states.integrations import IntegrationsState
 from studio.states.launch import LaunchState
 from studio.states.publishing import PublishState
@@ -43,7 +44,13 @@ from studio.states.shell import ShellState
 from studio.states.tables import TableLaunchState
 from studio.states.versions import VersionsState
 
-_PANEL_REFRESHES = [ChatState.refresh, VersionsState.refresh, SavedTestsState.refresh, EvaluationsState.refresh]
+_PANEL_REFRESHES = [
+    ChatState.refresh,
+    VersionsState.refresh,
+    SavedTestsState.refresh,
+    EvaluationsState.refresh,
+    GateState.refresh,
+]
 
 
 def editor_page() -> rx.Component:
@@ -58,6 +65,7 @@ def editor_page() -> rx.Component:
                 VersionsState.refresh,
                 SavedTestsState.refresh,
                 EvaluateState.refresh,
+                GateState.refresh,
             )
         ],
     )
@@ -69,6 +77,8 @@ def editor_page() -> rx.Component:
         approval_dialog(),
         integrations_dialog(),
         publish_dialog(),
+        gate_dialog(),
+        confirmation(confirmations.prompt_to_remove_gate, GateState.remove(True)),
         confirmation(confirmations.prompt_to_withdraw, VersionsState.withdraw(True)),
         title_content=[WhenDraftLoaded.create(DraftBar.create())],
         tools=[WhenDraftLoaded.create(_toolbar())],

@@ -70,6 +70,8 @@ async def record(recorded: RecordedRun) -> RawJson:
     case = await _with_expectations(_Recorder(document, _case_from_inputs(recorded), recorded))
     real = {"status": run.status, "output": json.loads(run.output), "error": error_of({"error": json.loads(run.error)})}
     if differs := describe_difference(real, case.model_dump(include=set(real))):
+        if run.containment and case.status == "paused":
+            raise WaylineError("This run ended at an approval that nobody decided. Make a test of an ordinary run.")
         raise WaylineError(
             f"This run comes out differently when it is replayed, so it cannot be a test. {differs}. "
             "An interruption or the order of parallel branches can cause that. Choose another run."
