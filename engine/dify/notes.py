@@ -21,7 +21,7 @@ _FEATURES = {
 
 
 def sticky_notes(app: App) -> list[RawJson]:
-    """The notes on Dify's canvas as plain text, and one with the greeting."""
+    """The notes on Dify's canvas as plain text, and notes with the start node's description and the greeting."""
     notes = []
     for note in app.notes:
         text, (x, y) = note.settings.text("text"), note.position
@@ -31,8 +31,10 @@ def sticky_notes(app: App) -> list[RawJson]:
         author = note.settings.text("author") if note.settings.get("showAuthor") else ""
         notes.append({"text": f"{text}\n\n— {author}" if author else text, "position": [x + left, y + top]})
     questions = [f"- {question}" for question in app.features.items("suggested_questions") if question]
+    x, y = app.start.position
+    if description := app.start.settings.text("desc").strip():
+        notes.append({"text": description, "position": [x, y + 160]})
     if greeting := "\n".join([app.features.text("opening_statement"), *questions]).strip():
-        x, y = app.start.position
         notes.append({"text": f"Greeting\n\n{greeting}", "position": [x, y + 160]})
     return notes
 

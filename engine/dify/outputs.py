@@ -3,6 +3,7 @@
 from engine.dify.app import App, DifyNode
 from engine.dify.values import Value
 
+CLASS_VARIABLES = {"class_name": "name", "class_label": "label", "class_id": "id"}  # with the class's setting
 _HTTP_TYPES = {"body": "string", "status_code": "number", "headers": "object", "files": "array[file]"}
 _PARAMETER_TYPES = {"select": "string", "bool": "boolean"}
 _SINGLE = {

@@ -13,7 +13,7 @@ from engine.dify.file_attributes import file_attribute
 from engine.dify.graph import Graph
 from engine.dify.inputs import Inputs
 from engine.dify.names import Names, slug
-from engine.dify.outputs import output_of
+from engine.dify.outputs import CLASS_VARIABLES, output_of
 from engine.dify.settings import REFERENCE, Selector, Settings, Unconvertible
 from engine.dify.values import Value, empty_of, first_of, tag, verbatim
 from engine.flow.document import RawJson
@@ -145,7 +145,7 @@ class Place:
         handles = graph.ports[node.id] if self.is_after_all else graph.handles_towards(node.id, self.node.id)
         ports = [graph.ports[node.id][handle] for handle in handles if handle != "fail-branch"]
         chosen = first_of([self.result_of(node, port).at(name) for port in ports], '""')
-        return Value(f"({chosen})", type="string") if name in ("class_name", "class_id") else None
+        return Value(f"({chosen})", type="string") if name in CLASS_VARIABLES else None
 
     def _capture(self, value: Value, node: DifyNode, name: str) -> Value:
         """Have an outer node's value passed to this sub-flow, whose first node holds it."""

@@ -26,6 +26,8 @@ class Wiring:
             x, y = (source := graph.nodes[id]).position
             self.add(relay, (x + COLUMN // 2, y + ROW))
             self.edges.append({"from": id_of(source), "port": graph.ports[id][handle], "to": relay["id"]})
+        if any(edge.source == ENTRY for edge in graph.stale_edges):
+            scope.conversion.note("An edge from Start is left out, since its target no longer exists.")
         for edge in graph.edges:
             self.connect(edge.source, edge.handle, id_of(graph.nodes[edge.target]))
 

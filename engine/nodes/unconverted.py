@@ -22,11 +22,11 @@ class Unconverted(Node):
     is_in_palette: ClassVar[bool] = False
 
     kind: Literal["unconverted"] = "unconverted"
-    original: str = Field(default="", description="What it was, such as JavaScript code.")
-    code: Annotated[str, CODE, MULTILINE] = Field(default="", title="Original code", description="It is not run.")
     settings: JsonValue = Field(
         default=None, title="Original settings", description="As they were in the file, without keys and passwords."
     )
+    code: Annotated[str, CODE, MULTILINE] = Field(default="", title="Original code", description="If it had any.")
+    original: Annotated[str, ADVANCED] = Field(default="", description="What it was, such as JavaScript code.")
     advice: Annotated[str, MULTILINE, ADVANCED] = Field(default="", description="What to put in its place.")
     branches: Annotated[list[str], ADVANCED] = Field(default=[], description="Its ports, if it has others than out.")
 

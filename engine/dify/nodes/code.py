@@ -12,6 +12,7 @@ from engine.flow.document import RawJson
 from engine.sandbox.code.client import analyse
 
 _IMPORT = re.compile(r"^(?P<indent>[ \t]*+)(?P<from>from [\w.]++ )?import (?P<names>[\w., ]++)(?=\r?$|#)", re.MULTILINE)
+_COMMENT_LINE = re.compile(r"^[ \t]*+#.*", re.MULTILINE)
 _OUTSIDE = re.compile(r"(?<![\w.])open\(|\bos\.(?!path\b)\w+")
 
 
@@ -29,14 +30,14 @@ def python(place: Place) -> RawJson:
             original = f"Python code that needs {', '.join(modules)}"
             raise Unconvertible(original, "Make it a Python tool, and put a tool node here, or use an http node.")
         raise Unconvertible("Python code that the sandbox cannot run", f"It {errors[0]} Mend it in a code node.")
-    if outside := _OUTSIDE.search(code):
+    if outside := _OUTSIDE.search(_COMMENT_LINE.sub("", code)):
         place.note(f"The code uses {outside[0].rstrip('(')}, but the sandbox reaches no file, variable or process.")
     return {"kind": "code", "input": place.arguments(settings.sections("variables")), "code": code}
 
 
 def _without_unused_imports(code: str) -> str:
     """The code without the imports that nothing uses, since a library that is only named is not needed."""
-    words = set(re.findall(r"\w+", _IMPORT.sub("", code)))
+    words = set(re.findall(r"\w+", _COMMENT_LINE.sub("", _IMPORT.sub("", code))))
 
     def tidy(statement: re.Match[str]) -> str:
         names = [name.strip() for name in statement["names"].split(",") if name.strip()]

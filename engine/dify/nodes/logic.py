@@ -3,9 +3,10 @@
 from engine.dify.conditions import any_or_all
 from engine.dify.graph import cases_of
 from engine.dify.nodes.model_settings import model_name
+from engine.dify.outputs import CLASS_VARIABLES
 from engine.dify.scope import Place, in_text
 from engine.dify.settings import REFERENCE, Unconvertible
-from engine.dify.values import tag, verbatim
+from engine.dify.values import tag
 from engine.flow.document import RawJson
 
 
@@ -35,14 +36,8 @@ def question_classifier(place: Place) -> RawJson:
         question = f"{place.text(preamble)}\n\nThe message to route:\n{question}"
     if settings.is_on("vision"):
         place.note("The router is given the text, and no images.")
-    if place.is_read("class_name") or place.is_read("class_id"):
-        for id, name in classes.items():  # a router passes its input on, so a node on each branch names the class
-            template = {"class_name": place.text(name), "class_id": verbatim(id)}
-            place.scope.relays[place.node.id, id] = {
-                "id": place.id(ports[id]),
-                "kind": "template",
-                "template": template,
-            }
+    if any(map(place.is_read, CLASS_VARIABLES)):
+        _name_the_classes(place)
     return {
         "kind": "router",
         "on": question,
@@ -53,3 +48,11 @@ def question_classifier(place: Place) -> RawJson:
         "history": bool(settings.get("memory")),
         "model": model_name(place, settings.section("model")),
     }
+
+
+def _name_the_classes(place: Place) -> None:
+    """A router passes its input on, so a node on each of its branches gives the class's variables."""
+    for one in place.settings.sections("classes"):
+        values = {name: place.text(one.text(key)) for name, key in CLASS_VARIABLES.items() if place.is_read(name)}
+        id = place.id(place.scope.graph.ports[place.node.id][one.text("id")])
+        place.scope.relays[place.node.id, one.text("id")] = {"id": id, "kind": "template", "template": values}

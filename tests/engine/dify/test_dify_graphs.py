@@ -172,7 +172,7 @@ def iteration(output, **data):
     ("mode", "expected"), [("continue-on-error", [[6, 0], None, [3, 2]]), ("remove-abnormal-output", [6, 0, 3, 2])]
 )
 def test_an_iteration_handles_errors_and_flattens(mode, expected):
-    source = "import requests\ndef main(n, i):\n    return {'r': [6 // n, i]}"
+    source = "import json, requests\ndef main(n, i):\n    # requests.get()\n    return {'r': [6 // n, i]}"
     divide = code("d", source, {"r": "array[number]"}, {"n": "each.item", "i": "each.index"}, parent="each")
     each = iteration("d.r", error_handle_mode=mode, is_parallel=True, start_node_id="first")
     nodes = [start(items="array[number]"), each, node("iteration-start", "first", "each"), divide, end(r="each.output")]
@@ -267,3 +267,17 @@ def test_titles_places_notes_and_dangling_nodes_are_kept():
     assert flow["notes"][0] == {"id": "note-1", "text": "读我", "position": [5, 900]}
     for words in ('"template_transform" never runs', 'a: It reads "9.text"', "翻译_1_2: An edge is left out"):
         assert words in "\n".join(notes)
+
+
+def test_a_trigger_is_the_start():
+    hook = node(
+        "trigger-webhook", "s", body=[{"name": "n", "type": "number", "required": True}], headers=[{"name": "X-A"}]
+    )
+    file = app([hook, end(n="s.n", header="s.X_A")])
+    assert output_of(file, {"n": 1}) == {"n": 1, "header": None} and "give it a webhook" in dify.convert(file).notes[0]
+    daily = app([node("trigger-schedule", "s", cron_expression="0 9 * * *"), end(run="sys.workflow_run_id")])
+    assert output_of(daily)["run"] and '"0 9 * * *"' in dify.convert(daily).notes[0]
+    flow = dify.convert(app([node("trigger-plugin", "s"), end(title="s.title")])).flow
+    assert flow["nodes"][0]["kind"] == "unconverted" and flow["nodes"][1]["template"] == {
+        "title": "{{ nodes.s.title }}"
+    }
