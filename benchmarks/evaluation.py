@@ -20,7 +20,7 @@ from engine.store import Store, open_store
 from engine.store.db.evaluation_tables import evaluations
 from engine.store.db.tables import events
 from tests.support.flows import agent, raw, text
-from tests.support.model_server import ModelServer
+from tests.support.model_server import ModelServer, Reply
 from tests.support.processes import WAYLINE
 
 LABELS, CONCURRENCY = 50, 16
@@ -61,7 +61,7 @@ def main(rows: int = 10_000, kills: int = 5) -> None:
         database = os.environ.get("WAYLINE_DB") or str(folder / "wayline.db")
         store, environment = open_store(database), os.environ | model.environment
         environment |= {"WAYLINE_HOME": name, "WAYLINE_DB": database}
-        model.answer = lambda request: f"label {int(request.question) % LABELS}."
+        model.answer = lambda request: Reply(f"label {int(request.question) % LABELS}.")
         command = [*WAYLINE, "eval", str(folder / "new.json"), str(folder / "rows.csv"), "--column", "text", "--json"]
         command += ["--against", str(folder / "old.json"), "--concurrency", str(CONCURRENCY)]
 

@@ -200,10 +200,10 @@ class HistoryService:
         return History(self._store.journal.read(run))
 
     def _compare_with_draft(self, run: str, _seq: int, _draft: int) -> bool:
-        """Whether a failed run's flow differs from the draft, apart from layout and tests."""
+        """Whether a failed run's flow differs from the draft, apart from layout, tests and scorers."""
         row = self._store.runs.get(run)
         if not row.flow_id or (json.loads(row.error) or {}).get("type") == "rejected":
             return False
         pinned, draft = json.loads(self._store.runs.document_of(row)), self._store.flows.raw(row.flow_id)
-        ignored = {"layout": None, "tests": None}
+        ignored = {"layout": None, "tests": None, "scorers": None}
         return pinned | ignored != draft | ignored

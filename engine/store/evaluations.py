@@ -31,6 +31,7 @@ class EvaluationStore:
         """Store an evaluation with the cells and inputs of each row. Returns its id, or that of one with its key."""
         with self._database.write() as session:
             if (key := evaluation.request_key) and (earlier := session.scalar(_with_key(key))):
+                session.get_one(EvaluationRow, earlier).concurrency = evaluation.concurrency  # no result depends on it
                 return earlier
             session.add(evaluation)
             session.flush()
@@ -84,7 +85,7 @@ class EvaluationStore:
 
     def costs_of_past_runs(self, flow_id: str, model: str | None, limit: int) -> list[float]:
         """The costs of the flow's latest runs that were real and whole, with this model in place of its own or none."""
-        latest = select(runs).where(runs.c.flow_id == flow_id).order_by(runs.c.created.desc()).limit(limit)
+        latest = runs.select().where(runs.c.flow_id == flow_id).order_by(runs.c.created.desc()).limit(limit)
         run = latest.with_only_columns(*runs.c["cost", "status", "rehearsal", "model", "origin"]).subquery().c
         is_whole = run.origin.is_(None) | run.origin.not_in(["fork", "trial", "evaluation"])
         query = select(run.cost).where(run.status == "completed", ~run.rehearsal, run.model == model, is_whole)

@@ -6,6 +6,7 @@ import asyncio
 import math
 import shlex
 import sys
+import time
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from engine.services.evaluations import EvaluationRequest, Variant
 
 _PROGRESS_SECONDS = 0.3
+_LOG_SECONDS = 15  # between lines of progress, where there is no terminal
 
 
 def evaluate(
@@ -190,11 +192,14 @@ class ForegroundEvaluation:
             with Progress(
                 *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
             ) as bar:
-                rows = bar.add_task("Rows", total=None, cost="")
+                rows, logged = bar.add_task("Rows", total=None, cost=""), time.monotonic()
                 while True:
                     has_ended = (await asyncio.wait([work], timeout=_PROGRESS_SECONDS))[0]
                     found = await asyncio.to_thread(self._evaluations.get, self._principal, id)
                     bar.update(rows, completed=found.done, total=found.size, cost=f"{format_cost(found.cost)} so far")
+                    if bar.disable and time.monotonic() - logged > _LOG_SECONDS:
+                        print_err(f"{found.done:,} of {found.size:,} rows, {format_cost(found.cost)} so far.")
+                        logged = time.monotonic()
                     if has_ended:
                         work.result()
                         if found.status != "running":

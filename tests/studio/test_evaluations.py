@@ -109,7 +109,7 @@ def test_saved_versions_are_evaluated_on_a_dataset_by_command_and_over_http(clie
     url = f"/api/flows/{flow}/evaluations"
     body = {"dataset": "Letters", "column": "q", "variants": [{}, {"version": 1}]}
     assert client.post(f"{url}/estimate", json=body).json()["runs"] == 6
-    assert 'no column "z"' in client.post(url, json=body | {"column": "z"}).text
+    assert 'no column "z"' in client.post(url, json=body | {"column": "z"}).json()["detail"]
     [id] = {client.post(url, json=body, headers={"Idempotency-Key": "k"}).json()["id"] for _ in range(2)}
     one = f"/api/evaluations/{id}"
     eventually(lambda: client.get(one).json()["status"] == "done")
@@ -119,7 +119,7 @@ def test_saved_versions_are_evaluated_on_a_dataset_by_command_and_over_http(clie
     page = client.get(f"{one}/rows?show=worse&offset=1").json()
     assert (page["total"], [result["output"] for result in page["rows"][0]["results"]]) == (2, ["B", "b"])
     assert client.get(f"{one}/confusion?variant=1").json()["correct"]["labels"] == ["c", "A", "B", "a", "b"]
-    assert client.get(f"{one}/confusion?variant=2").status_code == client.get(f"{one}/rows?scorer=z").status_code == 400
+    assert client.get(f"{one}/confusion?variant=2").status_code == client.get(f"{one}/rows?scorer=z").status_code == 422
     assert len(client.get(f"{one}/results?as=jsonl").text.splitlines()) == 3
     assert (client.delete(one).status_code, client.get(one).status_code) == (204, 404)
 

@@ -9,7 +9,7 @@ from statistics import fmean, median
 
 from engine.store import Store
 from engine.store.db.evaluation_tables import EvaluationRow
-from engine.workbench.evaluations.outcomes import Outcome
+from engine.workbench.evaluations.outcomes import Grade, Outcome
 from engine.workbench.evaluations.statistics import SIGNIFICANCE, interval, is_binary, paired_p
 
 MAX_LABELS = 100
@@ -81,14 +81,13 @@ def summarize(store: Store, id: str) -> list[VariantSummary]:
     scorers, variants = scorer_names(store.evaluations.get(id)), store.evaluations.variants(id)
     rows: list[list[Outcome]] = list(store.evaluations.outcomes(id).values())
     summaries: list[VariantSummary] = []
-    first: dict[str, list[float]] = {}
+    first: dict[str, list[Grade]] = {}
     for variant in variants:
         own = [row[variant.position] for row in rows]
         grades = {name: [outcome["grades"][index] for outcome in own] for index, name in enumerate(scorers)}
-        values = {name: [grade["value"] for grade in grades[name]] for name in scorers}
-        first = first or values
         errors = [outcome["error"] for outcome in own if "error" in outcome]
-        differences = {name: _difference(variant.name, variants[0].name, values[name], first[name]) for name in scorers}
+        differences = {name: _difference(variants[0].name, first[name], variant.name, grades[name]) for name in first}
+        first = first or grades
         summaries.append(
             VariantSummary(
                 name=variant.name,
@@ -96,10 +95,8 @@ def summarize(store: Store, id: str) -> list[VariantSummary]:
                 failed=len(errors),
                 cost=round(math.fsum(outcome["cost"] for outcome in own), 8),
                 seconds=round(median(outcome["seconds"] for outcome in own), 3) if own else 0.0,
-                scores={
-                    name: _score(values[name], [g["error"] for g in grades[name] if "error" in g]) for name in scorers
-                },
-                against_first=differences if variant.position else None,
+                scores={name: _score(grades[name]) for name in scorers},
+                against_first=differences or None,
                 errors=_commonest(errors),
                 changed=sum("changed" in outcome for outcome in own),
                 judging_cost=round(math.fsum(outcome["judging_cost"] for outcome in own), 8),
@@ -138,30 +135,33 @@ def _commonest_labels(pairs: Counter[tuple[str, str]]) -> list[str]:
     return sorted(expected.keys() | predicted.keys(), key=lambda label: (-expected[label], -predicted[label], label))
 
 
-def _score(values: list[float], errors: list[str]) -> Score:
-    return Score(
-        fmean(values) if values else 0.0, *interval(values), is_binary(values), len(errors), _commonest(errors)
-    )
+def _score(grades: list[Grade]) -> Score:
+    values, errors = [grade["value"] for grade in grades], [grade["error"] for grade in grades if "error" in grade]
+    mean = fmean(values) if values else 0.0
+    return Score(mean, *interval(values), is_binary(values), len(errors), _commonest(errors))
 
 
 def _commonest(messages: Iterable[str]) -> list[ErrorCount]:
     return [ErrorCount(*found) for found in Counter(messages).most_common(_MAX_ERRORS)]
 
 
-def _difference(name: str, first_name: str, values: list[float], first: list[float]) -> Difference:
-    better, worse = (
-        sum(b > a for a, b in zip(first, values, strict=True)),
-        sum(b < a for a, b in zip(first, values, strict=True)),
-    )
-    p = paired_p(first, values)
+def _difference(first_name: str, first: list[Grade], name: str, grades: list[Grade]) -> Difference:
+    pairs = list(zip(first, grades, strict=True))
+    gains = [other["value"] - one["value"] for one, other in pairs]
+    better, worse = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
+    p = paired_p([grade["value"] for grade in first], [grade["value"] for grade in grades])
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
-    rows = "row" if better == 1 else "rows"
-    counts = f"Against {first_name}, {name} is better on {better:,} {rows} and worse on {worse:,}."
+    text = f"Against {first_name}, {name} is better on {_rows(better)} and worse on {worse:,}."
     if not better + worse:
         text = f"Against {first_name}, {name} scores the same on every row."
     elif p >= SIGNIFICANCE:
-        text = f"{counts} That could be chance ({shown})."
+        text += f" That could be chance ({shown})."
     else:
-        winner = name if math.fsum(values) > math.fsum(first) else first_name
-        text = f"{counts} That is unlikely to be chance ({shown}): {winner} is better."
+        text += f" That is unlikely to be chance ({shown}): {name if math.fsum(gains) > 0 else first_name} is better."
+    if unscored := sum("error" in one or "error" in other for one, other in pairs):
+        text += f" But the scorer failed on {_rows(unscored)}, and each failure counts as 0."
     return Difference(better, worse, p, p >= SIGNIFICANCE, text)
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"

@@ -12,7 +12,6 @@ from engine.connectors.models.loading import load_litellm
 from engine.flow.document import Document
 from engine.runtime.definition.fields import MODEL
 from engine.store import Store
-from engine.store.flow_connections import FlowConnections
 from engine.values import as_text
 from engine.workbench.evaluations.digests import content_digest
 from engine.workbench.evaluations.preparation import Prepared
@@ -46,27 +45,8 @@ class _RowCost(NamedTuple):
 
 def estimate(store: Store, prepared: Prepared) -> Estimate:
     """Add up the variants and their judges. A call that variants will share is counted for each. It blocks."""
-    setup, parts = prepared.setup, []
-    default = FlowConnections(store, setup.flow_id).default_model()
-    row_tokens = _mean_tokens(setup.sheet.rows)
-    for candidate, plan, inputs in zip(setup.candidates, prepared.plans, prepared.inputs, strict=True):
-        input_tokens, calls = _mean_tokens(inputs), _model_calls(plan.document, candidate.model, default)
-        earlier = store.evaluations.latest_like(setup.flow_id, content_digest(candidate.flow), candidate.model)
-        rows = store.evaluations.outcomes(earlier[0].id, _SAMPLE_ROWS).values() if earlier else ()
-        outcomes = [row[earlier[1]] for row in rows if earlier and "error" not in row[earlier[1]]]
-        costs = [outcome["cost"] for outcome in outcomes]
-        if not any(costs) and setup.flow_id:
-            costs = store.evaluations.costs_of_past_runs(setup.flow_id, candidate.model, _SAMPLE_ROWS)
-        parts.append(
-            _RowCost("history", fmean(costs)) if calls and any(costs) else _at_list_prices(calls, input_tokens)
-        )
-        is_judged_alike = earlier and earlier[0].scorers_digest == prepared.scorers_digest
-        costs = [outcome["judging_cost"] for outcome in outcomes if is_judged_alike]
-        calls = [call for judge in prepared.judges for call in _model_calls(judge, None, default)]
-        judged_tokens = input_tokens + row_tokens + _ANSWER_TOKENS
-        parts.append(
-            _RowCost("history", fmean(costs)) if calls and any(costs) else _at_list_prices(calls, judged_tokens)
-        )
+    setup = prepared.setup
+    parts = [part for position in range(len(setup.candidates)) for part in _row_costs(store, prepared, position)]
     size, basis = len(setup.sheet.rows), max((part.basis for part in parts), key=_BASES.index)
     cost = round(size * sum(part.cost for part in parts), 8)
     unpriced = ", ".join(dict.fromkeys(part.unpriced for part in parts if part.unpriced))
@@ -84,8 +64,29 @@ def format_cost(cost: float) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}" if cost >= 0.0001 else "under $0.0001"
 
 
+def _row_costs(store: Store, prepared: Prepared, position: int) -> list[_RowCost]:
+    """What one row of a variant is likely to cost: its run, and its judges."""
+    setup, candidate = prepared.setup, prepared.setup.candidates[position]
+    costs, judging_costs = [], []
+    if found := store.evaluations.latest_like(setup.flow_id, content_digest(candidate.flow), candidate.model):
+        earlier, variant = found
+        rows = store.evaluations.outcomes(earlier.id, _SAMPLE_ROWS).values()
+        outcomes = [row[variant] for row in rows if "error" not in row[variant]]
+        costs = [outcome["cost"] for outcome in outcomes]
+        if earlier.scorers_digest == prepared.scorers_digest:
+            judging_costs = [outcome["judging_cost"] for outcome in outcomes]
+    if not any(costs) and setup.flow_id:
+        costs = store.evaluations.costs_of_past_runs(setup.flow_id, candidate.model, _SAMPLE_ROWS)
+    tokens, default = _mean_tokens(prepared.inputs[position]), prepared.default_model
+    judges_calls = [call for judge in prepared.judges for call in _model_calls(judge, None, default)]
+    return [
+        _cost_of_calls(_model_calls(prepared.plans[position].document, candidate.model, default), tokens, costs),
+        _cost_of_calls(judges_calls, tokens + _mean_tokens(setup.sheet.rows) + _ANSWER_TOKENS, judging_costs),
+    ]
+
+
 def _mean_tokens(values: Sequence[JsonValue]) -> int:
-    return round(fmean(len(as_text(value)) for value in values) / _CHARACTERS_PER_TOKEN)
+    return round(fmean(len(as_text(value)) for value in values[:_SAMPLE_ROWS]) / _CHARACTERS_PER_TOKEN)
 
 
 def _model_calls(document: Document, override: str | None, default: str | None) -> list[tuple[str, int]]:
@@ -105,7 +106,9 @@ def _model_calls(document: Document, override: str | None, default: str | None) 
     ]
 
 
-def _at_list_prices(calls: list[tuple[str, int]], input_tokens: int) -> _RowCost:
+def _cost_of_calls(calls: list[tuple[str, int]], input_tokens: int, past_costs: list[float]) -> _RowCost:
+    if calls and any(past_costs):
+        return _RowCost("history", fmean(past_costs))
     total = 0.0
     for model, prompt_tokens in calls:
         if (cost := cost_of(load_litellm(), model, Usage(prompt_tokens + input_tokens, _ANSWER_TOKENS))) is None:

@@ -19,6 +19,7 @@ from engine.runs.runner import Runner, validate_model
 from engine.sheets import Sheet
 from engine.store import Store
 from engine.store.db.evaluation_tables import EvaluationRow, VariantRow
+from engine.store.flow_connections import FlowConnections
 from engine.store.runs.batches import BATCH_LEASE_SECONDS
 from engine.values import to_json
 from engine.workbench.batches.scheduling import CONCURRENCY, MAX_CONCURRENCY, valid_inputs
@@ -63,12 +64,13 @@ class Prepared:
     scorers: list[PinnedScorer]
     judges: list[Document]
     scorers_digest: str
+    default_model: str | None
 
     def fingerprint(self) -> str:
         """A digest of all that the results depend on."""
         setup = self.setup
         variants = [(one.name, content_digest(one.flow), one.model) for one in setup.candidates]
-        where = setup.flow_id, setup.dataset_id, setup.dataset_revision
+        where = setup.flow_id, setup.dataset_id, setup.dataset_revision, self.default_model
         return digest([variants, self.scorers_digest, setup.sheet.rows, setup.column, setup.effects, where])
 
 
@@ -104,7 +106,8 @@ def prepare(runner: Runner, setup: Setup) -> Prepared:
     }
     scorers = [match_columns(one, judges.get(one.name), sheet, is_row_the_input=not setup.column) for one in pinned]
     setup = replace(setup, candidates=_with_unique_names(candidates))
-    return Prepared(setup, plans, inputs, scorers, list(judges.values()), scorers_digest(graded_by))
+    default_model = FlowConnections(runner.store, setup.flow_id).default_model()
+    return Prepared(setup, plans, inputs, scorers, list(judges.values()), scorers_digest(graded_by), default_model)
 
 
 def create(store: Store, prepared: Prepared, started_by: str | None, key: str | None) -> str:
@@ -165,6 +168,8 @@ def _plan(runner: Runner, flow: RawJson, name: str, model: str | None, flow_id: 
         plan = make_plan(export(flow), runner.tools)
     except FlowError as error:
         raise FlowError([replace(one, message=f"In {name}: {one.message}") for one in error.problems]) from None
+    if model and not model.isprintable():
+        raise WaylineError("The model's name holds a character that no name has. Type it again.")
     if not validate_model(model) and runner.lacks_model(plan.document, flow_id):
         raise WaylineError(f"{_capitalized(name)} needs a model. {NO_MODEL}")
     return plan

@@ -117,6 +117,7 @@ def test_a_judge_may_answer_in_text_and_judges_an_output_once(lab, model):
     scores = [row.results[1].scores["good"] for row in lab.rows()]
     assert [(score.value, score.reason) for score in scores] == [(1, None), (0.5, None), (0.25, "Rude"), (0, None)]
     assert 'gave the text "Fine, 1"' in scores[3].error and first.scores == second.scores
+    assert second.against_first["good"].text.endswith("But the scorer failed on 1 row, and each failure counts as 0.")
     assert [request.body["model"] for request in model.requests] == ["gpt-4o"] * 4
     assert first.judging_cost == second.judging_cost == lab.evaluations.get(ME, lab.id).cost > 0
 
@@ -204,6 +205,11 @@ def test_the_estimate_goes_by_history_or_else_by_prices_and_admits_ignorance(lab
 
     assert (estimate(echo()).cost, estimate(priced).basis, model.requests) == (0, "prices", [])
     assert (estimate(unpriced).cost, "no list price for openai/own" in estimate(unpriced).text) == (None, True)
+    past = lab.store.flows.save(lab.flow, priced, 1).id
+    run = block_on(lambda: lab.services.runs.start(ME, past, "draft", "x"))
+    cost = block_on(lambda: lab.services.runs.wait(ME, run)).cost
+    assert (estimate(priced).basis, estimate(priced).cost) == ("history", pytest.approx(3 * cost))
+    model.answer = lambda request: Reply("a", usage={"prompt_tokens": 10, "completion_tokens": 10})
     [variant] = lab.run(priced)
     twice = estimate(priced, table=TABLE + "d,d\ne,e\nf,f\n")
     assert (twice.basis, twice.cost) == ("history", pytest.approx(2 * variant.cost)) and variant.cost > 0
