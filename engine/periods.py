@@ -56,7 +56,8 @@ def checked_zone(name: str) -> tzinfo:
 
 def divide(start: float, end: float, zone: tzinfo | None) -> tuple[Unit, list[float]]:
     """A unit that gives a period at most about 60 parts, and the times inside it at which a new part begins."""
-    unit: Unit = next((unit for unit, longest in _LONGEST_PERIODS.items() if end - start <= longest), "year")
+    fitting: list[Unit] = [unit for unit, longest in _LONGEST_PERIODS.items() if end - start <= longest]
+    unit = fitting[0] if fitting else "year"
     starts = takewhile(lambda moment: moment < end, _starts(unit, datetime.fromtimestamp(start, zone)))
     return unit, [moment for moment in starts if moment > start]
 

@@ -3,7 +3,6 @@
 import math
 import time
 from datetime import UTC, datetime, tzinfo
-from itertools import pairwise
 from typing import Any
 from urllib.parse import urlencode
 
@@ -46,7 +45,9 @@ class _OverviewBuilder:
 
     def build(self, principal: Principal) -> Overview:
         unit, edges = self._bucket_edges()
-        series = [self._count_bucket(since, until) for since, until in pairwise([*edges, self._until])]
+        series = [
+            self._count_bucket(since, until) for since, until in zip(edges, [*edges[1:], self._until], strict=True)
+        ]
         groups = self._reader.failures(self._since, self._until)
         faults = [group for group in groups if group.cause != REJECTED]
         waiting = [

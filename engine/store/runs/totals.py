@@ -39,7 +39,7 @@ _IS_RUNNING: ColumnElement[bool] = runs.c.status == literal_column("'running'")
 _IN_PERIOD = (runs.c.created >= bindparam("since")) & (runs.c.created < bindparam("until"))
 
 
-def _grouped(keys: Sequence[Any], *figures: Any) -> Select[Any]:
+def _grouped(keys: Sequence[Any], *figures: Any) -> Select[*tuple[Any, ...]]:
     return select(*_FLOW, *keys, func.count(), *figures).where(_IN_PERIOD).group_by(*_FLOW, *keys)
 
 
@@ -167,14 +167,16 @@ class TotalReader:
         """How many workers are alive, or None on SQLite, which has none."""
         return count_workers(self._connection) if self._connection.dialect.name == "postgresql" else None
 
-    def _in_scope(self, groups: Subquery) -> Select[Any]:
+    def _in_scope(self, groups: Subquery) -> Select[*tuple[Any, ...]]:
         """The scope is applied to groups, which are far fewer than runs."""
         return select(groups).where(*self._scope.conditions(groups.c.flow_id))
 
-    def _read(self, query: Select[Any], since: float | None, until: float | None) -> Sequence[Row[Any]]:
+    def _read(
+        self, query: Select[*tuple[Any, ...]], since: float | None, until: float | None
+    ) -> Sequence[Row[*tuple[Any, ...]]]:
         period = {"since": -math.inf if since is None else since, "until": math.inf if until is None else until}
         return self._connection.execute(query, period).all()
 
 
-def _flow_of(row: Row[Any]) -> str:
+def _flow_of(row: Row[*tuple[Any, ...]]) -> str:
     return row.flow_id or f"{UNSAVED}{row.unsaved_name or ''}"

@@ -170,3 +170,15 @@ def test_a_failure_that_an_earlier_release_stored_during_an_upgrade_is_listed(da
     [failure] = team.services.overview.get(ADMIN).failures
     assert (failure.cause, failure.count) == ("unknown", 1)
     assert len(team.store.lists.run_ids(Filter(cause="unknown", needs_attention=True), 9)) == 1
+
+
+def test_metrics_count_the_queue_and_the_workers_that_are_alive(postgres):
+    services = Services(postgres, is_server=True)
+    id = services.flows.create(ADMIN, raw(NODES)).id
+    asyncio.run(services.runs.start(ADMIN, id, "draft", {}))
+    with open_store(postgres).database.transaction("rows") as connection:
+        connection.exec_driver_sql(
+            "INSERT INTO procrastinate_workers (last_heartbeat) VALUES ('2020-01-01'), ('infinity')"
+        )
+    lines = services.metrics.scrape(ADMIN).decode().splitlines()
+    assert {"wayline_queued_runs 1.0", "wayline_workers 1.0"} < set(lines)
