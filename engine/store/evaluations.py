@@ -1,10 +1,10 @@
 """Stores evaluations, their variants, and the outcome of each row."""
 
-import json
 import time
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import case, delete, update
 from sqlalchemy.orm import defer
 from sqlmodel import col, select
@@ -26,6 +26,7 @@ class EvaluationStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._latest_outcomes: tuple[object, dict[int, Any]] | None = None  # each part of a comparison reads them
 
     def create(self, evaluation: EvaluationRow, compared: Sequence[VariantRow], rows: Sequence[tuple[str, str]]) -> str:
         """Store an evaluation with the cells and inputs of each row. Returns its id, or that of one with its key."""
@@ -146,14 +147,19 @@ class EvaluationStore:
                 counted = update(evaluations).values(done=totals.done + 1, paid=totals.paid + paid, status=status)
                 connection.execute(counted.where(totals.id == id))
 
-    def outcomes(self, id: str, limit: int | None = None) -> dict[int, Any]:
-        """The outcomes of the rows that are done, in order, by the row's number."""
-        query = select(examples.c.number, examples.c.outcomes).order_by(examples.c.number).limit(limit)
+    def outcomes(self, id: str) -> dict[int, Any]:
+        """The outcomes of the rows that are done, in order, by the row's number. Callers share it, and only read it."""
+        query = select(examples.c.number, examples.c.outcomes).order_by(examples.c.number)
+        query = query.where(examples.c.evaluation_id == id, examples.c.outcomes.is_not(None))
         with self._database.transaction("read") as connection:
-            rows = connection.execute(
-                query.where(examples.c.evaluation_id == id, examples.c.outcomes.is_not(None))
-            ).all()
-        return {number: json.loads(text) for number, text in rows}
+            key = id, connection.scalar(select(evaluations.c.done).where(evaluations.c.id == id))
+            if (latest := self._latest_outcomes) and latest[0] == key:
+                return latest[1]
+            rows = connection.execute(query).all()
+        parsed = from_json(f"[{','.join(text for _, text in rows)}]")
+        found = dict(zip((number for number, _ in rows), parsed, strict=True))
+        self._latest_outcomes = key, found
+        return found
 
     def examples(self, id: str, numbers: Collection[int]) -> Iterator[ExampleRow]:
         """These rows whole, in the order given. They are read a page at a time."""

@@ -70,7 +70,7 @@ def _row_costs(store: Store, prepared: Prepared, position: int) -> list[_RowCost
     costs, judging_costs = [], []
     if found := store.evaluations.latest_like(setup.flow_id, content_digest(candidate.flow), candidate.model):
         earlier, variant = found
-        rows = store.evaluations.outcomes(earlier.id, _SAMPLE_ROWS).values()
+        rows = store.evaluations.outcomes(earlier.id).values()
         outcomes = [row[variant] for row in rows if "error" not in row[variant]]
         costs = [outcome["cost"] for outcome in outcomes]
         if earlier.scorers_digest == prepared.scorers_digest:
