@@ -21,7 +21,7 @@ from engine.runtime.definition.node import Kinds, find_kind
 from engine.runtime.definition.tools import Toolbox
 from engine.store import Store
 from engine.store.db.tables import RunRow
-from engine.store.runs.starts import Snapshot
+from engine.store.runs.pending import Snapshot
 from engine.thread_pool import blocking
 from engine.values import to_json
 

@@ -67,7 +67,7 @@ def _checkbox(run: RunListItem) -> rx.Component:
 
 def _bulk_actions() -> rx.Component:
     count = rx.Var.create(HistoryState.selected).length()
-    is_all_selected = count == rx.Var.create(HistoryState.selectable).length()
+    is_all_selected = count == HistoryState.selectable.length()
     every = rx.el.input(
         type="checkbox",
         class_name="checkbox",

@@ -6,8 +6,8 @@ import secrets
 import pytest
 
 from engine.store import open_store
+from engine.store.runs.pending import Snapshot
 from engine.store.runs.run_store import MANUAL
-from engine.store.runs.starts import Snapshot
 from tests.support.flows import call, raw, text
 from tests.support.outside import add_webhook, call_webhook, publish, store_of
 

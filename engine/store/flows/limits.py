@@ -127,8 +127,8 @@ def add_spending(connection: Connection, calls: Sequence[tuple[str, Event]]) -> 
 def keep_spending_of(connection: Connection, ids: Collection[str]) -> None:
     """Remember what these runs of this month have cost, in the commit that prunes them."""
     costs: dict[str, float] = defaultdict(float)
-    for flow_id, cost in connection.execute(_paid_runs(runs.c.flow_id, runs.c.cost).where(runs.c.id.in_(ids))):
-        costs[flow_id] += cost
+    for run in connection.execute(_paid_runs(runs.c.flow_id, runs.c.cost).where(runs.c.id.in_(ids))):
+        costs[run.flow_id] += run.cost
     for flow_id in sorted(costs):
         connection.execute(_ADD, {"flow": flow_id, "month": month_of(time.time()), "cost": 0, "pruned": costs[flow_id]})
 

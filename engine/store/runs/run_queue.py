@@ -4,7 +4,7 @@ A place is a live lease. So a run that pauses, ends or loses its process has fre
 keep right. A queued run's status is `running`, and it has no owner.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -83,7 +83,8 @@ def take_turn(
 
 def _holders(connection: Connection, flow_id: str | None) -> list[Row[Any]]:
     # Not by flow in SQL, or the plan may go through all the runs that the flow has ever had.
-    return [run for run in connection.execute(_OWNED).all() if run.flow_id == flow_id and has_live_owner(run)]
+    owned: Sequence[Any] = connection.execute(_OWNED).all()
+    return [run for run in owned if run.flow_id == flow_id and has_live_owner(run)]
 
 
 def _next_in_line(

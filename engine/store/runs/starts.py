@@ -1,50 +1,32 @@
 """Storing a new run, with the copy of its flow that it keeps."""
 
 import asyncio
-import hashlib
 import secrets
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
-from functools import cached_property
-from threading import Lock
+from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Executable, Row, bindparam, func, text
+from sqlalchemy import Executable, Row, func, text
 from sqlmodel import Session, select
 
-from engine.errors import Conflict, OverBudget
+from engine.errors import Conflict
 from engine.flow.reading import UNTITLED
-from engine.runtime.journal.events import JOURNAL_VERSION, Event
+from engine.runtime.journal.events import JOURNAL_VERSION
 from engine.store.db.admission import DatabaseLocked
-from engine.store.db.bulk import insert_rows, lock_runs
 from engine.store.db.database import Database
 from engine.store.db.group_commit import GroupCommit
-from engine.store.db.limit_tables import flow_limits
 from engine.store.db.tables import INDEXED_LENGTH, RunRow, SnapshotRow, runs
-from engine.store.flows.limits import EXEMPT_ORIGIN, budget_refusal, limits_of
 from engine.store.runs.attempts import Attempt, attach_to_earlier_run, mark_delivered
 from engine.store.runs.jobs import JobQueue
-from engine.store.runs.journal import insert_events
 from engine.store.runs.leases import Lease
+from engine.store.runs.pending import PendingRun, Snapshot, insert_runs
 from engine.store.runs.replacements import take_place
 from engine.store.runs.run_store import Origin
 from engine.store.runs.threads import first_unfinished, lock_thread, scope_of, why_blocked
 from engine.values import to_json
 
-_COLUMNS = runs.c.keys()
 _BLANK = {name: None if field.is_required() else field.default for name, field in RunRow.model_fields.items()}
-_PINNED = (  # the lock keeps them from being pruned meanwhile
-    select(SnapshotRow.digest)
-    .where(SnapshotRow.digest.in_(bindparam("digests", expanding=True)))  # pyright: ignore[reportAttributeAccessIssue]
-    .with_for_update(read=True, key_share=True)
-)
-_PINNED_AND_LIMITED = (  # one query, so that a flow without limits pays for none
-    _PINNED.subquery()
-    .select()
-    .union_all(select(flow_limits.c.flow_id).where(flow_limits.c.flow_id.in_(bindparam("flows", expanding=True))))
-)
-_PIN = text("INSERT INTO snapshots (digest, document) VALUES (:digest, :document) ON CONFLICT DO NOTHING")
 # The index begins with the flow, so this steps through it from one flow to the next, and reads no other run.
 _IN_ANY_FLOW = text("""
     WITH RECURSIVE seen (flow) AS (
@@ -55,17 +37,6 @@ _IN_ANY_FLOW = text("""
     WHERE id IN (SELECT (SELECT id FROM runs WHERE flow_id = flow AND idempotency_key = :key) FROM seen)
     ORDER BY created
 """)
-
-
-@dataclass(frozen=True)
-class Snapshot:
-    """A flow's JSON as a run pins it. Runs of the same flow share one, by its digest."""
-
-    document: str
-
-    @cached_property
-    def digest(self) -> str:
-        return hashlib.sha256(self.document.encode()).hexdigest()
 
 
 class Started(NamedTuple):
@@ -79,49 +50,6 @@ class Started(NamedTuple):
     row: RunRow | None = None  # only if that is all that is stored of it, so that nothing need be read back
 
 
-@dataclass
-class _PendingRun:
-    """A run on its way into the store. Either the commit takes it or its caller withdraws it, whichever is first."""
-
-    values: dict[str, Any]
-    snapshot: Snapshot
-    journal: Sequence[Event]
-    queue: JobQueue | None
-    is_behind_in_thread: bool = False
-    has_budget: bool = False
-    is_withdrawn: bool = False
-    _is_taken: bool = False
-    _decided: Lock = field(default_factory=Lock)
-
-    def take(self) -> bool:
-        self._is_taken = self._is_taken or self._decided.acquire(blocking=False)
-        return self._is_taken
-
-    def apply_limits(self, limits: Row[Any] | None) -> OverBudget | None:
-        """Put the run in its flow's queue, if it needs a place. Returns the refusal if the budget is used up."""
-        values = self.values
-        limits = None if values["origin"] == EXEMPT_ORIGIN else limits
-        self.has_budget = limits is not None and limits.monthly_budget is not None
-        if (values["throttled"] or (limits and limits.runs_at_once)) and not self.is_behind_in_thread:
-            values |= {"queued": values["created"], "owner": None, "lease_until": 0}
-        return None if values["rehearsal"] else budget_refusal(limits)
-
-    def leased(self, lease: Lease | None) -> Lease | None:
-        """The lease that the run was stored with, if any."""
-        if lease is None or self.values["owner"] is None:
-            return None
-        lease.has_budget = self.has_budget
-        return lease
-
-    def withdraw(self) -> bool:
-        self.is_withdrawn = self._decided.acquire(blocking=False)
-        return self.is_withdrawn
-
-
-class _Withdrawn(Exception):
-    """Rolls back a commit that holds a withdrawn run. The others in it are then written one by one."""
-
-
 def new_run_id() -> str:
     return secrets.token_hex(8)
 
@@ -131,7 +59,7 @@ class StartStore:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._commits = GroupCommit(database, "rows", _insert_runs)
+        self._commits = GroupCommit(database, "rows", insert_runs)
 
     async def add(
         self,
@@ -169,7 +97,7 @@ class StartStore:
             values["unsaved_name"] = values["flow_name"][:INDEXED_LENGTH]
         if origin.attempt:
             values["idempotency_key"] = origin.attempt.key_for(id)
-        new = _PendingRun(values, snapshot, origin.journal, queue)
+        new = PendingRun(values, snapshot, origin.journal, queue)
         lease = None if queue or origin.replaces else Lease(id, 1)
         started = None
         try:
@@ -213,7 +141,7 @@ class StartStore:
         with self._database.transaction("rows", notify=False) as connection:
             mark_delivered(connection, run, attempt)
 
-    async def _add_to_group_commit(self, new: _PendingRun) -> None:
+    async def _add_to_group_commit(self, new: PendingRun) -> None:
         """Store a run that depends on no other.
 
         Under a foreign lock each commit waits in turn, so the caller has a time limit of its own.
@@ -231,7 +159,7 @@ class StartStore:
             timer.cancel()
 
     def _add_with_locks(
-        self, new: _PendingRun, lease: Lease | None, origin: Origin, thread_owner: str | None
+        self, new: PendingRun, lease: Lease | None, origin: Origin, thread_owner: str | None
     ) -> Started:
         """Store a run that depends on others: one with a thread, an idempotency key, a row or a run to replace."""
         row = RunRow(**new.values)
@@ -249,7 +177,7 @@ class StartStore:
                     raise Conflict(why_blocked(session, ahead))
             lease, new.is_behind_in_thread = None if ahead else lease, ahead is not None
             new.values = row.model_dump() | (lease.start_term() if lease else {})
-            if refusal := _insert_runs(session.connection(), [new], is_repeat=False)[0]:
+            if refusal := insert_runs(session.connection(), [new], is_repeat=False)[0]:
                 raise refusal
         return Started(row.id, new.leased(lease))
 
@@ -283,25 +211,3 @@ def _next_creation_time(session: Session, run: RunRow) -> float:
     """The `created` of a thread's next run, which is later than any so far even if the machines' clocks differ."""
     same = select(func.max(RunRow.created)).where(RunRow.thread_scope == run.thread_scope, RunRow.thread == run.thread)
     return max(time.time(), (session.exec(same).one() or 0) + 1e-6)
-
-
-def _insert_runs(connection: Connection, pending: list[_PendingRun], is_repeat: bool) -> list[OverBudget | None]:
-    stored = lock_runs(connection, [new.values["id"] for new in pending]) if is_repeat else {}
-    absent = [new for new in pending if new.values["id"] not in stored and not new.is_withdrawn]
-    snapshots = {new.snapshot.digest: new.snapshot.document for new in absent}
-    flows = {new.values["flow_id"] for new in absent} - {None}
-    wanted = {"digests": list(snapshots), "flows": list(flows)}
-    found = set(connection.scalars(_PINNED_AND_LIMITED if flows else _PINNED, wanted))
-    limits = limits_of(connection, flows & found) if flows & found else {}
-    refusals = {new.values["id"]: new.apply_limits(limits.get(new.values["flow_id"])) for new in absent}
-    absent = [new for new in absent if not refusals[new.values["id"]]]
-    for digest in sorted({new.snapshot.digest for new in absent} - found):
-        connection.execute(_PIN, {"digest": digest, "document": snapshots[digest]})
-    insert_rows(connection, runs, _COLUMNS, [[new.values[name] for name in _COLUMNS] for new in absent])
-    insert_events(connection, [(new.values["id"], new.journal) for new in absent])
-    if queue := next((new.queue for new in absent if new.queue), None):  # a database has only one
-        due = [new.values["id"] for new in absent if new.queue and not new.values["throttled"]]
-        queue.enqueue(connection, due, is_new=True)
-    if not all(new.take() for new in absent):
-        raise _Withdrawn
-    return [refusals.get(new.values["id"]) for new in pending]

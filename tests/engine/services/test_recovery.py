@@ -10,7 +10,7 @@ from engine.services import LOCAL_USER, Principal
 from engine.services.history import Filter
 from engine.services.tables import TableRunOptions
 from engine.sheets import read_sheet
-from engine.store.runs import starts
+from engine.store.runs import pending
 from tests.support.flows import agent, approval, call, frame, raw, text
 from tests.support.model_server import Reply
 from tests.support.operations import Site, until
@@ -89,13 +89,13 @@ def test_a_replacement_repeats_no_finished_step_and_is_the_only_one(site, bench,
 
 
 def test_a_crash_in_the_middle_leaves_each_run_whole_or_untouched(site, monkeypatch):
-    flow, insert = site.publish(raw([BROKEN])), starts.insert_events
+    flow, insert = site.publish(raw([BROKEN])), pending.insert_events
 
     async def scene():
         old = [(await site.run(flow)).run for _ in range(3)]
         site.publish(raw([MENDED]), flow)
         inserts = iter([insert, None])  # the second commit breaks off, after its failed run was marked
-        monkeypatch.setattr(starts, "insert_events", lambda *given: next(inserts, insert)(*given))
+        monkeypatch.setattr(pending, "insert_events", lambda *given: next(inserts, insert)(*given))
         with pytest.raises(TypeError):
             await site.services.recovery.recover(KIM, old, "replace")
         report = await site.services.recovery.recover(KIM, old, "replace")

@@ -8,8 +8,8 @@ import pytest
 from engine.store import Store
 from engine.store.db.database import Database, resolve
 from engine.store.runs.attempts import Attempt
+from engine.store.runs.pending import Snapshot
 from engine.store.runs.run_store import Origin
-from engine.store.runs.starts import Snapshot
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ from engine.store.db.bulk import lock_runs
 from engine.store.db.database import VERSION_TABLE, Database, resolve
 from engine.store.db.tables import REVISION, Row
 from engine.store.runs.leases import LeaseLost
+from engine.store.runs.pending import Snapshot
 from engine.store.runs.run_store import MANUAL
-from engine.store.runs.starts import Snapshot
 from tests.support.flows import call, flow, raw, text
 
 
