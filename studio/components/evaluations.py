@@ -14,7 +14,7 @@ from studio.states.evaluations import EvaluationItem, EvaluationsState
 
 _CONTAINED = "Off, nothing is sent or written: mail, SQL writes and the like give their sample, or fail the row."
 _LIVE = (
-    "Every row will really send its mail, write to its databases and call its tools, once for each variant. "
+    "Every row will really send its mail, write to its databases and call its tools. "
     "A row still ends at its first approval."
 )
 

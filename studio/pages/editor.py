@@ -89,7 +89,9 @@ def editor_page() -> rx.Component:
             PublishState.refresh,
             *_PANEL_REFRESHES,
         ],
-        on_table=TableLaunchState.pick,
+        on_table=lambda name, content: rx.cond(
+            EvaluateState.is_open, EvaluateState.upload(name, content), TableLaunchState.pick(name, content)
+        ),
     )
 
 

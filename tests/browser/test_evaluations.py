@@ -17,6 +17,11 @@ QUESTIONS = [
     *((f"Open account {n}", "other") for n in range(5)),
     ("<b>Close</b> my account, keep the card", "other"),
 ]
+DROPPED_TABLE = """() => {
+    const dropped = new DataTransfer();
+    dropped.items.add(new File(["text\\nhello"], "unlabelled.csv"));
+    return dropped;
+}"""
 
 
 def write_table(path, rows):
@@ -71,7 +76,14 @@ def test_a_change_is_scored_against_the_labels_and_its_rows_are_found(open_flow,
     page.reload()
     expect(rows.get_by_role("row")).to_contain_text(["Row", "<b>Close</b> my account"])
 
-    page.get_by_role("link", name="Edit the flow").click()
+    page.get_by_role("link", name="Evaluate again").click()
+    expect(dialog.get_by_label("Dataset").locator(":checked")).to_have_text("questions (28 rows)")
+    dropped = page.evaluate_handle(DROPPED_TABLE)
+    dialog.dispatch_event("drop", {"dataTransfer": dropped})
+    expect(dialog.get_by_role("alert")).to_contain_text("right")  # the scorer's column, which this table lacks
+    expect(editor.button("Start the evaluation")).to_be_disabled()
+    editor.button("Close the dialog").click()
+    expect(dialog).to_have_count(0)
     editor.ready().select("sort")
     editor.field("Value").fill("card|Visa")
     editor.button("Evaluations").click()
@@ -81,7 +93,8 @@ def test_a_change_is_scored_against_the_labels_and_its_rows_are_found(open_flow,
     expect(dialog.get_by_role("button", name="Remove Version 2 (evaluated)")).to_be_visible()
     editor.button("Start the evaluation").click()
 
-    expect(scores).to_contain_text("unlikely to be chance (p = 0.0078): Version 3 is better")
+    expect(scores).to_contain_text("Version 3 is better than Version 2.")
+    expect(scores).to_contain_text("unlikely to be chance (p = 0.0078)")
     expect(scores.get_by_role("listitem")).to_contain_text(["96.4%", "67.9%"])
     expect(rows.get_by_role("row").nth(1)).to_contain_text("Visa 0")  # a changed row is first
     editor.button("8 rows better in Version 3").click()
@@ -151,13 +164,13 @@ def test_a_judge_is_made_and_edited_and_an_unfinished_evaluation_gives_no_verdic
     progress, quality = page.get_by_role("region", name="Progress"), page.get_by_role("region", name="Score quality")
     expect(progress).to_contain_text("1 of 2 rows")
     expect(quality).to_contain_text("Mean so far")
-    expect(quality).not_to_contain_text("Against")
+    expect(quality).not_to_contain_text("the same")
     editor.button("Stop").click()
     expect(progress).to_contain_text("stopped")
     assert_accessible(page)
     release.set()
     editor.button("Resume").click()
-    expect(quality).to_contain_text("scores the same on every row")
+    expect(quality).to_contain_text("score the same on every row")
     expect(progress).to_have_count(0)
     expect(page.get_by_role("region", name="Score score")).to_contain_text(re.compile("scorer failed on 2 rows.*text"))
     expect(page.get_by_text("quality: It says hello.")).to_have_count(4)

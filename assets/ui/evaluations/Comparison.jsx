@@ -16,6 +16,7 @@ import { Scores, VariantTable } from "./Scores.jsx";
 export function Comparison({ evaluation, variants, matrices, rows, params, onNarrow, onStop, onResume, children }) {
   const rowsSection = useRef(null);
   const isFinal = evaluation.status === "done";
+  const done = variants[0].rows; // which the figures cover
   const showRows = (changes) => {
     onNarrow(changes);
     rowsSection.current.focus({ preventScroll: true });
@@ -25,13 +26,13 @@ export function Comparison({ evaluation, variants, matrices, rows, params, onNar
   return (
     <main className="page evaluation" data-final={isFinal}>
       <Header evaluation={evaluation}>{children}</Header>
-      {!isFinal && <Progress {...{ evaluation, onStop, onResume }} />}
+      {!isFinal && <Progress {...{ evaluation, done, onStop, onResume }} />}
       {evaluation.notes.map((note) => (
         <p key={note} className="callout warning">
           {note}
         </p>
       ))}
-      {evaluation.done > 0 && (
+      {done > 0 && (
         <>
           {evaluation.scorers.map((scorer) => (
             <Scores key={scorer} {...{ scorer, variants, isFinal }} onFilter={filter} />
@@ -64,11 +65,7 @@ function Header({ evaluation, children }) {
           {countRows(size)} of {dataset ? <Link to={`/datasets/${dataset}`}>{source}</Link> : source}
           {column ? ` · input from ${column}` : ""}
           {status === "done" && ` · ${formatCost(cost)} paid`} · <TimeAgo time={created} />
-          {effects && (
-            <span className="status warning" data-status="changed">
-              Acts on other systems
-            </span>
-          )}
+          {effects && <span className="status warning">Acts on other systems</span>}
         </p>
       </div>
       <div className="actions">
@@ -94,7 +91,7 @@ function Header({ evaluation, children }) {
  * How far an unfinished evaluation has come, with Stop or Resume.
  * @param {{ evaluation: Evaluation } & Record<string, any>} props
  */
-function Progress({ evaluation: { status, done, size, cost, problem }, onStop, onResume }) {
+function Progress({ evaluation: { status, size, cost, problem }, done, onStop, onResume }) {
   const isRunning = status === "running";
   const Icon = isRunning ? Square : RotateCw;
   // The second half of a double click would undo the first.

@@ -15,7 +15,13 @@ export function ConfusionMatrices({ matrices: { variant, scorers }, variants, on
   return scorers.map((matrix) => (
     <section key={matrix.name} className="panel confusion" aria-label={`Confusion matrix of ${matrix.name}`}>
       <header>
-        <h3>Confusion matrix of {matrix.name}</h3>
+        <div>
+          <h3>Confusion matrix of {matrix.name}</h3>
+          <small>
+            {matrix.labels.length > MAX_ROOMY_LABELS && `Scroll for all ${matrix.labels.length} labels. `}A cell leads
+            to its rows.
+          </small>
+        </div>
         {variants.length > 1 && (
           <select aria-label="Variant of the matrix" value={variant} onChange={({ target }) => onVariant(target.value)}>
             {[...variants.entries()].map(([position, { name }]) => (

@@ -65,8 +65,15 @@ export function Scores({ scorer, variants, isFinal, onFilter }) {
  * @param {{ first: VariantSummary, other: VariantSummary } & Record<string, any>} props
  */
 function Verdict({ scorer, first, other, variant, onFilter }) {
-  const { better, worse, could_be_chance: couldBeChance, text } = other.against_first[scorer];
-  const tone = couldBeChance ? "" : first.scores[scorer].mean > other.scores[scorer].mean ? "success" : "error";
+  const { better, worse, could_be_chance: couldBeChance, p } = other.against_first[scorer];
+  const isAhead = first.scores[scorer].mean > other.scores[scorer].mean;
+  const figure = p < 0.001 ? "p < 0.001" : `p = ${Number(p.toPrecision(2))}`;
+  const [headline, chance] = !couldBeChance
+    ? [`${first.name} is ${isAhead ? "better" : "worse"} than ${other.name}.`, "is unlikely to be"]
+    : better + worse
+      ? [`${first.name} is not clearly better or worse than ${other.name}.`, "could be"]
+      : [`${first.name} and ${other.name} score the same on every row.`];
+  const tone = couldBeChance ? "" : isAhead ? "success" : "error";
   const link = (count, show, name) =>
     count > 0 && (
       <button type="button" className="button small" onClick={() => onFilter({ show, variant, scorer })}>
@@ -75,7 +82,14 @@ function Verdict({ scorer, first, other, variant, onFilter }) {
     );
   return (
     <div className={`callout finding ${tone}`}>
-      <p>{text}</p>
+      <div>
+        <strong>{headline}</strong>
+        {chance && (
+          <p>
+            The difference {chance} chance ({figure}).
+          </p>
+        )}
+      </div>
       {link(worse, "worse", first.name)}
       {link(better, "better", other.name)}
     </div>
