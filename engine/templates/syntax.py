@@ -10,6 +10,7 @@ _OPENING = re.compile(r"\{[{%][-+]?")
 _CLOSING = {"{{": re.compile(r"\s*+[-+]?\}\}"), "{%": re.compile(r"\s*+[-+]?%\}")}
 _RAW, _END_RAW = (re.compile(rf"\{{%[-+]?\s*+{word}\s*+[-+]?%\}}") for word in ("raw", "endraw"))
 _TOKEN = re.compile(r"""\s*+(?:"(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'|\w+|[<>=!]=|\*\*|//|\S)""", re.DOTALL)
+_ESCAPED_SIGN = re.compile(r"""\\(["'\\])""")
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _TOO_LONG = f"it has over {limits.TAG_TOKENS:,} words and signs in one tag, or {limits.TEMPLATE_TOKENS:,} in all"
 
@@ -83,8 +84,8 @@ def _accessed_keys(words: list[str], position: int) -> Iterator[str]:
         match words[position : position + 3]:
             case [".", key, *after] if key.isidentifier() and after != ["("]:
                 position += 2
-            case ["[", quoted, "]"] if quoted[0] in "\"'" and "\\" not in quoted:
-                key, position = quoted[1:-1], position + 3
+            case ["[", quoted, "]"] if quoted[0] in "\"'" and "\\" not in _ESCAPED_SIGN.sub("", quoted):
+                key, position = _ESCAPED_SIGN.sub(r"\1", quoted[1:-1]), position + 3
             case _:
                 return
         yield key

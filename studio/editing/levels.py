@@ -28,6 +28,7 @@ class Level:
     def __init__(self, top: Document, document: Document, crumbs: list[Crumb]) -> None:
         self.document, self.crumbs = document, crumbs
         self.trail = crumbs[-1].trail if crumbs else ""
+        self.is_judge = self.trail.rpartition("/")[2].startswith(JUDGE_PREFIX)
         self._keys: dict[int, SubFlowKeys] = {id(inner): keys for keys, inner in top.with_sub_flows()}
         self.names = self._keys[id(document)]  # those in `flows` that lead to it
 

@@ -34,6 +34,7 @@ _KNOWN_ONLY_IN_A_RUN = {
     "results",
     "revision",
     "response",
+    "row",
 }
 
 
@@ -61,6 +62,7 @@ class TemplateScope:
         written = [key for node in self._document.all_nodes() for key in _state_keys_written(node)]
         names = [
             *_name_and_key_paths("input", values["input"]),
+            *(("output", "row", "input.input") if self._level.is_judge else ()),
             *(name for frame in self._frames[:-1] for name in frame.provides),
             *_name_and_key_paths("run.input", values["run"]["input"]),
             *(

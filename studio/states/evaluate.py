@@ -169,12 +169,10 @@ class EvaluateState(rx.State):
                 self.blocker = str(error)
 
     def _request(self, version: int | None = None, concurrency: int = scheduling.CONCURRENCY) -> EvaluationRequest:
-        def variant(number: int | None, model: str = "") -> Variant:
-            name = f"Version {number or self._version}" + (model and f" with {model}")
-            return Variant(number or "draft", model or None, name=name)
-
+        draft = version or "draft"
+        others = (Variant(rival.version or draft, rival.model or None) for rival in self.rivals)
         return EvaluationRequest(
-            variants=[variant(version), *(variant(rival.version or version, rival.model) for rival in self.rivals)],
+            variants=[Variant(draft), *others],
             dataset=self.datasets[0].id,
             column=self.column or None,
             effects=self.effects,

@@ -1,5 +1,6 @@
 """The list of a flow's evaluations, beside the canvas."""
 
+import re
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -62,7 +63,7 @@ def _item(principal: Principal, evaluation: Evaluation) -> EvaluationItem:
     is_done = evaluation.status == "done"
     return EvaluationItem(
         evaluation.id,
-        " against ".join(variant.name for variant in evaluation.variants),
+        re.sub("^version ", "Version ", " against ".join(variant.name for variant in evaluation.variants)),
         evaluation.source,
         evaluation.created,
         evaluation.status,

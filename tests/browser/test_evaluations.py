@@ -93,20 +93,20 @@ def test_a_change_is_scored_against_the_labels_and_its_rows_are_found(open_flow,
     expect(dialog.get_by_role("button", name="Remove Version 2 (evaluated)")).to_be_visible()
     editor.button("Start the evaluation").click()
 
-    expect(scores).to_contain_text("Version 3 is better than Version 2.")
+    expect(scores).to_contain_text("Version 3 is better than version 2.")
     expect(scores).to_contain_text("unlikely to be chance (p = 0.0078)")
     expect(scores.get_by_role("listitem")).to_contain_text(["96.4%", "67.9%"])
     expect(rows.get_by_role("row").nth(1)).to_contain_text("Visa 0")  # a changed row is first
-    editor.button("8 rows better in Version 3").click()
+    editor.button("8 rows better in version 3").click()
     expect(rows.get_by_role("row")).to_have_count(9)
-    expect(rows.get_by_label("Show")).to_have_value("Better in Version 3 than in Version 2")
+    expect(rows.get_by_label("Show")).to_have_value("Better in version 3 than in version 2")
     assert_accessible(page)
     editor.button("Download").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     assert len(download.value.path().read_text().splitlines()) == 1 + len(QUESTIONS)
 
-    page.get_by_role("link", name="Run of row 15 in Version 2").click()
+    page.get_by_role("link", name="Run of row 15 in version 2").click()
     expect(editor.panel).to_contain_text("Part of an evaluation")
     expect(editor.panel).to_contain_text("Where is my Visa 0?")
     page.get_by_role("link", name="Its evaluation").click()

@@ -1,7 +1,7 @@
 /** Confusion matrices: how often each right label got each answer. */
 import { memo } from "react";
 import { useStableCallback } from "../hooks.js";
-import { countRows, formatLabel } from "./format.js";
+import { capitalized, countRows, formatLabel } from "./format.js";
 
 const MISTAKES_LISTED = 10;
 const MAX_ROOMY_LABELS = 10;
@@ -26,7 +26,7 @@ export function ConfusionMatrices({ matrices: { variant, scorers }, variants, on
           <select aria-label="Variant of the matrix" value={variant} onChange={({ target }) => onVariant(target.value)}>
             {[...variants.entries()].map(([position, { name }]) => (
               <option key={position} value={position}>
-                {name}
+                {capitalized(name)}
               </option>
             ))}
           </select>

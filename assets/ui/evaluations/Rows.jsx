@@ -2,7 +2,7 @@
 /** @import { ResultView, RowView, VariantSummary } from "#server" */
 import { Check, ChevronLeft, ChevronRight, TriangleAlert, X } from "lucide-react";
 import { Link } from "react-router";
-import { countRows, formatLabel } from "./format.js";
+import { capitalized, countRows, formatLabel } from "./format.js";
 
 export const NO_FILTER = { show: "", variant: "", scorer: "", expected: "", predicted: "", page: "" };
 
@@ -40,7 +40,7 @@ export function Rows({ ref, rows: { total, offset, limit, items }, variants, par
               <th>Row</th>
               {[...variants.entries()].map(([position, { name }]) => (
                 <th key={position} data-variant={position % 5}>
-                  <span className="variant">{name}</span>
+                  <span className="variant">{capitalized(name)}</span>
                 </th>
               ))}
             </tr>
@@ -131,7 +131,7 @@ function Row({ row: { number, input, cells, is_changed: isChanged, results }, va
       </td>
       {[...results.entries()].map(([position, result]) => (
         <td key={position} data-variant={position % 5}>
-          <small className="variant">{variants[position].name}</small>
+          <small className="variant">{capitalized(variants[position].name)}</small>
           <Result result={result} variant={variants[position]} number={number} />
         </td>
       ))}

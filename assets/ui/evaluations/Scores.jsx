@@ -1,7 +1,7 @@
 /** The variants side by side: their scores, and their failures, cost and time. */
 /** @import { ErrorCount, VariantSummary } from "#server" */
 import { formatDuration } from "../run/format.js";
-import { countRows, formatCost, formatScore } from "./format.js";
+import { capitalized, countRows, formatCost, formatScore } from "./format.js";
 
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
 
@@ -25,7 +25,7 @@ export function Scores({ scorer, variants, isFinal, onFilter }) {
           const style = /** @type {React.CSSProperties} */ ({ "--low": low, "--mean": mean, "--high": high });
           return (
             <li key={position} data-variant={position % 5}>
-              <span className="variant">{name}</span>
+              <span className="variant">{capitalized(name)}</span>
               <span className="interval" style={style} />
               <span className="figure">
                 <strong>{format(mean)}</strong>{" "}
@@ -83,7 +83,7 @@ function Verdict({ scorer, first, other, variant, onFilter }) {
   return (
     <div className={`callout finding ${tone}`}>
       <div>
-        <strong>{headline}</strong>
+        <strong>{capitalized(headline)}</strong>
         {chance && (
           <p>
             The difference {chance} chance ({figure}).
@@ -115,7 +115,7 @@ export function VariantTable({ variants, onFilter }) {
           {[...variants.entries()].map(([position, { name, rows, failed, cost, judging_cost: judging, seconds }]) => (
             <tr key={position} data-variant={position % 5}>
               <td>
-                <span className="variant">{name}</span>
+                <span className="variant">{capitalized(name)}</span>
               </td>
               <td>
                 {failed.toLocaleString()} of {rows.toLocaleString()}

@@ -9,3 +9,6 @@ export const countRows = (count) => `${count.toLocaleString()} ${count === 1 ? "
 
 /** A label of the confusion matrix, which may be empty. */
 export const formatLabel = (label) => label || "(empty)";
+
+/** A text that begins with a variant's name. That of a file or a model keeps its spelling. */
+export const capitalized = (text) => text.replace(/^version /, "Version ");

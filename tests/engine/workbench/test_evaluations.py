@@ -138,6 +138,7 @@ def test_a_judge_that_times_out_or_asks_someone_passes_nothing(lab, nodes, cause
     ("flow", "column", "message"),
     [
         (echo("x", {"name": "s", "score": "'a' in row.wantd"}), "q", 'scorer "s" needs the column "wantd".*"wanted"'),
+        (echo("x", {"name": "s", "score": r'row["a \"b\""]'}), "q", 'needs the column "a "b""'),
         (echo("x", {"name": "s", "score": "true", "label": "kind"}), "q", 'needs the column "kind"'),
         (judged(text("j", "{{ input.row.rubric }}")), "q", 'scorer "good" needs the column "rubric"'),
         (judged(text("i"), text("j", "{{ row['a b'] }}")), "q", 'scorer "good" needs the column "a b"'),

@@ -25,6 +25,7 @@ def test_a_judge_is_edited_in_place_whatever_happens_to_the_scorers_round_it(ope
     inside = tab.another()
     inside.trail = tab.view["scorers"][1]["judge"]
     inside.trail = inside.view["trail"]  # as the page does
+    assert {"output", "row"} <= set(inside.hints("judge").names) - set(tab.hints("a").names)
     send(tab, "remove scorer", name="first")
     save(tab, name="kind", replaces="polite")
     inside.do(SetField(node="judge", path=["instructions"], control="template", text="Is it kind?"))
