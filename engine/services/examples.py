@@ -182,6 +182,8 @@ class ExampleService:
             editor.audit_added(len(added), f"the {purpose} of {flow_name}")
             left_out = len(new) - len(fitting)
             notes = [f"The dataset is full, so the oldest {left_out:,} were left out."] if left_out else []
+            if EXPECTED in columns and (unknown := sum(row.cells[columns[EXPECTED]] == "" for row in fitting)):
+                notes.append(f"The expected answer is not known for {unknown:,} of the new rows. Fill it in.")
             return Added(Dataset.of(editor.row), added, len(rows) - len(new), notes)
 
     def _files_of(self, row: NewRow) -> list[str]:

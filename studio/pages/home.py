@@ -19,13 +19,7 @@ def home_page() -> rx.Component:
     mine = rx.el.section(
         rx.el.header(
             rx.el.h1("My flows"),
-            rx.el.a(
-                icon("table-2"),
-                rx.el.span("Datasets", class_name="optional"),
-                aria_label="Datasets",
-                href="/datasets",
-                class_name="button quiet",
-            ),
+            rx.el.a(icon("table-2"), "Datasets", href="/datasets", class_name="button quiet to-datasets"),
             FilePicker.create(icon("upload"), "Import", limit=limits.FLOW_BYTES, on_pick=HomeState.import_file),
             button(icon("plus"), "New flow", variant="primary", on_click=HomeState.create, data_command="New flow"),
         ),

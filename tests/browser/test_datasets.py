@@ -62,7 +62,7 @@ def test_a_file_is_imported_and_edited_and_a_stale_edit_is_shown_the_other(studi
     expect(page.get_by_role("rowheader")).to_have_text(["120"])
     button("Remove row 120").dblclick()
     expect(page.get_by_text("No row matches.")).to_be_visible()
-    button("Put it back").click()
+    button("Put it back, at the end").click()
     expect(page.get_by_text("101–120 of 120 rows")).to_be_visible()
 
     button("More").click()

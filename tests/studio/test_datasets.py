@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.flows import approval, raw, text
+from tests.support.flows import approval, node, raw, text
 from tests.support.processes import eventually
 
 
@@ -64,3 +64,22 @@ def test_a_good_rating_expects_the_answer_and_a_bad_one_does_not(client, publish
         ("a(2)", "", "rated bad"),
         ("a(1)", "a(1)", "rated good"),
     ]
+
+
+def test_corrections_with_files_are_evaluated_as_they_are(client, wayline, file):
+    def flow(greeting):
+        nodes = [node("extract", "read"), text("a", greeting + " {{ input }}"), approval("ok")]
+        return raw(nodes, scorers=[{"name": "correct", "score": "output == row.expected"}])
+
+    id = client.post("/api/flows", json=flow("Hi")).json()["id"]
+    for name in ("Sam", "Kim"):
+        upload = client.post("/api/files?name=name.txt", content=name).json()
+        [asked] = client.post(f"/api/flows/{id}/runs", json={"input": upload, "wait": True}).json()["interrupts"]
+        client.post(f"/api/interrupts/{asked['id']}", json={"decision": "approve", "value": f"Dear {name}"})
+    dataset = client.post(f"/api/flows/{id}/examples").json()["id"]
+
+    def score(greeting):
+        [variant] = wayline("eval", file(flow(greeting)), "--dataset", dataset, "--json").json["variants"]
+        return variant["failed"], variant["scores"]["correct"]["mean"]
+
+    assert [score("Hi"), score("Dear")] == [(0, 0), (0, 1)]

@@ -118,7 +118,7 @@ function Content({ dataset, rows, total, page, search, reload }) {
           <span>{message.text}</span>
           {message.undo && (
             <button type="button" className="link" onClick={message.undo}>
-              Put it back
+              Put it back, at the end
             </button>
           )}
         </p>

@@ -53,7 +53,7 @@ export function Grid({ dataset, rows, actions }) {
                 <ColumnMenu column={column} isInput={column === dataset.input_column} actions={actions} />
               </th>
             ))}
-            <td />
+            <th scope="col" aria-label="Actions" />
           </tr>
         </thead>
         <tbody>

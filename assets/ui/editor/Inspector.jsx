@@ -100,7 +100,6 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
           Remove the edge from {source} to {target}
         </Action>
       ))}
-      {show(false)}
       {["approval", "agent"].includes(subject.kind) && (
         <ApprovalRate
           key={subject.key}
@@ -108,6 +107,7 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
           isApproval={subject.kind === "approval"}
         />
       )}
+      {show(false)}
       {!subject.key && <SkillFiles names={view.offers.skill.filter(Boolean)} limit={skillBytes} />}
       {hints.note && <Callout tone="note">{hints.note}</Callout>}
       {hints.has_update && (

@@ -88,6 +88,7 @@ def test_edits_and_refusals_become_examples_and_nothing_else_does(services, on_b
         ("null", None, "edited", ""),
         ("typo", "Mended", "edited", "Spelling"),
     ]
+    assert scene.added.notes == ["The expected answer is not known for 2 of the new rows. Fill it in."]
     assert scene.rows("proposed", "step", "run")[-1] == ("a(typo)", "ok", edited)
 
 
