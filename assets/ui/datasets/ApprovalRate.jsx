@@ -69,7 +69,9 @@ export function ApprovalRate({ step, isApproval }) {
   useEffect(load, []);
   const found = useCounts(step);
   if (!found?.decided)
-    return isApproval ? <small className="no-approval-rate">Nobody has decided this in the last 30 days. Rehearsals do not count.</small> : null;
+    return isApproval ? (
+      <small className="no-approval-rate">Nobody has decided this in the last 30 days. Rehearsals do not count.</small>
+    ) : null;
   const shown = OUTCOMES.filter(([name]) => name !== "chosen" || found.chosen);
   const collect = () => perform(() => call("POST", `/flows/${draft.get().flow}/examples`, { step }).then(open));
   return (

@@ -10,7 +10,7 @@ from itertools import count
 from typing import Any
 
 from pydantic import JsonValue
-from sqlalchemy import delete
+from sqlalchemy import Select, delete
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, no_such
@@ -86,7 +86,7 @@ class DatasetStore:
         """A dataset and all its rows, as of one moment."""
         with self._database.read() as session:
             row = _get(session, id)
-            found = session.connection().execute(_rows_of(id, dataset_rows.c.numbers)).all()
+            found = session.connection().execute(_rows_of(id)).all()
         dataset = Dataset.of(row)
         blank = dict.fromkeys(dataset.columns, "") if row.is_text else {}
         rows = [blank | _with_numbers(json.loads(cells), numbers) for _, cells, numbers in found]
@@ -99,7 +99,7 @@ class DatasetStore:
             query = _rows_of(id) if search else _rows_of(id).limit(limit).offset(min(offset, dataset.size))
             found = session.connection().execute(query).all()
         numbered = enumerate(found, 1 if search else offset + 1)
-        rows = [Example(row_id, number, json.loads(cells)) for number, (row_id, cells) in numbered]
+        rows = [Example(row_id, number, json.loads(cells)) for number, (row_id, cells, _) in numbered]
         if not search:
             return Page(dataset, rows, dataset.size)
         wanted = search.casefold()
@@ -164,9 +164,9 @@ def _names_in(session: Session, project: str | None) -> set[str]:
     return {name.casefold() for name in session.exec(select(DatasetRow.name).where(DatasetRow.project == project))}
 
 
-def _rows_of(id: str, *more: Any) -> Any:
+def _rows_of(id: str) -> Select[Any, Any, Any]:
     columns = dataset_rows.c
-    query = dataset_rows.select().with_only_columns(columns.id, columns.cells, *more)
+    query = dataset_rows.select().with_only_columns(columns.id, columns.cells, columns.numbers)
     return query.where(columns.dataset_id == id, columns.cells.is_not(None)).order_by(columns.id)
 
 

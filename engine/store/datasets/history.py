@@ -131,7 +131,7 @@ class FlowHistory:
             else_="unchanged",
         )
 
-    def _decided(self, flow_id: str, period: Period, *columns: Any) -> Select[Any]:
+    def _decided(self, flow_id: str, period: Period, *columns: Any) -> Any:
         query = select(*columns).select_from(interrupts.join(runs)).where(runs.c.flow_id == flow_id, _IS_REAL)
         return query.where(interrupts.c.decided.is_not(None), *period.conditions(interrupts.c.decided))
 
