@@ -47,7 +47,8 @@ def estimate(store: Store, prepared: Prepared) -> Estimate:
     """Add up the variants and their judges. A call that variants will share is counted for each. It blocks."""
     setup = prepared.setup
     parts = [part for position in range(len(setup.candidates)) for part in _row_costs(store, prepared, position)]
-    size, basis = len(setup.sheet.rows), max((part.basis for part in parts), key=_BASES.index)
+    size = len(setup.sheet.rows)
+    basis: Basis = _BASES[max(_BASES.index(part.basis) for part in parts)]
     cost = round(size * sum(part.cost for part in parts), 8)
     unpriced = ", ".join(dict.fromkeys(part.unpriced for part in parts if part.unpriced))
     text = {
