@@ -23,6 +23,7 @@ def gate_section() -> rx.Component:
         gate.dataset_name,
         rx.el.a(gate.dataset_name, href=f"/datasets/{gate.dataset}"),
     )
+    next_step = rx.cond(gate.verdict.status == "not evaluated", "Evaluate and publish…", "Publish the draft")
     present = rx.fragment(
         rx.el.p("To be published, a version needs ", rx.el.strong(gate.minimums), " on ", dataset, "."),
         rx.el.small(f"The scorers are pinned as they were in version {gate.scorers_version}."),
@@ -30,7 +31,8 @@ def gate_section() -> rx.Component:
         _verdict(gate.verdict),
         after_save_button(
             icon("rocket"),
-            rx.cond(gate.verdict.status == "passed", "Publish the draft", "Evaluate and publish…"),
+            rx.cond(gate.is_published, "The draft is published", next_step),
+            disabled=gate.is_published,
             on_ready=VersionsState.publish,
             snapshots=True,
         ),
@@ -62,7 +64,7 @@ def gate_dialog() -> rx.Component:
     )
     repin = rx.el.div(
         rx.el.label("Pin the draft's scorers instead", html_for="repin"),
-        rx.el.input(id="repin", type="checkbox", checked=GateState.repin, on_change=GateState.choose_scorers),
+        rx.el.input(id="repin", type="checkbox", checked=GateState.repin, on_change=GateState.toggle_repin),
         rx.el.small(f"They differ from those of version {GateState.gate.scorers_version}, which the gate has now."),
         class_name="field",
         data_control="switch",
@@ -81,7 +83,7 @@ def gate_dialog() -> rx.Component:
         on_send=GateState.save,
     )
     lacking = rx.el.p("A gate needs a dataset and a scorer. Choose Evaluate… to add them.", class_name="muted")
-    is_ready = GateState.datasets & (GateState.minimums | GateState.repin)
+    is_ready = rx.Var.create(GateState.datasets) & (rx.Var.create(GateState.minimums) | GateState.repin)
     return Modal.create(
         rx.cond(is_ready, form, lacking),
         open=GateState.is_editing,

@@ -28,6 +28,7 @@ class GateView:
     notes: list[str] = field(default_factory=list)
     verdict: VerdictView = field(default_factory=VerdictView)
     may_override: bool = False
+    is_published: bool = False  # the draft
 
 
 @dataclass
@@ -92,8 +93,8 @@ class GateState(rx.State):
         self.column = column
 
     @rx.event
-    async def choose_scorers(self, repin: bool) -> None:
-        await self._list_minimums(repin=repin)
+    async def toggle_repin(self) -> None:
+        await self._list_minimums(repin=not self.repin)
 
     @rx.event
     async def save(self, form: dict[str, str]) -> NextEvents:
@@ -159,4 +160,5 @@ def _view(principal: Principal, id: str, draft: int) -> GateView:
         gate.notes,
         verdict,
         gates.may_override(principal, id),
+        services().flows.get(principal, id).published == draft,
     )

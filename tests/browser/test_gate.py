@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 from tests.support.flows import raw, text
 
 
-def test_a_gate_is_set_passed_failed_and_overridden(studio, page, open_flow):
+def test_a_gate_is_set_passed_failed_overridden_and_removed(studio, page, open_flow):
     studio.api.post("/datasets?name=Shouts", content="text,wanted\na,A\n1,1\n").raise_for_status()
     scorers = [{"name": "correct", "score": "output == row.wanted"}]
     editor = open_flow(raw([text("t", "{{ input | upper }}")], scorers=scorers))
@@ -28,6 +28,7 @@ def test_a_gate_is_set_passed_failed_and_overridden(studio, page, open_flow):
     expect(dialog).to_contain_text("Version 1 passes its gate")
     dialog.get_by_role("button", name="Publish", exact=True).click()
     expect(page.get_by_text("Outside callers now get version 1.")).to_be_visible()
+    expect(gate.get_by_role("button", name="The draft is published")).to_be_disabled()
     assert len(studio.api.get(f"/flows/{editor.flow_id}/evaluations").json()) == 1
 
     editor.select("t")
@@ -45,3 +46,13 @@ def test_a_gate_is_set_passed_failed_and_overridden(studio, page, open_flow):
     editor.button("Publish anyway").click()
     expect(page.get_by_text("Outside callers now get version 2.")).to_be_visible()
     assert published() == 2
+
+    editor.button("Evaluations").click()
+    editor.button("Change the gate…").click()
+    expect(dialog.get_by_label("Minimum for correct")).to_have_value("0.9")
+    dialog.get_by_label("Minimum for correct").fill("0.5")
+    editor.button("Save the gate").click()
+    expect(gate).to_contain_text("Version 2 passes its gate")
+    editor.button("Remove the gate").click()
+    dialog.get_by_role("button", name="Remove", exact=True).click()
+    expect(editor.button("Set a gate…")).to_be_visible()
