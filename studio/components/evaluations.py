@@ -129,7 +129,9 @@ def _variants() -> rx.Component:
 def _start_form() -> rx.Component:
     effects = rx.el.div(
         rx.el.label("Let it act on other systems", html_for="effects"),
-        rx.el.input(id="effects", type="checkbox", checked=EvaluateState.effects, on_change=EvaluateState.set_effects),
+        rx.el.input(
+            id="effects", type="checkbox", checked=EvaluateState.effects, on_change=EvaluateState.toggle_effects
+        ),
         rx.cond(~EvaluateState.effects, rx.el.small(_CONTAINED)),
         class_name="field",
         data_control="switch",

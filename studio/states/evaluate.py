@@ -120,8 +120,8 @@ class EvaluateState(rx.State):
         await self._estimate()
 
     @rx.event
-    def set_effects(self, effects: bool) -> None:
-        self.effects = effects
+    def toggle_effects(self) -> None:
+        self.effects = not self.effects
 
     @rx.event
     async def start(self, form: dict[str, str]) -> NextEvents:

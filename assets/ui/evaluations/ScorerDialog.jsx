@@ -37,9 +37,11 @@ export function ScorerDialog({ initial, datasets, taken, onClose }) {
     if (refused) setOutcome([false, refused]);
     else onClose();
   };
+  // In the schema's own inputs, Enter only finishes a name.
+  const keepOpen = (event) => event.key === "Enter" && event.target.matches(".shape input") && event.preventDefault();
   return (
     <Modal open heading={KINDS[kind].title} onClose={onClose}>
-      <form className="stack" onSubmit={save} data-autofocus-first="true">
+      <form className="stack" onSubmit={save} onKeyDown={keepOpen} data-autofocus-first="true">
         <Inputs values={values} datasets={datasets} set={set} />
         <Labelled label="Name" help="What the score is called in the results, and in a gate.">
           {(id) => (

@@ -52,7 +52,10 @@ function readyFormOf(score) {
   };
 }
 
-/** What a scorer checks, in words. Empty for one's own expression. */
+/**
+ * What a scorer checks, in words. Empty for one's own expression.
+ * @param {Record<string, any>} form
+ */
 export function describe({ kind, field, column, text }) {
   const subject = field ? `The output’s ${field}` : "The output";
   const descriptions = {
