@@ -23,7 +23,7 @@ _INTEGRATIONS = {
     "openai": ("OpenAI client", "messages-square"),
     "mcp": ("MCP", "plug"),
     VISITORS: ("Visitors", "users"),
-    LIMITS: ("Limits", "gauge"),
+    LIMITS: ("Limits", "sliders-horizontal"),
 }
 _APPROVALS_OF_CALLS = "An approval always pauses the run. The caller gets its link, and a person decides it in Wayline."
 _APPROVALS_IN_INBOX = "An approval always pauses the run, which then waits in the inbox."
