@@ -117,6 +117,7 @@ class Result(_Frozen):
     truncated: list[str] = []  # the fields that hold only a preview
     replaced_by: str | None = None  # the run that took this failed one's place
     replaces: str | None = None
+    pins: list[str] = []  # the nodes that gave a pinned output, and did not run
 
     @classmethod
     def previewed(cls, summary: Summary, held_up: str | None, most: int | None) -> Result:
@@ -149,6 +150,7 @@ class Result(_Frozen):
             held_up=held_up,
             replaced_by=run.replaced_by,
             replaces=run.replaces,
+            pins=json.loads(run.pins) if run.pins else [],
         )
 
 

@@ -14,6 +14,7 @@ from engine.files import File, split_files
 from engine.files.encoded import decode_example
 from engine.flow.document import Document, RawJson
 from engine.previews import is_made_from_preview
+from engine.runs.debugging.terms import prepare_pins
 from engine.runs.deciders import Deciders, Person
 from engine.runs.decisions import Decision
 from engine.runs.plans import cached_plan, make_plan
@@ -120,6 +121,8 @@ class Runner:
             raise WaylineError(plan.needs_accounts)
         if origin.containment and thread is not None:
             raise WaylineError("A run that acts on nothing cannot add to a thread. Start it without one.")
+        if origin.debugging:
+            files = [*files, *await asyncio.to_thread(prepare_pins, self.store, plan.document, origin.debugging)]
         id, thread = new_run_id(), _validate_thread(thread)
         if files:
             await asyncio.to_thread(self.store.files.grant, id, files)
@@ -155,16 +158,19 @@ class Runner:
         even_if_unable: bool = False,
         actor: str | None = None,
         invitee: str | None = None,
+        check_debugger: Callable[[str], None] | None = None,
     ) -> str:
         """Record a decision and dispatch its run. Returns the run's id.
 
         Raises Conflict if the interrupt is closed, or has this person's yes already. They are the account `actor`, or
         the invited address `invitee`. A server records a decision `even_if_unable` to execute the run, and leaves that
-        to a process with its tools.
+        to a process with its tools. At a breakpoint, `check_debugger` is given the run's id, and may refuse.
         """
 
         def record() -> str:
             row = self.store.interrupts.get(interrupt)
+            if row.is_breakpoint and check_debugger:
+                check_debugger(row.run_id)
             if row.status != "open":
                 raise Conflict(why_closed(row))
             if not even_if_unable:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from engine.services.connections import ConnectionService
     from engine.services.conversations import ConversationService
     from engine.services.datasets import DatasetService
+    from engine.services.debugging import DebuggingService
     from engine.services.evaluations import EvaluationService
     from engine.services.examples import ExampleService
     from engine.services.files import FileService
@@ -109,6 +110,12 @@ class Services:
         from engine.services.runs import RunService
 
         return RunService(self._runner)
+
+    @cached_property
+    def debugging(self) -> DebuggingService:
+        from engine.services.debugging import DebuggingService
+
+        return DebuggingService(self._store)
 
     @cached_property
     def recovery(self) -> RecoveryService:

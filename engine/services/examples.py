@@ -9,6 +9,7 @@ from engine import limits
 from engine.errors import WaylineError
 from engine.files.references import mentioned_ids_in
 from engine.redaction import Redactor, secrets_in, secrets_in_environment
+from engine.runs.debugging.terms import refuse_if_altered
 from engine.services.datasets import Added, Dataset
 from engine.services.permissions import DATASET, FLOW, RUN, Permission, Principal, Rule, requires
 from engine.sheets import MAX_ROWS
@@ -112,6 +113,8 @@ class ExampleService:
     def add_run(self, principal: Principal, run: str, into: str | None = None) -> Added:
         """Add one run, of any origin, to the dataset `into`, or else to its flow's own dataset of runs."""
         found = self._store.summaries.metadata(run)
+        if found.debugging:
+            refuse_if_altered(self._store.journal.iterate(run), "an example")
         rows = self._redacted(map(example_of, self._history.read([run])), 1, [])
         return self._add(principal, found.flow_id, found.flow_name, "runs", into, rows, restore=True)
 

@@ -3,10 +3,12 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pydantic import JsonValue
 
+from engine.errors import Forbidden
 from engine.runs.deciders import Deciders
 from engine.runs.decisions import Decision
 from engine.runs.results import Interrupt
@@ -14,7 +16,7 @@ from engine.runs.runner import Runner
 from engine.runtime.journal.decisions import successor_id
 from engine.runtime.journal.event_types import Vote
 from engine.services.files import with_uploads
-from engine.services.permissions import ANY_PROJECT, REQUEST, RUN, Permission, Principal, requires
+from engine.services.permissions import ANY_PROJECT, REQUEST, RUN, Permission, Principal, Rule, requires
 from engine.services.revisions import changes_in
 from engine.store.db.search import PhraseSearch
 from engine.store.runs.interrupts import past_tense, why_closed
@@ -62,7 +64,10 @@ class InboxService:
         """Record a decision, and return the run's id. Raises Conflict if it comes too late, or is a second yes."""
         if (value := await with_uploads(self._store, principal, decision.value)) is not decision.value:
             decision = decision.model_copy(update={"value": value})
-        return await self._runner.decide(id, decision, even_if_unable=self._is_server, actor=principal.account)
+        check = partial(self._check_debugger, principal)
+        return await self._runner.decide(
+            id, decision, even_if_unable=self._is_server, actor=principal.account, check_debugger=check
+        )
 
     @requires(Permission.REVIEW, on=REQUEST)
     def get(self, principal: Principal, id: str) -> RequestDetails:
@@ -143,3 +148,12 @@ class InboxService:
             )
             for row in self._store.lists.interrupts(filter, limit, offset, decided=decided)
         ]
+
+    def _check_debugger(self, principal: Principal, run: str) -> None:
+        """Refuse anyone but the designer whose run waits at a breakpoint."""
+        rule = Rule(Permission.RUN, RUN)
+        rule.check(principal)
+        rule.check_target(principal, self._store, run)
+        designer = self._store.summaries.metadata(run).started_by
+        if designer and principal.account and principal.account != designer:
+            raise Forbidden(f"This is a breakpoint of {designer}, and only they can pass it. You can stop the run.")

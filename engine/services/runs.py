@@ -9,11 +9,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from engine.errors import Conflict, Forbidden
+from engine.errors import Conflict, Forbidden, WaylineError
 from engine.files import File
 from engine.files.references import mentioned_ids_in
 from engine.flow.document import Document, RawJson
+from engine.runs.debugging.terms import addresses_named
 from engine.runs.decisions import UNEDITED
+from engine.runs.plans import make_plan
 from engine.runs.results import Result
 from engine.runs.runner import Runner
 from engine.runs.supervision.live_connectors import create_model_client
@@ -23,16 +25,18 @@ from engine.runtime.journal.memory import THREAD_PLACE
 from engine.services.files import FileService, with_uploads
 from engine.services.permissions import FLOW, RUN, Permission, Principal, Rule, requires
 from engine.services.publishing import PublishedFlow
+from engine.store.debugging import Debugging
 from engine.store.flow_connections import FlowConnections
 from engine.store.flows.versions import WhichVersion
 from engine.store.runs.attempts import Attempt
-from engine.store.runs.run_store import Origin, no_such_run
+from engine.store.runs.run_store import MANUAL, Origin, no_such_run
 from engine.values import as_text
 from engine.workbench.forks import forking
 
 __all__ = ["Attempt", "RunService", "WhichVersion", "result_within"]
 
 _RECHECK_SECONDS = 1
+_NOT_WHEN_PUBLISHED = "Breakpoints and pins cannot reach the published version. Use the draft, or start a new run."
 _REVIEW_RUN = Rule(Permission.REVIEW, RUN)
 
 
@@ -54,6 +58,7 @@ class RunService:
         rehearse: bool = False,
         idempotency_key: str | None = None,
         files_from: str | None = None,
+        debugging: Debugging | None = None,
     ) -> str:
         """Run a saved flow. A repeated key gives the earlier run, whatever has become of the flow.
 
@@ -61,6 +66,8 @@ class RunService:
         """
         if principal.only_flow and version == "draft":
             raise Forbidden('This token is limited, and cannot run the draft. Leave out "draft", or use another token.')
+        if debugging and version == "published":
+            raise WaylineError(_NOT_WHEN_PUBLISHED)
         kept = await asyncio.to_thread(self._files_of, principal, files_from, input) if files_from else []
         return await self._start_saved(
             principal,
@@ -71,6 +78,7 @@ class RunService:
             flow_id=flow_id,
             idempotency_key=idempotency_key,
             files=kept,
+            origin=Origin(debugging=debugging) if debugging else MANUAL,
         )
 
     @requires(Permission.RUN, on=FLOW, limited_token=True)
@@ -138,8 +146,14 @@ class RunService:
         thread: str | None = None,
         model: str | None = None,
         rehearse: bool = False,
+        breakpoints: Sequence[str] = (),
     ) -> str:
-        """Run a flow file that is not in the studio."""
+        """Run a flow file that is not in the studio. It stops before each node that `breakpoints` names."""
+
+        def debugged() -> Origin:
+            document = make_plan(json.dumps(flow), self._runner.tools).document
+            return Origin(debugging=Debugging([at for name in breakpoints for at in addresses_named(document, name)]))
+
         return await self._runner.start(
             flow,
             await with_uploads(self._store, principal, input),
@@ -147,6 +161,7 @@ class RunService:
             model=model,
             rehearse=rehearse,
             started_by=principal.account,
+            origin=await asyncio.to_thread(debugged) if breakpoints else MANUAL,
         )
 
     @requires(Permission.RUN, on=RUN)
@@ -159,6 +174,7 @@ class RunService:
         flow: RawJson | WhichVersion | None = None,
         input: Any = UNEDITED,
         alone: bool = False,
+        debugging: Debugging | None = None,
     ) -> str:
         """Run again from a step of a past run, or with `alone` run only that step's node.
 
@@ -166,11 +182,14 @@ class RunService:
         """
 
         def load(version: WhichVersion) -> RawJson:
-            return self._store.versions.load_for_run(self._store.summaries.metadata(run).flow_id or "", version)
+            source = self._store.summaries.metadata(run)
+            if version == "published" and (debugging or source.debugging):
+                raise WaylineError(_NOT_WHEN_PUBLISHED)
+            return self._store.versions.load_for_run(source.flow_id or "", version)
 
         edited = await asyncio.to_thread(load, flow) if isinstance(flow, int | str) else flow
         input = await with_uploads(self._store, principal, input)
-        begin = forking.try_alone if alone else forking.fork
+        begin = forking.try_alone if alone else partial(forking.fork, debugging=debugging)
         return await begin(self._runner, run, step, edited, input, started_by=principal.account)
 
     @requires(Permission.RUN, on=RUN)

@@ -15,6 +15,7 @@ from engine.store.connections import ConnectionStore
 from engine.store.datasets.dataset_store import DatasetStore
 from engine.store.datasets.history import FlowHistory
 from engine.store.db.database import Database, resolve
+from engine.store.debugging import DebugMarkStore
 from engine.store.deliveries import DeliveryStore
 from engine.store.evaluations import EvaluationStore
 from engine.store.files import FileStore
@@ -55,6 +56,7 @@ class Store:
         self.database = database
         self.flows = FlowStore(database)
         self.versions = VersionStore(database)
+        self.debug_marks = DebugMarkStore(database)
         self.gates = GateStore(database)
         self.batches = BatchStore(database)
         self.evaluations = EvaluationStore(database)

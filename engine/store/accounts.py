@@ -23,6 +23,7 @@ from engine.store.db.account_tables import (
     UserRow,
 )
 from engine.store.db.database import Database
+from engine.store.db.debug_tables import DebugMarkRow
 from engine.store.db.project_tables import GrantRow
 from engine.store.digests import digest_of
 from engine.times import format_time
@@ -141,6 +142,7 @@ class AccountStore:
                 (GroupMemberRow, "account"),
                 (GrantRow, "member"),
                 (IdentityRow, "account"),
+                (DebugMarkRow, "account"),
                 (SignOnRow, "account"),
                 (AccountInvitationRow, "invited_by"),
             ]:

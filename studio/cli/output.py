@@ -19,6 +19,7 @@ EXIT_STATUS = {"completed": 0, "failed": 1, "cancelled": 1, "paused": 3, "runnin
 DECISION_COMMANDS = {
     "approval": ["approve", "reject"],
     "tool": ["approve", "reject"],
+    "breakpoint": ["approve"],
     "ask": ["answer", "reject"],
     "custom": ["answer", "approve", "reject"],
 }
@@ -81,16 +82,22 @@ def print_result(result: Result, tool_files: list[Path] | None = None, save: Pat
         print_err(
             f"It waits until {when}. A running studio carries it on then, as does: wayline resume {result.run}{options}"
         )
+    if result.state and any(interrupt.type == "breakpoint" for interrupt in result.interrupts):
+        print_err(f"\nIts state:\n{_quoted(result.state)}")
     for interrupt in result.interrupts:
         print_err(f"\n{describe_interrupt(interrupt)}\n")
         for verb in DECISION_COMMANDS[interrupt.type]:
             answer = " --file PATH" if is_file_schema(interrupt.answer_schema) else " JSON"
             print_err(f"  wayline {verb} {interrupt.id}{answer if verb == 'answer' else ''}{options}")
+        if interrupt.type == "breakpoint":
+            print_err(f"  wayline approve {interrupt.id} --step{options}\n  wayline cancel {result.run}")
         for choice in interrupt.choices:
             print_err(f"  wayline choose {interrupt.id} {shlex.quote(choice)}{options}")
 
 
 def describe_interrupt(interrupt: Interrupt) -> str:
+    if interrupt.type == "breakpoint":
+        return f"{interrupt.message} Its input:\n{_quoted(interrupt.value)}"
     lines = [f'"{interrupt.node}" asks: {_escape_invisible(interrupt.message)}', _quoted(interrupt.value)]
     if interrupt.show is not None:
         lines += ["For reference:", _quoted(interrupt.show)]

@@ -29,6 +29,8 @@ def format_step_line(event: Event) -> str | None:
             return f"· {name} hands off to {event['to']}"
         case "verdict" if not event["satisfactory"]:
             return f"↻ {name}: {shorten(event['reason'], 70)}"
+        case "interrupt" if event["kind"] == "breakpoint":
+            return f"‖ {name} is at a breakpoint"
         case "interrupt":
             return f"‖ {name} waits for a person"
         case "decision":

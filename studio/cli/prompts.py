@@ -19,6 +19,8 @@ def ask_for_decision(interrupt: Interrupt) -> Decision | None:
     """None puts it off. There is no default, so that a stray Enter decides nothing."""
     print_err(f"\n{describe_interrupt(interrupt)}\n")
     try:
+        if interrupt.type == "breakpoint":
+            return _prompt_at_breakpoint(interrupt)
         return _prompt_for_answer(interrupt) if interrupt.type == "ask" else _prompt_for_approval(interrupt)
     except EOFError:
         return None
@@ -45,6 +47,20 @@ def _prompt_for_approval(interrupt: Interrupt) -> Decision | None:
                 return None
         if decision:
             return decision
+
+
+def _prompt_at_breakpoint(interrupt: Interrupt) -> Decision | None:
+    edit = "[e]dit and continue, " if interrupt.editable else ""
+    while True:
+        match _prompt(f"[c]ontinue, [s]tep, {edit}or [l]ater? ").strip().lower():
+            case "c" | "continue":
+                return Decision(decision="approve")
+            case "s" | "step":
+                return Decision(decision="step")
+            case "e" | "edit" if edit and (decision := _prompt_for_edit(interrupt)):
+                return decision
+            case "l" | "later":
+                return None
 
 
 def _prompt_for_choice(choices: list[str]) -> Decision | None:

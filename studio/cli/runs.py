@@ -59,6 +59,9 @@ def run(
     rehearse: Annotated[
         bool, typer.Option("--rehearse", help="Agents give their samples; no model is called.")
     ] = False,
+    breakpoints: Annotated[
+        list[str] | None, typer.Option("--break", metavar="NODE", help="Pause before this node. May be repeated.")
+    ] = None,
     each: Annotated[
         Path | None, typer.Option(metavar="TABLE", help="Run once for each row: CSV, JSON Lines or Excel.")
     ] = None,
@@ -79,6 +82,8 @@ def run(
         raise WaylineError("Give the input either as text or with --input-json, not both.")
     flow = read_file(file)
     if each:
+        if breakpoints:
+            raise WaylineError("--break is for one run, not for a table. Leave out --break or --each.")
         if files or (input, input_json, thread) != (None, None, None):
             raise WaylineError("With --each the table is the input, and its rows share no thread. Leave those out.")
         from engine.services.tables import TableRunOptions
@@ -98,7 +103,7 @@ def run(
     _exit_with_status(
         session.execute(
             lambda services, principal: services.runs.start_unsaved(
-                principal, flow, value, thread=thread, model=model, rehearse=rehearse
+                principal, flow, value, thread=thread, model=model, rehearse=rehearse, breakpoints=breakpoints or ()
             )
         )
     )
@@ -107,6 +112,8 @@ def run(
 def approve(
     id: InterruptId,
     value: Annotated[str | None, typer.Option(help="An edited value, as JSON.")] = None,
+    state: Annotated[str | None, typer.Option(help="At a breakpoint: variables to set, as a JSON object.")] = None,
+    step: Annotated[bool, typer.Option("--step", help="At a breakpoint: pause again before the next node.")] = False,
     files: FileOptions = None,
     comment: Comment = "",
     save: SaveFolder = None,
@@ -114,11 +121,15 @@ def approve(
     json: Json = False,
     events: Events = False,
 ) -> None:
-    """Approve what waits, and carry the run on."""
+    """Approve what waits, or pass a breakpoint, and carry the run on."""
     edit: dict[str, Any] = {} if value is None else {"value": _parse_json_argument(value, "--value")}
+    if state is not None:
+        edit["state"] = _parse_json_argument(state, "--state")
+        if not isinstance(edit["state"], dict):
+            raise WaylineError("""--state must be a JSON object, as in '{"count": 3}'.""")
     _exit_with_status(
         ForegroundRun(json, events, tools, save).decide(
-            id, Decision(decision="approve", comment=comment, **edit), files
+            id, Decision(decision="step" if step else "approve", comment=comment, **edit), files
         )
     )
 

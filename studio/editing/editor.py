@@ -10,10 +10,12 @@ from cachetools import LRUCache
 from engine.errors import Conflict, NotFound, StoreError, WaylineError
 from engine.flow.document import RawJson
 from engine.services import Principal, Services
+from engine.services.debugging import Debugging
 from studio.editing.catalog import Catalog
 from studio.editing.draft import Draft, DraftLevel, DraftRepository
 from studio.editing.edits import ChangedElsewhere, Edit
 from studio.editing.keys import Keys, keys_after_edit, nodes_and_rows_of
+from studio.editing.marks import Marks
 from studio.editing.undo import UndoHistory, UndoSnapshot
 
 _TABS_WITH_UNDO = 100
@@ -48,6 +50,14 @@ class Editor:
 
     def catalog(self, principal: Principal, flow_id: str) -> Catalog:
         return Catalog(self._services, principal, flow_id)
+
+    def marks(self, principal: Principal, flow_id: str) -> Marks:
+        """The principal's breakpoints and pins on the latest draft."""
+        return Marks(self._services.debugging, principal, self.drafts.latest(principal, flow_id))
+
+    def debugging(self, principal: Principal, flow_id: str) -> Debugging | None:
+        """The breakpoints and pins of a run that the principal starts from the editor."""
+        return self.marks(principal, flow_id).for_run()
 
     def undo_history(self, draft: Draft, tab: str) -> UndoHistory:
         """A tab's undo history, or an empty one if the flow has been changed elsewhere since."""

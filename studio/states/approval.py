@@ -56,6 +56,9 @@ class ApprovalState(rx.State):
             await self._open(await call_service(self, services().inbox.latest_revision, id))
         except NotFound:
             return ShellState.show_notice("Nothing waits under this link. The inbox lists everything that does.", True)
+        if self.request.type == "breakpoint":  # which is passed in the run panel
+            run, self.request = self.request.run, RequestView()
+            return rx.redirect(f"/runs/{run}")
         return None
 
     @rx.event

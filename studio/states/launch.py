@@ -93,8 +93,15 @@ class LaunchState(rx.State):
     async def _start_run(self, version: int, input: str, rehearse: bool) -> NextEvents:
         try:
             principal, flow_id = await principal_of(self), id_from_url(self)
+            marks = await call_service(self, editor().debugging, flow_id)
             run = await services().runs.start(
-                principal, flow_id, int(version), read_json(input), rehearse=rehearse, files_from=self.last_run
+                principal,
+                flow_id,
+                int(version),
+                read_json(input),
+                rehearse=rehearse,
+                files_from=self.last_run,
+                debugging=marks,
             )
         except WaylineError as error:
             self.error = str(error)

@@ -4,7 +4,7 @@ import reflex as rx
 
 from engine.errors import NotFound
 from engine.services.history import Filter
-from studio.backend import services
+from studio.backend import editor, services
 from studio.editing.graph_view import ViewJson, graph_view
 from studio.editing.levels import Crumb, level_at_trail
 from studio.states.approval import ApprovalState
@@ -102,7 +102,10 @@ class RunState(rx.State):
         version = int(to["version"]) if "version" in to else None
         edit = {"input": EditableValue(is_json=to["kind"] == "json").read(to["input"])} if "input" in to else {}
         principal, alone = await principal_of(self), to["action"] == "alone"
-        run = await services().runs.fork(principal, to["run"], to["path"], flow=version, alone=alone, **edit)
+        marks = await call_service(self, editor().debugging, self.flow_id) if self.flow_id and version else None
+        run = await services().runs.fork(
+            principal, to["run"], to["path"], flow=version, alone=alone, debugging=marks, **edit
+        )
         return RunState.show(run) if self.flow_id else rx.redirect(f"/runs/{run}?{query_with(self, {})}".rstrip("?"))
 
     async def _reload(self) -> NextEvents:

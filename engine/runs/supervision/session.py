@@ -3,6 +3,7 @@
 import asyncio
 import copy
 import json
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from engine.connectors.mail.connection import Mailbox
 from engine.errors import StepError
 from engine.flow.document import Document
 from engine.runs.containment.executor import execute_contained
+from engine.runs.debugging.debugger import Debugger
 from engine.runs.deciders import Deciders
 from engine.runs.plans import document_of
 from engine.runs.streaming.event_bus import EventBus
@@ -28,6 +30,7 @@ from engine.runtime.journal.writer import Journal
 from engine.store import Store
 from engine.store.db.group_commit import OnDone
 from engine.store.db.tables import InterruptRow, RunRow
+from engine.store.debugging import Debugging
 from engine.store.runs.leases import Lease, LeaseLost
 
 _MAX_IDLE_STARTS = 8
@@ -196,6 +199,9 @@ class RunSession:
     async def _execute(self, execution: ExecutionContext, start: LoadedRun) -> RunEnding:
         """Execute the graph until it ends, a signal stops it, or the journal cannot be stored."""
         journal = execution.journal
+        if start.run.debugging:
+            read_journal = partial(self._store.journal.read, start.run.id)
+            execution = replace(execution, debugger=Debugger(start.document, Debugging.of(start.run), read_journal))
         execute = partial(execute_contained, self._store, start.run) if start.run.containment else execute_flow
         executing = asyncio.create_task(execute(execution, start.document))
         stopping = asyncio.create_task(self._wait_for_stop())

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 from engine.errors import StepError
 from engine.runtime.execution.step import Step
 from engine.runtime.journal.events import Event
+from engine.runtime.journal.signals import Halted, Rejected
 
 APPROVERS_ERROR = "approvers"  # the type of the error of a request that could never be decided
 _NAMES_PEOPLE = ("approvers", "quorum", "invite")  # with only `not_own`, a request waits for whoever else comes
@@ -21,3 +22,13 @@ async def request_approval(
     if check and is_due and (reason := await check(terms)):
         raise StepError(APPROVERS_ERROR, f"{step.node.title} {reason}", is_permanent=True)
     return step.interrupt(kind, key=key, message=message, value=value, **terms)
+
+
+async def request_sign_off(step: Step, key: str, value: JsonValue, terms: dict[str, Any]) -> None:
+    """Ask those who approved a value about an edit of it. Anything but a yes ends the run."""
+    try:
+        await request_approval(step, "approval", key=key, value=value, editable=False, **terms)
+    except Rejected as rejection:  # a "rejected" edge would carry the refused value past the earlier yes
+        raise Halted(rejection.as_error()) from None
+    except StepError as error:  # and so would a "failed" edge, or a fallback
+        raise Halted(await step.redacted_error(error)) from None

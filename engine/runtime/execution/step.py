@@ -56,6 +56,8 @@ class ExecutionContext:
     state_lock: asyncio.Lock = field(default_factory=asyncio.Lock)  # for reading and writing the state in one move
     # Given an interrupt's terms, why too few people could decide it. A saved test has no accounts to ask about.
     why_undecidable: Callable[[dict[str, Any]], Awaitable[str | None]] | None = None
+    # In a debugged run, sees each attempt first. It may suspend the step, or give its outcome.
+    debugger: Callable[[Step], Awaitable[StepOutcome | None]] | None = None
 
 
 def template_variables(

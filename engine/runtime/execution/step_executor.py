@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from engine import limits
 from engine.errors import StepError, StoreError
 from engine.runtime.definition.node import FAILED, OUT, REJECTED, StepOutcome
-from engine.runtime.execution.approvals import request_approval
+from engine.runtime.execution.approvals import request_sign_off
 from engine.runtime.execution.rejections import raise_if_rejected
 from engine.runtime.execution.retries import backoff_delay, run_with_timeout
 from engine.runtime.execution.step import Step
@@ -96,10 +96,12 @@ async def _run_with_retries(step: Step) -> StepOutcome:
 async def _run_attempt(step: Step) -> StepOutcome:
     """Make one attempt at a step: start it, run its kind, validate the result and apply `output`."""
     node, throttle = step.node, step.context.throttle
+    if step.context.debugger and (pinned := await step.context.debugger(step)):
+        return pinned
     # Steps that never wait must not keep a stop, a timeout or other runs from their turn.
     if not node.always_waits or throttle.is_behind(step.journal):
         await throttle.admit(step.journal, yields=not node.always_waits)
-    await _record_start(step)
+    await record_start(step)
     if throttle.is_behind(step.journal):  # its input was large
         await throttle.admit(step.journal, yields=False)
     if kept := step.recorded("memo", "result"):
@@ -137,20 +139,13 @@ async def _validate_with_yields(step: Step, combined: JsonValue) -> JsonValue:
     return value
 
 
-async def _record_start(step: Step) -> None:
+async def record_start(step: Step) -> None:
     """Render the step's input and record `node_start`. A step that began before keeps its recorded input."""
     earlier = step.history.started.get(step.path)
     if earlier and not earlier.get("unrendered"):
         step.input = earlier["input"]
         for number, terms in enumerate(earlier.get("sign_offs", ())):  # a fork's edit, of what had been approved
-            try:
-                await request_approval(
-                    step, "approval", key=f"edit {number}", value=step.input, editable=False, **terms
-                )
-            except Rejected as rejection:  # a "rejected" edge would carry the refused value past the earlier yes
-                raise Halted(rejection.as_error()) from None
-            except StepError as error:  # and so would a "failed" edge, or a fallback
-                raise Halted(await step.redacted_error(error)) from None
+            await request_sign_off(step, f"edit {number}", step.input, terms)
         if step.history.is_open(step.path):
             return
     elif step.node.input is not None:

@@ -11,6 +11,10 @@ from engine.runtime.journal.signals import Rejected
 
 REFUSALS = ("reject", "choose")  # after either, the value does not go on
 WHO_DECIDES = ("approvers", "not_own", "quorum", "invite")  # the keys of an `interrupt` event that say so
+BREAKPOINT = "breakpoint"  # the kind of its interrupt
+PASSES = ("continue", "step")  # the decisions at a breakpoint, which approve nothing
+_SIGN_OFF_TERMS = (*WHO_DECIDES, "mailbox", "remind_after")
+_SIGN_OFF_OPENING = 'This value was edited after "'
 
 
 def successor_id(interrupt: str) -> str:
@@ -21,6 +25,13 @@ def successor_id(interrupt: str) -> str:
 def vote_of(decision: Mapping[str, Any]) -> dict[str, Any]:
     """One person's yes, as an entry of `approvals`."""
     return {name: decision[name] for name in ("by", "at", "comment", "invitee") if name in decision}
+
+
+def sign_off_terms(asked: Mapping[str, Any]) -> dict[str, Any]:
+    """How to ask again those who approved a request. One that was a sign-off itself still names its own approval."""
+    is_sign_off = asked["message"].startswith(_SIGN_OFF_OPENING)
+    message = asked["message"] if is_sign_off else f'{_SIGN_OFF_OPENING}{asked["node"]}" had approved. May it go on?'
+    return {"message": message, **{name: value for name, value in asked.items() if name in _SIGN_OFF_TERMS}}
 
 
 def rejection_of(node: str, decision: Mapping[str, Any], shown: JsonValue) -> Rejected:

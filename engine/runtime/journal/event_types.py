@@ -122,7 +122,7 @@ class NodeStart(_Stored, _OfStep):
     kind: str
     input: JsonValue
     unrendered: NotRequired[bool]  # the node's `input` template failed, so this is the value that arrived
-    edited: NotRequired[bool]  # in a fork: a person replaced the input
+    edited: NotRequired[bool]  # in a fork or at a breakpoint: a person replaced the input
     sign_offs: NotRequired[list[ApprovalTerms]]  # the approvals to ask for before it runs
     signed: NotRequired[list[ApprovalTerms]]  # those to ask for again after another edit
     home: NotRequired[str]  # for a node that is tried alone: the `within` that it came from
@@ -153,7 +153,7 @@ class Interrupt(_Stored, _OfStep):
 
     type: Literal["interrupt"]
     id: str
-    kind: str  # approval, ask, tool or custom, unless a package's kind has its own
+    kind: str  # approval, ask, tool, custom or breakpoint, unless a package's kind has its own
     message: str
     value: JsonValue
     editable: NotRequired[bool]
@@ -179,7 +179,7 @@ class Decision(_Stored, _OfStep):
 
     type: Literal["decision"]
     id: str
-    decision: Literal["approve", "reject", "answer", "choose", "edit"]
+    decision: Literal["approve", "reject", "answer", "choose", "edit", "continue", "step"]
     comment: str
     by: str
     at: float
@@ -189,6 +189,8 @@ class Decision(_Stored, _OfStep):
     choice: NotRequired[str]
     invitee: NotRequired[str]  # the address whose link was used
     approvals: NotRequired[list[Vote]]  # the yeses that made up a quorum, with this one last
+    state: NotRequired[JsonObject]  # at a breakpoint: the variables that were edited
+    breakpoints: NotRequired[list[list[str]]]  # and the addresses of the nodes to stop before from now on
 
 
 class StateDelta(_Keyed, StateChanges):
@@ -293,6 +295,7 @@ class Notice(_Stored, _OfStepOrRun):
 
     type: Literal["notice"]
     message: str
+    pin: NotRequired[str]  # the place of the node, if it gave its pin and did not run
 
 
 class Log(_Stored, _OfStep):

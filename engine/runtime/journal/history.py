@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from engine.garbage_collection import untrack
 from engine.runtime.journal import paths
-from engine.runtime.journal.decisions import as_template_value
+from engine.runtime.journal.decisions import PASSES, as_template_value
 from engine.runtime.journal.event_types import NodeEnd, StateDelta, WorkflowStart
 from engine.runtime.journal.events import Event, apply_delta, state_sizes_after
 from engine.runtime.journal.memory import Memories, append_turns
@@ -82,7 +82,9 @@ class History:
         elif event["type"] == "interrupt":
             self.open_interrupts[path][event["id"]] = stored
         elif event["type"] == "decision":
-            self.decisions[event["id"]] = self.last_decision[path] = stored
+            self.decisions[event["id"]] = stored
+            if event["decision"] not in PASSES:
+                self.last_decision[path] = stored
         elif event["type"] == "model_call":
             self.tokens += event["tokens"]["input"] + event["tokens"]["output"]
             self.cost += event["cost"] or 0

@@ -18,6 +18,7 @@ from engine.store.db.visit_tables import turns
 APPROVAL_KINDS = ("approval", "tool")
 _RUNS_PER_QUERY = 20  # their values may be large
 _IS_REAL = ~runs.c.rehearsal & runs.c.forked_from.is_(None) & (func.coalesce(runs.c.origin, "") != "evaluation")
+_IS_REAL &= runs.c.debugging.is_(None)
 
 
 class Period(NamedTuple):
@@ -57,7 +58,7 @@ def place_of(asked: dict[str, Any]) -> str:
 
 
 class FlowHistory:
-    """Finds a flow's runs, newest first. Rehearsals, forks and evaluations' runs are left out."""
+    """Finds a flow's runs, newest first. Rehearsals, forks, debugged runs and evaluations' runs are left out."""
 
     def __init__(self, database: Database) -> None:
         self._database, self._dialect = database, database.backend.engine.dialect.name

@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
 from sqlmodel import Field, SQLModel
 
-REVISION = "0017"
+REVISION = "0018"
 _IS_EVALUATION = text("origin = 'evaluation'")
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
@@ -97,6 +97,8 @@ class RunRow(Row, table=True):
     origin: str | None = None  # see Origin, in runs.py
     headers: str | None = None  # of a webhook's request, as JSON
     containment: str | None = None  # for a run that acts on nothing: its Containment, as JSON
+    debugging: str | None = None  # for a run with breakpoints or pins: its Debugging, as JSON
+    pins: str | None = None  # the places of the nodes that gave their pins, as JSON
     started_by: str | None = None
     forked_from: str | None = None
     batch_id: str | None = None
@@ -156,6 +158,7 @@ class InterruptRow(Row, table=True):
     expires: float | None = Field(default=None, index=True)  # only while it is open
     created: float
     for_visitor: bool = False  # it is put to the run's visitor, and so is in no inbox
+    is_breakpoint: bool = Field(default=False, sa_column_kwargs={"server_default": false()})  # nor is this
     deciders: str | None = None  # see `deciders_of`, in runs/filters.py
     flow_id: str | None = None  # its run's, so that counting what waits reads no run
 
@@ -291,4 +294,5 @@ runs: Table = Row.metadata.tables["runs"]
 events: Table = Row.metadata.tables["events"]
 interrupts: Table = Row.metadata.tables["interrupts"]
 
+IS_FOR_INBOX = ~interrupts.c.for_visitor & ~interrupts.c.is_breakpoint
 WITHDRAWN = {"status": "withdrawn", "expires": None}

@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, literal_column, select
 
 from engine.periods import parse_period
-from engine.store.db.tables import INDEXED_LENGTH, interrupts, runs
+from engine.store.db.tables import INDEXED_LENGTH, IS_FOR_INBOX, interrupts, runs
 from engine.store.runs.causes import REJECTED
 from engine.store.scopes import EVERYTHING, Scope
 
@@ -51,7 +51,7 @@ class Filter:
 def run_conditions(filter: Filter) -> list[ColumnElement[bool]]:
     """What must hold of a run, apart from the filter's status and text."""
     waits_for = select(interrupts.c.run_id).where(
-        interrupts.c.status == "open", ~interrupts.c.for_visitor, interrupts.c.deciders == filter.deciders
+        interrupts.c.status == "open", IS_FOR_INBOX, interrupts.c.deciders == filter.deciders
     )
     return [
         *filter.scope.conditions(runs.c.flow_id),

@@ -9,12 +9,12 @@ from sqlalchemy import ColumnElement, bindparam, func, update
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, no_such
-from engine.runtime.journal.decisions import vote_of
+from engine.runtime.journal.decisions import PASSES, vote_of
 from engine.runtime.journal.event_types import Vote
 from engine.store.audit import record
 from engine.store.db.bulk import lock_runs
 from engine.store.db.database import Database
-from engine.store.db.tables import WITHDRAWN, InterruptRow, RunRow, interrupts, runs
+from engine.store.db.tables import IS_FOR_INBOX, WITHDRAWN, InterruptRow, RunRow, interrupts, runs
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.leases import Lease, LeaseLost
 from engine.store.runs.run_store import wake
@@ -24,6 +24,7 @@ from engine.values import shorten, to_json
 
 _MAX_EXPIRED = 1000  # at a time
 _PAST_TENSE = {"approve": "approved", "reject": "rejected", "answer": "answered", "edit": "edited"}
+_PAST_TENSE |= dict.fromkeys(PASSES, "passed")
 
 
 class Tally(NamedTuple):
@@ -65,7 +66,7 @@ class InterruptStore:
         """The id of the run's first open interrupt for staff that was raised after this time."""
         # With the time in the query, SQLite would go through all that waits, by its index, and not through this run's.
         query = select(InterruptRow.id, InterruptRow.created).where(
-            InterruptRow.run_id == run, InterruptRow.status == "open", ~col(InterruptRow.for_visitor)
+            InterruptRow.run_id == run, InterruptRow.status == "open", IS_FOR_INBOX
         )
         with self._database.read() as session:
             return next(
@@ -75,7 +76,7 @@ class InterruptStore:
 
     def count_waiting(self, scope: Scope = EVERYTHING, account: str | None = None) -> int:
         """How many requests wait. Those that have the account's yes wait only for others, and are not counted."""
-        query = select(func.count()).where(interrupts.c.status == "open", ~interrupts.c.for_visitor)
+        query = select(func.count()).where(interrupts.c.status == "open", IS_FOR_INBOX)
         if account:
             query = query.where(~interrupts.c.approvals.contains(f'"by": {to_json(account)}', autoescape=True))
         if conditions := scope.conditions(runs.c.flow_id):
@@ -215,6 +216,12 @@ def past_tense(decision: dict[str, Any]) -> str:
     """The decision as the audit log words it."""
     if decision["decision"] == "choose":
         return f'chose "{decision["choice"]}" for'
+    if decision["decision"] in PASSES:
+        return (
+            "edited a value at the breakpoint of"
+            if decision.keys() & {"value", "state"}
+            else "passed the breakpoint of"
+        )
     is_edit = decision["decision"] == "approve" and "value" in decision
     return "approved with an edit" if is_edit else _PAST_TENSE[decision["decision"]]
 

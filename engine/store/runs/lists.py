@@ -8,7 +8,7 @@ from sqlmodel import col
 
 from engine.store.db.database import Database
 from engine.store.db.search import PhraseSearch, json_text
-from engine.store.db.tables import FlowRow, SnapshotRow, interrupts, runs
+from engine.store.db.tables import IS_FOR_INBOX, FlowRow, SnapshotRow, interrupts, runs
 from engine.store.runs.filters import Filter, flow_conditions, run_conditions
 from engine.store.runs.summaries import FLOW_NAME
 from engine.store.scopes import Scope
@@ -98,7 +98,7 @@ class ListStore:
         decision = json_text(self._dialect, interrupts.c.decision, "decision")
         chosen = [
             interrupts.c.decided.is_not(None) if decided else interrupts.c.status == "open",
-            ~interrupts.c.for_visitor,
+            IS_FOR_INBOX,
             *filter.scope.conditions(runs.c.flow_id),
             *flow_conditions(filter.flow),
             *([interrupts.c.deciders == filter.deciders] if filter.deciders else []),

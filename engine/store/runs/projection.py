@@ -21,6 +21,7 @@ from sqlmodel import Session, col
 
 from engine import limits
 from engine.previews import with_previews
+from engine.runtime.journal.decisions import BREAKPOINT
 from engine.runtime.journal.event_types import Interrupt, Notice, WorkflowEnd
 from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
@@ -67,7 +68,7 @@ def project(connection: Connection, stored: Event) -> None:
     elif event["type"] == "interrupt":
         for_visitor = _is_for_visitor(connection, event)
         _open_interrupt(connection, event, stored.size, for_visitor)
-        if not for_visitor:
+        if not for_visitor and event["kind"] != BREAKPOINT:
             enqueue(connection, event)
     elif event["type"] == "decision":
         connection.execute(update(interrupts).where(interrupts.c.id == event["id"]).values(status="applied"))
@@ -123,12 +124,16 @@ def _status_after(connection: Connection, end: WorkflowEnd) -> str:
 
 
 def _add_notice(connection: Connection, event: Notice) -> None:
-    notices = json.loads(connection.execute(select(runs.c.notices).where(runs.c.id == event["run"])).scalar_one())
-    connection.execute(
-        update(runs)
-        .where(runs.c.id == event["run"])
-        .values(notices=to_json(list(dict.fromkeys([*notices, event["message"]]))))
-    )
+    this = runs.c.id == event["run"]
+    notices, pins = connection.execute(select(runs.c.notices, runs.c.pins).where(this)).one()
+    values = {"notices": _with_item(notices, event["message"])}
+    if "pin" in event:
+        values["pins"] = _with_item(pins or "[]", event["pin"])
+    connection.execute(update(runs).where(this).values(values))
+
+
+def _with_item(items: str, item: str) -> str:
+    return to_json(list(dict.fromkeys([*json.loads(items), item])))
 
 
 def _is_for_visitor(connection: Connection, event: Interrupt) -> bool:
@@ -146,7 +151,7 @@ def _open_interrupt(connection: Connection, event: Interrupt, size: int, for_vis
         request["invited_accounts"] = _invited_accounts(connection, event)
     preview = to_json(with_previews(request, limits.LISTED_BYTES)) if size > limits.LISTED_BYTES else None
     values = {**status, "seq": event["seq"], "request": to_json(request), "preview": preview}
-    values |= {"deciders": deciders_of(event), "flow_id": flow_id}
+    values |= {"deciders": deciders_of(event), "flow_id": flow_id, "is_breakpoint": event["kind"] == BREAKPOINT}
     this = interrupts.c.id == event["id"]
     approvals = {"approvals": to_json(request.get("approvals", []))}
     # A resumed run asks again, unless it has been answered. The yeses so far stand, if they are for the same value.

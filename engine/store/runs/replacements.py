@@ -25,8 +25,8 @@ class Recovery(NamedTuple):
 
 
 def is_experiment(run: RunRow) -> bool:
-    """Whether it is a trial, or comes from an evaluation, and so is no part of its flow's real work."""
-    return run.origin in (EXEMPT_ORIGIN, "trial") or run.containment is not None
+    """Whether it is a trial, is debugged, or comes from an evaluation, and so is no part of its flow's real work."""
+    return run.origin in (EXEMPT_ORIGIN, "trial") or run.containment is not None or run.debugging is not None
 
 
 def check_not_replaced(run: RunRow) -> None:
@@ -45,6 +45,7 @@ def check_recoverable(run: RunRow, epoch: int | None = None) -> None:
         raise NotRecoverable("rejected", f"Run {run.id} was rejected, and a rejection is final. Start a new run.")
     if is_experiment(run):
         what = "tried one node alone" if run.origin == "trial" else "is part of an evaluation"
+        what = "had breakpoints or pins" if run.debugging else what
         raise NotRecoverable("experiment", f"Run {run.id} {what}. Start that again instead.")
 
 

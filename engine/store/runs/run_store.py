@@ -15,6 +15,7 @@ from engine.store.db.bulk import lock_runs
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import FlowLimitRow
 from engine.store.db.tables import WITHDRAWN, EventRow, InterruptRow, RunRow, SnapshotRow, interrupts, runs
+from engine.store.debugging import Debugging
 from engine.store.flows.limits import EXEMPT_ORIGIN, OVER_BUDGET, budget_refusal, limits_of
 from engine.store.runs.attempts import Attempt
 from engine.store.runs.jobs import JobQueue
@@ -66,6 +67,7 @@ class Origin:
     attempt: Attempt | None = None  # of a request that may be retried without an idempotency key
     headers: dict[str, str] | None = None  # of a webhook's request, without credentials
     containment: Containment | None = None
+    debugging: Debugging | None = None
     replaces: str | None = None  # a failed run, whose origin this one takes over
     recovery: Recovery | None = None  # with `replaces`
 

@@ -17,6 +17,7 @@ from engine.store.db.admission import DatabaseLocked
 from engine.store.db.database import Database
 from engine.store.db.group_commit import GroupCommit
 from engine.store.db.tables import INDEXED_LENGTH, RunRow, SnapshotRow, runs
+from engine.store.debugging import pins_used_in
 from engine.store.runs.attempts import Attempt, attach_to_earlier_run, mark_delivered
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.leases import Lease
@@ -95,6 +96,8 @@ class StartStore:
         }
         if values["flow_id"] is None:
             values["unsaved_name"] = values["flow_name"][:INDEXED_LENGTH]
+        if origin.debugging:
+            values |= {"debugging": origin.debugging.as_json(), "pins": to_json(pins_used_in(origin.journal))}
         if origin.attempt:
             values["idempotency_key"] = origin.attempt.key_for(id)
         new = PendingRun(values, snapshot, origin.journal, queue)

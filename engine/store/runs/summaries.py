@@ -9,7 +9,7 @@ from engine import limits
 from engine.previews import parse_partial_json, preview, truncate_with_mark
 from engine.store.db.database import Database
 from engine.store.db.functions import ByteLength
-from engine.store.db.tables import RunRow, interrupts, runs
+from engine.store.db.tables import IS_FOR_INBOX, RunRow, interrupts, runs
 from engine.store.runs.journal import current_state
 from engine.store.runs.run_store import no_such_run
 from engine.store.scopes import EVERYTHING, Scope
@@ -31,9 +31,9 @@ RESULT_FIELDS = ("output", "error", "state", "notices")
 
 
 FLOW_NAME = func.substr(runs.c.flow_name, 1, SMALL_BYTES).label("flow_name")
-_METADATA = select(FLOW_NAME, *(column for column in runs.c if column.name not in (*_PREVIEWS, "flow_name"))).where(
-    runs.c.id == bindparam("run")
-)
+_IS_DEBUGGED = func.substr(runs.c.debugging, 1, 1).label("debugging")  # its pins may be large
+_SMALL_COLUMNS = [column for column in runs.c if column.name not in (*_PREVIEWS, "flow_name", "debugging")]
+_METADATA = select(FLOW_NAME, _IS_DEBUGGED, *_SMALL_COLUMNS).where(runs.c.id == bindparam("run"))
 _RESULT = _METADATA.add_columns(*(runs.c[name] for name in RESULT_FIELDS))
 _IF_SMALL = case(
     (interrupts.c.preview.is_(None) & (ByteLength(interrupts.c.request) <= SMALL_BYTES), interrupts.c.request)
@@ -110,7 +110,7 @@ class SummaryStore:
     def waiting(self, limit: int, scope: Scope = EVERYTHING) -> Iterator[tuple[OpenInterrupt, RunRow]]:
         """The open interrupts, oldest first. Each run has only its id, flow name and `rehearsal`."""
         query = _OPEN.add_columns(interrupts.c.run_id, FLOW_NAME, runs.c.rehearsal).select_from(interrupts.join(runs))
-        query = query.where(~interrupts.c.for_visitor, *scope.conditions(runs.c.flow_id))
+        query = query.where(IS_FOR_INBOX, *scope.conditions(runs.c.flow_id))
         with self._database.transaction("read") as connection:
             rows = connection.execute(query.order_by(interrupts.c.created, interrupts.c.seq).limit(limit)).all()
         for asked, row in self._with_requests(rows, _PREVIEW):

@@ -21,7 +21,7 @@ from sqlmodel import col
 
 from engine.previews import parse_partial_json
 from engine.store.db.database import Database
-from engine.store.db.tables import INDEXED_LENGTH, FlowRow, interrupts, runs
+from engine.store.db.tables import INDEXED_LENGTH, IS_FOR_INBOX, FlowRow, interrupts, runs
 from engine.store.runs.filters import (
     ANYONE,
     CAUSE,
@@ -142,7 +142,7 @@ class TotalReader:
         """What is in the inbox of this scope, with the group that has waited longest first."""
         oldest = func.min(interrupts.c.created)
         query = select(interrupts.c.deciders, func.count(), oldest).group_by(interrupts.c.deciders).order_by(oldest)
-        query = query.where(interrupts.c.status == "open", ~interrupts.c.for_visitor)
+        query = query.where(interrupts.c.status == "open", IS_FOR_INBOX)
         query = query.where(*scope.conditions(interrupts.c.flow_id))
         return [WaitingGroup(deciders or ANYONE, *rest) for deciders, *rest in self._connection.execute(query)]
 

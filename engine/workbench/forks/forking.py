@@ -3,7 +3,7 @@
 import json
 import time
 from asyncio import to_thread
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,9 +17,10 @@ from engine.runs.runner import Runner
 from engine.runtime.definition.node import Node, find_kind
 from engine.runtime.execution.step import template_variables
 from engine.runtime.journal import paths
-from engine.runtime.journal.decisions import WHO_DECIDES, as_template_value
+from engine.runtime.journal.decisions import as_template_value, sign_off_terms
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.history import History
+from engine.store.debugging import Debugging
 from engine.store.runs.run_store import Containment, Origin
 from engine.templates import rendering
 from engine.values import to_json, validate_argument
@@ -27,7 +28,6 @@ from engine.workbench.forks.diff import FlowDiff
 from engine.workbench.forks.planner import ForkPlanner
 from engine.workbench.recorded_run import RecordedRun, node_of, sub_flow_at
 
-_SIGN_OFF_TERMS = (*WHO_DECIDES, "mailbox", "remind_after")
 _PlanFunction = Callable[[RecordedRun, Event, RawJson, Any], tuple[RawJson, list[Event]]]
 
 
@@ -39,9 +39,10 @@ async def fork(
     input: Any = UNEDITED,
     *,
     started_by: str | None = None,
+    debugging: Debugging | None = None,
 ) -> str:
     """A new run that takes over the steps before `path`. `flow` is the edited flow, and `input` that step's own."""
-    return await _start_derived_run(runner, "fork", _plan_fork, run, path, flow, input, started_by)
+    return await _start_derived_run(runner, "fork", _plan_fork, run, path, flow, input, started_by, debugging)
 
 
 async def try_alone(
@@ -66,6 +67,7 @@ async def _start_derived_run(
     flow: RawJson | None,
     input: Any,
     started_by: str | None,
+    debugging: Debugging | None = None,
 ) -> str:
     recorded = await to_thread(RecordedRun, runner.store, run)
     start, source = recorded.start_of(path), recorded.run
@@ -76,6 +78,11 @@ async def _start_derived_run(
     is_edit = input is not UNEDITED and to_json(validate_argument(input, "The input")) != to_json(start["input"])
     flow, events = await to_thread(plan, recorded, start, flow or recorded.flow, input if is_edit else UNEDITED)
     containment = (terms := Containment.of(source)) and replace(terms, reuse=())  # it makes its calls anew
+    if debugging and not containment:  # the step that is run again is meant to run
+        again = set(map(paths.node_id, paths.with_ancestors(start.path)))
+        debugging = replace(debugging, pins=[(at, pin) for at, pin in debugging.pins if at[-1] not in again])
+    else:  # it has none of its source's breakpoints and pins, but may take over what those made
+        debugging = Debugging() if source.debugging else None
     forked_from = source.forked_from if source.origin == "trial" else source.id
     return await runner.start(
         flow,
@@ -84,7 +91,7 @@ async def _start_derived_run(
         rehearse=source.rehearsal,  # what a rehearsal made up must not pass for real
         flow_id=source.flow_id,
         started_by=started_by,
-        origin=Origin(kind, forked_from, renumber_events(events), containment=containment),
+        origin=Origin(kind, forked_from, renumber_events(events), containment=containment, debugging=debugging),
         files=[*inherited.values(), *given],
     )
 
@@ -218,11 +225,8 @@ def _restart_event(
     """
     asked = {event["id"]: event for event in recorded.events if event.type == "interrupt"}
     earlier = [event for event in recorded.events if event["seq"] < start["seq"]]
-    repeated = {(event.path, terms["message"]) for event in recorded.events for terms in event.get("sign_offs", ())}
     given = [
-        _sign_off_terms(asked[event["id"]], repeated)
-        for event in (*earlier, *inherited)
-        if event.get("decision") == "approve"
+        sign_off_terms(asked[event["id"]]) for event in (*earlier, *inherited) if event.get("decision") == "approve"
     ]
     pending = start.get("sign_offs", [])
     signed = list({to_json(terms): terms for terms in (*pending, *start.get("signed", ()), *given)}.values())
@@ -231,14 +235,6 @@ def _restart_event(
     if input is not UNEDITED:
         fields = {"input": input, "edited": True, "sign_offs": signed}
     return new_event("node_start", node=start.node, **place, kind=start["kind"], signed=signed, **fields)
-
-
-def _sign_off_terms(asked: Event, sign_offs: Container[tuple[str, str]]) -> dict[str, Any]:
-    """How to ask again those who approved a request. One that is among the `sign_offs` still names its own approval."""
-    is_sign_off = (asked.path, asked["message"]) in sign_offs
-    message = f'This value was edited after "{asked.node}" had approved. May it go on?'
-    terms = {name: value for name, value in asked.items() if name in _SIGN_OFF_TERMS}
-    return {"message": asked["message"] if is_sign_off else message, **terms}
 
 
 def _opening_events(recorded: RecordedRun, then: History, **seen: Any) -> list[Event]:

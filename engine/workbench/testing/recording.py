@@ -14,7 +14,9 @@ from engine.errors import WaylineError
 from engine.flow.document import Document, RawJson
 from engine.flow.validation import validate
 from engine.redaction import Redactor
+from engine.runs.debugging.terms import refuse_if_altered
 from engine.runtime.execution.effects import OBSERVED, Effect
+from engine.runtime.journal.decisions import BREAKPOINT
 from engine.runtime.journal.durable_step import DurableStep
 from engine.runtime.journal.events import Event
 from engine.values import as_text, shorten, to_json
@@ -66,6 +68,7 @@ async def record(recorded: RecordedRun) -> RawJson:
     run = recorded.run
     if run.status not in ("completed", "failed") or run.origin == "trial" or not recorded.starts:
         raise WaylineError("Only a whole run that has completed or failed can be a test. Let this one end first.")
+    refuse_if_altered(recorded.events, "a test")
     document = validate(recorded.flow)[0]
     case = await _with_expectations(_Recorder(document, _case_from_inputs(recorded), recorded))
     real = {"status": run.status, "output": json.loads(run.output), "error": error_of({"error": json.loads(run.error)})}
@@ -248,8 +251,9 @@ def _called_a_node(recorded: RecordedRun, call: Event) -> bool:
 
 
 def _recorded_decisions(recorded: RecordedRun) -> Iterator[RecordedDecision]:
-    """The run's decisions, but for those that a tool asked for itself, since no tool runs in a test."""
-    asked = {event["id"]: event for event in recorded.events if event.type == "interrupt" and event["kind"] != "custom"}
+    """The run's decisions, but for those at breakpoints and those that a tool asked for. A test has neither."""
+    interrupts = (event for event in recorded.events if event.type == "interrupt")
+    asked = {event["id"]: event for event in interrupts if event["kind"] not in ("custom", BREAKPOINT)}
     keeps_names = _MAY_READ_DECISIONS.search(_without_tests(recorded.flow))
     for event in recorded.events:
         if event.type == "decision" and event["id"] in asked:

@@ -1,0 +1,1 @@
+"""Runs with breakpoints and pins."""
