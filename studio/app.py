@@ -54,6 +54,7 @@ STYLES = (
     "inspector",
     "forms",
     "canvas",
+    "debugging",
     "cards",
     "edges",
     "run",

@@ -74,7 +74,7 @@ class Decision(BaseModel):
         return {**record, "value": value} if has_value else record
 
     def _pass_breakpoint(self, request: dict[str, Any], value: JsonValue) -> dict[str, Any]:
-        """The fields of a decision at a breakpoint. It is never recorded as "approve", so nothing takes it for a yes."""
+        """The fields of a decision at a breakpoint. It is never "approve", so nothing takes it for a yes."""
         if self.decision not in ("approve", "step"):
             raise WaylineError(f'"{request["node"]}" is at a breakpoint. Approve it to go on, or cancel the run.')
         fields: dict[str, Any] = {"decision": "step" if self.decision == "step" else "continue"}

@@ -1,4 +1,4 @@
-"""A designer's breakpoints and pins, on the nodes of a draft. They are kept by key, and so follow a rename or a move."""
+"""A designer's breakpoints and pins, on the nodes of a draft. Kept by key, they follow a rename or a move."""
 
 from typing import NamedTuple
 

@@ -4,6 +4,7 @@ import { Background, ControlButton, Controls, ReactFlow, ReactFlowProvider, useS
 import { Blocks, Search, StickyNote, WandSparkles } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { openPalette, useCommands } from "../commands/registry.js";
+import { MarkList } from "../debugging/MarkList.jsx";
 import { edit } from "../editor/actions.js";
 import { useStableCallback } from "../hooks.js";
 import { useRunSelector } from "../run/store.js";
@@ -106,6 +107,7 @@ function CanvasBody({ graph, kinds, onSelect, portCounts, onLaidOut, onOpen, onR
           zoomOnDoubleClick={false}
         >
           {isEditable && <SelectionBar nodes={elements.nodes} edit={edit} />}
+          {isEditable && <MarkList />}
           <Background gap={20} size={1.5} />
           <Controls showInteractive={false} orientation="horizontal" fitViewOptions={viewport.fitOptions}>
             {isEditable && controlButton("Add a node", Blocks, () => openPalette("add"))}

@@ -3,9 +3,10 @@
 /** @import { Step } from "../run/types" */
 import { ChevronRight, RotateCw, TriangleAlert } from "lucide-react";
 import { ApprovalBadge } from "../datasets/ApprovalRate.jsx";
+import { MarkBadges } from "../debugging/controls.jsx";
 import { KindIcon } from "../KindIcon.jsx";
 import { activeAgent, pendingTools, secondsWithoutOutput } from "../run/agents.js";
-import { canResume, currentStep, qualifiedId, statusOf } from "../run/fold.js";
+import { canResume, currentStep, isAtBreakpoint, qualifiedId, statusOf } from "../run/fold.js";
 import { formatElapsed, formatTime, joinParts, reviewLabel, stepStats } from "../run/format.js";
 import { StatusIcon } from "../run/StatusIcon.jsx";
 import { useRunSelector } from "../run/store.js";
@@ -63,6 +64,7 @@ export function Card({ card, topLevelId, isCulled, children }) {
         )}
         <StatusIcon status={status} />
       </header>
+      {isEditable && <MarkBadges nodeKey={card.key} />}
       {isEditable && card.kind === "approval" && <ApprovalBadge step={id} />}
       <Body card={card} step={step} />
       <Activity card={card} step={step} />
@@ -100,6 +102,8 @@ function Body({ card, step }) {
   if (step && activeAgent(step) !== card.id) {
     return <p className="card-text answer">{`${step.active} has the conversation`}</p>;
   }
+  if (step && isAtBreakpoint(step)) return <p className="card-text answer">Stopped at a breakpoint</p>;
+  if (step?.isPinned) return <p className="card-text answer">Gave its pinned output</p>;
   if (step?.status === "waiting") {
     return (
       <button

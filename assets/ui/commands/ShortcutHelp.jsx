@@ -9,6 +9,10 @@ const SHORTCUTS = {
   Running: [
     ["Run…", "r"],
     ["Run again with the last input", "mod+enter"],
+    ["Toggle a breakpoint", "b"],
+    ["Pin or unpin the output", "p"],
+    ["Step from a breakpoint", "."],
+    ["Continue from it", "g"],
   ],
   Building: [
     ["Add a node after the selected one", "a"],

@@ -4,6 +4,7 @@ import { Download, RefreshCw, Trash2, Upload } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { findCard, selection, singleKey } from "../canvas/selection.js";
 import { ApprovalRate } from "../datasets/ApprovalRate.jsx";
+import { BreakpointToggle, PinEditor } from "../debugging/controls.jsx";
 import { FilePicker } from "../forms/FilePicker.jsx";
 import { KindIcon } from "../KindIcon.jsx";
 import { qualifiedId } from "../run/fold.js";
@@ -30,6 +31,7 @@ export function Inspector({ children, ...props }) {
           <h2>{!subject.key && view.trail ? "Sub-flow" : blank.title}</h2>
           <p>{blank.about}</p>
         </div>
+        {subject.key && !subject.isGone && <BreakpointToggle nodeKey={subject.key} />}
         {subject.key && !subject.isGone && (
           <button
             type="button"
@@ -100,6 +102,7 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
           Remove the edge from {source} to {target}
         </Action>
       ))}
+      <PinEditor nodeKey={subject.key} />
       {["approval", "agent"].includes(subject.kind) && (
         <ApprovalRate
           key={subject.key}

@@ -1,6 +1,7 @@
 /** Opening a flow in the editor, and saving its edits. */
 import { Children, useEffect } from "react";
 import { useLocation } from "react-router";
+import { useMarksOf } from "../debugging/marks.js";
 import { useStableCallback } from "../hooks.js";
 import { replaceParams } from "../url.js";
 import { startAutoSave } from "./actions.js";
@@ -18,6 +19,10 @@ export function DraftLoader({ onVersion, children }) {
   useEffect(() => openDraft(flow, trail, isSending), [flow, trail]);
 
   const view = draft.use((state) => state.view);
+  useMarksOf(
+    draft.use((state) => state.view && state.flow),
+    view?.version,
+  );
   const { within } = view?.graph ?? {};
   useEffect(() => {
     if (within !== undefined) replaceParams({ in: within }); // a node on the way to it may have been renamed

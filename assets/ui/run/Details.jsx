@@ -4,6 +4,7 @@
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { Value } from "../Value.jsx";
 import { activeAgent, agentsOf } from "./agents.js";
+import { isAtBreakpoint } from "./fold.js";
 import { formatTime, joinParts, stepStats } from "./format.js";
 import { Messages } from "./Messages.jsx";
 import { Reasoning } from "./Reasoning.jsx";
@@ -43,9 +44,9 @@ export function RunDetail({ run }) {
 
 /**
  * A step's input and output, and its model calls, tool calls, handoffs, verdicts and log.
- * @param {{ run: Run, step: Step, rerunOptions: any, onSelect: (step: Step) => void }} props
+ * @param {{ run: Run, step: Step, rerunOptions: any, onSelect: (step: Step) => void, children?: React.ReactNode }} props
  */
-export function StepDetail({ run, step, rerunOptions, onSelect }) {
+export function StepDetail({ run, step, rerunOptions, onSelect, children }) {
   const { input, buttons } = useRerun(step, rerunOptions);
   const paths = run.paths.get(step.fullId);
   const agents = agentsOf(step);
@@ -59,7 +60,13 @@ export function StepDetail({ run, step, rerunOptions, onSelect }) {
         )}
         <small>{joinParts([stepStats(step), step.calls.at(-1)?.model])}</small>
         {shares.map(([agent, stats]) => stats && <small key={agent} className="tag">{`${agent}: ${stats}`}</small>)}
-        {buttons}
+        {step.isPinned && <small className="tag">Pinned</small>}
+        {buttons && (
+          <div className="rerun-actions">
+            {children}
+            {buttons}
+          </div>
+        )}
       </header>
       <div className="panes">
         <Pane title="Input">{input}</Pane>
@@ -73,7 +80,11 @@ export function StepDetail({ run, step, rerunOptions, onSelect }) {
           )}
           <Reasoning text={step.calls.at(-1)?.reasoning} />
           {step.port ? <Value value={step.output} /> : step.text && <Value value={step.text} />}
-          {step.status === "waiting" && <p className="muted">Waiting for a person: {step.interrupt.message}</p>}
+          {step.status === "waiting" && (
+            <p className="muted">
+              {isAtBreakpoint(step) ? step.interrupt.message : `Waiting for a person: ${step.interrupt.message}`}
+            </p>
+          )}
         </Pane>
       </div>
       {[...step.calls, ...step.log]

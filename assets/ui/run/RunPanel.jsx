@@ -2,19 +2,22 @@
 import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { findCard, flattenCards, reveal, useSelectedCard } from "../canvas/selection.js";
+import { PinToggle } from "../debugging/controls.jsx";
+import { useBreakpoint } from "../debugging/useBreakpoint.jsx";
 import { afterSave, submitEditTo } from "../editor/actions.js";
 import { draft } from "../editor/draft.js";
 import { FileScope } from "../files/FileScope.jsx";
 import { replaceParams, useParam } from "../url.js";
 import { agentsOf } from "./agents.js";
 import { RunDetail, StatePanel, StepDetail } from "./Details.jsx";
-import { activeSeconds, canResume, currentStep, qualifiedId, waitingSteps } from "./fold.js";
+import { activeSeconds, canResume, currentStep, isAtBreakpoint, qualifiedId, waitingSteps } from "./fold.js";
 import { formatDuration, formatUsage, joinParts, reviewLabel } from "./format.js";
 import { Scrubber } from "./Scrubber.jsx";
 import { useRun, useRunStream, useTakenUp } from "./store.js";
 import { Timeline } from "./Timeline.jsx";
 
 const EMPTY_GRAPH = { within: "", nodes: [] };
+const LISTED_PINS = 5;
 
 /** Streams a run, and shows its status, actions, timeline and details. */
 export function RunPanel({
@@ -60,12 +63,14 @@ export function RunPanel({
     useSelectedStep(run, within, selected) ||
     currentStep(run, qualifiedId(within, selected)) ||
     (origin === "trial" && run.steps.values().next().value);
-  const [waiting] = waitingSteps(run);
+  const waiting = waitingSteps(run).find((one) => !isAtBreakpoint(one));
   const Chevron = isCollapsed ? ChevronUp : ChevronDown;
   const selectStep = (choice) => {
     reveal(choice.within === within ? findCard(graph, "id", choice.node)?.key : "");
     replaceParams({ step: choice.path });
   };
+  const breakpoint = useBreakpoint(run, step, { isLive, onSelect: selectStep, onPassed: () => onStreamEnd() });
+  const stepKey = inEditor && step?.within === within && findCard(graph, "id", step.node)?.key;
   return (
     <section className="run-panel" aria-label="Run" data-tall={!inEditor}>
       <header>
@@ -73,6 +78,12 @@ export function RunPanel({
           {status ?? "starting"}
         </output>
         {run.rehearsal && <span className="tag">Rehearsal</span>}
+        {run.pins && (
+          <span className="tag" title="These nodes gave their pinned outputs, and did not run">
+            {`Pinned: ${run.pins.slice(0, LISTED_PINS).join(", ")}`}
+            {run.pins.length > LISTED_PINS && ` and ${run.pins.length - LISTED_PINS} more`}
+          </span>
+        )}
         {origin === "evaluation" && (
           <span className="tag" title="It ends at its first approval, and asks nobody">
             Part of an evaluation
@@ -94,6 +105,7 @@ export function RunPanel({
           </button>
         )}
         <small>{joinParts([`Run ${runId}`, formatDuration(activeSeconds(run)), ...formatUsage(run)])}</small>
+        {breakpoint.controls}
         {waiting && !run.isReplay && (
           <Action
             icon={UserCheck}
@@ -138,20 +150,24 @@ export function RunPanel({
       {!isCollapsed && (
         <div className="run-body">
           <Timeline run={run} current={step} isWhole={origin !== "trial"} titleOf={titleOf} onSelect={selectStep} />
-          <FileScope run={run.id}>
-            {step ? (
-              <StepDetail
-                key={`${runId} ${step.path}`}
-                rerunOptions={rerunOptions}
-                run={run}
-                step={step}
-                onSelect={selectStep}
-              />
-            ) : (
-              <RunDetail run={run} />
-            )}
-            {run.state.size > 0 && <StatePanel state={run.state} />}
-          </FileScope>
+          {breakpoint.detail || (
+            <FileScope run={run.id}>
+              {step ? (
+                <StepDetail
+                  key={`${runId} ${step.path}`}
+                  rerunOptions={rerunOptions}
+                  run={run}
+                  step={step}
+                  onSelect={selectStep}
+                >
+                  {stepKey && <PinToggle nodeKey={stepKey} run={runId} step={step} />}
+                </StepDetail>
+              ) : (
+                <RunDetail run={run} />
+              )}
+              {run.state.size > 0 && <StatePanel state={run.state} />}
+            </FileScope>
+          )}
         </div>
       )}
     </section>

@@ -143,6 +143,10 @@ function stepChanges(run, step, event) {
     case "log":
       return { log: [...step.log, event] };
     case "notice":
+      if (event.pin) {
+        run.pins = [...new Set([...(run.pins ?? []), event.pin])];
+        return { isPinned: true };
+      }
       run.notices = [...new Set([...run.notices, event.message])];
       return { notice: event.message };
     case "retry":
@@ -153,8 +157,10 @@ function stepChanges(run, step, event) {
       return event.key === "until" ? { until: event.value } : {};
     case "interrupt":
       return { ...waitingFor([...step.interrupts, event]), retry: null };
-    case "decision":
-      return { ...waitingFor(step.interrupts.filter(({ id }) => id !== event.id)), decision: event };
+    case "decision": {
+      const decision = ["continue", "step"].includes(event.decision) ? step.decision : event; // those approve nothing
+      return { ...waitingFor(step.interrupts.filter(({ id }) => id !== event.id)), decision };
+    }
     case "node_end": {
       const { port, ports = port ? [port] : [], output, error, time } = event;
       run.live.delete(step.path);
@@ -217,6 +223,12 @@ export function currentStep(run, fullId) {
 /** @param {Run} run */
 export const waitingSteps = (run) =>
   [...run.live].map((path) => run.steps.get(path)).filter((step) => step.status === "waiting");
+
+/** @param {Step} step */
+export const isAtBreakpoint = (step) => step.status === "waiting" && step.interrupt.kind === "breakpoint";
+
+/** @param {Step} step */
+export const canPin = (step) => ["done", "recovered"].includes(step.status) && step.kind !== "approval";
 
 /**
  * A step's status. While a run is paused, every unfinished step counts as waiting.

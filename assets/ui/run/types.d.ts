@@ -24,6 +24,8 @@ export interface Step {
   active?: string;
   stage?: string;
   notice?: string;
+  /** It gave its pin, and did not run. */
+  isPinned?: boolean;
   calls: Server.ModelCall[];
   log: (Server.ModelFailure | Server.ToolCall | Server.Handoff | Server.Verdict | Server.Log)[];
   interrupts: Server.Interrupt[];
@@ -66,5 +68,7 @@ export interface Run {
   paths: Map<string, string[]>;
   handoffPaths: Map<string, string>;
   notices: string[];
+  /** The qualified ids of the nodes that gave their pins. */
+  pins?: string[];
   taken: Map<string, number>;
 }

@@ -4,6 +4,8 @@ import asyncio
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from pydantic import JsonValue
+
 from engine.errors import StepError
 from engine.flow.document import Document
 from engine.runs.debugging.terms import PASSED, locate
@@ -26,8 +28,8 @@ class Debugger:
     def __init__(self, document: Document, terms: Debugging, read_journal: Callable[[], Sequence[Event]]) -> None:
         self._document, self._read_journal = document, read_journal
         self._pins = {key: pin for address, pin in terms.pins for key in self._keys([address])}
-        self._breakpoints, self._is_stepping = self._keys(terms.breakpoints), False
-        self._decisions_seen = 0
+        self._breakpoints = self._first_breakpoints = self._keys(terms.breakpoints)
+        self._is_stepping, self._decisions_seen = False, 0
 
     async def __call__(self, step: Step) -> StepOutcome | None:
         """The step's pinned outcome, or None if it is to run. Raises Suspended while it waits at a breakpoint."""
@@ -56,9 +58,9 @@ class Debugger:
                     if "breakpoints" in decision:
                         self._breakpoints = self._keys(decision["breakpoints"])
             self._decisions_seen = len(decisions)
-        start = step.history.started.get(step.path)
-        is_under_way = start is not None and ("signed" not in start or start.get("inherited"))  # not a fork's first
-        return not is_under_way and (self._is_stepping or key in self._breakpoints)
+        if start := step.history.started.get(step.path):  # it is under way, unless a fork begins with it
+            return "signed" in start and not start.get("inherited") and key in self._first_breakpoints
+        return self._is_stepping or key in self._breakpoints
 
     async def _stop(self, step: Step) -> None:
         """Wait for the designer, and then apply their edits."""
@@ -74,14 +76,16 @@ class Debugger:
             await self._apply_edits(step, decision, arrived)
         step.record("memo", key=PASSED, value=is_edited)
 
-    async def _apply_edits(self, step: Step, decision: Event, arrived: Any) -> None:
+    async def _apply_edits(self, step: Step, decision: Event, arrived: JsonValue) -> None:
         """Change the step's input and the state. After an approval, those who gave it are asked first."""
         state, input = decision.get("state", {}), decision.get("value", step.input)
+        is_given = "value" in decision or step.history.started[step.path].get("edited")
         try:
-            if "value" not in decision and step.node.input is not None:
-                if not step.history.started[step.path].get("edited"):  # the template may read what has changed
-                    rendered = await step.arender(step.node.input, input=arrived, state=step.history.state | state)
-                    input = step.memoize("edited input", lambda: step.validate_value(rendered, is_combined=True))
+            if step.node.input is not None and not is_given:  # the template may read what has changed
+                names = {"input": arrived, "state": step.history.state | state}
+                input = step.validate_value(
+                    await step.render_once("edited input", step.node.input, **names), is_combined=True
+                )
             step.check_state_size(delta_between(step.history.state, state))
         except StepError as error:  # a retry, a fallback or a "failed" edge would go on as if nothing had been edited
             raise Halted(await step.redacted_error(error)) from None

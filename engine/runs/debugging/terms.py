@@ -73,7 +73,7 @@ def prepare_pins(store: Store, document: Document, debugging: Debugging) -> list
 
 
 def refuse_if_altered(events: Iterable[Event], purpose: str) -> None:
-    """Raise WaylineError if a run's values are not all the flow's own. `purpose` is what it would be, as in "a test"."""
+    """Raise WaylineError if a run has values that its flow did not make. `purpose` is like "a test"."""
     for event in events:
         is_pin = event.type == "notice" and "pin" in event
         if is_pin or (event.type == "memo" and event["key"] == PASSED and event["value"]):
