@@ -1,6 +1,6 @@
 /** Where breakpoints and pins show and are set: on a card, in the inspector, and in the run panel. */
 /** @import { Step } from "../run/types" */
-import { CircleDot, Pin, PinOff } from "lucide-react";
+import { Circle, Pin, PinOff } from "lucide-react";
 import { useEffect, useState } from "react";
 import { draft } from "../editor/draft.js";
 import { request } from "../editor/request.js";
@@ -44,7 +44,7 @@ export function BreakpointToggle({ nodeKey }) {
       title="Stop my runs before this node (B)"
       onClick={() => toggleBreakpoint(nodeKey)}
     >
-      <CircleDot size={16} aria-hidden="true" />
+      <Circle size={14} aria-hidden="true" />
     </button>
   );
 }
@@ -102,7 +102,7 @@ function PinForm({ nodeKey, mark }) {
         <p className="callout error">{`${mark.problem} Unpin it to run the flow.`}</p>
       ) : (
         <small>
-          In your runs this node gives this, and does not run.
+          In your runs, this node does not run.
           {routes.length > 0 && ` It leaves by ${routes.join(" and ")}.`}
         </small>
       )}

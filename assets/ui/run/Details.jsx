@@ -61,12 +61,8 @@ export function StepDetail({ run, step, rerunOptions, onSelect, children }) {
         <small>{joinParts([stepStats(step), step.calls.at(-1)?.model])}</small>
         {shares.map(([agent, stats]) => stats && <small key={agent} className="tag">{`${agent}: ${stats}`}</small>)}
         {step.isPinned && <small className="tag">Pinned</small>}
-        {buttons && (
-          <div className="rerun-actions">
-            {children}
-            {buttons}
-          </div>
-        )}
+        {children}
+        {buttons}
       </header>
       <div className="panes">
         <Pane title="Input">{input}</Pane>

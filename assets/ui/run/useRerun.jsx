@@ -45,13 +45,13 @@ export function useRerun(step, { canFork, onRerun }) {
         />
       ),
     buttons: onRerun && (
-      <>
+      <div className="rerun-actions">
         {takesOneInput &&
           button("Edit input", Pencil, () => setEdit(edit === null ? original : null), undefined, edit !== null)}
         {takesOneInput &&
           button("Try alone", FlaskConical, go("alone"), "Run this node and nothing else, on this input")}
         {canFork && button("Run again from here", Redo2, go("fork"), "Earlier steps are reused, and cost nothing")}
-      </>
+      </div>
     ),
   };
 }

@@ -10,6 +10,7 @@ from engine.services import LOCAL_USER, Principal
 from engine.services.debugging import Debugging, Pin
 from engine.services.history import Filter
 from engine.store.datasets.history import Period
+from engine.store.runs import projection
 from tests.support.flows import agent, approval, call, frame, node, raw, router, text
 from tests.support.operations import Site
 
@@ -212,3 +213,53 @@ def test_what_pins_and_edits_made_becomes_no_test_example_or_published_run(site)
         assert [one.reason for one in report.skipped] == ["experiment"]
 
     site.play(scene)
+
+
+def test_an_edit_of_the_state_also_needs_the_approval_that_another_branch_waits_for(site):
+    flow = raw([approval("ok"), text("a")], "start>ok.approved>end start>a>end", state={"n": 1})
+
+    async def scene():
+        stopped = await site.debug(flow, breaks=["a"])
+        at = [one.type for one in stopped.interrupts].index("breakpoint")
+        return await site.decide(stopped, at=at, state={"n": 9})
+
+    asked = site.play(scene)
+    assert (waits(asked)[-1], asked.state) == (("approval", "a", {"input": "x", "state": {"n": 9}}), {"n": 1})
+
+
+def test_a_fork_from_the_editor_stops_and_its_own_edit_does_not_cover_a_second(site, bench):
+    flow = raw([approval("ok"), call("send", "note"), text("z")])
+    terms = Debugging([["send"]], [(["send"], Pin("not sent", ["out"]))])
+
+    async def scene():
+        done = await site.decide(await site.debug(flow))
+        asked = await site.settled(await site.services.runs.fork(KIM, done.run, "send#1", input="y", debugging=terms))
+        stopped = await site.decide(asked)
+        assert (waits(asked), waits(stopped)) == ([("approval", "send", "y")], [("breakpoint", "send", "y")])
+        again = await site.decide(stopped, value="z", breakpoints=[["z"]])
+        assert waits(again) == [("approval", "send", "z")]
+        assert waits(await site.decide(again)) == [("breakpoint", "z", "z")]
+
+    site.play(scene)
+    assert bench.log == ["x", "z"]
+
+
+def test_a_run_that_fails_elsewhere_stops_at_the_breakpoint_again_when_it_is_resumed(site):
+    flow = raw([text("a"), call("b", "flaky", {"text": "t", "failures": 1})], "start>a>end start>b>end")
+
+    async def scene():
+        assert (failed := await site.debug(flow, breaks=["a"])).status == "failed"
+        return await site.settled(await site.services.runs.resume(KIM, failed.run))
+
+    assert waits(site.play(scene)) == [("breakpoint", "a", "x")]
+
+
+def test_only_the_approval_is_announced(site, monkeypatch):
+    announced = []
+    monkeypatch.setattr(projection, "enqueue", lambda _, event: announced.append(event["kind"]))
+
+    async def scene():
+        await site.decide(await site.debug(raw([approval("ok")]), breaks=["ok"]))
+
+    site.play(scene)
+    assert announced == ["approval"]
