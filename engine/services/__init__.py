@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from engine.services.account_invitations import AccountInvitationService
     from engine.services.accounts import AccountService
     from engine.services.apis import ApiService
+    from engine.services.authoring import AuthoringService
     from engine.services.changes import ChangeService
     from engine.services.collections import CollectionService
     from engine.services.connections import ConnectionService
@@ -116,6 +117,12 @@ class Services:
         from engine.services.debugging import DebuggingService
 
         return DebuggingService(self._store)
+
+    @cached_property
+    def authoring(self) -> AuthoringService:
+        from engine.services.authoring import AuthoringService
+
+        return AuthoringService(self._runner)
 
     @cached_property
     def recovery(self) -> RecoveryService:

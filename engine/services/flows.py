@@ -147,6 +147,14 @@ class FlowService:
     @requires(Permission.EDIT, on=FLOW)
     def reference_choices(self, principal: Principal, id: str) -> dict[FieldMark | ConnectionReference, list[str]]:
         """What this flow's fields can name of the things in Settings, by the field's mark."""
+        return self._choices(id)
+
+    @requires(Permission.EDIT, on=ANY_PROJECT)
+    def common_choices(self, principal: Principal) -> dict[FieldMark | ConnectionReference, list[str]]:
+        """As `reference_choices`, for a flow that is not saved yet: the things that are kept to no project."""
+        return self._choices(None)
+
+    def _choices(self, id: str | None) -> dict[FieldMark | ConnectionReference, list[str]]:
         connections = FlowConnections(self._store, id)
         return {
             MODEL: connections.names("model"),

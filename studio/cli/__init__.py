@@ -61,6 +61,7 @@ app.command()(runs.show)
 app.command("eval")(evaluations.evaluate)
 app.command("import")(flows.import_flow)
 app.command()(flows.convert)
+app.command()(serve.authoring)
 app.command("export")(flows.export_flow)
 for command in (flows.fmt, flows.test, flows.publish, flows.schema, runs.fork, runs.choose, team.audit):
     app.command()(command)

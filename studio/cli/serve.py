@@ -1,10 +1,11 @@
-"""The command that serves the studio."""
+"""The commands that serve the studio, and the authoring tools."""
 
 from typing import Annotated
 
 import typer
 
 from studio import backend
+from studio.cli.connect import open_services
 from studio.cli.output import ToolFiles
 from studio.tool_files import load_tools
 
@@ -24,3 +25,12 @@ def studio(
 
     backend.tools.update(load_tools(tools))
     serve(host, port, open_browser=not no_browser)
+
+
+def authoring(tools: ToolFiles = None) -> None:
+    """Let a coding assistant draw flows: an MCP server on standard input and output."""
+    from engine.blocking import block_on
+    from studio.authoring.mcp_server import serve_stdio
+
+    services, _ = open_services(tools)
+    block_on(lambda: serve_stdio(services))

@@ -142,6 +142,9 @@ def routes(project):
         "POST /v1/chat/completions": [runners, chat],
         "POST /v1/responses": [runners, {"model": "{flow}", "input": "x"}],
         "POST /mcp": [ANY_EDITOR | ANY_LIMITED, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}],
+        "POST /mcp/authoring": [ANY_EDITOR, {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}],
+        "GET /mcp/authoring": [ANY_EDITOR],
+        "DELETE /mcp/authoring": [ANY_EDITOR],
         "GET /mcp": [ANY_EDITOR | ANY_LIMITED],
         "DELETE /mcp": [ANY_EDITOR | ANY_LIMITED],
         # Projects

@@ -6,6 +6,8 @@ from dataclasses import replace
 from engine.errors import StepError
 from engine.flow.document import Document
 from engine.runs.containment.interceptor import ContainingInterceptor
+from engine.runs.containment.scripted_decisions import decide_as_scripted
+from engine.runs.containment.sealed import SealedInterceptor
 from engine.runs.containment.sharing import SharedCalls, read_calls
 from engine.runtime.execution.flow_executor import RunEnding, execute_flow, failed_ending
 from engine.runtime.execution.step import ExecutionContext
@@ -26,12 +28,20 @@ async def execute_contained(store: Store, run: RunRow, context: ExecutionContext
         default_model = FlowConnections(store, run.flow_id).default_model()
         return SharedCalls(journal.history, read_calls(store, terms.reuse), run.model, default_model)
 
-    interceptor = ContainingInterceptor(await asyncio.to_thread(load), may_act=terms.effects)
-    context = replace(context, interceptor=interceptor, why_undecidable=None)
+    interceptor_type = SealedInterceptor if terms.is_sealed else ContainingInterceptor
+    interceptor = interceptor_type(await asyncio.to_thread(load), may_act=terms.effects)
+    context = replace(context, interceptor=interceptor, why_undecidable=None, pace=0)
     if terms.is_judge and isinstance(given := journal.history.input, dict):
         journal.history.names = {name: given.get(name) for name in ("output", "row")} | journal.history.names
     while (end := await execute_flow(context, document))["status"] == "paused":
         if first := interceptor.first_request(document):
+            try:  # a run that acts must never pass an approval that nobody gave
+                if terms.decisions is not None and not terms.effects and decide_as_scripted(first, terms.decisions):
+                    interceptor.forget(first)
+                    journal.history.suspended.clear()
+                    continue
+            except StepError as error:
+                return failed_ending(error)
             journal.cancel_open_steps()
             if terms.is_judge:
                 message = f"{first.step.node.title} asks a person, which a judge cannot do. Remove it."

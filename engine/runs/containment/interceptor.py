@@ -36,6 +36,7 @@ class Request(NamedTuple):
 
     step: Step
     value: JsonValue
+    fields: dict[str, Any]  # of the `interrupt` event that it would have been
 
 
 class ContainingInterceptor(EffectInterceptor):
@@ -55,7 +56,7 @@ class ContainingInterceptor(EffectInterceptor):
         return await self._shared.perform(cast(Step, step), effect)
 
     def ask(self, step: DurableStep, request: dict[str, Any]) -> None:
-        self._requests[request["id"]] = Request(cast(Step, step), request["value"])
+        self._requests[request["id"]] = Request(cast(Step, step), request["value"], request)
 
     async def sleep(self, step: DurableStep, seconds: float) -> None:
         """A long wait lasts until nothing else can go on, so it does not win a race that it would have lost."""
@@ -73,6 +74,10 @@ class ContainingInterceptor(EffectInterceptor):
         """Of the requests whose steps still wait, the one that comes first in the flow."""
         waiting = [request for request in self._requests.values() if _is_open(request.step)]
         return min(waiting, key=lambda request: position_of(request.step, flow), default=None)
+
+    def forget(self, request: Request) -> None:
+        """Drop a request that has been decided, though its step may go on to wait for another."""
+        del self._requests[request.fields["id"]]
 
     def skip_shortest_waits(self) -> bool:
         """End the waits that would end next. Returns whether there were any."""

@@ -2,8 +2,9 @@
 
 import json
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, func, update
 from sqlmodel import Session, col, select
@@ -49,6 +50,8 @@ class Containment:
     effects: bool = False  # whether it acts all the same. It still asks and notifies nobody.
     reuse: Sequence[str] = ()  # ended runs whose results answer the same calls of this one
     is_judge: bool = False  # its templates also see the `output` and `row` of its input, and an approval fails it
+    decisions: Mapping[str, Any] | None = None  # by node: made-up decisions, with which it goes past those requests
+    is_sealed: bool = False  # it does not even read from other systems
 
     @classmethod
     def of(cls, run: RunRow) -> "Containment | None":

@@ -6,10 +6,7 @@ from typing import Any
 
 from mcp import types
 from mcp.server import Server, ServerRequestContext
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from starlette.types import Receive, Scope, Send
 
-from engine import limits
 from engine.errors import WaylineError
 from engine.flow.reading import name_of
 from engine.services import Principal
@@ -39,19 +36,14 @@ _GET_RUN = types.Tool(
 )
 
 
-async def handle_request(principal: Principal, scope: Scope, receive: Receive, send: Send) -> None:
-    server = Server(
+def create_server(principal: Principal) -> Server[Any]:
+    return Server(
         "wayline",
         version=__version__,
         instructions=_INSTRUCTIONS,
         on_list_tools=partial(_list_tools, principal),
         on_call_tool=partial(_call_tool, principal),
     )
-    manager = StreamableHTTPSessionManager(
-        server, stateless=True, json_response=True, max_request_body_size=limits.REQUEST_BYTES
-    )
-    async with manager.run():
-        await manager.handle_request(scope, receive, send)
 
 
 async def _list_tools(

@@ -1,0 +1,50 @@
+"""What a model that draws flows needs, besides reading and saving them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from engine.flow.document import RawJson
+from engine.runs.runner import Runner
+from engine.services.files import with_uploads
+from engine.services.permissions import FLOW, Permission, Principal, requires
+from engine.store.flow_connections import FlowConnections
+from engine.store.flows.limits import EXEMPT_ORIGIN
+from engine.store.runs.run_store import Containment, Origin
+
+
+class AuthoringService:
+    """Rehearses flows for a model."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._store = runner, runner.store
+
+    @requires(Permission.RUN, on=FLOW)
+    def default_model(self, principal: Principal, flow_id: str) -> str | None:
+        """The model that the flow gets if it names none. Blocks."""
+        return FlowConnections(self._store, flow_id).default_model()
+
+    @requires(Permission.RUN, on=FLOW)
+    async def rehearse(
+        self,
+        principal: Principal,
+        flow_id: str,
+        flow: RawJson,
+        input: Any,
+        decisions: Mapping[str, Any],
+        *,
+        live: bool = False,
+        sealed: bool = False,
+    ) -> str:
+        """Start a run of `flow` that acts on nothing, with the connections of the saved flow. Returns its id.
+
+        Samples stand in for models unless it is `live`. If it is `sealed`, it does not even read from other systems.
+        Like an evaluation's runs, it is left out of lists and counts.
+        """
+        return await self._runner.start(
+            flow,
+            await with_uploads(self._store, principal, input),
+            rehearse=not live,
+            flow_id=flow_id,
+            origin=Origin(EXEMPT_ORIGIN, containment=Containment(decisions=decisions, is_sealed=sealed)),
+            started_by=principal.account,
+        )
