@@ -99,9 +99,11 @@ def test_the_series_has_the_days_and_hours_of_the_viewers_time_zone(client):
 
 def test_the_command_line_sums_up_and_filters(wayline, file, services):
     assert wayline("overview").out.startswith("No runs since ")
-    for input in ('{"name": "Ann"}', "{}", "{}"):
-        wayline("run", file(GREETER), "--input-json", input)
+    for input, status in [('{"name": "Ann"}', 0), ("{}", 1), ("{}", 1)]:
+        done = wayline("run", file(GREETER), "--input-json", input)
+        assert done.status == status, done.err
     wayline("run", file(raw([approval("gate")], name="Asker")), "x")
+    assert len(wayline("runs", "--json").json) == 4
     seen, lines = wayline("overview", "--json").json, [line.split() for line in wayline("overview").out.splitlines()]
     assert ["Greeter", "1", "2", "0", "0", "0", "0", "$0.00"] in lines
     cause = seen["failures"][0]["cause"]
