@@ -80,10 +80,7 @@ async def watch(
                     raise error
                 if row.status == "running" and not has_live_owner(row):
                     if dispatch.should_adopt(row):
-                        if row.queued is None:
-                            supervisor.schedule(run)
-                        elif not supervisor.queue_changed:  # there is no sweeper here to do it
-                            await supervisor.start_queued(only=run)
+                        await supervisor.adopt(row)
                     elif "paused" in until and await asyncio.to_thread(dispatch.why_unclaimed, row):
                         return  # it waits for a worker, or for a process that has its tools
             if is_ours and is_caught_up and published is not None:  # every change is announced, so no timer is needed

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 from functools import partial
 
@@ -18,6 +19,8 @@ from engine.store.runs.leases import Lease, LeaseLost, has_live_owner
 
 logger = logging.getLogger(__name__)
 
+UNCLAIMED_SECONDS = 5  # after which a queued run that has not taken its turn counts as left behind
+
 
 class RunSupervisor:
     """Owns the asyncio task of each run that this process is executing.
@@ -31,6 +34,8 @@ class RunSupervisor:
         self._tasks: dict[str, asyncio.Task[RunRow | None]] = {}
         self._sessions: dict[str, RunSession] = {}
         self._rescheduled: set[str] = set()  # the runs that were scheduled again while they had a task
+        self._due_since: dict[str, float] = {}  # when this process first saw that each queued run's turn had come
+        self._out_of_turn: set[str] = set()  # the runs whose next claim passes those that are queued before them
         self._crash_guard = CrashLoopGuard()
         self._is_closed = False
         self.queue_changed: asyncio.Event | None = None  # while this process has a sweeper, which waits for it
@@ -56,12 +61,34 @@ class RunSupervisor:
         self.dispatch.errors.pop(run, None)
         self._tasks[run] = asyncio.create_task(self._supervise(run, lease, new))
 
-    async def start_queued(self, only: str | None = None) -> None:
-        """Dispatch the queued runs whose turn has come, or `only` one of them."""
-        due = await asyncio.to_thread(self._store.run_queue.due, self._can_execute, queue=self.dispatch.queue)
-        for run in due:
-            if only in (None, run) and run not in self._tasks:
+    async def start_queued(self) -> None:
+        """Dispatch the queued runs whose turn has come."""
+        for run in await self._due():
+            if run not in self._tasks:
                 self.dispatch.submit(partial(self.schedule, run))
+
+    async def adopt(self, run: RunRow) -> None:
+        """Execute a run that has no owner. One that is queued is left to this process's sweeper, if there is one."""
+        if run.queued is None:
+            self.schedule(run.id)
+        elif not self.queue_changed:
+            await self._start_if_due(run.id)
+
+    async def _start_if_due(self, run: str) -> None:
+        """Dispatch one queued run if its turn has come.
+
+        With no sweeper anywhere, a run that an earlier command has left never takes its turn. This one then passes it.
+        """
+        due, now = await self._due(), time.monotonic()
+        self._due_since = {id: self._due_since.get(id, now) for id in due}
+        is_stalled = any(now - since >= UNCLAIMED_SECONDS for since in self._due_since.values())
+        if (run in due or is_stalled) and run not in self._tasks:
+            if run not in due:
+                self._out_of_turn.add(run)
+            self.dispatch.submit(partial(self.schedule, run))
+
+    async def _due(self) -> list[str]:
+        return await asyncio.to_thread(self._store.run_queue.due, self._can_execute, queue=self.dispatch.queue)
 
     def notify_queue_changed(self) -> None:
         """Have the sweeper look at the queues now: a place is free, or a run has joined one."""
@@ -124,10 +151,14 @@ class RunSupervisor:
         finally:
             del self._tasks[run]
             self._rescheduled.discard(run)
+            self._out_of_turn.discard(run)
             self.dispatch.bus.notify(run)
 
     async def _claim(self, id: str) -> Lease | None:
         """Take the run's lease. If an earlier run of its thread must go first and has no owner, schedule that."""
+
+        def may_go(run: RunRow) -> bool:
+            return (run.id == id or id not in self._out_of_turn) and self._can_execute(run)
 
         def claim() -> Lease | RunRow | None:
             run = self._store.runs.get(id)
@@ -137,13 +168,13 @@ class RunSupervisor:
             earlier = None if run.cancel_requested else self._store.threads.blocker_of(run)
             if earlier and earlier.status == "running" and (has_live_owner(earlier) or self._can_execute(earlier)):
                 return earlier
-            return self._store.runs.claim(id, self._can_execute, self.dispatch.lease_seconds)
+            return self._store.runs.claim(id, may_go, self.dispatch.lease_seconds)
 
         found = await asyncio.to_thread(claim)
         if not isinstance(found, RunRow):
             return found
-        if found.queued is None and not has_live_owner(found) and self.dispatch.should_adopt(found):
-            self.schedule(found.id)
+        if not has_live_owner(found) and self.dispatch.should_adopt(found):
+            await self.adopt(found)
         return None
 
     def _can_execute(self, run: RunRow) -> bool:

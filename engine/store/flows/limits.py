@@ -17,6 +17,7 @@ from engine.store.db.database import Database
 from engine.store.db.limit_tables import FlowLimitRow, flow_limits, spending
 from engine.store.db.tables import FlowRow, runs
 from engine.store.flows.versions import get_flow
+from engine.store.runs.filters import IS_EVALUATION
 from engine.store.scopes import Scope
 
 EXEMPT_ORIGIN = "evaluation"  # such a run is bound by neither limit, and counts towards neither
@@ -32,7 +33,6 @@ _ADD = text(
     "ON CONFLICT (flow_id, month) DO UPDATE "
     "SET cost = flow_spending.cost + excluded.cost, pruned = flow_spending.pruned + excluded.pruned"
 )
-_COUNTS = func.coalesce(runs.c.origin, "") != EXEMPT_ORIGIN
 
 
 class LimitStore:
@@ -147,7 +147,8 @@ def _alert_after(cost: float, limits: Row[Any]) -> dict[str, Any] | None:
 def _paid_runs(*columns: ColumnElement[Any]) -> Select[Any]:
     """A query of this month's runs of saved flows that cost something. A fork's cost is only that of its own calls."""
     first_day = datetime.strptime(month_of(time.time()), "%Y-%m").replace(tzinfo=UTC).timestamp()
-    return select(*columns).where(runs.c.created >= first_day, runs.c.cost > 0, runs.c.flow_id.is_not(None), _COUNTS)
+    is_paid = runs.c.cost > 0
+    return select(*columns).where(runs.c.created >= first_day, is_paid, runs.c.flow_id.is_not(None), ~IS_EVALUATION)
 
 
 def _this_month(flow_id: str) -> ColumnElement[bool]:

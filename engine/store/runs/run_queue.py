@@ -14,17 +14,17 @@ from engine import limits
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import flow_limits
 from engine.store.db.tables import RunRow, runs
-from engine.store.flows.limits import EXEMPT_ORIGIN
+from engine.store.runs.filters import IS_EVALUATION
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.leases import has_live_owner
 
-CanExecute = Callable[[Any], bool]  # of a run's row, of which it reads `needs` and `cancel_requested`
+CanExecute = Callable[[Any], bool]  # of a run's row, of which it reads `id`, `needs` and `cancel_requested`
 
 _IS_QUEUED = runs.c.queued.is_not(None)
 _LIMIT = select(flow_limits.c.runs_at_once).where(flow_limits.c.flow_id == runs.c.flow_id).scalar_subquery()
 _WITH_QUEUES = select(runs.c.flow_id, _LIMIT).where(_IS_QUEUED).group_by(runs.c.flow_id)
 _OWNED = select(runs.c.flow_id, runs.c.owner, runs.c.lease_until, runs.c.throttled).where(
-    runs.c.status == "running", runs.c.owner.is_not(None), func.coalesce(runs.c.origin, "") != EXEMPT_ORIGIN
+    runs.c.status == "running", runs.c.owner.is_not(None), ~IS_EVALUATION
 )
 _WAITING = (
     select(runs.c.id, runs.c.queued, runs.c.needs, runs.c.cancel_requested)
@@ -78,6 +78,8 @@ def take_turn(
     run.queued = run.queued or run.created
     if has_turn := run.id in _next_in_line(connection, run.flow_id, limit, can_execute, joining):
         run.queued = None
+    elif run.owner:  # which may only be slow, and would go on without a place and end a run that is queued
+        run.owner, run.epoch = None, run.epoch + 1
     return has_turn
 
 

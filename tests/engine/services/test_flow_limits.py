@@ -13,9 +13,11 @@ from engine.background.notifications.channels import Channel
 from engine.background.notifications.messages import build_message
 from engine.errors import OverBudget
 from engine.runs.decisions import Decision
+from engine.runtime.journal.events import Event
 from engine.services import Principal
 from engine.services.tables import TableRunOptions
 from engine.sheets import read_sheet
+from engine.store.runs.leases import LeaseLost
 from engine.store.runs.run_store import Origin
 from tests.support.flows import agent, approval, call, raw, text
 from tests.support.model_server import Reply
@@ -115,6 +117,37 @@ def test_a_crash_frees_its_place_even_if_nobody_can_take_its_run_over(database, 
         assert "needs tools" in (await site.result(stuck)).held_up
 
     site.play(scene)
+
+
+def test_a_slow_owner_is_shut_out_once_its_run_is_queued_again(site, on_both_databases):
+    flow, runs = site.publish(raw([HOLD]), runs_at_once=1), site.store.runs
+    site.services._runner.dispatch.submit = lambda execute: None
+    first, second = (asyncio.run(site.start(flow)) for _ in range(2))
+    slow = runs.claim(first, bool, seconds=-1)
+    slow.mark_unused()  # as if it were another process's
+    assert runs.claim(second, bool) and not runs.claim(first, bool)
+    end = Event(type="workflow_end", run=first, seq=1, time=0, status="completed", output=None, error=None)
+
+    async def finish():
+        await site.store.journal.append(slow, [end])
+
+    with pytest.raises(LeaseLost):  # or a completed run would head the queue for good
+        asyncio.run(finish())
+    assert site.store.run_queue.counts(flow) == (1, 1)
+
+
+@pytest.mark.parametrize(("thread", "status"), [(None, "running"), ("t", "completed")])
+def test_a_command_does_not_wait_for_good_behind_a_queued_run_that_nobody_starts(site, monkeypatch, thread, status):
+    monkeypatch.setattr("engine.runs.supervision.supervisor.UNCLAIMED_SECONDS", 0)
+    flow, command = site.publish(raw([text("a")]), runs_at_once=1), site.another_process(is_server=False)
+    site.services._runner.dispatch.submit = lambda execute: None
+    left = asyncio.run(site.start(flow, thread=thread))
+
+    async def scene():
+        async with asyncio.timeout(20):
+            return await command.runs.wait(KIM, await command.runs.start(KIM, flow, "published", "mine", thread=thread))
+
+    assert (asyncio.run(scene()).output, site.store.runs.get(left).status) == ("a(mine)", status)
 
 
 def test_a_used_up_budget_stops_runs_until_it_is_raised(site, paid, on_both_databases):
