@@ -71,10 +71,13 @@ class RecoveryService:
         self._runner, self._store = runner, runner.store
 
     @requires(Permission.RUN, on=ANY_PROJECT)
-    def find_failed(self, principal: Principal, filter: Filter) -> tuple[list[str], bool]:
-        """The matching runs that need attention, oldest first, and whether there are older ones beyond the limit."""
+    def find_failed(self, principal: Principal, filter: Filter, *, as_shown: bool = False) -> tuple[list[str], bool]:
+        """The matching runs that need attention, oldest first, and whether there are older ones beyond the limit.
+
+        With `as_shown`, the filter's text is searched for as on the Runs page.
+        """
         filter = replace(filter, needs_attention=True, scope=principal.scope(Permission.RUN))
-        ids = self._store.lists.run_ids(filter, limits.RECOVERED_RUNS + 1)
+        ids = self._store.lists.run_ids(filter, limits.RECOVERED_RUNS + 1, as_shown=as_shown)
         return ids[: limits.RECOVERED_RUNS][::-1], len(ids) > limits.RECOVERED_RUNS
 
     @requires(Permission.RUN, on=ANY_PROJECT)

@@ -71,7 +71,8 @@ class RecoveryState(rx.State):
     async def ask_about_selected(self, is_replacing: bool) -> None:
         history = await self.get_state(HistoryState)
         if history.selects_all_matching:
-            self._ask(is_replacing, *await call_service(self, services().recovery.find_failed, filter_from_url(self)))
+            found = await call_service(self, services().recovery.find_failed, filter_from_url(self), as_shown=True)
+            self._ask(is_replacing, *found)
         else:
             self._ask(is_replacing, list(history.selected))
 

@@ -24,6 +24,9 @@ _RUNS = select(
     *(runs.c[name] for name in _LISTED),
     *(func.substr(runs.c[name], 1, _EXCERPT).label(name) for name in ("input", "output", "error")),
 )
+_Searched = tuple[Sequence[ColumnElement[str]], dict[ColumnElement[str], Sequence[str]]]
+_IN_RESULT: _Searched = [runs.c.id], {runs.c.input: (), runs.c.output: (), runs.c.error: ()}
+_SHOWN: _Searched = [runs.c.id, runs.c.flow_name, runs.c.started_by], _IN_RESULT[1] | {runs.c.error: ("message",)}
 _REQUESTS = select(
     FLOW_NAME,
     *(interrupts.c[name] for name in ("id", "run_id", "seq", "created", "decided")),
@@ -48,17 +51,12 @@ class ListStore:
 
         Of input, output and error there is only the beginning. The search is in what a list shows.
         """
-        found = self._phrase_conditions(
-            filter.text,
-            [runs.c.id, runs.c.flow_name, runs.c.started_by],
-            {runs.c.input: (), runs.c.output: (), runs.c.error: ("message",)},
-        )
+        found = self._phrase_conditions(filter.text, *_SHOWN)
         return self._read_page(_RUNS.where(*found), filter, limit, after, before)
 
-    def run_ids(self, filter: Filter, limit: int, after: str = "") -> list[str]:
-        found = self._phrase_conditions(
-            filter.text, [runs.c.id], {runs.c.input: (), runs.c.output: (), runs.c.error: ()}
-        )
+    def run_ids(self, filter: Filter, limit: int, after: str = "", *, as_shown: bool = False) -> list[str]:
+        """The ids of a page of runs. The search is in their results, or with `as_shown` is that of `runs`."""
+        found = self._phrase_conditions(filter.text, *(_SHOWN if as_shown else _IN_RESULT))
         return [id for (id,) in self._read_page(select(runs.c.id).where(*found), filter, limit, after)]
 
     def flows_with_unfinished_runs(self) -> Iterator[tuple[str, str, int, str]]:

@@ -63,18 +63,19 @@ def _failed_steps(recorded: RecordedRun) -> list[str]:
 
 
 def _actor_in(recorded: RecordedRun, tools: Toolbox, event: Event) -> str | None:
-    """The node or tool that acted on the outside world, if that is what this event records."""
+    """The node or tool that acted on the outside world, or was stopped as it did, if this event records that."""
     if event.type == "tool_call" and "result" in event:
         level = sub_flow_at(recorded.document, event.get("within", ""))
         is_node = level and level.node(event["tool"])  # which has events of its own
         return None if is_node or _only_reads(tools, event["tool"]) else event["tool"]
-    is_done = (
+    has_acted = (
         (event.type == "node_end" and "port" in event and not event.keys() & {"error", "rejected_by"})
+        or (event.type == "node_end" and "port" not in event and event["error"]["type"] == "cancelled")
         or (event.type == "effect" and "result" in event)
         or (event.type == "memo" and event["key"] in ("result", "call"))
         or (event.type == "memo" and "interrupts" in event)  # of `ctx.once`
     )
-    node = node_of(recorded.document, event) if is_done else None
+    node = node_of(recorded.document, event) if has_acted else None
     if (isinstance(node, Http) and node.method == "GET") or (isinstance(node, Tool) and _only_reads(tools, node.tool)):
         return None
     return node.id if node and node.has_effects else None

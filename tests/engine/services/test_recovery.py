@@ -209,3 +209,22 @@ def test_a_replacement_takes_over_its_row_of_a_table(site, bench):
         assert (rows[0].status, rows[1].status, rows[1].id, bench.log) == ("failed", "completed", new.run, ["a", "b"])
 
     site.play(scene)
+
+
+def test_a_call_that_another_branch_cut_off_may_have_acted(site, bench):
+    edges = "start>send>end start>last>end"
+    fails = call("last", "flaky", {"text": "{{ input }}", "failures": 1})
+    flow = site.publish(raw([call("send", "hold"), fails], edges))
+
+    async def scene():
+        old = (await site.run(flow)).run
+        [skipped] = (await site.services.recovery.recover(KIM, [old], "replace")).skipped
+        assert (bench.cancelled, skipped.reason, skipped.repeats) == (["x"], "repeats_effects", ["send"])
+
+    site.play(scene)
+
+
+def test_the_runs_that_a_search_shows_are_those_that_are_chosen(site):
+    failed = asyncio.run(site.run(site.publish(raw([BROKEN], name="Greeter"))))
+    assert [row.id for row in site.store.lists.runs(Filter(text="greeter"), 9)] == [failed.run]
+    assert site.services.recovery.find_failed(KIM, Filter(text="greeter"), as_shown=True) == ([failed.run], False)
