@@ -84,8 +84,10 @@ def test_runs_from_before_the_overview_get_their_causes(on_both_databases, datab
             *(f"ALTER TABLE interrupts DROP COLUMN {name}" for name in ("deciders", "flow_id")),
         ):
             connection.exec_driver_sql(statement)
+        connection.exec_driver_sql("UPDATE interrupts SET status = 'withdrawn' WHERE status = 'open'")
         with Operations.context(MigrationContext.configure(connection)):
             migration.upgrade()
+        connection.exec_driver_sql("UPDATE interrupts SET status = 'open' WHERE status = 'withdrawn'")  # after a crash
     assert services.overview.get(LOCAL_USER) == expected
     assert len(services.inbox.search(LOCAL_USER, Filter(deciders="anyone"), 9)) == 1
     assert services.overview.get(Principal("lee", "editor")).waiting == []

@@ -14,6 +14,7 @@ revision = "0015"
 down_revision = "0014"
 
 _BATCH_SIZE = 200
+_MAY_WAIT = "status IN ('open', 'withdrawn')"  # one that was withdrawn just before a crash is reopened as it is
 
 
 def upgrade() -> None:
@@ -21,10 +22,10 @@ def upgrade() -> None:
         op.add_column("runs", sa.Column(name, sa.String))
     for name in ("deciders", "flow_id"):
         op.add_column("interrupts", sa.Column(name, sa.String))
-    op.execute("UPDATE interrupts SET flow_id = (SELECT flow_id FROM runs WHERE id = run_id) WHERE status = 'open'")
+    op.execute(f"UPDATE interrupts SET flow_id = (SELECT flow_id FROM runs WHERE id = run_id) WHERE {_MAY_WAIT}")
     op.execute("UPDATE runs SET unsaved_name = substr(flow_name, 1, 200) WHERE flow_id IS NULL")
-    _fill("runs", "failed", "error", failure_columns)
-    _fill("interrupts", "open", "request", lambda request: {"deciders": deciders_of(request)})
+    _fill("runs", "status = 'failed'", "error", failure_columns)
+    _fill("interrupts", _MAY_WAIT, "request", lambda request: {"deciders": deciders_of(request)})
     flow = ["flow_id", "unsaved_name", "origin"]
     for name, columns, condition in (
         ("runs_for_totals", ["created", "status", "tokens", "cost"], sa.text("status <> 'running'")),
@@ -42,10 +43,10 @@ def upgrade() -> None:
         op.execute("ALTER TABLE runs SET (autovacuum_vacuum_scale_factor = 0.05)")
 
 
-def _fill(table: str, status: str, source: str, compute: Callable[[Any], Mapping[str, Any]]) -> None:
-    """In the rows of this status, set the columns that are computed from a column of JSON."""
+def _fill(table: str, condition: str, source: str, compute: Callable[[Any], Mapping[str, Any]]) -> None:
+    """In the rows that meet the condition, set the columns that are computed from a column of JSON."""
     connection = op.get_bind()
-    ids = connection.scalars(sa.text(f"SELECT id FROM {table} WHERE status = '{status}'")).all()
+    ids = connection.scalars(sa.text(f"SELECT id FROM {table} WHERE {condition}")).all()
     read = sa.text(f"SELECT id, {source} FROM {table} WHERE id IN :ids").bindparams(sa.bindparam("ids", expanding=True))
     for start in range(0, len(ids), _BATCH_SIZE):
         rows = connection.execute(read, {"ids": ids[start : start + _BATCH_SIZE]})
