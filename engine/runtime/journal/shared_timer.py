@@ -13,7 +13,7 @@ _pending: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, float], _Callback
 
 
 def call_within(loop: asyncio.AbstractEventLoop, seconds: float, callback: Callable[[], None]) -> None:
-    """Call back after this long, or sooner if a timer of this length is running. The callback must not raise."""
+    """Call back after this long, or sooner if a timer of this length is running."""
     if (callbacks := _pending.get(key := (loop, seconds))) is None:
         callbacks = _pending[key] = _Callbacks()
         loop.call_later(seconds, _call_all, key, callbacks)
@@ -23,4 +23,7 @@ def call_within(loop: asyncio.AbstractEventLoop, seconds: float, callback: Calla
 def _call_all(key: tuple[asyncio.AbstractEventLoop, float], callbacks: _Callbacks) -> None:
     del _pending[key]
     for callback in callbacks:
-        callback()
+        try:
+            callback()
+        except Exception as error:  # the others belong to other runs
+            key[0].call_exception_handler({"message": f"Exception in callback {callback!r}", "exception": error})
