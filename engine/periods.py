@@ -12,6 +12,7 @@ from engine.times import parse_time, parse_zone
 from engine.values import shorten
 
 Unit = Literal["hour", "day", "week", "month", "year"]
+End = str | float | None  # of a period, as a caller wrote it
 
 _HOUR, _DAY = 3600, 86400
 _LATEST = 2**37  # in the year 6325, which every time zone can show
@@ -20,7 +21,7 @@ _AGE_SECONDS = {"m": 60, "h": _HOUR, "d": _DAY, "w": 7 * _DAY}
 _LONGEST_PERIODS: dict[Unit, float] = {"hour": 2.1 * _DAY, "day": 63 * _DAY, "week": 370 * _DAY, "month": 1830 * _DAY}
 
 
-def parse_period(since: str, until: str, zone: tzinfo | None = UTC) -> tuple[float | None, float | None]:
+def parse_period(since: End, until: End, zone: tzinfo | None = UTC) -> tuple[float | None, float | None]:
     """The Unix times of a period's ends, with None for an empty one. A time without an offset is in `zone`.
 
     Without a zone, that is this machine's.
@@ -32,13 +33,13 @@ def parse_period(since: str, until: str, zone: tzinfo | None = UTC) -> tuple[flo
     return start, end
 
 
-def _parse_end(name: str, text: str, zone: tzinfo | None, now: float) -> float | None:
-    if not (text := text.strip()):
+def _parse_end(name: str, written: End, zone: tzinfo | None, now: float) -> float | None:
+    if not (text := "" if written is None else str(written).strip()):
         return None
     if age := _AGE.fullmatch(text):
         return max(now - int(age[1]) * _AGE_SECONDS[age[2]], 0)
     try:
-        return min(max(parse_time(text, zone).timestamp(), 0), _LATEST)
+        return min(max(parse_time(written, zone).timestamp(), 0), _LATEST)
     except (ValueError, OverflowError):
         hint = " In a URL, write + as %2B." if re.search(r":\d\d(\.\d+)? \d\d:?\d\d$", text) else ""
         raise WaylineError(

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, tzinfo
 from typing import Literal
 
 from engine import limits
 from engine.errors import WaylineError
 from engine.files.references import mentioned_ids_in
+from engine.periods import End, parse_period
 from engine.redaction import Redactor, secrets_in, secrets_in_environment
 from engine.runs.debugging.terms import refuse_if_altered
 from engine.services.datasets import Added, Dataset
@@ -16,9 +18,8 @@ from engine.sheets import MAX_ROWS
 from engine.store import Store
 from engine.store.datasets.editing import NewRow
 from engine.store.datasets.history import Period
-from engine.times import parse_time
 from engine.values import shorten, to_json
-from engine.workbench.examples import COLUMNS, EXPECTED, example_of, reviews_in
+from engine.workbench.examples import COLUMNS, EXPECTED, Review, example_of, reviews_in
 
 __all__ = ["ApprovalCounts", "ExampleService", "Period", "Selection", "Source", "period_of"]
 
@@ -63,12 +64,9 @@ class Selection:
                 raise WaylineError(f'"{name}" chooses among {source}, and not among {self.source}. Leave it out.')
 
 
-def period_of(since: str | float | None = None, until: str | float | None = None) -> Period:
+def period_of(since: End = None, until: End = None, zone: tzinfo | None = UTC) -> Period:
     """The period between two times that a caller wrote. Without `since`, it is 30 days long."""
-    try:
-        start, end = (None if one is None else parse_time(one).timestamp() for one in (since, until))
-    except ValueError as error:
-        raise WaylineError(f'"since" or "until" {error}.') from None
+    start, end = parse_period(since, until, zone)
     return Period((end or time.time()) - DAYS * 24 * 3600 if start is None else start, end)
 
 
@@ -120,10 +118,14 @@ class ExampleService:
 
     def _corrections(self, flow_id: str, selection: Selection, notes: list[str]) -> Iterator[NewRow]:
         """The corrections of what runs first showed. A step that never comes first gets those of its own values."""
+
+        def is_wanted(review: Review) -> bool:
+            return not review.is_inherited() and bool(review.corrections(selection.period, selection.step))
+
         ids, has_first, later = self._history.corrected(flow_id, selection.period), False, []
         for run in self._history.read(ids):
             for position, review in enumerate(reviews_in(run)):
-                if not review.corrections(selection.period, selection.step):
+                if not is_wanted(review):
                     continue
                 if position:
                     later.append(run.id)
@@ -133,8 +135,7 @@ class ExampleService:
         if later and selection.step and not has_first:
             notes.append(f"These corrections are from a later approval. {_FIRST_ONLY}")
             for run in self._history.read(list(dict.fromkeys(later))):
-                reviews = (one for one in reviews_in(run) if one.corrections(selection.period, selection.step))
-                yield from (example_of(run, review) for review in reviews)
+                yield from (example_of(run, review) for review in filter(is_wanted, reviews_in(run)))
         elif later:
             notes.append(f"Corrections at later approvals were left out: {len(later):,}. {_FIRST_ONLY}")
 

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from engine.runtime.journal import paths
 from engine.runtime.journal.decisions import REFUSALS
 from engine.store.datasets.editing import INPUT, NewRow
-from engine.store.datasets.history import PastRun, Period, Request, place_of
+from engine.store.datasets.history import PastRun, Period, Request
 from engine.values import to_json
 
 EXPECTED = "expected"
@@ -34,6 +34,10 @@ class Review:
         is_sign_off = not is_same_step and not paths.are_different_items(asked["path"], last["path"])
         return is_sign_off and to_json(asked["value"]) == to_json(decision.get("value", last["value"]))
 
+    def is_inherited(self) -> bool:
+        """Whether all of it took place in an earlier run, which this one replaces or is a fork of."""
+        return all(asked.get("inherited") for asked, _ in self.requests)
+
     def corrections(self, period: Period | None = None, step: str | None = None) -> list[Request]:
         """The requests that a person edited or refused. An edit counts once its quorum has approved it."""
         since, until = period or Period()
@@ -42,7 +46,7 @@ class Review:
             for asked, decision in self.requests
             if decision and not decision.get("expired") and decision["decision"] != "edit"
             if decision["decision"] in REFUSALS or "value" in decision or "replaces" in asked
-            if step in (None, place_of(asked))
+            if step in (None, paths.place_of(asked))
             if (since is None or since <= decision["at"]) and (until is None or decision["at"] < until)
         ]
 
@@ -90,7 +94,7 @@ def example_of(run: PastRun, review: Review | None = None) -> NewRow:
     if review:
         asked = review.requests[0].asked
         cells |= {"proposed": asked["value"], EXPECTED: review.expected(), "decision": review.verdict()}
-        cells |= {"comment": review.comment(), "step": place_of(asked)}
+        cells |= {"comment": review.comment(), "step": paths.place_of(asked)}
         source += "" if asked is run.requests[0].asked else f" {asked['id']}"
     elif run.status == "completed":
         cells |= {"proposed": run.output, EXPECTED: run.output}

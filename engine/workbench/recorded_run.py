@@ -97,11 +97,6 @@ def _group_of(path: str) -> tuple[str, int | None]:
     return paths.parent(path), paths.item_index(path)
 
 
-def place_of(event: Event) -> str:
-    """The step's node, after the `flow` nodes that lead to it."""
-    return paths.place(event.get("within", ""), event["node"])
-
-
 def sub_flow_at(document: Document | None, within: str) -> Document | None:
     """The sub-flow that these `flow` nodes lead to."""
     for id in paths.place_ids(within):

@@ -7,8 +7,9 @@ from engine.nodes.agent.calls import parse_tool_calls
 from engine.runtime.chat import Message, text_message
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.memory import get_memory, visible_messages
+from engine.runtime.journal.paths import place_of
 from engine.values import to_json
-from engine.workbench.recorded_run import RecordedRun, place_of
+from engine.workbench.recorded_run import RecordedRun
 
 _TURN = re.compile(r"turn \d+ call")
 

@@ -62,7 +62,7 @@ def collect(
     flow: Annotated[str, typer.Argument(help="A saved flow's name or id.")],
     source: Annotated[Literal["decisions", "ratings", "runs"], typer.Option("--from")] = "decisions",
     into: Into = None,
-    since: Annotated[str | None, typer.Option(help="A date or a time. By default, 30 days ago.")] = None,
+    since: Annotated[str | None, typer.Option(help="A date, a time or an age. By default, 30 days ago.")] = None,
     until: str | None = None,
     step: Annotated[str | None, typer.Option(help="Of decisions: only those of this node.")] = None,
     rating: Literal["good", "bad"] | None = None,
@@ -73,7 +73,8 @@ def collect(
     from engine.services.examples import Selection, period_of
     from engine.sheets import MAX_ROWS
 
-    selection = Selection(source, period_of(since, until), step, rating, status, min(limit or MAX_ROWS, MAX_ROWS))
+    period = period_of(since, until, zone=None)
+    selection = Selection(source, period, step, rating, status, min(limit or MAX_ROWS, MAX_ROWS))
     services, principal = open_services()
     target = services.datasets.find(principal, into).id if into else None
     _report(services.examples.collect(principal, services.flows.find(principal, flow).id, selection, target))

@@ -8,7 +8,8 @@ A *place* names a node and not a step: its id, after those of the `flow` nodes t
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 _SUFFIX_START = re.compile(r"[#\[(]")
 _ITEM = re.compile(r"\[(\d+)\]$")
@@ -125,6 +126,11 @@ def with_node_renamed(path: str, old: str, new: str) -> str:
 def place(within: str, node: str) -> str:
     """The place of a node. `within` is the place of the `flow` node whose sub-flow it is in, or empty."""
     return f"{within}/{node}" if within else node
+
+
+def place_of(event: Mapping[str, Any]) -> str:
+    """The place of an event's node."""
+    return place(event.get("within", ""), event["node"])
 
 
 def place_ids(place: str) -> list[str]:

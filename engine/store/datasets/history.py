@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
-from sqlalchemy import ColumnElement, Select, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, or_, select
 
 from engine.runtime.journal import paths
 from engine.store.db.database import Database
 from engine.store.db.search import json_text
-from engine.store.db.tables import interrupts, runs
+from engine.store.db.tables import events, interrupts, runs
 from engine.store.db.visit_tables import turns
+from engine.store.runs.filters import IS_EVALUATION
 
 APPROVAL_KINDS = ("approval", "tool")
 _RUNS_PER_QUERY = 20  # their values may be large
-_IS_REAL = ~runs.c.rehearsal & runs.c.forked_from.is_(None) & (func.coalesce(runs.c.origin, "") != "evaluation")
-_IS_REAL &= runs.c.debugging.is_(None)
+_IS_REAL = ~runs.c.rehearsal & runs.c.forked_from.is_(None) & ~IS_EVALUATION & runs.c.debugging.is_(None)
 
 
 class Period(NamedTuple):
@@ -52,11 +52,6 @@ class PastRun:
     requests: list[Request]  # in the order in which they were made
 
 
-def place_of(asked: dict[str, Any]) -> str:
-    """The place of the node that made a request."""
-    return paths.place(asked.get("within", ""), asked["node"])
-
-
 class FlowHistory:
     """Finds a flow's runs, newest first. Rehearsals, forks, debugged runs and evaluations' runs are left out."""
 
@@ -80,7 +75,7 @@ class FlowHistory:
                 if (nodes := tuple(map(paths.node_id, paths.with_ancestors(path)))) not in places:
                     request = func.coalesce(interrupts.c.preview, interrupts.c.request)
                     asked = json.loads(connection.execute(select(request).where(interrupts.c.id == id)).scalar_one())
-                    places[nodes] = place_of(asked) if asked["kind"] in APPROVAL_KINDS else None
+                    places[nodes] = paths.place_of(asked) if asked["kind"] in APPROVAL_KINDS else None
                 if place := places[nodes]:
                     counts[place][outcome] += count
         return counts
@@ -97,7 +92,8 @@ class FlowHistory:
         return self._ids(query.where(turns.c.flow_id == flow_id, turns.c.rating.in_(ratings)))
 
     def started(self, flow_id: str, period: Period, status: str | None, limit: int) -> list[str]:
-        query = self._started(flow_id, period).limit(limit)
+        """The ids of the runs that started in the period. A replacement stands for the run that it replaced."""
+        query = self._started(flow_id, period).where(runs.c.replaced_by.is_(None)).limit(limit)
         return self._ids(query.where(runs.c.status == status) if status else query)
 
     def read(self, ids: Sequence[str]) -> Iterator[PastRun]:
@@ -106,9 +102,10 @@ class FlowHistory:
         of_runs = select(runs.c.id, runs.c.status, runs.c.input, runs.c.output, runs.c.error, rating)
         of_requests = select(interrupts.c.run_id, interrupts.c.request, interrupts.c.decision)
         for start in range(0, len(ids), _RUNS_PER_QUERY):
-            some, requests = ids[start : start + _RUNS_PER_QUERY], defaultdict(list)
+            some = ids[start : start + _RUNS_PER_QUERY]
             with self._database.transaction("read") as connection:
                 found = {row.id: row for row in connection.execute(of_runs.where(runs.c.id.in_(some)))}
+                requests = _inherited_requests(connection, some)
                 query = of_requests.where(interrupts.c.run_id.in_(some)).order_by(interrupts.c.seq)
                 for run, request, decision in connection.execute(query):
                     if (asked := json.loads(request))["kind"] in APPROVAL_KINDS:
@@ -143,3 +140,19 @@ class FlowHistory:
     def _ids(self, query: Select[Any]) -> list[str]:
         with self._database.transaction("read") as connection:
             return list(connection.scalars(query))
+
+
+def _inherited_requests(connection: Connection, ids: Sequence[str]) -> dict[str, list[Request]]:
+    """The requests that each replacement or fork has taken over. Only its journal has them."""
+    derived = select(runs.c.id).where(
+        runs.c.id.in_(ids), runs.c.replaces.is_not(None) | runs.c.forked_from.is_not(None)
+    )
+    query = select(events.c.run_id, events.c.body).where(events.c.type.in_(["interrupt", "decision"]))
+    query = query.where(events.c.run_id.in_(derived)).order_by(events.c.seq)
+    found = [(run, event) for run, body in connection.execute(query) if (event := json.loads(body)).get("inherited")]
+    decisions = {(run, event["id"]): event for run, event in found if event["type"] == "decision"}
+    asked = {(run, event["id"]): event for run, event in found if event.get("kind") in APPROVAL_KINDS}
+    requests: dict[str, list[Request]] = defaultdict(list)
+    for (run, id), event in asked.items():
+        requests[run].append(Request(event, decisions.get((run, id))))
+    return requests

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from engine.runtime.journal.paths import place_of
 from engine.sheets.writing import to_csv, to_workbook
 from engine.store import Store
 from engine.store.runs.batches import RowRun
 from engine.values import to_json
-from engine.workbench.recorded_run import place_of
 
 Format = Literal["csv", "xlsx", "jsonl"]
 NOT_STARTED = "not started"

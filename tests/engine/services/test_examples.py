@@ -223,3 +223,28 @@ def test_rows_never_have_more_readers_than_their_runs(services):
         services.examples.add_run(ME, run, open_to_all)
     with pytest.raises(NotFound):
         services.examples.add_run(KIM, other.run("x"), id)
+
+
+def test_a_replacement_has_the_approval_that_it_took_over_and_makes_no_second_row(services, on_both_databases):
+    steps, store = [text("a"), approval("ok"), text("b")], services._store
+    scene = Scene(services, raw([*steps, text("c", "{{ input.missing.key }}")]))
+    old = scene.run("x", edit("better"))
+    mended = store.flows.save(scene.id, raw([*steps, approval("last")]), store.flows.version_of(scene.id))
+    store.versions.publish(scene.id, mended.version, actor=None)
+
+    async def replace():
+        new = (await services.recovery.recover(ME, [old], "replace")).done[0].replaced_by
+        await services.inbox.decide(ME, (await services.runs.wait(ME, new)).interrupts[0].id, Decision(**edit("sent")))
+        return (await services.runs.wait(ME, new)).run
+
+    new = asyncio.run(replace())
+    for source, run in (("decisions", old), ("runs", new)):
+        scene.collect(source)
+        assert scene.rows("proposed", "expected", "run") == [("a(x)", "better", run)]
+
+
+def test_a_period_is_written_as_for_the_list_of_runs():
+    assert period_of("7d").since == pytest.approx(time.time() - 7 * 86400, abs=60)
+    assert period_of(0, 1.5) == (0, 1.5)
+    with pytest.raises(WaylineError, match="ends before it begins"):
+        period_of("2030-01-02", "2030-01-01")
