@@ -12,9 +12,8 @@ from sqlalchemy import ColumnElement, Connection, Select, case, func, or_, selec
 from engine.runtime.journal import paths
 from engine.store.db.database import Database
 from engine.store.db.search import json_text
-from engine.store.db.tables import events, interrupts, runs
+from engine.store.db.tables import IS_EVALUATION, events, interrupts, runs
 from engine.store.db.visit_tables import turns
-from engine.store.runs.filters import IS_EVALUATION
 
 APPROVAL_KINDS = ("approval", "tool")
 _RUNS_PER_QUERY = 20  # their values may be large

@@ -3,11 +3,11 @@
 import secrets
 from typing import Any
 
-from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, text
+from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, func, literal_column, text
 from sqlmodel import Field, SQLModel
 
 REVISION = "0018"
-_IS_EVALUATION = text("origin = 'evaluation'")
+_OF_EVALUATIONS = text("origin = 'evaluation'")
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 
@@ -72,7 +72,7 @@ class RunRow(Row, table=True):
         Index("runs_by_thread", "thread_scope", "thread", "created"),
         Index("runs_by_status", "status", "created"),
         Index("one_run_per_row", "batch_id", "batch_row", unique=True),
-        Index("runs_of_evaluations", "created", sqlite_where=_IS_EVALUATION, postgresql_where=_IS_EVALUATION),
+        Index("runs_of_evaluations", "created", sqlite_where=_OF_EVALUATIONS, postgresql_where=_OF_EVALUATIONS),
         _overview_index("runs_for_totals", "status <> 'running'", "created", "status", "tokens", "cost"),
         _overview_index(
             "runs_for_failures", "status = 'failed'", "status", "created", "failed_node", "cause", "replaced_by"
@@ -294,5 +294,6 @@ runs: Table = Row.metadata.tables["runs"]
 events: Table = Row.metadata.tables["events"]
 interrupts: Table = Row.metadata.tables["interrupts"]
 
+IS_EVALUATION = func.coalesce(runs.c.origin, literal_column("''")) == literal_column("'evaluation'")
 IS_FOR_INBOX = ~interrupts.c.for_visitor & ~interrupts.c.is_breakpoint
 WITHDRAWN = {"status": "withdrawn", "expires": None}

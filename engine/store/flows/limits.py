@@ -15,9 +15,8 @@ from engine.store import deliveries
 from engine.store.audit import record
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import FlowLimitRow, flow_limits, spending
-from engine.store.db.tables import FlowRow, runs
+from engine.store.db.tables import IS_EVALUATION, FlowRow, runs
 from engine.store.flows.versions import get_flow
-from engine.store.runs.filters import IS_EVALUATION
 from engine.store.scopes import Scope
 
 EXEMPT_ORIGIN = "evaluation"  # such a run is bound by neither limit, and counts towards neither

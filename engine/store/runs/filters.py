@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, literal_column, select
 
 from engine.periods import parse_period
-from engine.store.db.tables import INDEXED_LENGTH, IS_FOR_INBOX, interrupts, runs
+from engine.store.db.tables import INDEXED_LENGTH, IS_EVALUATION, IS_FOR_INBOX, interrupts, runs
 from engine.store.runs.causes import REJECTED
 from engine.store.scopes import EVERYTHING, Scope
 
@@ -20,7 +20,6 @@ IS_FAILED = runs.c.status == literal_column("'failed'")
 # A process of an earlier release, which is still at work during an upgrade, stores no cause.
 CAUSE = func.coalesce(runs.c.cause, literal_column("'unknown'"))
 NEEDS_ATTENTION = (CAUSE != REJECTED) & runs.c.replaced_by.is_(None)  # if it has failed
-IS_EVALUATION = func.coalesce(runs.c.origin, literal_column("''")) == literal_column("'evaluation'")
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select
 from engine import limits
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import flow_limits
-from engine.store.db.tables import RunRow, runs
-from engine.store.runs.filters import IS_EVALUATION
+from engine.store.db.tables import IS_EVALUATION, RunRow, runs
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.leases import has_live_owner
 

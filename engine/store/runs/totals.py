@@ -21,11 +21,10 @@ from sqlmodel import col
 
 from engine.previews import parse_partial_json
 from engine.store.db.database import Database
-from engine.store.db.tables import INDEXED_LENGTH, IS_FOR_INBOX, FlowRow, interrupts, runs
+from engine.store.db.tables import INDEXED_LENGTH, IS_EVALUATION, IS_FOR_INBOX, FlowRow, interrupts, runs
 from engine.store.runs.filters import (
     ANYONE,
     CAUSE,
-    IS_EVALUATION,
     IS_FAILED,
     NEEDS_ATTENTION,
     UNSAVED,
