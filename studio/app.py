@@ -67,6 +67,7 @@ STYLES = (
     "recovery",
     "scorers",
     "evaluation",
+    "assistant",
     "datasets",
     "people",
     "commands",

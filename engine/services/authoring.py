@@ -1,19 +1,25 @@
 """What a model that draws flows needs, besides reading and saving them."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from engine.flow.document import RawJson
 from engine.runs.runner import Runner
+from engine.runs.supervision.live_connectors import create_model_client
+from engine.runtime.definition.tools import Toolbox
+from engine.runtime.execution.flow_executor import RunEnding
+from engine.runtime.journal.events import Event
 from engine.services.files import with_uploads
 from engine.services.permissions import FLOW, Permission, Principal, requires
 from engine.store.flow_connections import FlowConnections
 from engine.store.flows.limits import EXEMPT_ORIGIN
 from engine.store.runs.run_store import Containment, Origin
+from engine.workbench.transient import run_transient
 
 
 class AuthoringService:
-    """Rehearses flows for a model."""
+    """Rehearses flows for a model, and runs the editor's assistant."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner, self._store = runner, runner.store
@@ -48,3 +54,17 @@ class AuthoringService:
             origin=Origin(EXEMPT_ORIGIN, containment=Containment(decisions=decisions, is_sealed=sealed)),
             started_by=principal.account,
         )
+
+    @requires(Permission.RUN, on=FLOW)
+    async def assist(
+        self,
+        principal: Principal,
+        flow_id: str,
+        assistant: RawJson,
+        input: Any,
+        tools: Toolbox,
+        on_event: Callable[[Event], None],
+    ) -> RunEnding:
+        """Run an assistant's flow with the models that the saved flow may use. Cancelling this stops it."""
+        models = await asyncio.to_thread(create_model_client, self._store, only=FlowConnections(self._store, flow_id))
+        return await run_transient(assistant, input, tools, models, on_event)

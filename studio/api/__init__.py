@@ -5,6 +5,7 @@ from fastapi import FastAPI
 from engine.flow.schema import flow_schema
 from studio import __version__
 from studio.api import (
+    assistant,
     channels,
     collections,
     connections,
@@ -54,6 +55,7 @@ def create_api() -> FastAPI:
         examples,
         team,
         editor,
+        assistant,
         marks,
         connections,
         oauth,

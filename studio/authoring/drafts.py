@@ -1,4 +1,4 @@
-"""Flows as a model reads and writes them: without their layout and saved tests, which a change keeps."""
+"""Parsing and checking the flows that a model sends, and preparing them for a rehearsal."""
 
 import json
 from collections.abc import Mapping
@@ -13,33 +13,12 @@ from engine.runtime.definition.node import Node, find_kind
 from engine.runtime.definition.tools import Toolbox
 from studio.editing.flow_json import walk
 
-_HIDDEN = ("layout", "tests")  # tests are long, and hold what past runs recorded
-_KEPT_IF_LEFT_OUT = ("name", "notes", "tests", "scorers")
 _PROBLEMS = 50
 
 
 def parse(flow: RawJson | str) -> RawJson:
     """A flow that a model sent, as an object or as its text. Raises FlowError if it is not even shaped like one."""
     return read(flow if isinstance(flow, str) else json.dumps(flow, ensure_ascii=False))
-
-
-def shown(flow: RawJson) -> RawJson:
-    inner = {"flows": {name: shown(one) for name, one in flow["flows"].items()}} if "flows" in flow else {}
-    return {key: value for key, value in flow.items() if key not in _HIDDEN} | inner
-
-
-def carried_over(old: RawJson, new: RawJson) -> RawJson:
-    """The new flow, with the old one's positions for the nodes that are still there, and the parts that it left out."""
-    flow = {key: old[key] for key in _KEPT_IF_LEFT_OUT if key in old} | new
-    ids = {"start", "end", *(node["id"] for node in new.get("nodes", []))}
-    before, given = (layout if isinstance(layout := one.get("layout"), dict) else {} for one in (old, new))
-    if layout := {id: position for id, position in before.items() if id in ids} | given:
-        flow["layout"] = layout
-    if "flows" in new:
-        flow["flows"] = {
-            name: carried_over(old.get("flows", {}).get(name, {}), one) for name, one in new["flows"].items()
-        }
-    return flow
 
 
 def problems_of(flow: RawJson, tools: Toolbox) -> list[dict[str, Any]]:

@@ -21,6 +21,7 @@ from engine.values import parse_json, shorten
 from studio.authoring import drafts
 from studio.authoring.reference import reference
 from studio.authoring.run_report import RunReport
+from studio.editing.replacement import carried_over, without_layout_and_tests
 
 WAIT_SECONDS = 50  # clients and proxies commonly give up after 60
 READING = ("describe_kinds", "list_connections", "list_flows", "get_flow", "get_run")
@@ -33,12 +34,13 @@ Id = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
 class AuthoringTools:
     """The tools, acting with one principal's rights. Those that are not async block."""
 
+    names: tuple[str, ...] = (*READING, "save_draft", "rehearse")
+
     def __init__(self, services: Services, principal: Principal) -> None:
         self._services, self._principal = services, principal
 
     def toolbox(self) -> Toolbox:
-        names = (*READING[:-1], "save_draft", "rehearse", "get_run")
-        return {name: ToolFunction(getattr(self, name), read_only=name in READING) for name in names}
+        return {name: ToolFunction(getattr(self, name), read_only=name in READING) for name in self.names}
 
     def describe_kinds(self, kinds: list[str] | None = None) -> Json:
         """Call this first, with no arguments. It gives the guide to a flow's JSON (nodes, edges, ports, templates), and
@@ -91,7 +93,7 @@ class AuthoringTools:
             id: The flow's id.
         """
         version, flow = self._draft(id)
-        return self._receipt(id, version, flow) | {"flow": drafts.shown(flow)}
+        return self._receipt(id, version, flow) | {"flow": without_layout_and_tests(flow)}
 
     def save_draft(
         self, flow: Json | str, id: Id | None = None, version: int | None = None, project: Id | None = None
@@ -107,18 +109,7 @@ class AuthoringTools:
             version: For a change: the version that you last got. If someone has saved since, yours is refused.
             project: For a new flow: the project to put it in.
         """
-        new, flows = drafts.parse(flow), self._services.flows
-        if (id is None) != (version is None):
-            raise WaylineError(
-                'A change needs both "id" and "version", which get_flow gives. A new flow needs neither.'
-            )
-        if id is None or version is None:
-            saved = flows.create(self._principal, new, project)
-        else:
-            saved = flows.save(
-                self._principal, id, drafts.carried_over(self._draft(id)[1], new), version, keep_old=True
-            )
-        return self._receipt(saved.id, saved.version, saved.raw())
+        return self._save(drafts.parse(flow), id, version, project)
 
     async def rehearse(
         self,
@@ -166,6 +157,7 @@ class AuthoringTools:
             step: The `path` of one step, to see its values at length.
             offset: How many steps to skip, as `next_offset` says.
         """
+        self._check_readable(run)
         history, result = self._services.history, await self._services.runs.result(self._principal, run)
 
         def read() -> Json:
@@ -178,6 +170,19 @@ class AuthoringTools:
     def _draft(self, id: str) -> tuple[int, RawJson]:
         saved = self._services.flows.get(self._principal, id)
         return saved.version, saved.raw()
+
+    def _save(self, flow: RawJson, id: str | None, version: int | None, project: str | None) -> Json:
+        flows = self._services.flows
+        if id is None and version is None:
+            saved = flows.create(self._principal, flow, project)
+        elif id is None or version is None:
+            raise WaylineError('A change needs "id" and "version", which get_flow gives. A new flow needs neither.')
+        else:
+            saved = flows.save(self._principal, id, carried_over(self._draft(id)[1], flow), version, keep_old=True)
+        return self._receipt(saved.id, saved.version, saved.raw())
+
+    def _check_readable(self, run: str) -> None:
+        """Raise if `get_run` must not give this run, though the principal may see it."""
 
     def _receipt(self, id: str, version: int, flow: RawJson) -> Json:
         return {"id": id, "version": version, "problems": drafts.problems_of(flow, self._services.tools)}

@@ -45,6 +45,15 @@ class SidePanel(rx.Component):
     on_change: rx.EventHandler[_no_args]
 
 
+class AssistantPanel(rx.Component):
+    """The side panel in which a model proposes a change, or explains a failure."""
+
+    library = f"{_UI}/assistant/AssistantPanel.jsx"
+    tag = "AssistantPanel"
+
+    on_proposal: rx.EventHandler[_no_args]
+
+
 class PanelButton(rx.Component):
     """Toggles a side panel."""
 

@@ -30,20 +30,23 @@ class Change:
     fields: list[FieldChange] = field(default_factory=list)
 
 
-def changes_between(old: RawJson, new: RawJson, prefix: str = "") -> Iterator[Change]:
-    """The differences in settings, nodes, edges and sub-flows, in that order."""
+def changes_between(old: RawJson, new: RawJson, prefix: str = "", *, in_full: bool = False) -> Iterator[Change]:
+    """The differences in settings, nodes, edges and sub-flows, in that order. `in_full` lists what is added, too."""
     settings = [{key: value for key, value in _comparable_settings(flow).items() if value} for flow in (old, new)]
     if fields := _field_changes(*settings):
         yield Change(f"{prefix}Flow", "changed", fields)
     before, after = _comparable_nodes(old), _comparable_nodes(new)
     for id, change in _diff_keys(before, after).items():
-        yield Change(prefix + id, change, _field_changes(before[id], after[id]) if change == "changed" else [])
+        has_fields = change == "changed" or (in_full and change == "added")
+        yield Change(prefix + id, change, _field_changes(before.get(id, {"id": id}), after[id]) if has_fields else [])
     for title, change in _diff_keys(_comparable_edges(old), _comparable_edges(new)).items():
         yield Change(prefix + title, change)
     before, after = old.get("flows", {}), new.get("flows", {})
     for name, change in _diff_keys(before, after).items():
-        inner = changes_between(before[name], after[name], f"{prefix}{name} / ") if change == "changed" else None
-        yield from inner or [Change(f"{prefix}Sub-flow {name}", change)]
+        if change != "changed":
+            yield Change(f"{prefix}Sub-flow {name}", change)
+        if change == "changed" or (in_full and change == "added"):
+            yield from changes_between(before.get(name, {}), after[name], f"{prefix}{name} / ", in_full=in_full)
 
 
 def graph_diff(old: RawJson, new: RawJson) -> ViewJson:

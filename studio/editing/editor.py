@@ -141,7 +141,7 @@ class Editor:
     def _save(self, principal: Principal, old: Draft, flow: RawJson, keys: Keys, edit: Edit) -> Draft:
         try:
             return self.drafts.save(
-                principal, old, flow, keys, edit.sender, edit.number, keep_old=edit.action == "restore"
+                principal, old, flow, keys, edit.sender, edit.number, keep_old=edit.action in ("restore", "accept")
             )
         except Conflict:
             raise _ConcurrentEdit from None

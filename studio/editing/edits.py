@@ -24,6 +24,7 @@ from studio.editing.form import text_at
 from studio.editing.keys import PREFIX
 from studio.editing.links import Attach
 from studio.editing.notes import AddNote, WriteNote, notes_of
+from studio.editing.replacement import AcceptProposal
 from studio.editing.scorers import SaveScorer, remove_scorer
 from studio.editing.sub_flows import EmbedSavedFlow, Group
 
@@ -37,7 +38,7 @@ _TEXTS = ("text", "name", "file")  # the parts of an edit that name nothing, wha
 
 CanvasAction = Literal["change", "field", "note", "rows", "update", "skill"]
 # These are for the whole file, whichever of its sub-flows is on the canvas.
-FileAction = Literal["restore", "add test", "remove test", "save scorer", "remove scorer"]
+FileAction = Literal["restore", "accept", "add test", "remove test", "save scorer", "remove scorer"]
 
 
 class ChangedElsewhere(WaylineError):
@@ -89,6 +90,8 @@ class Edit(BaseModel):
 
     def apply(self, flow: DraftLevel, whole: RawJson, catalog: Catalog) -> str | None:
         """Changes `whole`, the JSON of the draft. Returns a warning, if there is one. It blocks."""
+        if self.action == "accept":
+            return AcceptProposal(**self.content).apply(whole, flow.draft.stored.version)
         if self.action in get_args(FileAction):
             return self._edit_file(whole, catalog)
         if len(flow.level.crumbs) != len(self.trail and self.trail.split("/")):

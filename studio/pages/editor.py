@@ -17,6 +17,7 @@ from studio.components.shell import not_found, shell
 from studio.components.side import saved_tests, versions
 from studio.components.tables import table_dialog
 from studio.components.widgets import (
+    AssistantPanel,
     Canvas,
     DraftBar,
     DraftCanvas,
@@ -181,6 +182,7 @@ def _workspace() -> rx.Component:
     comparison = Canvas.create(graph=VersionsState.graph, key=f"comparing {VersionsState.compared}")
     is_comparing = VersionsState.compared != 0
     panels = {"chat": chat(), "versions": versions(), "tests": saved_tests(), "evaluations": evaluations_panel()}
+    panels["assistant"] = AssistantPanel.create(on_proposal=RunState.show(""))
     side = SidePanel.create(*panels.values(), inspector(), names=list(panels), on_change=_PANEL_REFRESHES)
     is_of_this_flow = RunState.router.url.path.split("/")[2] == RunState.flow_id
     return rx.el.main(

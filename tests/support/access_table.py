@@ -75,6 +75,8 @@ def routes(project):
         "GET /api/editor/{flow}/marks": [editors],
         "POST /api/editor/{flow}/marks": [editors, {"action": "clear"}],
         "GET /api/editor/{flow}/pin": [editors],
+        "GET /api/editor/{flow}/assistant": [editors],
+        "POST /api/editor/{flow}/assistant": [editors, {"request": "x"}],
         "POST /api/editor/{flow}/hints": [editors, {"key": "a"}],
         "POST /api/editor/{flow}/operations": [editors, {"api": "sample-weather"}],
         "POST /api/editor/{flow}/chat": [editors, {"key": "{new}", "conversation": "{new}", "text": "x", "version": 1}],

@@ -1,4 +1,4 @@
-/** The editor's side panel, which shows the inspector, chat, versions, tests or evaluations. */
+/** The editor's side panel, which shows the inspector, chat, versions, tests, evaluations or assistant. */
 import { Children, useEffect } from "react";
 import { useStableCallback } from "../hooks.js";
 import { getParam, replaceParams, useParam } from "../url.js";

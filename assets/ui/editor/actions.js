@@ -20,7 +20,7 @@ const SUCCESS_MESSAGES = {
 };
 const COPY_OPS = ["paste", "duplicate", "group"]; // only the server knows what these add
 const UNDO_REDO = ["undo", "redo"];
-const NEEDS_SERVER = [...COPY_OPS, ...UNDO_REDO, "restore", "update", "skill"]; // so offline, one would edit on blindly
+const NEEDS_SERVER = [...COPY_OPS, ...UNDO_REDO, "restore", "accept", "update", "skill"]; // their result is unknown
 const OVERDUE_MS = 2000;
 const LOST_MS = 5000; // a browser may hide a lost connection, by sending the request again
 const UNREACHABLE = "Wayline cannot be reached, so that was not done. Try again once your edits are saved.";

@@ -1,6 +1,7 @@
 /** The run panel, in the editor and on a run's own page. */
 import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
+import { ExplainButton } from "../assistant/buttons.jsx";
 import { findCard, flattenCards, reveal, useSelectedCard } from "../canvas/selection.js";
 import { PinToggle } from "../debugging/controls.jsx";
 import { useBreakpoint } from "../debugging/useBreakpoint.jsx";
@@ -85,7 +86,7 @@ export function RunPanel({
           </span>
         )}
         {origin === "evaluation" && (
-          <span className="tag" title="It ends at its first approval, and asks nobody">
+          <span className="tag" title="An evaluation or a model started it. It asks nobody">
             Part of an evaluation
           </span>
         )}
@@ -114,6 +115,7 @@ export function RunPanel({
             onClick={() => onReview(waiting.interrupt.id)}
           />
         )}
+        {isLive && flowId && status === "failed" && <ExplainButton flow={flowId} run={runId} inEditor={inEditor} />}
         {isLive && canResume(run) && <Action icon={RotateCw} label="Resume" isMain onClick={() => onResume()} />}
         {isLive && flowId && origin !== "trial" && ["completed", "failed"].includes(status) && (
           <Action

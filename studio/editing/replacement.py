@@ -1,0 +1,69 @@
+"""Replacing a draft with a whole flow that a model wrote. The model sees neither the layout nor the saved tests."""
+
+import json
+from typing import Any
+
+from pydantic import BaseModel
+
+from engine.errors import Conflict
+from engine.flow.document import RawJson
+from engine.flow.reading import read
+from engine.flow.validation import validate
+
+_KEPT_IF_LEFT_OUT = ("name", "notes", "tests", "scorers")
+_COLUMN, _ROW = 320, 180  # the room for one card, with a gap
+_MAX_PLACED = 50  # with more new nodes than this, the canvas lays them out
+
+Layout = dict[str, list[Any]]
+
+
+class AcceptProposal(BaseModel):
+    """The edit that accepts what the assistant proposed for a version of the draft."""
+
+    flow: dict[str, Any]
+    version: int
+
+    def apply(self, whole: RawJson, version: int) -> None:
+        if version != self.version:
+            raise Conflict("The draft has changed since this was proposed, so it was not applied. Ask again.")
+        accepted = carried_over(whole, read(json.dumps(self.flow, ensure_ascii=False)))
+        whole.clear()
+        whole.update(accepted)
+
+
+def without_layout_and_tests(flow: RawJson) -> RawJson:
+    """The flow as a model reads it. Tests are long, and hold the data of past runs."""
+    own = {key: value for key, value in flow.items() if key not in ("layout", "tests")}
+    if "flows" in flow:
+        own["flows"] = {name: without_layout_and_tests(inner) for name, inner in flow["flows"].items()}
+    return own
+
+
+def carried_over(old: RawJson, new: RawJson) -> RawJson:
+    """The new flow, with the old one's positions for the nodes that are still there, and the parts that it left out."""
+    flow = {key: old[key] for key in _KEPT_IF_LEFT_OUT if key in old} | new
+    ids = ["start", "end", *(node["id"] for node in new.get("nodes", []))]
+    known = _layout_of(old) | _layout_of(new)
+    if layout := {id: known[id] for id in ids if id in known}:
+        flow["layout"] = _with_new_nodes(layout, [id for id in ids if id not in layout], new.get("edges", []))
+    if "flows" in new:
+        before = old.get("flows", {})
+        flow["flows"] = {name: carried_over(before.get(name, {}), inner) for name, inner in new["flows"].items()}
+    return flow
+
+
+def _layout_of(flow: RawJson) -> Layout:
+    return validate({"layout": flow.get("layout", {})})[0].layout
+
+
+def _with_new_nodes(layout: Layout, unplaced: list[str], edges: list[RawJson]) -> Layout:
+    """Put each new node to the right of one that leads to it, and as far down as it takes to be clear of the others."""
+    layout, waiting = dict(layout), set(unplaced if len(unplaced) <= _MAX_PLACED else ())
+    while edge := next((edge for edge in edges if edge["to"] in waiting and edge["from"] in layout), None):
+        x, y = layout[edge["from"]]
+        x += _COLUMN // 2 if edge["from"] == "start" else _COLUMN
+        for top in sorted(top for left, top in layout.values() if abs(left - x) < 0.8 * _COLUMN):
+            y = top + _ROW if abs(top - y) < _ROW else y
+        layout[edge["to"]] = [x, y]
+        waiting.remove(edge["to"])
+    return layout
