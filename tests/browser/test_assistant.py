@@ -1,5 +1,8 @@
 """The assistant in the editor, and a canvas that follows the authoring tools."""
 
+import threading
+
+import httpx
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
@@ -13,10 +16,6 @@ REVIEW = {"id": "review", "kind": "approval"}
 SIGN = {"id": "sign", "kind": "template", "template": "{{ input }}, yours truly"}
 
 
-def shot(page, name):  # TEMP
-    page.screenshot(path=f"/tmp/wt/author/test-results/a-{name}.png")  # TEMP
-
-
 def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explained(open_flow, studio, page, model):
     editor = open_flow(chain(DRAFT, REVIEW))
     id, proposal = editor.flow_id, page.get_by_role("region", name="Proposal")
@@ -26,16 +25,13 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
         editor.button("Propose a change").click()
         expect(proposal).to_contain_text("It now signs the letter.")
 
-    shot(page, "1")  # TEMP
     editor.button("Describe a change").click()
     expect(page.get_by_label("What should change?")).to_be_focused()
     page.keyboard.type("Sign it.")
-    shot(page, "2")  # TEMP
-    model.script([("describe_kinds", {})], Reply("Thinking ", endless=lambda _: "on "))
+    model.script([("describe_kinds", {})], Reply("Thinking on", hold=threading.Event()))
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_text("Read about the kinds of node")).to_be_visible(timeout=90_000)  # TEMP
+    expect(page.get_by_text("Read about the kinds of node")).to_be_visible()
     eventually(lambda: len(model.requests) == 2)
-    shot(page, "3")  # TEMP
     editor.button("Stop the model").click()
     assert model.hung_up.wait(30)
 
@@ -43,14 +39,8 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     expect(proposal.get_by_role("alert")).to_contain_text('Approval "review" is removed.')
     expect(editor.ready().node("review")).to_have_attribute("data-change", "removed")
     expect(editor.button("Accept anyway")).to_be_enabled()
-    shot(page, "4")  # TEMP
     found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
     assert [fault["id"] for fault in found if fault["impact"] in ("serious", "critical")] == []
-    page.emulate_media(color_scheme="dark")  # TEMP
-    page.set_viewport_size({"width": 800, "height": 800})  # TEMP
-    page.wait_for_timeout(500)  # TEMP
-    shot(page, "5")  # TEMP
-    page.set_viewport_size({"width": 1440, "height": 900})  # TEMP
     editor.button("Drop").click()
     expect(editor.node("sign")).to_have_count(0)
 
@@ -59,14 +49,13 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     editor.button("Accept").click()
     expect(page.get_by_text("Accepted. Undo takes it back.")).to_be_visible()
     assert [node["id"] for node in studio.saved(id)["nodes"]] == ["draft", "sign", "review"]
-    editor.ready()  # TEMP
-    shot(page, "6")  # TEMP
     editor.button("Undo").click()
     expect(editor.node("sign")).to_have_count(0)
 
     page.get_by_label("What should change?").fill("Sign it.")
     propose(chain(DRAFT, SIGN, REVIEW))
-    Author(studio.api).save_draft(id=id, version=3, flow=chain(DRAFT, REVIEW, SIGN | {"id": "theirs"}))
+    with httpx.Client(base_url=studio.url, timeout=60, trust_env=False) as client:
+        Author(client).save_draft(id=id, version=3, flow=chain(DRAFT, REVIEW, SIGN | {"id": "theirs"}))
     expect(editor.button("Accept")).to_be_disabled()
     editor.button("Drop").click()
     expect(editor.node("theirs")).to_be_visible()
@@ -77,4 +66,3 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     panel = page.get_by_role("complementary", name="Explain this failure")
     expect(panel).to_contain_text("The input has no name. See [this](https://example.com).")
     expect(editor.status).to_have_text("failed")
-    shot(page, "7")  # TEMP

@@ -59,7 +59,12 @@ export function Proposal({ outcome: { proposal, answer, error }, onShown }) {
         <button type="button" className="button" disabled={isAccepting} onClick={() => reset()}>
           Drop
         </button>
-        <button type="button" className="button primary" disabled={isStale || isOffline || isAccepting} onClick={accept}>
+        <button
+          type="button"
+          className="button primary"
+          disabled={isStale || isOffline || isAccepting}
+          onClick={accept}
+        >
           {weakened.length ? "Accept anyway" : "Accept"}
         </button>
       </div>
