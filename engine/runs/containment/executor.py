@@ -9,6 +9,7 @@ from engine.runs.containment.interceptor import ContainingInterceptor
 from engine.runs.containment.scripted_decisions import decide_as_scripted
 from engine.runs.containment.sealed import SealedInterceptor
 from engine.runs.containment.sharing import SharedCalls, read_calls
+from engine.runs.containment.waits import SkippedWaits
 from engine.runtime.execution.flow_executor import RunEnding, execute_flow, failed_ending
 from engine.runtime.execution.step import ExecutionContext
 from engine.store import Store
@@ -26,10 +27,12 @@ async def execute_contained(store: Store, run: RunRow, context: ExecutionContext
 
     def load() -> SharedCalls:
         default_model = FlowConnections(store, run.flow_id).default_model()
-        return SharedCalls(journal.history, read_calls(store, terms.reuse), run.model, default_model)
+        earlier = read_calls(store, terms.reuse)
+        is_timed = bool(earlier) and any(node.timeout or node.races() for _, node in document.in_use(document.nodes))
+        return SharedCalls(journal.history, earlier, run.model, default_model, is_timed=is_timed)
 
-    interceptor_type = SealedInterceptor if terms.is_sealed else ContainingInterceptor
-    interceptor = interceptor_type(await asyncio.to_thread(load), may_act=terms.effects)
+    interceptor_type, waits = SealedInterceptor if terms.is_sealed else ContainingInterceptor, SkippedWaits(journal)
+    interceptor = interceptor_type(await asyncio.to_thread(load), waits, may_act=terms.effects)
     context = replace(context, interceptor=interceptor, why_undecidable=None, pace=0)
     if terms.is_judge and isinstance(given := journal.history.input, dict):
         journal.history.names = {name: given.get(name) for name in ("output", "row")} | journal.history.names
@@ -48,7 +51,7 @@ async def execute_contained(store: Store, run: RunRow, context: ExecutionContext
                 return failed_ending(StepError("contained", message, first.step.node.id))
             journal.append("notice", message=f"The run ended at {first.step.node.title}, and nobody was asked.")
             return {"status": "completed", "output": first.value}
-        if not interceptor.skip_shortest_waits():
+        if not waits.advance():
             raise RuntimeError("A contained run is suspended, and waits for nothing.")
         journal.history.suspended.clear()
     return end

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from engine.runs.containment.ordering import position_of
 from engine.runs.containment.sharing import SharedCalls
+from engine.runs.containment.waits import SkippedWaits
 from engine.runtime.execution.effects import (
     MAX_IN_PROCESS_SLEEP,
     Effect,
@@ -20,7 +21,6 @@ from engine.runtime.journal.durable_step import DurableStep
 from engine.runtime.journal.signals import Suspended
 
 MAX_REAL_WAIT = 5  # seconds; a longer wait is skipped
-_SAME_MOMENT = 1  # waits that end within so many seconds are skipped together
 _WITHHELD = {  # by kind: what it would do, and what else would let it run
     "mail": ("send mail", ""),
     "sql": ("write to its database", ""),
@@ -44,11 +44,9 @@ class ContainingInterceptor(EffectInterceptor):
 
     is_contained = True
 
-    def __init__(self, shared: SharedCalls, *, may_act: bool) -> None:
-        self._shared, self.may_act = shared, may_act
+    def __init__(self, shared: SharedCalls, waits: SkippedWaits, *, may_act: bool) -> None:
+        self._shared, self._waits, self.may_act = shared, waits, may_act
         self._requests: dict[str, Request] = {}  # by the id that their interrupt would have had
-        self._waits: dict[DurableStep, float] = {}  # when each ends, in skipped time
-        self._skipped = 0.0  # seconds
 
     async def perform(self, step: DurableStep, effect: Effect) -> Any:
         if not (effect.is_read_only or self.may_act):
@@ -60,11 +58,11 @@ class ContainingInterceptor(EffectInterceptor):
 
     async def sleep(self, step: DurableStep, seconds: float) -> None:
         """A long wait lasts until nothing else can go on, so it does not win a race that it would have lost."""
-        if step.recorded("memo", "skipped"):
+        if self._waits.is_over(step):
             return None
         if seconds <= MAX_REAL_WAIT:
             return await super().sleep(step, seconds)
-        self._waits[step] = step.memoize("skipped until", lambda: self._skipped + seconds)
+        self._waits.add(step, seconds)
         raise Suspended({step.key})
 
     async def back_off(self, seconds: float) -> None:
@@ -72,25 +70,12 @@ class ContainingInterceptor(EffectInterceptor):
 
     def first_request(self, flow: ExecutableFlow) -> Request | None:
         """Of the requests whose steps still wait, the one that comes first in the flow."""
-        waiting = [request for request in self._requests.values() if _is_open(request.step)]
+        waiting = [one for one in self._requests.values() if one.step.history.is_open(one.step.path)]
         return min(waiting, key=lambda request: position_of(request.step, flow), default=None)
 
     def forget(self, request: Request) -> None:
         """Drop a request that has been decided, though its step may go on to wait for another."""
         del self._requests[request.fields["id"]]
-
-    def skip_shortest_waits(self) -> bool:
-        """End the waits that would end next. Returns whether there were any."""
-        waits, self._waits = {step: end for step, end in self._waits.items() if _is_open(step)}, {}
-        self._skipped = min(waits.values(), default=self._skipped)
-        for step, end in waits.items():
-            if end <= self._skipped + _SAME_MOMENT:
-                step.memoize("skipped", lambda: True)
-        return bool(waits)
-
-
-def _is_open(step: DurableStep) -> bool:
-    return step.history.is_open(step.path)
 
 
 def _refuse(step: Step, effect: Effect) -> NoReturn:

@@ -58,13 +58,20 @@ def read_calls(store: Store, runs: Sequence[str]) -> list[EarlierCall]:
 class SharedCalls:
     """Performs a run's calls, except those that an earlier run has made.
 
-    Each earlier call answers only once, so two equal calls in one run stay two.
+    Each earlier call answers only once, so two equal calls in one run stay two. If the flow `is_timed`, with a
+    timeout or a race, an answer takes as long as it did, or sharing would change the outcome.
     """
 
     def __init__(
-        self, history: History, earlier: Iterable[EarlierCall], model_override: str | None, default_model: str | None
+        self,
+        history: History,
+        earlier: Iterable[EarlierCall],
+        model_override: str | None,
+        default_model: str | None,
+        *,
+        is_timed: bool,
     ) -> None:
-        self._override, self._default = model_override, default_model
+        self._override, self._default, self._is_timed = model_override, default_model, is_timed
         own: list[CallRecord] = [memo["value"] for memo in call_records(history.keyed.values())]
         self._acts = [record["digest"] for record in own if record["acts"]]
         self._clock = max((record["clock"] for record in own), default=0.0)
@@ -84,9 +91,12 @@ class SharedCalls:
         if earlier := self._take(digest, step.path):
             result = _from_json(effect, copy.deepcopy(earlier.record.get("result")))
             seconds, outcome = earlier.record["seconds"], {"source": earlier.id}
+            if self._is_timed:
+                await asyncio.sleep(seconds)
         else:
             result = await effect.perform()
             seconds, outcome = time.monotonic() - began, _as_shareable(effect, result)
+        if self._is_timed or not earlier:
             self._clock = max(self._clock, clock + seconds)
         self._clock_alone = max(self._clock_alone, clock_alone + seconds)
         if not effect.is_read_only:

@@ -82,6 +82,21 @@ def test_a_skipped_wait_wins_only_the_races_that_it_would_have_won(store):
     assert race(twice, frame("pipeline", "once", wait("c", 5400), text("u"))) == "u(x)"
 
 
+@pytest.mark.parametrize(
+    ("step", "timed_out"),
+    [
+        (node("wait", "w", seconds=30, timeout=1), "w"),
+        (frame("pipeline", "p", wait("a", 3600), wait("b", 3600), timeout=5400), "p"),
+        (frame("pipeline", "p", wait("a", 3600), wait("b", 3600), timeout=7300), None),
+        (frame("parallel", "p", wait("a", 3600), wait("b", 3000), timeout=5400), None),
+        (frame("parallel", "p", wait("a", 3600), node("wait", "b", seconds=900, timeout=600), timeout=1800), "b"),
+    ],
+)
+def test_a_skipped_wait_counts_for_the_timeouts_around_it(store, step, timed_out):
+    error = contained(store, raw([step])).error
+    assert (error and (error.type, error.node)) == (timed_out and ("timeout", timed_out))
+
+
 @pytest.mark.usefixtures("on_both_databases")
 def test_neither_an_approval_nor_a_failure_is_announced(store, web):
     store.connections.save(Channel.create("team", "webhook", web.url))

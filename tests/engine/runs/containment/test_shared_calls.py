@@ -121,3 +121,22 @@ def test_the_time_alone_counts_shared_calls_and_those_side_by_side_once(store):
     events = store.journal.read(second.run)
     saved = usage_of(store, second.run).seconds - (events[-1]["time"] - events[0]["time"])
     assert 0.19 < saved <= usage_of(store, first.run).seconds + 0.01
+
+
+def test_a_shared_call_beats_no_timeout_and_wins_no_race_that_it_would_have_lost(store):
+    calls = []
+
+    @tool(read_only=True)
+    async def nap(seconds: float):
+        calls.append(seconds)
+        await asyncio.sleep(seconds)
+        return seconds
+
+    def after_first(step):
+        return contained(store, raw([step]), tools=[nap], reuse=[first])
+
+    slow = call("slow", "nap", input=0.5)
+    first = contained(store, raw([slow]), tools=[nap])
+    assert after_first(slow | {"timeout": 0.01}).error.type == "timeout"
+    assert after_first(frame("parallel", "p", slow, node("wait", "w", seconds=0.01), wait="first")).output == "x"
+    assert (after_first(slow | {"timeout": 60}).output, calls) == (0.5, [0.5])
