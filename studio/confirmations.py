@@ -20,7 +20,7 @@ class Confirmation:
 
 
 def prompt_to_delete_flow(services: Services, principal: Principal, id: str) -> Confirmation:
-    text = "It will be gone for good, with its versions. Its runs stay, and so does what they wait for."
+    text = "It will be gone for good, with its versions and evaluations. Its runs stay, and so does what they wait for."
     return _build_confirmation(
         "Delete", f"“{services.flows.get(principal, id).name}”", text, _flow_callers(services, principal, id)
     )

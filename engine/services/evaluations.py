@@ -133,7 +133,7 @@ class EvaluationService:
     def create_or_find(self, principal: Principal, prepared: Prepared, *, fresh: bool = False) -> str:
         """Store a command's evaluation, for `resume` to run. Unless `fresh`, an equal one that was cut off is used."""
         self._require_run(principal, prepared.setup.flow_id)
-        key = f"command {principal.account} {prepared.fingerprint()}"
+        key = f"command {principal.account} {prepared.fingerprint(self._runner)}"
         if fresh and (earlier := self._store.evaluations.find_by_key(key)):
             self._store.evaluations.set_status(earlier, "stopped")
             self._store.evaluations.release_key(earlier)
@@ -219,10 +219,10 @@ class EvaluationService:
         if sheet is None:
             Rule(Permission.READ, DATASET).check_target(principal, self._store, request.dataset or "")
             dataset, sheet = self._store.datasets.sheet(request.dataset or "")
-            if flow_id and dataset.project not in (None, self._store.projects.of_flow(flow_id)):
-                raise WaylineError(
-                    f'The dataset "{dataset.name}" is in another project than this flow. Choose another.'
-                )
+            if dataset.project not in (None, flow_id and self._store.projects.of_flow(flow_id)):
+                # The evaluation and its runs would show the rows to people outside the dataset's project.
+                remedy = "Choose another." if flow_id else "A file is in no project, so import it into that one first."
+                raise WaylineError(f'The dataset "{dataset.name}" is in another project than this flow. {remedy}')
             source, revision = dataset.name, dataset.revision
         options = request.column or None, request.effects, request.concurrency
         setup = Setup(candidates, sheet, source, *options, flow_id, request.dataset, revision, request.scorers_from)

@@ -17,6 +17,7 @@ from engine.store.db.database import Database
 from engine.store.db.project_tables import ProjectFlowRow
 from engine.store.db.tables import FlowRow, VersionRow
 from engine.store.db.team_tables import TriggerRow
+from engine.store.evaluations import delete_evaluations_of
 from engine.store.flows.versions import get_flow, keep, keep_if_due
 from engine.store.projects import get_project
 from engine.store.scopes import EVERYTHING, Scope
@@ -104,11 +105,12 @@ class FlowStore:
                 yield row
 
     def delete(self, id: str, *, actor: str | None) -> None:
-        """Delete a flow, with its versions and triggers. Its runs stay, and those that wait can still be decided."""
+        """Delete a flow, with its versions, triggers and evaluations. Its runs stay, and can still be decided."""
         with self._database.write() as session:
             session.delete(row := get_flow(session, id))
             session.exec(delete(VersionRow).where(col(VersionRow.flow_id) == id))
             session.exec(delete(TriggerRow).where(col(TriggerRow.flow_id) == id))
+            delete_evaluations_of(session, id)
             record(session, actor, "deleted the flow", row.name, id)
 
 

@@ -28,16 +28,40 @@ def match_columns(
     scorer: PinnedScorer, judge: Document | None, sheet: Sheet, *, is_row_the_input: bool
 ) -> PinnedScorer:
     """The scorer, with the table's spelling of each column that it reads. Raises WaylineError if one is missing."""
-    if judge:
-        anywhere = _required_paths([node.templates() for node in judge.all_nodes()])
-        paths = [*_input_paths(judge), *(path for path in anywhere if path[0] == "row")]
-    else:
-        paths = _required_paths(as_template(scorer.score or ""))
     reader, aliases = f'The scorer "{scorer.name}"', {}
-    for path in [*paths, *([("row", scorer.label)] if scorer.label else [])]:
+    for path in _paths_read(scorer, judge):
         if len(path) > 1 and (path[0] == "row" or (path[0] == "input" and is_row_the_input)):
             aliases[path[1]] = _find_column(sheet, path[1], reader)
     return scorer.model_copy(update={"aliases": {name: found for name, found in aliases.items() if name != found}})
+
+
+def note_pitfalls(scorer: PinnedScorer, judge: Document | None, sheet: Sheet, given_rows: Sequence[Document]) -> None:
+    """Add notes to the sheet on what may flatter a score. `given_rows` are the flows whose input is the whole row."""
+    read = [sheet.column(path[1]) for path in _paths_read(scorer, judge) if path[0] == "row" and path[1:]]
+    is_sent_to_model = any(map(_sends_input_to_model, given_rows))
+    for column in dict.fromkeys(read):
+        subject = f'The scorer "{scorer.name}" reads "{column}"'
+        if empty := sum(row.get(column) in (None, "") for row in sheet.rows):
+            sheet.note(f"{subject}, which is empty in {empty:,} of {len(sheet.rows):,} rows.")
+        if is_sent_to_model:
+            remedy = "If it holds the right answer, choose one column as the input."
+            sheet.note(f"{subject}, which a model is also sent, since the input is the whole row. {remedy}")
+
+
+def _paths_read(scorer: PinnedScorer, judge: Document | None) -> Iterator[KeyPath]:
+    if judge:
+        yield from _input_paths(judge)
+        anywhere = _required_paths([node.templates() for node in judge.all_nodes()])
+        yield from (path for path in anywhere if path[0] == "row")
+    else:
+        yield from _required_paths(as_template(scorer.score or ""))
+    if scorer.label:
+        yield "row", scorer.label
+
+
+def _sends_input_to_model(document: Document) -> bool:
+    first = {edge.target for edge in document.edges if edge.source == START}
+    return any(node.id in first and node.calls_model() and node.input is None for node in document.nodes)
 
 
 def _find_column(sheet: Sheet, name: str, reader: str) -> str:

@@ -1,11 +1,14 @@
-"""Digests that say whether two evaluations tested the same flow, or scored it alike."""
+"""Digests that say whether two evaluations tested the same flow with the same tools, or scored it alike."""
 
 import hashlib
+import inspect
 import json
+from pathlib import Path
 from typing import Any
 
 from engine.flow.document import RawJson
 from engine.flow.writing import canonical
+from engine.runtime.definition.tools import ToolFunction
 from engine.workbench.evaluations.scorers import pin_scorers
 
 _IGNORED_BY_RUNS = {"format", "$schema", "layout", "notes", "tests", "scorers"}
@@ -24,6 +27,14 @@ def scorers_digest(flow: RawJson) -> str:
             for pinned in pin_scorers(flow)
         ]
     )
+
+
+def tool_digest(tool: ToolFunction[..., Any]) -> str | None:
+    """The digest of the file that defines a tool, which also has its helpers and constants. It blocks."""
+    try:
+        return hashlib.sha256(Path(inspect.getfile(inspect.unwrap(tool.function))).read_bytes()).hexdigest()
+    except (OSError, TypeError):  # it was not defined in a file
+        return None
 
 
 def digest(value: Any) -> str:

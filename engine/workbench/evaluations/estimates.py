@@ -10,11 +10,10 @@ from pydantic import JsonValue
 from engine.connectors.models.catalog import Usage, cost_of
 from engine.connectors.models.loading import load_litellm
 from engine.flow.document import Document
-from engine.runtime.definition.fields import MODEL
 from engine.store import Store
 from engine.values import as_text
 from engine.workbench.evaluations.digests import content_digest
-from engine.workbench.evaluations.preparation import Prepared
+from engine.workbench.evaluations.preparation import Prepared, models_in
 
 Basis = Literal["free", "history", "prices", "unknown"]
 
@@ -79,7 +78,7 @@ def _row_costs(store: Store, prepared: Prepared, position: int) -> list[_RowCost
     if not any(costs) and setup.flow_id:
         costs = store.evaluations.costs_of_past_runs(setup.flow_id, candidate.model, _SAMPLE_ROWS)
     tokens, default = _mean_tokens(prepared.inputs[position]), prepared.default_model
-    judges_calls = [call for judge in prepared.judges for call in _model_calls(judge, None, default)]
+    judges_calls = [call for judge in prepared.judges for call in _model_calls(judge.document, None, default)]
     return [
         _cost_of_calls(_model_calls(prepared.plans[position].document, candidate.model, default), tokens, costs),
         _cost_of_calls(judges_calls, tokens + _mean_tokens(setup.sheet.rows) + _ANSWER_TOKENS, judging_costs),
@@ -93,17 +92,8 @@ def _mean_tokens(values: Sequence[JsonValue]) -> int:
 def _model_calls(document: Document, override: str | None, default: str | None) -> list[tuple[str, int]]:
     """For each node that calls a model: that model, and about how many tokens its own settings add to the prompt."""
     return [
-        (
-            override
-            or next(iter(node.marked(MODEL).values()), None)
-            or holder.model
-            or document.model
-            or default
-            or "",
-            len(node.model_dump_json(exclude_defaults=True)) // _CHARACTERS_PER_TOKEN,
-        )
-        for holder, node in document.in_use(document.nodes)
-        if node.calls_model()
+        (model, len(node.model_dump_json(exclude_defaults=True)) // _CHARACTERS_PER_TOKEN)
+        for node, model in models_in(document, override, default)
     ]
 
 

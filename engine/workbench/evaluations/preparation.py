@@ -3,19 +3,23 @@
 import secrets
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from pydantic import JsonValue
 
 from engine import limits
 from engine.connectors.models.client import NO_MODEL
+from engine.connectors.models.connection import ModelConnection
 from engine.errors import FlowError, WaylineError
 from engine.flow.document import Document, RawJson
 from engine.flow.validation import validate
 from engine.flow.writing import export
 from engine.runs.plans import Plan, make_plan
 from engine.runs.runner import Runner, validate_model
+from engine.runtime.definition.fields import MODEL
+from engine.runtime.definition.node import Node
 from engine.sheets import Sheet
 from engine.store import Store
 from engine.store.db.evaluation_tables import EvaluationRow, VariantRow
@@ -23,8 +27,8 @@ from engine.store.flow_connections import FlowConnections
 from engine.store.runs.batches import BATCH_LEASE_SECONDS
 from engine.values import to_json
 from engine.workbench.batches.scheduling import CONCURRENCY, MAX_CONCURRENCY, valid_inputs
-from engine.workbench.evaluations.columns import check_input_columns, match_columns
-from engine.workbench.evaluations.digests import content_digest, digest, scorers_digest
+from engine.workbench.evaluations.columns import check_input_columns, match_columns, note_pitfalls
+from engine.workbench.evaluations.digests import content_digest, digest, scorers_digest, tool_digest
 from engine.workbench.evaluations.scorers import PINNED, PinnedScorer, pin_scorers
 
 
@@ -62,16 +66,34 @@ class Prepared:
     plans: list[Plan]  # for each candidate, as are the inputs
     inputs: list[list[JsonValue]]
     scorers: list[PinnedScorer]
-    judges: list[Document]
+    judges: list[Plan]
     scorers_digest: str
     default_model: str | None
 
-    def fingerprint(self) -> str:
-        """A digest of all that the results depend on."""
+    def fingerprint(self, runner: Runner) -> str:
+        """A digest of all that the results depend on, as far as it is known here. It blocks."""
         setup = self.setup
         variants = [(one.name, content_digest(one.flow), one.model) for one in setup.candidates]
-        where = setup.flow_id, setup.dataset_id, setup.dataset_revision, self.default_model
-        return digest([variants, self.scorers_digest, setup.sheet.rows, setup.column, setup.effects, where])
+        where = setup.flow_id, setup.dataset_id, setup.dataset_revision
+        plans, overrides = [*self.plans, *self.judges], [one.model for one in setup.candidates]
+        used = sorted({name for plan in plans for name in plan.signatures})
+        tools = {name: tool_digest(runner.tools[name]) for name in used}
+        saved = {one.name: one.address for one in FlowConnections(runner.store, setup.flow_id).all(ModelConnection)}
+        models = [
+            (model, saved.get(model))
+            for plan, override in zip_longest(plans, overrides)
+            for _, model in models_in(plan.document, override, self.default_model)
+        ]
+        table = setup.sheet.rows, setup.column
+        return digest([variants, self.scorers_digest, table, setup.effects, where, tools, models])
+
+
+def models_in(document: Document, override: str | None, default: str | None) -> Iterator[tuple[Node, str]]:
+    """Each node that calls a model, with that model's name."""
+    for holder, node in document.in_use(document.nodes):
+        if node.calls_model():
+            own = next(iter(node.marked(MODEL).values()), None)
+            yield node, override or own or holder.model or document.model or default or ""
 
 
 def prepare(runner: Runner, setup: Setup) -> Prepared:
@@ -100,11 +122,15 @@ def prepare(runner: Runner, setup: Setup) -> Prepared:
         if not setup.column:
             check_input_columns(plan.document, inputs[-1], sheet, candidate.name)
     judges = {
-        one.name: _plan(runner, one.judge, f'the judge of "{one.name}"', None, setup.flow_id).document
+        one.name: _plan(runner, one.judge, f'the judge of "{one.name}"', None, setup.flow_id)
         for one in pinned
         if one.judge
     }
-    scorers = [match_columns(one, judges.get(one.name), sheet, is_row_the_input=not setup.column) for one in pinned]
+    scorers, given_whole_rows = [], [] if setup.column else [plan.document for plan in plans]
+    for scorer in pinned:
+        judge = judges[scorer.name].document if scorer.judge else None
+        scorers.append(match_columns(scorer, judge, sheet, is_row_the_input=not setup.column))
+        note_pitfalls(scorer, judge, sheet, given_whole_rows)
     setup = replace(setup, candidates=_with_unique_names(candidates))
     default_model = FlowConnections(runner.store, setup.flow_id).default_model()
     return Prepared(setup, plans, inputs, scorers, list(judges.values()), scorers_digest(graded_by), default_model)

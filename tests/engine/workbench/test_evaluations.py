@@ -1,11 +1,13 @@
 import asyncio
 import json
 import math
+import runpy
 
 import pytest
 
 from engine import WaylineError, tool
 from engine.blocking import block_on
+from engine.connectors.models.connection import ModelConnection
 from engine.runtime.definition.tools import toolbox
 from engine.services import LOCAL_USER as ME
 from engine.services import Services
@@ -126,6 +128,7 @@ def test_a_judge_may_answer_in_text_and_judges_an_output_once(lab, model):
     ("nodes", "cause"),
     [
         ([node("wait", "w", seconds=4, timeout=0.01), text("yes", "true")], 'no answer from its judge. Wait "w"'),
+        ([node("wait", "w", seconds=30, timeout=1), text("yes", "true")], 'Wait "w" timed out after 1 s'),
         ([text("yes", "true"), approval("ok")], "asks a person, which a judge cannot do"),
     ],
 )
@@ -159,6 +162,53 @@ def test_what_cannot_be_scored_is_refused_before_anything_runs(lab, flow, column
 def test_a_column_that_a_template_can_do_without_need_not_exist(lab):
     flow = echo("{{ input.q }}{{ input.tail | default('') }}", {"name": "s", "score": "row.get('x', 'a') == output"})
     assert lab.run(flow, column=None)[0].scores["s"].mean == 1 / 3
+
+
+def test_notes_warn_of_empty_answers_and_of_answers_that_the_model_is_sent(lab, model):
+    def notes(flow, **options):
+        request = lab.request(flow, **options)
+        lab.evaluations.estimate(ME, lab.flow, request)
+        return request.sheet.notes
+
+    asking = raw([agent("a")], scorers=[CORRECT])
+    assert notes(asking) == notes(echo(), column=None) == []
+    assert '"wanted", which a model is also sent' in notes(asking, column=None)[0]
+    assert notes(echo(), table=TABLE + "d,\n") == [
+        'The scorer "correct" reads "wanted", which is empty in 1 of 4 rows.'
+    ]
+
+
+def test_a_command_carries_on_only_with_the_same_tools_and_models(database, tmp_path):
+    def evaluation(answer):
+        (file := tmp_path / "tools.py").write_text(f"ANSWER = {answer}\ndef look(value):\n    return ANSWER\n")
+        lab = Lab(database, [runpy.run_path(str(file))["look"]])
+        request = lab.request(raw([call("c", "look"), agent("a")], scorers=[CORRECT], model=small))
+        return lab.evaluations.create_or_find(ME, lab.evaluations.prepare(ME, None, request)[0])
+
+    def connect(model, port):
+        connection = ModelConnection.create("ollama", model, f"http://127.0.0.1:{port}")
+        open_store(database).connections.save(connection)
+        return connection.name
+
+    small = connect("small", 9)
+    first = evaluation(1)
+    connect("unused", 9)
+    assert evaluation(1) == first != evaluation(2)
+    connect("small", 10)
+    assert evaluation(1) != first
+
+
+@pytest.mark.usefixtures("on_both_databases")
+def test_no_evaluation_shows_a_projects_rows_outside_it(lab):
+    projects = lab.services.projects
+    projects.add(ME, "payroll")
+    dataset = lab.services.datasets.create(ME, "Wages", lab.request().sheet, project="payroll").id
+    with pytest.raises(WaylineError, match="A file is in no project"):
+        lab.evaluations.prepare(ME, None, EvaluationRequest([Variant(file=echo())], dataset))
+    projects.move(ME, lab.flow, "payroll")
+    lab.run(echo())
+    lab.services.flows.delete(ME, lab.flow)  # or its copy of the rows would outlast the project
+    assert (lab.evaluations.exists(ME, lab.id), lab.store.evaluations.outcomes(lab.id)) == (False, {})
 
 
 @pytest.mark.usefixtures("on_both_databases")
