@@ -104,7 +104,7 @@ class ChangeProposer(Assistant):
 
     def __init__(self, services: Services, principal: Principal, draft: SavedFlow) -> None:
         super().__init__(services, principal, draft)
-        self._before = self._proposed = draft.raw()
+        self._before = self._proposed = canonical(draft.raw())
 
     def propose(self, request: str) -> AsyncGenerator[Json]:
         flow = without_layout_and_tests(self._before)

@@ -26,7 +26,7 @@ class AcceptProposal(BaseModel):
     def apply(self, whole: RawJson, version: int) -> None:
         if version != self.version:
             raise Conflict("The draft has changed since this was proposed, so it was not applied. Ask again.")
-        accepted = carried_over(whole, read(json.dumps(self.flow, ensure_ascii=False)))
+        accepted = carried_over(whole, read(json.dumps(self.flow, ensure_ascii=False)), makes_room=True)
         whole.clear()
         whole.update(accepted)
 
@@ -39,16 +39,23 @@ def without_layout_and_tests(flow: RawJson) -> RawJson:
     return own
 
 
-def carried_over(old: RawJson, new: RawJson) -> RawJson:
-    """The new flow, with the old one's positions for the nodes that are still there, and the parts that it left out."""
+def carried_over(old: RawJson, new: RawJson, *, makes_room: bool = False) -> RawJson:
+    """The new flow, with the old one's positions for the nodes that are still there, and the parts that it left out.
+
+    If it `makes_room`, whatever follows an inserted node moves to the right.
+    """
     flow = {key: old[key] for key in _KEPT_IF_LEFT_OUT if key in old} | new
     ids = ["start", "end", *(node["id"] for node in new.get("nodes", []))]
     known = _layout_of(old) | _layout_of(new)
-    if layout := {id: known[id] for id in ids if id in known}:
-        flow["layout"] = _with_new_nodes(layout, [id for id in ids if id not in layout], new.get("edges", []))
+    layout = {id: known[id] for id in ids if id in known}
+    if layout.keys() - {"start", "end"}:  # or else the canvas lays the whole flow out
+        flow["layout"] = _with_new_nodes(layout, set(ids) - layout.keys(), new.get("edges", []), makes_room)
     if "flows" in new:
         before = old.get("flows", {})
-        flow["flows"] = {name: carried_over(before.get(name, {}), inner) for name, inner in new["flows"].items()}
+        flow["flows"] = {
+            name: carried_over(before.get(name, {}), inner, makes_room=makes_room)
+            for name, inner in new["flows"].items()
+        }
     return flow
 
 
@@ -56,12 +63,17 @@ def _layout_of(flow: RawJson) -> Layout:
     return validate({"layout": flow.get("layout", {})})[0].layout
 
 
-def _with_new_nodes(layout: Layout, unplaced: list[str], edges: list[RawJson]) -> Layout:
+def _with_new_nodes(layout: Layout, unplaced: set[str], edges: list[RawJson], makes_room: bool) -> Layout:
     """Put each new node to the right of one that leads to it, and as far down as it takes to be clear of the others."""
     layout, waiting = dict(layout), set(unplaced if len(unplaced) <= _MAX_PLACED else ())
     while edge := next((edge for edge in edges if edge["to"] in waiting and edge["from"] in layout), None):
         x, y = layout[edge["from"]]
         x += _COLUMN // 2 if edge["from"] == "start" else _COLUMN
+        targets = (one["to"] for one in edges if makes_room and one["from"] == edge["to"] and one["to"] in layout)
+        ahead = [left for id in targets if layout[edge["from"]][0] < (left := layout[id][0]) < x + _COLUMN]
+        if ahead:
+            first, shift = min(ahead), x + _COLUMN - min(ahead)
+            layout = {id: [left + shift * (left >= first), top] for id, (left, top) in layout.items()}
         for top in sorted(top for left, top in layout.values() if abs(left - x) < 0.8 * _COLUMN):
             y = top + _ROW if abs(top - y) < _ROW else y
         layout[edge["to"]] = [x, y]

@@ -15,7 +15,9 @@ BROKEN = chain(GREET, {"id": "shout", "kind": "templat"})
 
 @pytest.fixture
 def id(client):
-    return client.post("/api/flows", json=chain(GREET, REVIEW) | {"layout": {"greet": [10, 20]}}).json()["id"]
+    return client.post(
+        "/api/flows", json=chain(GREET, REVIEW) | {"layout": {"greet": [10, 20], "end": [400, 20]}}
+    ).json()["id"]
 
 
 def ask(client, id, **task):
@@ -58,7 +60,8 @@ def test_a_proposal_is_repaired_is_saved_only_when_accepted_and_one_undo_takes_i
     accepted = {"flow": proposal["flow"], "version": proposal["version"]}
     assert edit(client, id, 1, "accept", **accepted) is None
     draft = services.flows.get(LOCAL_USER, id).raw()
-    assert (draft["nodes"], draft["layout"]["greet"]) == (mended["nodes"], [10, 20])
+    assert draft["nodes"] == mended["nodes"]
+    assert draft["layout"] == {"greet": [10, 20], "shout": [330, 20], "end": [650, 20]}
     assert edit(client, id, 2, "undo") is None
     assert "has changed since" in edit(client, id, 3, "accept", **accepted)
     assert services.flows.get(LOCAL_USER, id).document == before
@@ -69,7 +72,7 @@ def test_the_loop_is_bounded_and_each_way_of_ending_is_told(client, model, id):
     outcome = ask(client, id, request="Shout.")
     assert (len(model.requests), outcome["proposal"]["problems"][0]["code"]) == (4, "unknown-kind")
 
-    model.script("What should it shout?")
+    model.script(save(chain(GREET, REVIEW)), "What should it shout?")
     outcome = ask(client, id, request="Hm.")
     assert (outcome["answer"], outcome["proposal"]) == ("What should it shout?", None)
     assert "not in the script" in ask(client, id, request="Hm.")["error"]

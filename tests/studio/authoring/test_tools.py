@@ -133,7 +133,9 @@ def test_a_change_keeps_the_layout_and_the_tests_and_a_stale_one_is_refused(auth
     assert saved["version"] == 2
     assert 'Did you mean "agent"' in saved["problems"][0]["message"]
     stored = client.get(f"/api/flows/{id}/export").json()
-    assert {key: stored[key] for key in (*kept, "layout")} == kept | {"layout": {"one": [5, 6], "new": [325, 6], "end": [645, 6]}}
+    assert {key: stored[key] for key in (*kept, "layout")} == kept | {
+        "layout": {"one": [5, 6], "new": [325, 6], "end": [645, 6]}
+    }
     assert "changed elsewhere" in author.refusal("save_draft", id=id, version=1, flow=chain(one))
     assert '"version"' in author.refusal("save_draft", id=id, flow=chain(one))
     assert "must be a list" in author.refusal("save_draft", flow={"nodes": {}})
