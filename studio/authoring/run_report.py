@@ -66,7 +66,7 @@ class RunReport:
         while self._secrets.unscanned:
             self._secrets.scan_next()
         if "node" in event and "within" not in event:
-            self._ran.add(event.node)
+            self._ran.add(event["node"])
         match event.type:
             case "workflow_start" if "input" in event:
                 self._input = event["input"]
