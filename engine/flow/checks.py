@@ -228,6 +228,6 @@ class FlowChecker:
         for head, entry in analysis.side_entries_to_loops(self.topology):
             message = (
                 f'The cycle that begins at "{head}" is also entered at "{entry.target}", so its steps may depend on '
-                f'timing. Lead the edge from "{entry.source}" to "{head}" instead.'
+                f'timing. Give it one entry: lead its way back to before the paths part, or enter it only at "{head}".'
             )
             yield _warning("several-entries", head, message)
