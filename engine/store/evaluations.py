@@ -5,14 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from pydantic_core import from_json
-from sqlalchemy import case, delete, update
+from sqlalchemy import case, update
 from sqlalchemy.orm import defer
-from sqlmodel import Session, col, select
+from sqlmodel import col, select
 
 from engine.errors import Conflict, no_such
 from engine.store.audit import record
 from engine.store.db.bulk import insert_rows
 from engine.store.db.database import Database
+from engine.store.db.evaluation_deletion import delete_evaluations
 from engine.store.db.evaluation_tables import EvaluationRow, ExampleRow, VariantRow, evaluations, examples, variants
 from engine.store.db.tables import runs
 from engine.store.runs.batches import BATCH_LEASE_SECONDS
@@ -100,7 +101,7 @@ class EvaluationStore:
                 raise no_such("evaluation", id)
             if row.status == "running":
                 raise Conflict("This evaluation is running. Stop it first.")
-            _delete(session, [id])
+            delete_evaluations(session, evaluations.c.id == id)
             record(session, actor, "deleted an evaluation of", row.flow_name, f"on {row.source}")
 
     def is_running(self, id: str) -> bool:
@@ -173,16 +174,6 @@ class EvaluationStore:
     def _update(self, id: str, *conditions: Any, **values: Any) -> None:
         with self._database.transaction("rows") as connection:
             connection.execute(update(evaluations).where(evaluations.c.id == id, *conditions).values(**values))
-
-
-def delete_evaluations_of(session: Session, flow_id: str) -> None:
-    """Delete a flow's evaluations. One that is running stops, since it no longer finds itself so."""
-    _delete(session, session.scalars(select(evaluations.c.id).filter_by(flow_id=flow_id).with_for_update()).all())
-
-
-def _delete(session: Session, ids: Sequence[str]) -> None:
-    for column in (examples.c.evaluation_id, variants.c.evaluation_id, evaluations.c.id):
-        session.exec(delete(column.table).where(column.in_(ids)))  # pyright: ignore[reportArgumentType]
 
 
 def _with_key(key: str) -> Any:

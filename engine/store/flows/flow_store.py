@@ -14,10 +14,11 @@ from engine.flow.reading import name_of, read
 from engine.flow.writing import export
 from engine.store.audit import record
 from engine.store.db.database import Database
+from engine.store.db.evaluation_deletion import delete_evaluations
+from engine.store.db.evaluation_tables import evaluations
 from engine.store.db.project_tables import ProjectFlowRow
 from engine.store.db.tables import FlowRow, VersionRow
 from engine.store.db.team_tables import TriggerRow
-from engine.store.evaluations import delete_evaluations_of
 from engine.store.flows.versions import get_flow, keep, keep_if_due
 from engine.store.projects import get_project
 from engine.store.scopes import EVERYTHING, Scope
@@ -110,7 +111,7 @@ class FlowStore:
             session.delete(row := get_flow(session, id))
             session.exec(delete(VersionRow).where(col(VersionRow.flow_id) == id))
             session.exec(delete(TriggerRow).where(col(TriggerRow.flow_id) == id))
-            delete_evaluations_of(session, id)
+            delete_evaluations(session, evaluations.c.flow_id == id)
             record(session, actor, "deleted the flow", row.name, id)
 
 
