@@ -248,7 +248,8 @@ def test_a_run_that_fails_elsewhere_stops_at_the_breakpoint_again_when_it_is_res
     flow = raw([text("a"), call("b", "flaky", {"text": "t", "failures": 1})], "start>a>end start>b>end")
 
     async def scene():
-        assert (failed := await site.debug(flow, breaks=["a"])).status == "failed"
+        failed = await site.debug(flow, breaks=["a"])
+        assert failed.status == "failed"
         return await site.settled(await site.services.runs.resume(KIM, failed.run))
 
     assert waits(site.play(scene)) == [("breakpoint", "a", "x")]
