@@ -50,6 +50,11 @@ def shorten(text: str, length: int = 80) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
+def format_cost(cost: float) -> str:
+    """US dollars, with more decimals for less than a cent."""
+    return f"${cost:,.{5 if 0 < cost < 0.01 else 2}f}"
+
+
 def validate_json(value: object) -> JsonValue:
     """Validate a value and copy it as plain JSON. A ValueError's message completes "The value …"."""
     if value is None or type(value) is bool or (type(value) is int and value.bit_length() <= 64):

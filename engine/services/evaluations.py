@@ -5,12 +5,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.errors import WaylineError, no_such
+from engine.errors import Conflict, WaylineError, no_such
 from engine.flow.document import RawJson
 from engine.runs.runner import Runner
 from engine.services.permissions import ANY_PROJECT, DATASET, EVALUATION, FLOW, Permission, Principal, Rule, requires
 from engine.sheets import Sheet
 from engine.store.db.evaluation_tables import EvaluationRow
+from engine.store.digests import digest_of
 from engine.store.flows.versions import WhichVersion
 from engine.workbench.batches.outcomes import Format
 from engine.workbench.batches.scheduling import CONCURRENCY
@@ -107,11 +108,16 @@ class EvaluationService:
     @requires(Permission.RUN, on=FLOW)
     async def start(self, principal: Principal, flow_id: str, request: EvaluationRequest) -> str:
         """Evaluate a saved flow, and return the evaluation's id. A repeated idempotency key gives the earlier one."""
-        key = request.idempotency_key and f"request {flow_id} {request.idempotency_key}"
-        if key and (earlier := await asyncio.to_thread(self._store.evaluations.find_by_key, key)):
-            return earlier
+        key = None
+        if request.idempotency_key:
+            prefix = f"request {flow_id} {digest_of(request.idempotency_key)} "
+            key = prefix + digest_of(repr(request))
+            if earlier := await asyncio.to_thread(self._store.evaluations.find_by_key, key):
+                return earlier
+            if await asyncio.to_thread(self._store.evaluations.has_other_key, prefix, key):
+                raise Conflict("This Idempotency-Key was used for another evaluation. Use a new key for a new one.")
         prepared = await asyncio.to_thread(self._prepare, principal, flow_id, request)
-        id = await asyncio.to_thread(preparation.create, self._store, prepared, principal.account, key or None)
+        id = await asyncio.to_thread(preparation.create, self._store, prepared, principal.account, key)
         running.start_rows(self._runner, id)
         return id
 

@@ -46,6 +46,12 @@ class EvaluationStore:
         with self._database.read() as session:
             return session.scalar(_with_key(key))
 
+    def has_other_key(self, prefix: str, key: str) -> bool:
+        """Whether an evaluation has a key that begins with the prefix, and is not this one."""
+        keys = col(EvaluationRow.request_key)
+        with self._database.read() as session:
+            return bool(session.scalar(select(keys).where(keys.startswith(prefix, autoescape=True), keys != key)))
+
     def release_key(self, id: str) -> None:
         """Let the next request with its key start a new evaluation."""
         self._update(id, request_key=None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from engine.services.dependents import pluralize
 from engine.services.evaluations import ErrorCount, Evaluation, VariantSummary
-from engine.workbench.evaluations.estimates import format_cost
+from engine.values import format_cost
 from studio.cli.output import print_err, print_out
 
 

@@ -17,6 +17,7 @@ from engine.blocking import block_on
 from engine.errors import NotFound, WaylineError
 from engine.flow.reading import read_file
 from engine.flow.writing import write_file
+from engine.values import format_cost
 from studio.cli.connect import open_services
 from studio.cli.output import EXIT_STATUS, Json, ToolFiles, print_err, print_json
 from studio.cli.session import redirect_tool_output
@@ -183,8 +184,6 @@ class ForegroundEvaluation:
     async def _run_with_progress(self, id: str) -> None:
         from rich.console import Console
         from rich.progress import MofNCompleteColumn, Progress, TextColumn
-
-        from engine.workbench.evaluations.estimates import format_cost
 
         columns = [*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn("{task.fields[cost]}")]
         work = await self._evaluations.resume(self._principal, id)

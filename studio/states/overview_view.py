@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from engine.services.monitoring.report import Bucket, Failure, Figures, FlowFigures, Overview, Waiting
-from engine.values import shorten
+from engine.values import format_cost, shorten
 
 STATUSES = ("completed", "failed", "paused", "running", "cancelled")
 
@@ -33,7 +33,7 @@ class Figure:
 
     @classmethod
     def cost(cls, figures: Figures) -> "Figure":
-        amount = f"${figures.cost:,.2f}" if figures.cost >= 0.01 or not figures.cost else f"${figures.cost:.5f}"
+        amount = format_cost(figures.cost)
         return cls(amount, cls.count(bool(figures.cost), figures.query).href, "cost")
 
 

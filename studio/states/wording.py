@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from engine.errors import WaylineError
 from engine.times import format_time, to_reader_zone
-from engine.values import parse_json, shorten
+from engine.values import format_cost, parse_json, shorten
 from studio.editing.word_diff import to_plain_text
 
 
@@ -23,7 +23,7 @@ def time_ago(moment: float) -> str:
 
 
 def format_usage(tokens: int, cost: float) -> str:
-    figures = {f"{tokens:,} tokens": tokens, f"${cost:.{5 if cost < 0.01 else 2}f}": cost}
+    figures = {f"{tokens:,} tokens": tokens, format_cost(cost): cost}
     return " · ".join(text for text, amount in figures.items() if amount)
 
 

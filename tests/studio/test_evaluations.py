@@ -111,6 +111,7 @@ def test_saved_versions_are_evaluated_on_a_dataset_by_command_and_over_http(clie
     assert client.post(f"{url}/estimate", json=body).json()["runs"] == 6
     assert 'no column "z"' in client.post(url, json=body | {"column": "z"}).json()["detail"]
     [id] = {client.post(url, json=body, headers={"Idempotency-Key": "k"}).json()["id"] for _ in range(2)}
+    assert client.post(url, json=body | {"effects": True}, headers={"Idempotency-Key": "k"}).status_code == 409
     one = f"/api/evaluations/{id}"
     eventually(lambda: client.get(one).json()["status"] == "done")
     assert [found["id"] for found in client.get(url).json()] == [id, done.json["id"]]

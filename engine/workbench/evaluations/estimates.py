@@ -11,7 +11,7 @@ from engine.connectors.models.catalog import Usage, cost_of
 from engine.connectors.models.loading import load_litellm
 from engine.flow.document import Document
 from engine.store import Store
-from engine.values import as_text
+from engine.values import as_text, format_cost
 from engine.workbench.evaluations.digests import content_digest
 from engine.workbench.evaluations.preparation import Prepared, models_in
 
@@ -58,10 +58,6 @@ def estimate(store: Store, prepared: Prepared) -> Estimate:
     }[basis]
     runs = size * len(setup.candidates) * (1 + len(prepared.judges))
     return Estimate(size, runs, None if basis == "unknown" else cost, basis, text)
-
-
-def format_cost(cost: float) -> str:
-    return f"${cost:,.2f}" if cost >= 0.1 or not cost else f"${cost:.4f}" if cost >= 0.0001 else "under $0.0001"
 
 
 def _row_costs(store: Store, prepared: Prepared, position: int) -> list[_RowCost]:
