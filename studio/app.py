@@ -31,6 +31,7 @@ from studio.states.editor import EditorState
 from studio.states.evaluate import EvaluateState
 from studio.states.evaluation import EvaluationState
 from studio.states.evaluations import EvaluationsState
+from studio.states.gate import GateState
 from studio.states.history import HistoryState
 from studio.states.home import HomeState
 from studio.states.inbox import InboxState
@@ -97,6 +98,7 @@ for route, page, title, *loads in [
         VersionsState.refresh,
         EvaluationsState.refresh,
         EvaluateState.on_navigate,
+        GateState.on_navigate,
         IntegrationsState.on_navigate,
     ),
     ("/overview", overview_page, "Overview", OverviewState.load, RecoveryState.on_navigate),

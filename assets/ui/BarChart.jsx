@@ -46,11 +46,13 @@ export function BarChart({ title, bars, series, isMoney = false }) {
     event.currentTarget.querySelectorAll(".whole-bar")[next]?.focus();
   };
 
+  const axis = [2, 1, 0].map((line) => (isMoney ? "$" : "") + formatAxis(line * step));
+  const axisLength = Math.max(...axis.map((label) => label.length));
   const plot = (
-    <div className="plot">
+    <div className="plot" style={/** @type {React.CSSProperties} */ ({ "--axis-length": axisLength })}>
       <div className="grid-lines" aria-hidden="true">
-        {[2, 1, 0].map((line) => (
-          <span key={line}>{(isMoney ? "$" : "") + formatAxis(line * step)}</span>
+        {axis.map((label) => (
+          <span key={label}>{label}</span>
         ))}
       </div>
       <ol onKeyDown={moveFocus}>

@@ -20,7 +20,7 @@ const LINKED_FILTERS = {
   until: (value) => `Before ${formatMoment(value)}`,
   needs_attention: () => "Needs attention",
   node: (value) => `Failed at ${value}`,
-  cause: (value) => (value === "rejected" ? "Rejected" : `Cause: ${value}`),
+  cause: (value) => (value === "rejected" ? "Rejected" : "Same cause"),
   deciders: (value) => `Waiting for ${value}`,
 };
 

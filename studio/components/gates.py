@@ -75,8 +75,8 @@ def gate_dialog() -> rx.Component:
         rx.cond(GateState.gate.has_other_scorers, repin),
         rx.foreach(GateState.minimums, _minimum_field),
         rx.el.small(
-            "A minimum is a mean from 0 to 1, and an empty one is not checked. The gate pins the scorers, so no "
-            "version passes by changing them. Only an admin can weaken or remove a gate."
+            "A minimum is a mean from 0 to 1, so write 0.9 for 90%. An empty one is not checked. The gate pins the "
+            "scorers, so no version passes by changing them. Only an admin can weaken or remove a gate."
         ),
         callout(GateState.error),
         actions(button("Cancel", on_click=GateState.close), submit("Save the gate", "save", "primary")),
@@ -165,7 +165,7 @@ def _minimum_field(minimum: MinimumField) -> rx.Component:
     control = rx.el.input(
         name=f"minimum {minimum.scorer}", type="number", min=0, max=1, step="any", default_value=minimum.value
     )
-    return rx.el.div(labelled(f"Minimum for {minimum.scorer}", control), key=minimum.scorer)
+    return rx.el.div(labelled(f"Minimum for {minimum.scorer}", control, minimum.latest), key=minimum.scorer)
 
 
 def _problem_row(problem: PublishWarning) -> rx.Component:

@@ -105,7 +105,9 @@ def _version_comparison() -> rx.Component:
             class_name="back",
         ),
         actions(
-            button("Publish it", on_click=VersionsState.publish(old), disabled=old == VersionsState.published),
+            button(
+                f"Publish version {old}", on_click=VersionsState.publish(old), disabled=old == VersionsState.published
+            ),
             draft_edit_button(
                 icon("rotate-ccw"),
                 f"Restore version {old}",

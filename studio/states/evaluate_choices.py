@@ -1,4 +1,4 @@
-"""What the Evaluate dialog offers for a flow, and what it chooses unless it is told otherwise. All of it blocks."""
+"""What the forms for an evaluation and a gate offer, and what they choose by default. All of it blocks."""
 
 import json
 from dataclasses import dataclass
@@ -69,6 +69,18 @@ def likeliest_input(principal: Principal, flow_id: str, dataset_id: str) -> str:
         return ""
     rows = services().datasets.sheet(principal, dataset_id)[1].rows[:_ROWS_SAMPLED]
     return max(dataset.columns, key=lambda name: sum(len(as_text(row.get(name, ""))) for row in rows), default="")
+
+
+def latest_scores(principal: Principal, flow_id: str, dataset_id: str) -> dict[str, str]:
+    """By scorer, a sentence on what the flow scored in its last finished evaluation on the dataset."""
+    for earlier in services().evaluations.recent(principal, flow_id, _EVALUATIONS_READ):
+        if earlier.dataset == dataset_id and earlier.status == "done":
+            first = services().evaluations.summary(principal, earlier.id)[0]
+            return {
+                name: f"In the last evaluation, {first.name} scored {score.mean:.3f}."
+                for name, score in first.scores.items()
+            }
+    return {}
 
 
 def version_choices(principal: Principal, flow_id: str) -> list[VersionChoice]:

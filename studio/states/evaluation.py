@@ -9,6 +9,7 @@ import reflex as rx
 from engine.errors import NotFound
 from engine.services import Principal
 from engine.services.evaluations import ComparedRow, Evaluation, RowFilter, RowResult
+from engine.workbench.evaluations.comparison import NO_LABEL, OTHER_LABEL, Confusion
 from studio import confirmations
 from studio.backend import services
 from studio.editing.word_diff import to_plain_text
@@ -151,6 +152,7 @@ class EvaluationState(rx.State):
                     "cells": [(r, c, n) for r, row in enumerate(matrix.counts) for c, n in enumerate(row) if n],
                 }
                 for name, matrix in found.items()
+                if _has_repeated_label(matrix)
             ],
         }
 
@@ -175,6 +177,12 @@ def _page_of_rows(principal: Principal, evaluation: Evaluation, params: Mapping[
         page = services().evaluations.rows(principal, evaluation.id, wanted, offset, _PAGE_SIZE)
     items = [asdict(RowView.of(row, evaluation.column)) for row in page.rows]
     return {"total": page.total, "offset": offset, "limit": _PAGE_SIZE, "items": items}
+
+
+def _has_repeated_label(matrix: Confusion) -> bool:
+    """If no right answer occurs twice, they are free text, and the matrix would only repeat the rows."""
+    rows = zip(matrix.labels, matrix.counts, strict=True)
+    return any(sum(counts) > 1 for label, counts in rows if label not in ("", NO_LABEL, OTHER_LABEL))
 
 
 def _variant_named(param: str, evaluation: Evaluation) -> int | None:

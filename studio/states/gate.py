@@ -9,8 +9,9 @@ from engine.services import Principal
 from studio import confirmations
 from studio.backend import services
 from studio.states.confirming import confirm_or_ask
+from studio.states.evaluate_choices import DatasetChoice, dataset_choices, latest_scores, likeliest_input
 from studio.states.publishing import VerdictView
-from studio.states.shell import NextEvents, ShellState, call_service, id_from_url
+from studio.states.shell import NextEvents, ShellState, call_service, id_from_url, query_param, set_query_params
 from studio.states.side import is_panel_open
 
 
@@ -32,21 +33,12 @@ class GateView:
 
 
 @dataclass
-class DatasetOption:
-    """A dataset that the gate can have."""
-
-    id: str
-    title: str
-    columns: list[str]
-    column: str
-
-
-@dataclass
 class MinimumField:
-    """A scorer, and its minimum so far."""
+    """A scorer, its minimum so far, and in words what it last gave."""
 
     scorer: str
     value: str
+    latest: str
 
 
 class GateState(rx.State):
@@ -54,7 +46,7 @@ class GateState(rx.State):
 
     gate: GateView = GateView()
     is_editing: bool = False
-    datasets: list[DatasetOption] = []
+    datasets: list[DatasetChoice] = []
     dataset: str = ""
     columns: list[str] = []
     column: str = ""
@@ -67,26 +59,27 @@ class GateState(rx.State):
         await self._reload()
 
     @rx.event
+    async def on_navigate(self) -> None:
+        """A link can open the form, with `gate` set to a dataset's id or to anything else."""
+        self.is_editing = False
+        wanted = await query_param(self, "gate")
+        if wanted and await call_service(self, services().flows.draft_version, id_from_url(self)):
+            await set_query_params(self, gate="")
+            await self._reload()
+            await self._open(wanted)
+
+    @rx.event
     async def edit(self) -> None:
-        id = id_from_url(self)
-        gate = await call_service(self, services().gates.get, id)
-        self.datasets = [
-            DatasetOption(one.id, f"{one.name} ({one.size:,} rows)", one.columns, one.input_column or "")
-            for one in await call_service(self, services().datasets.for_flow, id)
-        ]
-        self._choose(gate.dataset if gate else "")
-        if gate and gate.dataset == self.dataset:
-            self.column = gate.column if gate.column in self.columns else ""
-        await self._list_minimums(repin=False)
-        self.is_editing, self.error = True, ""
+        await self._open("")
 
     @rx.event
     def close(self) -> None:
         self.is_editing = False
 
     @rx.event
-    def choose_dataset(self, id: str) -> None:
-        self._choose(id)
+    async def choose_dataset(self, id: str) -> None:
+        await self._choose(id)
+        await self._list_minimums(repin=self.repin)
 
     @rx.event
     def choose_column(self, column: str) -> None:
@@ -121,16 +114,32 @@ class GateState(rx.State):
             await call_service(self, services().gates.remove, id_from_url(self))
             await self._reload()
 
-    def _choose(self, id: str) -> None:
-        chosen = next((one for one in self.datasets if one.id == id), self.datasets[0] if self.datasets else None)
-        self.dataset, self.columns, self.column = (chosen.id, chosen.columns, chosen.column) if chosen else ("", [], "")
+    async def _open(self, dataset: str) -> None:
+        id = id_from_url(self)
+        gate = await call_service(self, services().gates.get, id)
+        self.datasets = await call_service(self, dataset_choices, id, gate.dataset if gate else dataset)
+        await self._choose(self.datasets[0].id if self.datasets else "")
+        await self._list_minimums(repin=False)
+        self.is_editing, self.error = True, ""
+
+    async def _choose(self, dataset: str) -> None:
+        """The input is the gate's own, or else the one that an evaluation would take, so that evaluations count."""
+        id, chosen = id_from_url(self), next((one for one in self.datasets if one.id == dataset), None)
+        self.dataset, self.columns, self.column = (chosen.id, chosen.columns, "") if chosen else ("", [], "")
+        gate = await call_service(self, services().gates.get, id)
+        if gate and gate.dataset == dataset:
+            self.column = gate.column if gate.column in self.columns else ""
+        elif chosen:
+            self.column = await call_service(self, likeliest_input, id, dataset)
 
     async def _list_minimums(self, *, repin: bool) -> None:
         gates, id = services().gates, id_from_url(self)
         gate = await call_service(self, gates.get, id)
         scorers = gate.scorers if gate and not repin else await call_service(self, gates.draft_scorers, id)
         known = {scorer: f"{least:g}" for scorer, least in gate.minimums.items()} if gate else {}
-        self.repin, self.minimums = repin, [MinimumField(scorer, known.get(scorer, "")) for scorer in scorers]
+        latest = await call_service(self, latest_scores, id, self.dataset)
+        self.repin = repin
+        self.minimums = [MinimumField(scorer, known.get(scorer, ""), latest.get(scorer, "")) for scorer in scorers]
 
     async def _reload(self) -> None:
         id = id_from_url(self)

@@ -111,6 +111,11 @@ def test_a_change_is_scored_against_the_labels_and_its_rows_are_found(open_flow,
     expect(editor.panel).to_contain_text("Where is my Visa 0?")
     page.get_by_role("link", name="Its evaluation").click()
     page.get_by_role("link", name="Set a gate").click()
+    expect(editor.dialog.get_by_label("Input")).to_have_value("text")  # as evaluated, or that would not count
+    expect(editor.dialog).to_contain_text("version 3 scored 0.964")
+    editor.dialog.get_by_label("Minimum for correct").fill("0.9")
+    editor.button("Save the gate").click()
+    expect(page.get_by_role("region", name="Gate")).to_contain_text("Version 3 passes its gate")
     expect(listed).to_contain_text(["correct: 96.4% against 67.9%", "correct: 67.9%"])
     listed.last.click()
     editor.button("Delete this evaluation").click()

@@ -15,7 +15,7 @@ def test_a_gate_is_set_passed_failed_overridden_and_removed(studio, page, open_f
     editor.button("Evaluations").click()
     editor.button("Set a gate…").click()
     dialog.get_by_label("Dataset").select_option(label="Shouts (2 rows)")
-    dialog.get_by_label("Input").select_option("text")
+    expect(dialog.get_by_label("Input")).to_have_value("text")
     editor.button("Save the gate").click()
     expect(dialog.get_by_role("alert")).to_contain_text("needs a minimum")
     dialog.get_by_label("Minimum for correct").fill("0.9")
@@ -39,6 +39,8 @@ def test_a_gate_is_set_passed_failed_overridden_and_removed(studio, page, open_f
     with page.context.expect_page() as opened:
         dialog.get_by_role("link", name="Open the comparison").click()
     expect(opened.value.get_by_role("main")).to_contain_text("version 1")
+    expect(opened.value.get_by_role("region", name="Rows")).to_be_visible()
+    expect(opened.value.get_by_text("Confusion matrix")).to_have_count(0)  # no right answer occurs twice
     opened.value.close()
     assert published() == 1
 

@@ -39,7 +39,7 @@ def test_the_overview_follows_runs_and_each_figure_opens_its_own(bare_studio, pa
     follow(page.get_by_role("row", name=NAME).get_by_role("cell").nth(1).get_by_role("link"), 1)
     failure.click()
     expect(listed).to_have_count(2)
-    for words in ("Cause", "Failed at greet", "Needs attention"):
+    for words in ("Same cause", "Failed at greet", "Needs attention"):
         page.get_by_role("button", name=f"Remove the filter: {words}").click()
     expect(listed).to_have_count(3)
     page.go_back()

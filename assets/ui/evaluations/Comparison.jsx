@@ -63,7 +63,7 @@ function Header({ evaluation, children }) {
         <h2>{capitalized(variants.map(({ name }) => name).join(" against "))}</h2>
         <p className="muted">
           {countRows(size)} of {dataset ? <Link to={`/datasets/${dataset}`}>{source}</Link> : source}
-          {column ? ` · input from ${column}` : ""}
+          {column ? ` · input column “${column}”` : ""}
           {status === "done" && ` · ${formatCost(cost)} paid`} · <TimeAgo time={created} />
           {effects && <span className="status warning">Acts on other systems</span>}
         </p>
@@ -75,7 +75,7 @@ function Header({ evaluation, children }) {
               <Gauge size={16} aria-hidden="true" />
               Evaluate again
             </Link>
-            <Link className="button" to={panel}>
+            <Link className="button" to={`${panel}&gate=${dataset ?? 1}`}>
               <ShieldCheck size={16} aria-hidden="true" />
               Set a gate
             </Link>

@@ -50,10 +50,12 @@ def estimate(store: Store, prepared: Prepared) -> Estimate:
     basis: Basis = _BASES[max(_BASES.index(part.basis) for part in parts)]
     cost = round(size * sum(part.cost for part in parts), 8)
     unpriced = ", ".join(dict.fromkeys(part.unpriced for part in parts if part.unpriced))
+    amount = format_cost(cost)
+    about = f"about {amount}" if amount.startswith("$") else amount
     text = {
         "free": "It calls no model, so it costs nothing.",
-        "history": f"It will cost about {format_cost(cost)}, going by earlier runs.",
-        "prices": f"It will cost roughly {format_cost(cost)}, going by list prices and one short answer per agent.",
+        "history": f"It will cost {about}, going by earlier runs.",
+        "prices": f"It will cost {about}, going by list prices and one short answer per agent.",
         "unknown": f"Its cost is not known, since there is no list price for {unpriced}.",
     }[basis]
     runs = size * len(setup.candidates) * (1 + len(prepared.judges))

@@ -264,6 +264,9 @@ def test_the_estimate_goes_by_history_or_else_by_prices_and_admits_ignorance(lab
     [variant] = lab.run(priced)
     twice = estimate(priced, table=TABLE + "d,d\ne,e\nf,f\n")
     assert (twice.basis, twice.cost) == ("history", pytest.approx(2 * variant.cost)) and variant.cost > 0
+    cheap = priced | {"model": "openai/gpt-4o-mini"}
+    lab.run(cheap)
+    assert estimate(cheap).text == "It will cost under $0.0001, going by earlier runs."
 
 
 def test_digests_tell_a_change_of_the_flow_from_one_of_its_scorers_or_its_layout():
