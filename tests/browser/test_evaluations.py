@@ -87,7 +87,7 @@ def test_a_change_is_scored_against_the_labels_and_its_rows_are_found(open_flow,
     editor.ready().select("sort")
     editor.field("Value").fill("card|Visa")
     editor.button("Evaluations").click()
-    listed = page.get_by_role("complementary", name="Evaluations").get_by_role("link", name="questions")
+    listed = page.get_by_role("complementary", name="Evaluations").get_by_role("link", name="questions ·")
     expect(listed).to_contain_text(["correct: 67.9%"])  # the double click made one
     editor.button("Evaluate…").click()
     expect(dialog.get_by_role("button", name="Remove Version 2 (evaluated)")).to_be_visible()
