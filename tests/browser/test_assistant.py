@@ -49,9 +49,12 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     editor.button("Accept").click()
     expect(page.get_by_text("Accepted. Undo takes it back.")).to_be_visible()
     assert [node["id"] for node in studio.saved(id)["nodes"]] == ["draft", "sign", "review"]
-    editor.button("Undo").click()
+    expect(editor.inspector).to_be_visible()
+    expect(editor.ready().node("sign")).to_be_visible()
+    page.keyboard.press("Control+z")
     expect(editor.node("sign")).to_have_count(0)
 
+    editor.button("Describe a change").click()
     page.get_by_label("What should change?").fill("Sign it.")
     propose(chain(DRAFT, SIGN, REVIEW))
     with httpx.Client(base_url=studio.url, timeout=60, trust_env=False) as client:

@@ -5,6 +5,7 @@ import { requestEdit } from "../editor/actions.js";
 import { draft } from "../editor/draft.js";
 import { useStableCallback } from "../hooks.js";
 import { notify } from "../Notice.jsx";
+import { replaceParams } from "../url.js";
 import { reset } from "./store.js";
 
 const STALE = "The draft has changed since this was proposed, so it cannot be accepted. Drop it, and ask again.";
@@ -28,7 +29,9 @@ export function Proposal({ outcome: { proposal, answer, error }, onShown }) {
     const refusal = await requestEdit("accept", { flow, version });
     setIsAccepting(false);
     notify(refusal || "Accepted. Undo takes it back.", Boolean(refusal));
-    if (!refusal) reset({ request: "" });
+    if (refusal) return;
+    replaceParams({ panel: "" }); // or its text box would take the keys, and with them Undo
+    reset({ request: "" });
   };
   return (
     <section ref={section} className="stack proposal" aria-label="Proposal" tabIndex={-1}>
