@@ -1,5 +1,6 @@
 """The `mail` kind, which sends a message from a saved mailbox."""
 
+import asyncio
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -19,6 +20,7 @@ from engine.errors import Problem, StepError, WaylineError
 from engine.files import File
 from engine.runtime.definition.fields import ADVANCED, MULTILINE, Template
 from engine.runtime.definition.node import Node
+from engine.runtime.execution.effects import Effect
 from engine.runtime.execution.step import Step
 from engine.templates.rendering import strings_with_tags
 from engine.values import as_text, shorten
@@ -62,12 +64,13 @@ class Mail(Node):
 
     async def run(self, step: Step) -> JsonValue:
         if self.sample is not None and (step.is_rehearsal or not step.may_act):  # it may lack the message's values
-            return await step.arender(self.sample)
+            return await step.effect("send", None, partial(self._send, step), sample=self.sample, final=True)
         request = await step.amemoize("message", lambda: self._render_request(step))
         if not any(name in request for name in _RECIPIENT_FIELDS):  # it would have gone only to a robot
             return _result(request, None)
         if step.is_rehearsal:
-            return _result(request, _REHEARSAL_ID)
+            unsent = partial(asyncio.sleep, 0, _result(request, _REHEARSAL_ID))
+            return await step.intercept(Effect("send", request, unsent, unsent, is_final=True))
         return await step.effect("send", request, partial(self._send, step), final=True)
 
     def problems(self, wired: set[str]) -> Iterator[Problem]:

@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from engine.runtime.definition.fields import COLLECTION, reject_unsafe_model_name
+from engine.runtime.definition.fields import ADVANCED, COLLECTION, Template, reject_unsafe_model_name
 from engine.runtime.definition.node import Node
 from engine.runtime.execution.step import Step
 from engine.values import as_text
@@ -28,6 +28,9 @@ class Retrieve(Node):
         title="Reranking model",
         description="A model from Settings that reads the best 50 passages, and chooses among them.",
     )
+    sample: Annotated[Template, ADVANCED] = Field(
+        default=None, description="With this, a rehearsal searches nothing, and gives it."
+    )
 
     async def run(self, step: Step) -> JsonValue:
         search: dict[str, JsonValue] = {
@@ -39,7 +42,12 @@ class Retrieve(Node):
             search["rerank"] = self.rerank
         connectors = step.context.connectors
         return await step.effect(
-            "request", search, lambda search, _: connectors.search(**search), final=True, read_only=True
+            "request",
+            search,
+            lambda search, _: connectors.search(**search),
+            sample=self.sample,
+            final=True,
+            read_only=True,
         )
 
     def summary(self) -> str:

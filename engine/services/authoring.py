@@ -37,6 +37,7 @@ class AuthoringService:
         flow: RawJson,
         input: Any,
         decisions: Mapping[str, Any],
+        failures: Mapping[str, int],
         *,
         live: bool = False,
         sealed: bool = False,
@@ -46,12 +47,13 @@ class AuthoringService:
         Samples stand in for models unless it is `live`. If it is `sealed`, it does not even read from other systems.
         Like an evaluation's runs, it is left out of lists and counts.
         """
+        terms = Containment(decisions=decisions, failures=failures, is_sealed=sealed)
         return await self._runner.start(
             flow,
             await with_uploads(self._store, principal, input),
             rehearse=not live,
             flow_id=flow_id,
-            origin=Origin(EXEMPT_ORIGIN, containment=Containment(decisions=decisions, is_sealed=sealed)),
+            origin=Origin(EXEMPT_ORIGIN, containment=terms),
             started_by=principal.account,
         )
 

@@ -126,9 +126,13 @@ class ChangeProposer(Assistant):
         self._proposed = canonical(carried_over(self._before, without_layout_and_tests(flow)))
         return self._receipt(self._saved.id, self._saved.version, self._proposed)
 
-    async def _start_rehearsal(self, id: str, flow: RawJson, input: Any, decisions: Json, live: bool) -> str:
+    async def _start_rehearsal(
+        self, id: str, flow: RawJson, input: Any, decisions: Json, failures: dict[str, int], live: bool
+    ) -> str:
         self._require_own(id)
-        run = await self._services.authoring.rehearse(self._principal, id, flow, input, decisions, sealed=True)
+        run = await self._services.authoring.rehearse(
+            self._principal, id, flow, input, decisions, failures, sealed=True
+        )
         self._runs.add(run)
         return run
 

@@ -7,6 +7,7 @@ from typing import Any
 from engine.errors import WaylineError
 from engine.flow.document import Document
 from engine.redaction import secrets_in
+from engine.runs.containment.rehearsal import WOULD_SEND
 from engine.runs.containment.scripted_decisions import ASKS
 from engine.runs.results import Result
 from engine.runtime.journal.events import Event
@@ -75,13 +76,16 @@ class RunReport:
             case "node_end":
                 self._end(event, self._open.pop(path, (None, step))[1])
             case "interrupt":
-                step |= {"status": "waiting", "asks": event["message"]}
+                step["status"] = "waiting"
+                _append(step, "asks", event["message"])
             case "log" if event["text"].startswith(ASKS):
-                step["asks"] = event["text"].removeprefix(ASKS)
+                _append(step, "asks", event["text"].removeprefix(ASKS))
+            case "memo" if event["key"].endswith(WOULD_SEND):
+                step["would_send"] = event["value"]
             case "log":
                 _append(step, "printed", event["text"])
             case "decision":
-                _append(step, "decisions", _fields_of(event, "decision", "choice", "comment"))
+                _append(step, "decisions", _fields_of(event, "decision", "choice", "value", "comment"))
             case "tool_call":
                 _append(step, "tool_calls", _fields_of(event, "tool", "arguments", "result", "error"))
             case "handoff":
@@ -112,7 +116,7 @@ class RunReport:
                 del self._troubled[next(iter(self._troubled))]
 
     def _step_json(self, step: Step) -> Step:
-        limits = {"error": _LONG, "tool_calls": 3 * _SHORT}
+        limits = {"error": _LONG, **dict.fromkeys(("tool_calls", "asks", "would_send"), 3 * _SHORT)}
         return {
             name: self._cut(value, _WHOLE if self._only else limits.get(name, _SHORT)) for name, value in step.items()
         }

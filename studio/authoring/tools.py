@@ -25,7 +25,7 @@ from studio.editing.replacement import carried_over, without_layout_and_tests
 
 WAIT_SECONDS = 50  # clients and proxies commonly give up after 60
 READING = ("describe_kinds", "list_connections", "list_flows", "get_flow", "get_run")
-_LISTED_FLOWS = 200
+_LISTED = 200
 
 Json = dict[str, Any]
 Id = Annotated[str, Field(max_length=500, pattern=r"^[^\x00]*$")]
@@ -81,9 +81,9 @@ class AuthoringTools:
         )
         listed = [
             {"id": flow.id, "name": shorten(flow.name, 200), "version": flow.version, "published": flow.published}
-            for flow in islice(found, _LISTED_FLOWS + 1)
+            for flow in islice(found, _LISTED + 1)
         ]
-        return {"flows": listed[:_LISTED_FLOWS], "has_more": len(listed) > _LISTED_FLOWS}
+        return {"flows": listed[:_LISTED], "has_more": len(listed) > _LISTED}
 
     def get_flow(self, id: Id) -> Json:
         """A flow's draft, with its `version` and `problems`. Its layout and saved tests are left out, and a save keeps
@@ -100,7 +100,7 @@ class AuthoringTools:
     ) -> Json:
         """Save a new flow, or with `id` and `version` replace a draft. Gives `id`, the new `version` and `problems`.
         A flow with errors is saved too, but cannot run: mend what each problem says, and save again with that id and
-        version, until there are none. Nothing is published.
+        version, until there are none. `to_set_up` names the connections that a person must still add.
 
         Args:
             flow: The whole flow, never a part: {"name", "input_schema", "nodes": [{"id", "kind", …}], "edges":
@@ -117,6 +117,7 @@ class AuthoringTools:
         input: Any = None,
         decisions: Json | None = None,
         samples: Json | None = None,
+        failures: dict[str, int] | None = None,
         live: bool | None = None,
     ) -> Json:
         """Run a draft without acting on anything, and give its steps. Nothing is sent or written, nobody is asked, and
@@ -125,11 +126,13 @@ class AuthoringTools:
 
         Args:
             id: The flow's id.
-            input: The run's input. Left out, it is the first example in the flow's input_schema.
-            decisions: Made-up decisions by node id (for a gated tool, its agent's id): "approve", "reject", the name of
-                a choice, an answer to an ask node, or {"decision": "reject", "comment": "…"}. A list gives one for each
-                request in turn, as a cycle needs: {"review": ["reject", "approve"]}. {"*": "approve"} passes every
-                approval.
+            input: The run's input. Left out, it is the first example in the flow's input_schema. For a file, give its
+                text, or {"name": "orders.csv", "content": "…"}.
+            decisions: Made-up decisions by node id (for a gated tool, its agent's id): "approve", "reject", "expire",
+                the name of a choice, an answer to an ask node, {"decision": "reject", "comment": "…"}, or for an edit
+                {"decision": "approve", "value": …}. A list gives one for each request in turn, as a cycle needs:
+                {"review": ["reject", "approve"]}. {"*": "approve"} passes every approval. One yes makes a quorum.
+            failures: By node id, how many of its calls fail, to try retry, fallback and the "failed" port: {"pay": 9}.
             samples: Other samples for this run alone, by node id, to steer it down another route. An intent router's
                 sample is a route's name.
             live: Whether to call real models, and really read from other systems. Left out, it does if a model is
@@ -139,11 +142,11 @@ class AuthoringTools:
         ids = drafts.node_ids(flow)
         for name in (name for name in decisions or () if name not in (ANY_APPROVAL, *ids)):
             raise WaylineError(f'"decisions" names "{name}", which is no node of this flow.{did_you_mean(name, ids)}')
-        drafts.set_samples(flow, samples or {})
+        drafts.set_samples(flow, samples or {}, failures or {})
         if live is None:
             live = not samples and bool(await to_thread(self._services.authoring.default_model, self._principal, id))
         input = await to_thread(_input_for, flow, input)
-        run = await self._start_rehearsal(id, flow, input, decisions or {}, live)
+        run = await self._start_rehearsal(id, flow, input, decisions or {}, failures or {}, live)
         await self._services.runs.wait(self._principal, run, WAIT_SECONDS)
         report = await self.get_run(run)
         return report | _advice(report)
@@ -185,21 +188,25 @@ class AuthoringTools:
         """Raise if `get_run` must not give this run, though the principal may see it."""
 
     def _receipt(self, id: str, version: int, flow: RawJson) -> Json:
-        return {"id": id, "version": version, "problems": drafts.problems_of(flow, self._services.tools)}
+        receipt = {"id": id, "version": version, "problems": drafts.problems_of(flow, self._services.tools)}
+        missing = set(drafts.missing_connections(flow, self._services.flows.reference_choices(self._principal, id)))
+        return receipt | ({"to_set_up": sorted(missing)[:_LISTED]} if missing else {})
 
-    async def _start_rehearsal(self, id: str, flow: RawJson, input: Any, decisions: Json, live: bool) -> str:
-        return await self._services.authoring.rehearse(self._principal, id, flow, input, decisions, live=live)
+    async def _start_rehearsal(
+        self, id: str, flow: RawJson, input: Any, decisions: Json, failures: dict[str, int], live: bool
+    ) -> str:
+        return await self._services.authoring.rehearse(self._principal, id, flow, input, decisions, failures, live=live)
 
 
 def _input_for(flow: RawJson, given: Any) -> Any:
     """The input of a rehearsal. Models often send an argument of no fixed type as JSON in a string."""
     schema = validate(flow)[0].input_schema
     if given is None:
-        return sample_value(schema) if schema else ""
-    if isinstance(given, str) and schema and schema.get("type") in ("object", "array", "number", "integer"):
+        given = sample_value(schema) if schema else ""
+    elif isinstance(given, str) and schema and schema.get("type") in ("object", "array", "number", "integer"):
         with suppress(ValueError):
-            return parse_json(given)
-    return given
+            given = parse_json(given)
+    return drafts.with_stand_in_files(given, schema)
 
 
 def _advice(report: Json) -> Json:

@@ -226,7 +226,9 @@ class AgentConfig(Node):
         converter=to_schema, default=None, title="Answer", description="With this, the result is checked JSON."
     )
     sample: Annotated[Template, MULTILINE] = Field(
-        default=None, title="Sample answer", description="Its answer in a rehearsal. It sees results, and revision."
+        default=None,
+        title="Sample answer",
+        description="Its answer in a rehearsal. It sees results (what its tools gave) and revision (from 0).",
     )
     sample_calls: Annotated[list[SampleCall], ADVANCED] = converted(
         converter=_to_sample_calls, default=[], description="What it calls in a rehearsal."

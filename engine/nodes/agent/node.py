@@ -18,8 +18,7 @@ from engine.values import as_text
 class Agent(AgentConfig):
     """Ask a language model, which may call tools.
 
-    The step's input is the user's message, and the model's last answer is its result. The patterns page shows what the
-    fields are for.
+    The step's input is the user's message, and the model's last answer is its result.
     """
 
     icon: ClassVar[str] = "sparkles"

@@ -6,8 +6,8 @@ from dataclasses import replace
 from engine.errors import StepError
 from engine.flow.document import Document
 from engine.runs.containment.interceptor import ContainingInterceptor
+from engine.runs.containment.rehearsal import RehearsalInterceptor
 from engine.runs.containment.scripted_decisions import decide_as_scripted
-from engine.runs.containment.sealed import SealedInterceptor
 from engine.runs.containment.sharing import SharedCalls, read_calls
 from engine.runs.containment.waits import SkippedWaits
 from engine.runtime.execution.flow_executor import RunEnding, execute_flow, failed_ending
@@ -31,15 +31,18 @@ async def execute_contained(store: Store, run: RunRow, context: ExecutionContext
         is_timed = bool(earlier) and any(node.timeout or node.races() for _, node in document.in_use(document.nodes))
         return SharedCalls(journal.history, earlier, run.model, default_model, is_timed=is_timed)
 
-    interceptor_type, waits = SealedInterceptor if terms.is_sealed else ContainingInterceptor, SkippedWaits(journal)
-    interceptor = interceptor_type(await asyncio.to_thread(load), waits, may_act=terms.effects)
+    shared, waits = await asyncio.to_thread(load), SkippedWaits(journal)
+    if terms.decisions is None:
+        interceptor = ContainingInterceptor(shared, waits, may_act=terms.effects)
+    else:  # which never acts, since it passes approvals that nobody gave
+        interceptor = RehearsalInterceptor(shared, waits, terms)
     context = replace(context, interceptor=interceptor, why_undecidable=None, pace=0)
     if terms.is_judge and isinstance(given := journal.history.input, dict):
         journal.history.names = {name: given.get(name) for name in ("output", "row")} | journal.history.names
     while (end := await execute_flow(context, document))["status"] == "paused":
         if first := interceptor.first_request(document):
-            try:  # a run that acts must never pass an approval that nobody gave
-                if terms.decisions is not None and not terms.effects and decide_as_scripted(first, terms.decisions):
+            try:
+                if terms.decisions is not None and decide_as_scripted(first, terms.decisions):
                     interceptor.forget(first)
                     journal.history.suspended.clear()
                     continue

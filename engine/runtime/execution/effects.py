@@ -15,6 +15,7 @@ from engine.runtime.journal.signals import Halted, Suspended
 MAX_IN_PROCESS_SLEEP = 60  # seconds; for anything longer, the run pauses
 OBSERVED = "$"  # begins the key of each memo that `Step.observe` records
 CONTAINED = "contained"  # the type of the error of a run that may not act, and would have
+OR_ALLOW_EFFECTS = ", or allow effects (--effects)"
 
 T = TypeVar("T")
 
@@ -58,6 +59,10 @@ class EffectInterceptor:
         await step.commit()
         return await effect.perform()
 
+    async def rehearse(self, step: DurableStep, effect: Effect) -> Any:
+        """Give the effect's sample in its place."""
+        return effect.sample and await effect.sample()
+
     def observe(self, step: DurableStep, key: str, read: Callable[[], str]) -> str:
         """Read a value that differs from run to run, such as the time."""
         return read()
@@ -86,5 +91,5 @@ class EffectInterceptor:
 
 def refuse_to_act(step: DurableStep, what: str, remedy: str) -> NoReturn:
     """Fail a run that may not act. No fallback, failed port or agent can make a result of that."""
-    message = f"{step.node.title} would {what}, and this run acts on nothing. {remedy}, or allow effects (--effects)."
+    message = f"{step.node.title} would {what}, and this run acts on nothing. {remedy}{OR_ALLOW_EFFECTS}."
     raise Halted(StepError(CONTAINED, message, step.node.id))

@@ -216,7 +216,7 @@ class Step(DurableStep):
     def intercept(self, effect: Effect) -> Awaitable[Any]:
         """Pass an effect to the interceptor, as every model and tool call does too. The caller records the result."""
         if effect.sample and self.context.rehearsal:
-            return effect.sample()
+            return self.context.interceptor.rehearse(self, effect)
         return self.context.interceptor.perform(self, effect)
 
     def _ask(self, request: dict[str, Any]) -> None:

@@ -51,6 +51,7 @@ class Containment:
     reuse: Sequence[str] = ()  # ended runs whose results answer the same calls of this one
     is_judge: bool = False  # its templates also see the `output` and `row` of its input, and an approval fails it
     decisions: Mapping[str, Any] | None = None  # by node: made-up decisions, with which it goes past those requests
+    failures: Mapping[str, int] | None = None  # with `decisions`, by node: how many of its calls fail
     is_sealed: bool = False  # it does not even read from other systems
 
     @classmethod

@@ -78,7 +78,7 @@ def test_a_rehearsal_goes_down_each_route_and_past_each_approval_and_asks_nobody
     assert saved == {"id": id, "version": 1, "problems": []}
 
     held = author.rehearse(id=id)
-    assert (held["stopped_at"], held["steps"][-1]["asks"]) == ("manager", "Refund 250 for A-17?")
+    assert (held["stopped_at"], held["steps"][-1]["asks"]) == ("manager", ["Refund 250 for A-17?"])
     assert held["not_run"] == ["pay", "reply", "refusal"]
     assert ran(author.rehearse(id=id, decisions={"*": "approve"})) == ["size", "manager", "pay", "reply"]
     refused = author.rehearse(id=id, decisions={"manager": {"decision": "reject", "comment": "Too late."}})
@@ -86,7 +86,9 @@ def test_a_rehearsal_goes_down_each_route_and_past_each_approval_and_asks_nobody
     small = author.rehearse(id=id, input='{"order": "B", "amount": 5}', samples={"reply": "Done."})
     assert (ran(small), small["output"]) == (["size", "pay", "reply"], "Done.")
 
-    assert "no further choices" in author.rehearse(id=id, decisions={"manager": "maybe"})["error"]["message"]
+    assert (
+        'It takes: "approve", "reject", {' in author.rehearse(id=id, decisions={"manager": "maybe"})["error"]["message"]
+    )
     assert 'Did you mean "manager"' in author.refusal("rehearse", id=id, decisions={"manger": "approve"})
     assert "takes a sample" in author.refusal("rehearse", id=id, samples={"manager": "x"})
     assert "input_schema" in author.refusal("rehearse", id=id, input={})
@@ -106,6 +108,36 @@ def test_decisions_are_used_in_turn_in_a_cycle_and_pass_a_gated_tool(author):
     assert author.rehearse(id=id, decisions={"*": "approve", "review": ["reject"]})["stopped_at"] == "review"
 
 
+def test_a_rehearsal_takes_files_edits_expiries_and_failures_and_shows_what_it_would_send(author):
+    review = {"id": "review", "kind": "approval", "approvers": ["kim"], "expires_after": 60}
+    post = {"id": "post", "kind": "http", "method": "POST", "url": "https://example.com/{{ input[0].id }}", "retry": 2}
+    search = {"id": "search", "kind": "retrieve", "collection": "faq", "sample": []}
+    mail = {
+        "id": "mail",
+        "kind": "mail",
+        "mailbox": "office",
+        "to": "a@example.com",
+        "body": "x",
+        "fallback": "Unsent.",
+    }
+    flow = chain({"id": "read", "kind": "extract", "as": "rows"}, review, post | {"sample": 1}, search, mail)
+    saved = author.save_draft(flow=flow | {"input_schema": {"type": "object", "format": "file"}})
+    assert (saved["problems"], saved["to_set_up"]) == ([], ['collection "faq"', 'mailbox "office"'])
+
+    def rehearse(decision, **failures):
+        input = {"name": "orders.csv", "content": "id,sum\nA,5"}
+        return author.rehearse(id=saved["id"], input=input, decisions={"review": decision}, failures=failures)
+
+    report = rehearse({"decision": "approve", "value": [{"id": "B"}]}, post=2, mail=1)
+    read, asked, posted, *_ = report["steps"]
+    assert read["output"] == [{"id": "A", "sum": "5"}]
+    assert 'approvers: ["kim"]' in asked["asks"][0]
+    assert (posted["would_send"], len(posted["retries"])) == ({"url": "https://example.com/B"}, 2)
+    assert report["output"] == "Unsent."
+    assert rehearse("approve", post=3)["error"]["node"] == "post"
+    assert "Nobody decided in time" in rehearse("expire")["error"]["message"]
+
+
 def test_a_live_rehearsal_calls_the_model_and_still_sends_nothing(author, model, monkeypatch):
     monkeypatch.setenv("WAYLINE_MODEL", "openai/gpt-4o-mini")
     monkeypatch.setenv("WAYLINE_ALLOW_HOSTS", "127.0.0.1")
@@ -117,7 +149,7 @@ def test_a_live_rehearsal_calls_the_model_and_still_sends_nothing(author, model,
         for live, text in ((None, "Real."), (False, "Sampled.")):
             report = author.rehearse(id=id, input="x", decisions={"*": "approve"}, live=live)
             assert (report["steps"][0]["output"], report["error"]["node"]) == (text, "send")
-            assert 'Give it a "sample"' in report["error"]["message"]
+            assert report["error"]["message"].endswith('Give it a "sample".')
         assert web.requests == []
 
 
