@@ -84,15 +84,19 @@ class GateService:
     ) -> None:
         """Give a flow a gate, which pins the draft's scorers. One that exists keeps its own, unless `repin` is given.
 
-        With no `column`, the input is the gate's so far, or else the dataset's. None stands for the whole row.
+        With no `column`, the input is the gate's so far, or that of the flow's last evaluation on the dataset, or else
+        the dataset's. None stands for the whole row.
         """
         Rule(Permission.READ, DATASET).check_target(principal, self._store, dataset)
         draft, earlier = self._store.flows.get(id), self._store.gates.get(id)
         saved, sheet = self._store.datasets.sheet(dataset)
         if saved.project not in (None, project := self._store.projects.of_flow(id)):
             raise WaylineError(f'The dataset "{saved.name}" is in another project than this flow. Choose another.')
-        if column is False:
-            column = earlier.column if earlier and earlier.dataset == dataset else saved.input_column
+        if column is False and earlier and earlier.dataset == dataset:
+            column = earlier.column
+        elif column is False:
+            last = self._store.evaluations.recent(id, 1, dataset=dataset)
+            column = last[0].input_column if last else saved.input_column
         pinned = earlier if earlier and not repin else None
         gate = Gate(
             dataset=dataset,

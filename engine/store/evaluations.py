@@ -68,8 +68,9 @@ class EvaluationStore:
         with self._database.read() as session:
             return list(session.exec(query if whole else query.options(defer(VariantRow.document))))  # pyright: ignore[reportArgumentType]
 
-    def recent(self, flow_id: str, limit: int) -> list[EvaluationRow]:
+    def recent(self, flow_id: str, limit: int, *, dataset: str | None = None) -> list[EvaluationRow]:
         query = select(EvaluationRow).where(EvaluationRow.flow_id == flow_id).order_by(_NEWEST_FIRST)
+        query = query.where(EvaluationRow.dataset_id == dataset) if dataset else query
         with self._database.read() as session:
             return list(session.exec(query.limit(limit)))
 

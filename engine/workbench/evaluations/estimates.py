@@ -50,8 +50,7 @@ def estimate(store: Store, prepared: Prepared) -> Estimate:
     basis: Basis = _BASES[max(_BASES.index(part.basis) for part in parts)]
     cost = round(size * sum(part.cost for part in parts), 8)
     unpriced = ", ".join(dict.fromkeys(part.unpriced for part in parts if part.unpriced))
-    amount = format_cost(cost)
-    about = f"about {amount}" if amount.startswith("$") else amount
+    about = "under $0.0001" if 0 < cost < 0.0001 else f"about {format_cost(cost)}"
     text = {
         "free": "It calls no model, so it costs nothing.",
         "history": f"It will cost {about}, going by earlier runs.",

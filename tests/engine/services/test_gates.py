@@ -219,3 +219,11 @@ def test_a_broken_scorer_is_not_pinned(gated, scorer, words):
     with pytest.raises(WaylineError, match=words):
         gated.set(ADMIN, repin=True, correct=0.9)
     assert gated.services.gates.get(EDITOR, gated.id).scorers_version == 1
+
+
+def test_a_new_gate_takes_the_input_of_the_last_evaluation_so_that_this_one_counts(gated):
+    other = gated.services.datasets.create(ADMIN, "More", read_sheet("more.csv", b"text,wanted\nd,D\n")).id
+    gated.evaluate(1, dataset=other)
+    gated.services.gates.set(ADMIN, gated.id, other, {"correct": 0.9})
+    gated.publish(1)
+    assert gated.store.flows.get(gated.id).published == 1
