@@ -84,7 +84,7 @@ def main(rows: int = 10_000, kills: int = 5) -> None:
         print(f"| rows, each in two variants | {rows:,} |\n| kills | {kills} |\n| model calls | {len(asked):,} |")
         print(f"| calls in flight at a kill, made again | {len(asked) - len(set(asked)) - len(repeated)} |")
         print(f"| finished calls repeated | {len(repeated)} |")
-        print(f"| scores as counted by hand | {'yes' if is_right else found} |")
+        print(f"| scores equal to the benchmark's own count | {'yes' if is_right else found} |")
         print(f"| time, with the restarts | {elapsed:.0f} s |")
 
         service, id = Services(database).evaluations, result["id"]
