@@ -32,7 +32,7 @@ export function MarkList() {
     return null;
   }
   return (
-    <Panel position="top-right" className="nokey">
+    <Panel position="top-right" className="nokey marks-panel">
       <button
         type="button"
         className="button small"
