@@ -61,5 +61,6 @@ def test_each_change_of_an_edit_is_named_however_small_or_far_in():
 
 
 def test_the_command_line_shows_what_is_invisible_in_a_value_to_approve():
-    asked = SimpleNamespace(node="ok", message="Pay?", show=None, quorum=1, value="é\u202e005\u200b\u2028\nnext")
+    value = "é\u202e005\u200b\u2028\nnext"
+    asked = SimpleNamespace(node="ok", type="approval", message="Pay?", show=None, quorum=1, value=value)
     assert describe_interrupt(asked) == '"ok" asks: Pay?\n  │ é\\u202e005\\u200b\\u2028\n  │ next'
