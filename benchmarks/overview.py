@@ -110,9 +110,9 @@ def measure(name: str, database: str | Path, count: int, folder: Path) -> None:
         def get(path: str) -> Callable[[], object]:
             return lambda: studio.api.get(studio.url + path).raise_for_status()
 
-        def open_page() -> None:
+        def open_page(query: str) -> None:
             page.evaluate("sessionStorage.clear()")  # or the tab's earlier figures would be shown first
-            page.goto(f"{studio.url}/overview?since={DAYS + 1}d")
+            page.goto(f"{studio.url}/overview{query}")
             page.get_by_role("list", name="Totals").wait_for()
 
         time.sleep(10)  # for the studio to warm up
@@ -123,7 +123,8 @@ def measure(name: str, database: str | Path, count: int, folder: Path) -> None:
             "Counting by reading the rows": read_rows,
             "`GET /api/overview`, all runs": get("/api/overview"),
             "`GET /api/overview`, 24 hours": get("/api/overview?since=24h"),
-            "Loading the page, all runs": open_page,
+            "Loading the page, all runs": lambda: open_page(f"?since={DAYS + 1}d"),
+            "Loading the page as it opens, on 24 hours": lambda: open_page(""),
             "The runs of the rarest cause": get(f"/api/runs?{seen['failures'][-1]['query']}&limit=50"),
             "`GET /metrics`": get("/metrics"),
         }
