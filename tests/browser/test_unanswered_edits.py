@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from studio.editing.flow_json import edge_id
 from tests.browser.test_hurried_editing import ROW, nodes_of, three_texts
 from tests.support.flows import agent, node, pipeline, raw, router, text
+from tests.support.network import ignore_connection_errors
 
 ASKS_BEFORE_CLOSING = "() => !dispatchEvent(new Event('beforeunload', { cancelable: true }))"
 FRAMED = {"start": [0, 20], "p": [150, 0], "z": [550, 0], "end": [900, 20]}
@@ -166,3 +167,15 @@ def test_typing_builds_on_ones_own_rename_and_undo(studio, open_through_proxy):
     come_back(editor)
     expect(editor.field("Label")).to_have_value("two")
     assert nodes_of(studio, id)["b"]["label"] == "two"
+
+
+def test_a_run_starts_if_the_server_is_back_before_the_page_has_noticed(open_flow, page, console_errors):
+    editor = open_flow(raw([text("echo")]))
+    editor.button("Run").click()
+    editor.dialog.get_by_label("Input").fill("hi")
+    page.route("**/api/editor/*/view?*", lambda route: route.abort())
+    page.evaluate("dispatchEvent(new Event('online'))")
+    expect(page.get_by_text("Not connected")).to_be_visible()
+    editor.button("Start run").click()
+    expect(editor.output()).to_contain_text("echo(hi)")
+    ignore_connection_errors(console_errors)

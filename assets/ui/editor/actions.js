@@ -104,7 +104,8 @@ export function afterSave(action, options = {}) {
  */
 export function afterPendingEdits(action, { snapshots = false, onFailure } = {}) {
   flushTexts();
-  if (draft.get().isOffline) return cancelWaiter({ onFailure });
+  // The server may be back before the page has noticed. A snapshot's own request finds that out.
+  if (draft.get().isOffline && !snapshots) return cancelWaiter({ onFailure });
   const last = snapshots ? submitEdit("keep") : outbox.get().edits.at(-1);
   if (!last) return action(draft.get().view.version);
   waiters.set(last, [...(waiters.get(last) ?? []), { action, onFailure }]);
