@@ -6,35 +6,16 @@ from engine.flow.document import RawJson
 from engine.flow.reading import read_file
 
 FOLDER = Path(__file__).parent
-_ORDER = [
-    "triage",
-    "invoices",
-    "blog-post",
-    "two-sign-offs",
-    "panel",
-    "headline",
-    "expenses",
-    "order-total",
-    "mail-reply",
-    "support",
-    "tools",
-    "supervisor",
-    "stages",
-    "handoffs",
-    "skills",
-    "routing",
-    "specialists",
-    "checks",
-    "reflexion",
-    "maths",
-    "retrieval",
-    "spreadsheet",
-    "indexing",
-    "mcp",
-    "api",
-    "database",
-]
+GROUPS = {  # by what they are for, in the gallery's order
+    "Start here": ["triage", "invoices", "blog-post"],
+    "Ask a person first": ["two-sign-offs", "expenses", "mail-reply"],
+    "Give an agent tools": ["tools", "mcp", "skills"],
+    "Talk with customers": ["support", "stages", "handoffs"],
+    "Let several agents work together": ["panel", "supervisor", "routing", "specialists"],
+    "Check and improve an answer": ["headline", "checks", "reflexion", "maths"],
+    "Work with documents and data": ["retrieval", "indexing", "spreadsheet", "database", "api", "order-total"],
+}
 
 
 def examples() -> dict[str, RawJson]:
-    return {name: read_file(FOLDER / f"{name}.json") for name in _ORDER}
+    return {name: read_file(FOLDER / f"{name}.json") for names in GROUPS.values() for name in names}

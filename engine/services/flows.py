@@ -13,6 +13,9 @@ from engine.services.projects import require_in_project
 from engine.store import Store, projects
 from engine.store.db.tables import FlowRow
 from engine.store.flow_connections import FlowConnections
+from engine.store.flows.listing import ListedFlow, RecentRun
+
+__all__ = ["READ_FLOW", "FlowService", "FlowVersion", "ListedFlow", "RecentRun", "SavedFlow"]
 
 READ_FLOW = Rule(Permission.READ, FLOW)
 
@@ -58,6 +61,13 @@ class FlowService:
     def all(self, principal: Principal) -> Iterator[SavedFlow]:
         """Every flow, the one changed last first. They are read one at a time, since each may be large."""
         return map(SavedFlow.of, self._store.flows.iterate(principal.scope(Permission.READ)))
+
+    @requires(Permission.READ, on=ANY_PROJECT)
+    def page(
+        self, principal: Principal, limit: int, offset: int = 0, *, text: str = "", project: str = ""
+    ) -> list[ListedFlow]:
+        """Some flows with their last runs, the one changed last first. `text` is sought in names and descriptions."""
+        return self._store.flow_list.page(principal.scope(Permission.READ), text, project, limit, offset)
 
     @requires(Permission.REVIEW, on=ANY_PROJECT)
     def names(self, principal: Principal) -> list[tuple[str, str]]:

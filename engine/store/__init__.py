@@ -22,6 +22,7 @@ from engine.store.files import FileStore
 from engine.store.flows.flow_store import FlowStore
 from engine.store.flows.gates import GateStore
 from engine.store.flows.limits import LimitStore
+from engine.store.flows.listing import FlowListStore
 from engine.store.flows.mail_triggers import MailTriggerStore
 from engine.store.flows.triggers import TriggerStore
 from engine.store.flows.versions import VersionStore
@@ -55,6 +56,7 @@ class Store:
     def __init__(self, database: Database) -> None:
         self.database = database
         self.flows = FlowStore(database)
+        self.flow_list = FlowListStore(database)
         self.versions = VersionStore(database)
         self.debug_marks = DebugMarkStore(database)
         self.gates = GateStore(database)

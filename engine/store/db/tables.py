@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, func, literal_column, text
 from sqlmodel import Field, SQLModel
 
-REVISION = "0018"
+REVISION = "0019"
 _OF_EVALUATIONS = text("origin = 'evaluation'")
+_IS_LISTED = text("coalesce(origin, '') <> 'evaluation'")
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 
@@ -31,7 +32,7 @@ class FlowRow(Row, table=True):
     gate: str | None = None  # what a version must score to be published: a Gate, as JSON
     editor_state: str | None = None  # JSON that the studio saves with an edit, and that is no part of the file
     created: float
-    updated: float
+    updated: float = Field(index=True)
 
 
 class VersionRow(Row, table=True):
@@ -69,6 +70,7 @@ class RunRow(Row, table=True):
     __table_args__ = (
         UniqueConstraint("flow_id", "idempotency_key", name="one_run_per_key"),
         Index("runs_by_flow", "flow_id", "created"),
+        Index("listed_runs", "flow_id", "created", sqlite_where=_IS_LISTED, postgresql_where=_IS_LISTED),
         Index("runs_by_thread", "thread_scope", "thread", "created"),
         Index("runs_by_status", "status", "created"),
         Index("one_run_per_row", "batch_id", "batch_row", unique=True),
