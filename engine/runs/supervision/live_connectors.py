@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from pydantic import JsonValue
@@ -39,6 +39,15 @@ def create_model_client(
     return LiteLLMModels(endpoints, connections.default_model(), override, only.withheld_models() if only else None)
 
 
+class _CallSlots:
+    """Limits on a run's calls at once. Each holds a connection, and one run must not take all that a process has."""
+
+    def __init__(self) -> None:
+        self.model = asyncio.Semaphore(limits.MODEL_CALLS)
+        self.large_model = asyncio.Semaphore(limits.LARGE_MODEL_CALLS)  # each holds its files in memory
+        self.http = asyncio.Semaphore(limits.HTTP_CALLS)
+
+
 class LiveConnectors:
     """The `Connectors` of one session of a run. It sets up only what the run turns out to use."""
 
@@ -48,17 +57,20 @@ class LiveConnectors:
         self._connections = FlowConnections(store, flow_id)
         self.files = RunFiles(store, lease.run)
         self._models: LiteLLMModels | None = None
-        self._sessions = McpSessions(partial(self._connections.find, McpServer))
-        # Each call holds a connection, and one run must not take all that the process can open.
-        self._model_calls = asyncio.Semaphore(limits.MODEL_CALLS)
-        self._http_calls = asyncio.Semaphore(limits.HTTP_CALLS)
-        self._large_model_calls = asyncio.Semaphore(limits.LARGE_MODEL_CALLS)  # each holds its files in memory
+
+    @cached_property
+    def _sessions(self) -> McpSessions:
+        return McpSessions(partial(self._connections.find, McpServer))
+
+    @cached_property
+    def _slots(self) -> _CallSlots:
+        return _CallSlots()
 
     async def chat(self, request: ModelRequest, on_text: TextCallback) -> ModelResponse:
         if ids := {id for message in request.messages for id in file_ids_of(message)}:
             request = replace(request, files=await self.files.find(ids))
         is_large = sum(file.size for file in request.files.values()) > limits.MEGABYTE
-        async with self._large_model_calls if is_large else nullcontext(), self._model_calls:
+        async with self._slots.large_model if is_large else nullcontext(), self._slots.model:
             models = await self._model_client()
             if self._lease.has_budget:
                 await self._enforce_monthly_budget()
@@ -67,17 +79,17 @@ class LiveConnectors:
     async def send_http(self, request: HttpRequest) -> HttpResponse:
         from engine.connectors.http.client import send  # httpx is slow to import
 
-        async with self._http_calls:
+        async with self._slots.http:
             return await send(request, partial(self._connections.find, Secret), Settings().allowed_hosts)
 
     async def search(self, collection: str, query: str, count: int, rerank: str | None = None) -> Any:
-        async with self._model_calls:
+        async with self._slots.model:
             with _as_step_error("retrieve"):
                 await asyncio.to_thread(self._connections.check, COLLECTION, collection)
                 return await retrieval.search(self._store, await self._model_client(), collection, query, count, rerank)
 
     async def add_document(self, collection: str, source: str, file: File) -> int:
-        async with self._model_calls:
+        async with self._slots.model:
             with _as_step_error("index"):
                 await asyncio.to_thread(self._connections.check, COLLECTION, collection)
                 add = self._store.collections.add_file
@@ -101,7 +113,8 @@ class LiveConnectors:
             return await asyncio.to_thread(self._connections.get, of_type, name)
 
     async def close(self) -> None:
-        await self._sessions.close()
+        if "_sessions" in vars(self):
+            await self._sessions.close()
 
     async def _enforce_monthly_budget(self) -> None:
         try:

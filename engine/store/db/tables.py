@@ -1,6 +1,7 @@
 """The schema. A change here needs a revision in migrations/versions. Values are JSON text, which keeps key order."""
 
 import secrets
+from collections.abc import Mapping
 from typing import Any
 
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, func, literal_column, text
@@ -125,6 +126,15 @@ class RunRow(Row, table=True):
     unsaved_name: str | None = None  # the beginning of `flow_name`, if it has no `flow_id`
     failed_node: str | None = None  # these two count only while its status is failed
     cause: str | None = None
+
+
+RUN_DEFAULTS = {name: None if field.is_required() else field.default for name, field in RunRow.model_fields.items()}
+_DEFAULT_RUN = RunRow.model_construct(**RUN_DEFAULTS)
+
+
+def detached_run(columns: Mapping[str, Any]) -> RunRow:
+    """A run's row that belongs to no session. Copying one is several times as quick as constructing one."""
+    return _DEFAULT_RUN.model_copy(update=columns)
 
 
 class EventRow(Row, table=True):

@@ -25,7 +25,7 @@ from engine.runtime.journal.decisions import BREAKPOINT
 from engine.runtime.journal.event_types import Interrupt, Notice, WorkflowEnd
 from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
-from engine.store.db.tables import WITHDRAWN, RunRow, interrupts, runs
+from engine.store.db.tables import WITHDRAWN, RunRow, detached_run, interrupts, runs
 from engine.store.deliveries import enqueue
 from engine.store.flows.limits import EXEMPT_ORIGIN
 from engine.store.runs.causes import failure_columns
@@ -102,7 +102,7 @@ def project_session_ends(
         connection.execute(_END, some)
     found = connection.execute(_ROWS, {"ids": [end["run"] for end, _ in ends]})
     names = list(found.keys())
-    rows = [RunRow.model_construct(**dict(zip(names, row, strict=True))) for row in found.all()]
+    rows = [detached_run(dict(zip(names, row, strict=True))) for row in found.all()]
     for row in rows:
         if row.thread and row.status == "completed":
             with Session(connection) as session:

@@ -16,7 +16,7 @@ from engine.runtime.journal.events import JOURNAL_VERSION
 from engine.store.db.admission import DatabaseLocked
 from engine.store.db.database import Database
 from engine.store.db.group_commit import GroupCommit
-from engine.store.db.tables import INDEXED_LENGTH, RunRow, SnapshotRow, runs
+from engine.store.db.tables import INDEXED_LENGTH, RUN_DEFAULTS, RunRow, SnapshotRow, detached_run, runs
 from engine.store.debugging import pins_used_in
 from engine.store.runs.attempts import Attempt, attach_to_earlier_run, mark_delivered
 from engine.store.runs.jobs import JobQueue
@@ -27,7 +27,6 @@ from engine.store.runs.run_store import Origin
 from engine.store.runs.threads import first_unfinished, lock_thread, scope_of, why_blocked
 from engine.values import to_json
 
-_BLANK = {name: None if field.is_required() else field.default for name, field in RunRow.model_fields.items()}
 # The index begins with the flow, so this steps through it from one flow to the next, and reads no other run.
 _IN_ANY_FLOW = text("""
     WITH RECURSIVE seen (flow) AS (
@@ -78,7 +77,7 @@ class StartStore:
         """
         id = id or new_run_id()
         values = {
-            **_BLANK,
+            **RUN_DEFAULTS,
             **columns,
             "id": id,
             "snapshot": snapshot.digest,
@@ -112,7 +111,7 @@ class StartStore:
                 values |= lease.start_term() if lease else {}
                 await self._add_to_group_commit(new)
                 is_whole = not origin.journal and values["queued"] is None
-                started = Started(id, new.leased(lease), RunRow.model_construct(**values) if is_whole else None)
+                started = Started(id, new.leased(lease), detached_run(values) if is_whole else None)
             return started
         finally:
             if lease and not (started and started.lease):
