@@ -50,6 +50,11 @@ def shorten(text: str, length: int = 80) -> str:
     return line if len(line) <= length and len(text) <= length * 4 else line[: length - 1] + "…"
 
 
+def pluralize(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 run" or "2 runs"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def format_cost(cost: float) -> str:
     """US dollars, with more decimals for less than a cent."""
     return f"${cost:,.{5 if 0 < cost < 0.01 else 2}f}"

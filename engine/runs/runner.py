@@ -145,7 +145,7 @@ class Runner:
         )
         new = row and LoadedRun(row, plan.document, History(), json.loads(row.state))
         if origin.recovery:
-            self.supervisor.notify_queue_changed()
+            self.supervisor.queues.notify()
         else:
             self.dispatch.submit(partial(self.supervisor.schedule, run, lease, new))
         return run

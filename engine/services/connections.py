@@ -21,14 +21,14 @@ from engine.redaction import Redactor
 from engine.runtime.definition.fields import MODEL
 from engine.runtime.definition.node import Node
 from engine.services.apis import with_description_read
-from engine.services.dependents import Dependent, flows_using, pluralize
+from engine.services.dependents import Dependent, flows_using
 from engine.services.mail_triggers import flows_started_by
 from engine.services.permissions import Permission, Principal, requires
 from engine.settings import forced_model
 from engine.store import Store
 from engine.store.connections import not_found
 from engine.store.deliveries import DeliveryStats, mailbox_queue
-from engine.values import shorten
+from engine.values import pluralize, shorten
 
 TEST_SECONDS = 90  # longer than the limits that the built-in types set themselves
 

@@ -8,7 +8,7 @@ from engine.flow.document import Document
 from engine.flow.validation import validate
 from engine.runtime.definition.node import Node
 from engine.store import Store
-from engine.values import shorten
+from engine.values import pluralize, shorten
 
 # Whether a node uses it. It is given the node, the flow or sub-flow that holds the node, and the whole flow.
 NodePredicate = Callable[[Node, Document, Document], bool]
@@ -47,8 +47,3 @@ def flows_using(store: Store, is_user: NodePredicate) -> list[Dependent]:
         if (nodes := nodes_in(document))
     ]
     return [*published, *runs, *drafts]
-
-
-def pluralize(count: int, noun: str) -> str:
-    """A count with its noun, such as "1 run" or "2 runs"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Self
 
-from engine.services.dependents import Dependent, pluralize
+from engine.services.dependents import Dependent
 from engine.store import Store
 from engine.store.db.team_tables import TriggerRow
 from engine.store.flows.mail_triggers import MailCursor
+from engine.values import pluralize
 
 _MAX_LISTED = 20
 

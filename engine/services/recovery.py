@@ -129,7 +129,7 @@ class RecoveryService:
             self._store.runs.reopen_throttled(run.id, recovery)
 
         await to_thread(reopen)
-        self._runner.supervisor.notify_queue_changed()
+        self._runner.supervisor.queues.notify()
         return Recovered(run=run.id)
 
     async def _replace(self, run: RunRow, recovery: Recovery, repeat_effects: bool) -> Recovered:

@@ -3,9 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from engine.services.dependents import pluralize
 from engine.services.evaluations import ErrorCount, Evaluation, VariantSummary
-from engine.values import format_cost
+from engine.values import format_cost, pluralize
 from studio.cli.output import print_err, print_out
 
 

@@ -9,6 +9,7 @@ import typer
 
 from engine.services import LOCAL_USER, Services
 from engine.settings import Settings
+from engine.values import pluralize
 from studio.backend import warm_up
 from studio.cli.connect import open_services
 from studio.cli.output import ToolFiles, print_err, print_out
@@ -80,12 +81,8 @@ def prune(
     """Remove old runs that have ended, with their files, and uploads that have expired."""
     services, principal = open_services()
     count = services.maintenance.prune(principal, days, dry_run=dry_run)
-    print_out(f"{'Would remove' if dry_run else 'Removed'} {_pluralize(count, 'run')}.")
+    print_out(f"{'Would remove' if dry_run else 'Removed'} {pluralize(count, 'run')}.")
 
 
 def _describe_flow_and_run_counts(rows: dict[str, int]) -> str:
-    return f"{_pluralize(rows['flows'], 'flow')} and {_pluralize(rows['runs'], 'run')}"
-
-
-def _pluralize(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{pluralize(rows['flows'], 'flow')} and {pluralize(rows['runs'], 'run')}"

@@ -21,7 +21,7 @@ def add(name: str) -> None:
 @app.command("list")
 def list_projects(json: Json = False) -> None:
     """List the projects, with their members and the connections that are kept to them."""
-    from engine.services.dependents import pluralize
+    from engine.values import pluralize
 
     services, principal = open_services()
     projects = services.projects.all(principal)

@@ -3,11 +3,11 @@
 import reflex as rx
 
 from engine.sheets import TABLE_BYTES
-from engine.workbench.batches import scheduling
 from studio.components.basics import actions, after_save_button, button, callout, icon, labelled, status, submit, tag
 from studio.components.evaluation_widgets import ModelNameInput, Scorers
 from studio.components.gates import gate_section
 from studio.components.side import side_panel
+from studio.components.tables import concurrency_field
 from studio.components.widgets import FilePicker, Form, Modal, TimeAgo
 from studio.states.evaluate import EvaluateState, Rival
 from studio.states.evaluations import EvaluationItem, EvaluationsState
@@ -136,18 +136,10 @@ def _start_form() -> rx.Component:
         class_name="field",
         data_control="switch",
     )
-    at_once = rx.el.input(
-        name="concurrency",
-        type="number",
-        min=1,
-        max=scheduling.MAX_CONCURRENCY,
-        default_value=str(scheduling.CONCURRENCY),
-        required=True,
-    )
     return Form.create(
         effects,
         rx.cond(EvaluateState.effects, rx.el.div(callout(_LIVE, "warning"))),
-        rx.el.details(rx.el.summary("Advanced"), labelled("Rows at once", at_once)),
+        rx.el.details(rx.el.summary("Advanced"), concurrency_field()),
         callout(rx.cond(EvaluateState.has_scorers, EvaluateState.estimate, "Add a scorer first."), "note"),
         callout(rx.cond(EvaluateState.error, EvaluateState.error, EvaluateState.blocker)),
         actions(submit("Start the evaluation", "start", "primary", "play", disabled=EvaluateState.estimate == "")),

@@ -13,6 +13,13 @@ preview = TableLaunchState.preview
 _DELIMITERS = {"": "Automatic", ",": "Comma", ";": "Semicolon", "tab": "Tab", "|": "Bar", "none": "None: one column"}
 
 
+def concurrency_field() -> rx.Component:
+    """The field for how many rows of a table or a dataset run at once."""
+    most, default = scheduling.MAX_CONCURRENCY, str(scheduling.CONCURRENCY)
+    number = rx.el.input(name="concurrency", type="number", min=1, max=most, default_value=default, required=True)
+    return labelled("Rows at once", number)
+
+
 def table_dialog() -> rx.Component:
     pick = FilePicker.create(
         icon("upload"),
@@ -58,19 +65,11 @@ def _table_run_form() -> rx.Component:
         name="column",
         default_value=preview.column,
     )
-    at_once = rx.el.input(
-        name="concurrency",
-        type="number",
-        min=1,
-        max=scheduling.MAX_CONCURRENCY,
-        default_value=str(scheduling.CONCURRENCY),
-        required=True,
-    )
     lacks_model = TableLaunchState.lacks_model
     return Form.create(
         rx.foreach(preview.notes, lambda note: callout(note, "warning")),
         cells,
-        rx.el.div(labelled("Input", column), labelled("Rows at once", at_once), class_name="two-columns"),
+        rx.el.div(labelled("Input", column), concurrency_field(), class_name="two-columns"),
         callout(rx.cond(lacks_model, "No model is connected, so this can only be a rehearsal.", ""), "note"),
         callout(TableLaunchState.error),
         actions(

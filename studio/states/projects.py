@@ -6,9 +6,9 @@ from uuid import uuid4
 import reflex as rx
 
 from engine.errors import WaylineError
-from engine.services.dependents import pluralize
 from engine.services.permissions import Permission
 from engine.services.projects import Project
+from engine.values import pluralize
 from studio import confirmations
 from studio.backend import services
 from studio.states.confirming import confirm_or_ask

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from contextlib import suppress
 from functools import partial
 
@@ -10,6 +9,7 @@ from engine.errors import StoreError
 from engine.runs.requirements import missing_requirements
 from engine.runs.supervision.dispatch import Dispatch
 from engine.runs.supervision.heartbeat import HEARTBEAT_SECONDS, keep_lease_alive
+from engine.runs.supervision.queue_poller import QueuePoller
 from engine.runs.supervision.session import CrashLoopGuard, LoadedRun, RunSession
 from engine.runtime.definition.node import Kinds
 from engine.runtime.definition.tools import Toolbox
@@ -18,8 +18,6 @@ from engine.store.db.tables import RunRow
 from engine.store.runs.leases import Lease, LeaseLost, has_live_owner
 
 logger = logging.getLogger(__name__)
-
-UNCLAIMED_SECONDS = 5  # after which a queued run that has not taken its turn counts as left behind
 
 
 class RunSupervisor:
@@ -34,11 +32,9 @@ class RunSupervisor:
         self._tasks: dict[str, asyncio.Task[RunRow | None]] = {}
         self._sessions: dict[str, RunSession] = {}
         self._rescheduled: set[str] = set()  # the runs that were scheduled again while they had a task
-        self._due_since: dict[str, float] = {}  # when this process first saw that each queued run's turn had come
-        self._out_of_turn: set[str] = set()  # the runs whose next claim passes those that are queued before them
         self._crash_guard = CrashLoopGuard()
         self._is_closed = False
-        self.queue_changed: asyncio.Event | None = None  # while this process has a sweeper, which waits for it
+        self.queues = QueuePoller(store, dispatch.queue, self._can_execute, self._dispatch_if_idle)
 
     def tasks(self) -> list[asyncio.Task[RunRow | None]]:
         return list(self._tasks.values())
@@ -61,39 +57,12 @@ class RunSupervisor:
         self.dispatch.errors.pop(run, None)
         self._tasks[run] = asyncio.create_task(self._supervise(run, lease, new))
 
-    async def start_queued(self) -> None:
-        """Dispatch the queued runs whose turn has come."""
-        for run in await self._due():
-            if run not in self._tasks:
-                self.dispatch.submit(partial(self.schedule, run))
-
     async def adopt(self, run: RunRow) -> None:
-        """Execute a run that has no owner. One that is queued is left to this process's sweeper, if there is one."""
+        """Execute a run that has no owner. One that is queued waits for its turn."""
         if run.queued is None:
             self.schedule(run.id)
-        elif not self.queue_changed:
-            await self._start_if_due(run.id)
-
-    async def _start_if_due(self, run: str) -> None:
-        """Dispatch one queued run if its turn has come.
-
-        With no sweeper anywhere, a run that an earlier command has left never takes its turn. This one then passes it.
-        """
-        due, now = await self._due(), time.monotonic()
-        self._due_since = {id: self._due_since.get(id, now) for id in due}
-        is_stalled = any(now - since >= UNCLAIMED_SECONDS for since in self._due_since.values())
-        if (run in due or is_stalled) and run not in self._tasks:
-            if run not in due:
-                self._out_of_turn.add(run)
-            self.dispatch.submit(partial(self.schedule, run))
-
-    async def _due(self) -> list[str]:
-        return await asyncio.to_thread(self._store.run_queue.due, self._can_execute, queue=self.dispatch.queue)
-
-    def notify_queue_changed(self) -> None:
-        """Have the sweeper look at the queues now: a place is free, or a run has joined one."""
-        if self.queue_changed:
-            self.queue_changed.set()
+        else:
+            await self.queues.adopt(run.id)
 
     async def join(self, run: str) -> RunRow | None:
         """Wait for the run's task, if it has one. Returns the run's row if that task ended or paused it."""
@@ -137,7 +106,7 @@ class RunSupervisor:
                         del self._sessions[run]
                         lease.mark_unused()
                         if lease.holds_place:
-                            self.notify_queue_changed()
+                            self.queues.notify()
                     lease = new = None
                     if not row or row.status == "running":
                         continue
@@ -151,14 +120,14 @@ class RunSupervisor:
         finally:
             del self._tasks[run]
             self._rescheduled.discard(run)
-            self._out_of_turn.discard(run)
+            self.queues.out_of_turn.discard(run)
             self.dispatch.bus.notify(run)
 
     async def _claim(self, id: str) -> Lease | None:
         """Take the run's lease. If an earlier run of its thread must go first and has no owner, schedule that."""
 
         def may_go(run: RunRow) -> bool:
-            return (run.id == id or id not in self._out_of_turn) and self._can_execute(run)
+            return (run.id == id or id not in self.queues.out_of_turn) and self._can_execute(run)
 
         def claim() -> Lease | RunRow | None:
             run = self._store.runs.get(id)
@@ -176,6 +145,10 @@ class RunSupervisor:
         if not has_live_owner(found) and self.dispatch.should_adopt(found):
             await self.adopt(found)
         return None
+
+    def _dispatch_if_idle(self, run: str) -> None:
+        if run not in self._tasks:
+            self.dispatch.submit(partial(self.schedule, run))
 
     def _can_execute(self, run: RunRow) -> bool:
         return missing_requirements(run, self._tools) is None

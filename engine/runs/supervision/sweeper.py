@@ -16,25 +16,10 @@ async def sweep_forever(store: Store, supervisor: RunSupervisor) -> None:
     """Fire timers, take over orphaned runs, start queued ones, prune old ones, and relay events between processes."""
     await asyncio.gather(
         _poll_timers_and_orphans(store, supervisor),
-        _poll_queues(supervisor),
+        supervisor.queues.poll_forever(SWEEP_SECONDS),
         _prune_periodically(store),
         supervisor.dispatch.bus.relay_forever(),
     )
-
-
-async def _poll_queues(supervisor: RunSupervisor) -> None:
-    """Only a process that sweeps takes up other callers' queued runs. A command would leave them half done."""
-    changed = supervisor.queue_changed = asyncio.Event()
-    try:
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(SWEEP_SECONDS):
-                    await changed.wait()
-            changed.clear()
-            with suppress(StoreError):
-                await supervisor.start_queued()
-    finally:
-        supervisor.queue_changed = None
 
 
 async def _prune_periodically(store: Store) -> None:

@@ -16,6 +16,7 @@ from engine.store.db.limit_tables import flow_limits
 from engine.store.db.tables import IS_EVALUATION, RunRow, runs
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.leases import has_live_owner
+from engine.values import pluralize
 
 CanExecute = Callable[[Any], bool]  # of a run's row, of which it reads `id`, `needs` and `cancel_requested`
 
@@ -62,7 +63,7 @@ class RunQueue:
             return f"It waits its turn: failed runs are taken up again {limits.RECOVERED_AT_ONCE} at a time."
         if limit is None:
             return "It waits its turn."
-        return f"It waits its turn: this flow is limited to {limit:,} {'run' if limit == 1 else 'runs'} at once."
+        return f"It waits its turn: this flow is limited to {pluralize(limit, 'run')} at once."
 
 
 def take_turn(

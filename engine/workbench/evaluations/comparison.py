@@ -9,6 +9,7 @@ from statistics import fmean, median
 
 from engine.store import Store
 from engine.store.db.evaluation_tables import EvaluationRow
+from engine.values import pluralize
 from engine.workbench.evaluations.outcomes import Grade, Outcome
 from engine.workbench.evaluations.statistics import SIGNIFICANCE, interval, is_binary, paired_p
 
@@ -151,7 +152,7 @@ def _difference(first_name: str, first: list[Grade], name: str, grades: list[Gra
     better, worse = sum(gain > 0 for gain in gains), sum(gain < 0 for gain in gains)
     p = paired_p([grade["value"] for grade in first], [grade["value"] for grade in grades])
     shown = "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
-    text = f"Against {first_name}, {name} is better on {_rows(better)} and worse on {worse:,}."
+    text = f"Against {first_name}, {name} is better on {pluralize(better, 'row')} and worse on {worse:,}."
     if not better + worse:
         text = f"Against {first_name}, {name} scores the same on every row."
     elif p >= SIGNIFICANCE:
@@ -159,9 +160,5 @@ def _difference(first_name: str, first: list[Grade], name: str, grades: list[Gra
     else:
         text += f" That is unlikely to be chance ({shown}): {name if math.fsum(gains) > 0 else first_name} is better."
     if unscored := sum("error" in one or "error" in other for one, other in pairs):
-        text += f" But the scorer failed on {_rows(unscored)}, and each failure counts as 0."
+        text += f" But the scorer failed on {pluralize(unscored, 'row')}, and each failure counts as 0."
     return Difference(better, worse, p, p >= SIGNIFICANCE, text)
-
-
-def _rows(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"

@@ -138,7 +138,7 @@ def test_a_slow_owner_is_shut_out_once_its_run_is_queued_again(site, on_both_dat
 
 @pytest.mark.parametrize(("thread", "status"), [(None, "running"), ("t", "completed")])
 def test_a_command_does_not_wait_for_good_behind_a_queued_run_that_nobody_starts(site, monkeypatch, thread, status):
-    monkeypatch.setattr("engine.runs.supervision.supervisor.UNCLAIMED_SECONDS", 0)
+    monkeypatch.setattr("engine.runs.supervision.queue_poller.UNCLAIMED_SECONDS", 0)
     flow, command = site.publish(raw([text("a")]), runs_at_once=1), site.another_process(is_server=False)
     site.services._runner.dispatch.submit = lambda execute: None
     left = asyncio.run(site.start(flow, thread=thread))
