@@ -38,7 +38,7 @@ class Api(WebServiceNode):
     max_pages: MaxPages = 100
     as_file: AsFile = False
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal sends nothing, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of sending the request."
     )
 
     @property

@@ -25,7 +25,7 @@ class Ask(Node):
         default=None,
         alias="schema",
         title="Answer",
-        description="What an answer must be. Its form is drawn from this.",
+        description="The schema that an answer must match. It also defines the form.",
     )
     to: Literal["staff", "visitor"] = Field(
         default="staff",

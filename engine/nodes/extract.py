@@ -52,7 +52,7 @@ class Extract(Node):
         description='For rows: one character, "tab", or "none" for one column. Left out, it is detected.',
     )
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal reads no file, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of reading the file."
     )
 
     async def run(self, step: Step) -> JsonValue:

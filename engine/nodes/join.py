@@ -26,9 +26,11 @@ class Join(Node):
         default="object",
         validation_alias="as",
         serialization_alias="as",
-        description="The shape, even if one value came.",
+        description="The result's type, even if only one value arrived.",
     )
-    separator: Annotated[str, MULTILINE] = Field(default="\n\n", description="Between texts. Left out, a blank line.")
+    separator: Annotated[str, MULTILINE] = Field(
+        default="\n\n", description="What is put between texts. The default is a blank line."
+    )
 
     async def run(self, step: Step) -> JsonValue:
         values: dict[str, JsonValue] = dict(step.arrived)

@@ -24,7 +24,9 @@ class Loop(Node):
         default=None, description='Stop once this holds. It sees output, and round from 1: "DONE" in output.'
     )
     max_rounds: int = Field(
-        default=10, gt=0, description="After this many, the last result goes on, with a notice if until does not hold."
+        default=10,
+        gt=0,
+        description="The most rounds. The last result is then used, with a notice if until is still false.",
     )
     steps: Steps = converted(converter=to_steps, default=[], description="The steps of one round.")
 

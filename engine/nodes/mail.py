@@ -59,7 +59,7 @@ class Mail(Node):
         description="{{ run.input }} answers the mail that started the run. A message's id will also do.",
     )
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="The result in a rehearsal. Left out, that is the message which would be sent."
+        default=None, description="The result in a rehearsal. The default is the message that would be sent."
     )
 
     async def run(self, step: Step) -> JsonValue:

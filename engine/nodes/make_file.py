@@ -37,7 +37,7 @@ class MakeFile(Node):
         min_length=1, title="File name", description="Its extension decides the format."
     )
     content: Annotated[Template, MULTILINE] = Field(
-        default=None, description="Left out, the input. In CSV, HTML, XML and JSON, values are escaped."
+        default=None, description="The default is the input. In CSV, HTML, XML and JSON, values are escaped."
     )
 
     async def run(self, step: Step) -> JsonValue:

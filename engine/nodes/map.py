@@ -31,7 +31,9 @@ class Map(Node):
     hides_steps: ClassVar[bool] = True
 
     kind: Literal["map"] = "map"
-    over: Template = Field(default=None, description="The list, if not the input. Steps see item, and index from 0.")
+    over: Template = Field(
+        default=None, description="The list. The default is the input. Steps can read item, and index from 0."
+    )
     concurrency: int = Field(default=8, gt=0, description="How many items are worked on at once.")
     steps: Steps = converted(converter=to_steps, default=[], description="The steps for one item.")
 

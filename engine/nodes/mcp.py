@@ -30,7 +30,7 @@ class Mcp(Node):
     server: Annotated[str, McpServer.reference()] = Field(description="A server from Settings.")
     tools: list[str] = Field(default=[], description="The tools to offer. Left empty, all are.")
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal calls no tool, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of calling the tool."
     )
 
     async def run(self, step: Step) -> JsonValue:

@@ -23,7 +23,9 @@ class Parallel(Node):
 
     kind: Literal["parallel"] = "parallel"
     wait: Literal["all", "first"] = Field(
-        default="all", title="Wait for", description="A list of all results in step order, or the first success."
+        default="all",
+        title="Wait for",
+        description="Wait for all results, as a list in step order, or for the first success.",
     )
     concurrency: int | None = Field(default=None, gt=0, description="How many run at once. Left out, all do.")
     steps: Steps = converted(converter=to_steps, default=[], description="The steps.")

@@ -22,14 +22,14 @@ class Retrieve(Node):
 
     kind: Literal["retrieve"] = "retrieve"
     collection: Annotated[str, COLLECTION] = Field(description="A collection from Settings.")
-    top_k: int = Field(default=4, gt=0, le=100, title="Passages", description="How many to give at most.")
+    top_k: int = Field(default=4, gt=0, le=100, title="Passages", description="The most passages to return.")
     rerank: Annotated[str | None, AfterValidator(reject_unsafe_model_name)] = Field(
         default=None,
         title="Reranking model",
         description="A model from Settings that reads the best 50 passages, and chooses among them.",
     )
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal searches nothing, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of searching."
     )
 
     async def run(self, step: Step) -> JsonValue:

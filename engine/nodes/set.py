@@ -14,7 +14,7 @@ from engine.templates import rendering
 class Set(Node):
     """Write shared variables, and pass the input on.
 
-    It reads and writes in one move, so parallel branches lose no update.
+    It reads and writes atomically, so parallel branches lose no update.
     """
 
     icon: ClassVar[str] = "variable"

@@ -47,7 +47,7 @@ class Sql(Node):
     )
     params: Templates = Field(default={}, title="Values", description="The value of each :name in the query.")
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal does not touch the database, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of running the query."
     )
 
     async def run(self, step: Step) -> JsonValue:

@@ -15,7 +15,7 @@ from engine.runtime.execution.step import Step
 class SubFlow(Node):
     """Run another flow as one step.
 
-    It shares `state`, to which it adds the keys of its own that are missing, and has its own `nodes`.
+    It has its own `nodes`, and shares the run's `state`. Its own initial state fills in any missing variables.
     """
 
     caption: ClassVar[str] = "Sub-flow"

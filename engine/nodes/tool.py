@@ -29,9 +29,13 @@ class Tool(Node):
     tool: Annotated[str, TOOL] = converted(
         converter=to_function_name, description="The name of a function that has @tool."
     )
-    args: Templates = Field(default={}, title="Arguments", description="With none, the input is its first argument.")
+    args: Templates = Field(
+        default={},
+        title="Arguments",
+        description="The function's arguments. By default, the input is its first argument.",
+    )
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal calls no tool, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of calling the tool."
     )
 
     async def run(self, step: Step) -> JsonValue:

@@ -12,7 +12,7 @@ from engine.runtime.execution.step import Step
 
 
 class Unconverted(Node):
-    """A node from Dify that has no equal here.
+    """A node from Dify that has no equivalent in Wayline.
 
     It keeps the original's place, edges and settings. The flow cannot run until you replace it. It is not in the
     palette.
@@ -23,12 +23,14 @@ class Unconverted(Node):
 
     kind: Literal["unconverted"] = "unconverted"
     settings: JsonValue = Field(
-        default=None, title="Original settings", description="As they were in the file, without keys and passwords."
+        default=None, title="Original settings", description="The original settings, without keys and passwords."
     )
-    code: Annotated[str, CODE, MULTILINE] = Field(default="", title="Original code", description="If it had any.")
+    code: Annotated[str, CODE, MULTILINE] = Field(
+        default="", title="Original code", description="The original node's code, if it had any."
+    )
     original: Annotated[str, ADVANCED] = Field(default="", description="What it was, such as JavaScript code.")
     advice: Annotated[str, MULTILINE, ADVANCED] = Field(default="", description="What to put in its place.")
-    branches: Annotated[list[str], ADVANCED] = Field(default=[], description="Its ports, if it has others than out.")
+    branches: Annotated[list[str], ADVANCED] = Field(default=[], description="Its ports, if it has any other than out.")
 
     async def run(self, step: Step) -> JsonValue:
         raise StepError("value", self._message(), is_permanent=True)

@@ -70,7 +70,9 @@ class Params(FlowElement):
 
     temperature: int | float | None = Field(default=None, ge=0, le=2, description="Higher gives more varied answers.")
     max_tokens: int | None = Field(default=None, gt=0, description="The longest answer, in tokens.")
-    max_completion_tokens: int | None = Field(default=None, gt=0, description="The same, reasoning included.")
+    max_completion_tokens: int | None = Field(
+        default=None, gt=0, description="The longest answer, in tokens, including reasoning."
+    )
     top_p: int | float | None = Field(default=None, ge=0, le=1, description="Sample from this share of likely tokens.")
     top_k: int | None = Field(default=None, gt=0, description="Sample from this many likely tokens.")
     presence_penalty: int | float | None = Field(default=None, description="Higher favours new topics.")

@@ -37,7 +37,9 @@ class Http(WebServiceNode):
     starter: ClassVar[dict[str, JsonValue]] = {"url": ""}
 
     kind: Literal["http"] = "http"
-    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] = Field(default="GET", description="The verb.")
+    method: Literal["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"] = Field(
+        default="GET", description="The HTTP method."
+    )
     url: Annotated[str, TEMPLATE] = Field(title="URL", description="Values put into it are percent-encoded.")
     query: Templates = Field(default={}, description="Added to the URL. A list repeats its name.")
     headers: Templates = Field(default={}, description="Keep keys out of these: use a secret.")
@@ -57,7 +59,7 @@ class Http(WebServiceNode):
     max_pages: MaxPages = 100
     as_file: AsFile = False
     sample: Annotated[Template, ADVANCED] = Field(
-        default=None, description="With this, a rehearsal sends nothing, and gives it."
+        default=None, description="If set, a rehearsal returns this instead of sending the request."
     )
 
     async def run(self, step: Step) -> JsonValue:

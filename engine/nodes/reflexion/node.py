@@ -26,7 +26,7 @@ _VERDICT_FORMAT = 'Answer with JSON alone: {"satisfactory": true or false, "reas
 class Reflexion(Node):
     """Have a worker answer, until a critic is satisfied.
 
-    Any node can be either. The critic's verdict is JSON with `satisfactory`, `reason` and `suggestions`, or the same
+    Both can be any node. The critic's verdict is JSON with `satisfactory`, `reason` and `suggestions`, or the same
     in English or Chinese words.
     """
 
@@ -38,9 +38,13 @@ class Reflexion(Node):
     worker: Annotated[str, NODE] = converted(converter=to_node_name, description="The node that answers.")
     critic: Annotated[str, NODE] = converted(converter=to_node_name, description="The node that judges each answer.")
     criteria: Annotated[Template, MULTILINE] = Field(default="", description="What a good answer is like.")
-    preset: Literal["general", "math"] = Field(default="general", description="What the critic looks for besides.")
-    max_rounds: int = Field(default=3, gt=0, description="Answers in all.")
-    on_exhausted: Literal["last", "fail"] = Field(default="last", description="What happens if none satisfies.")
+    preset: Literal["general", "math"] = Field(
+        default="general", description="Built-in criteria that the critic also applies."
+    )
+    max_rounds: int = Field(default=3, gt=0, description="The most answers that the worker writes.")
+    on_exhausted: Literal["last", "fail"] = Field(
+        default="last", description="What happens if no answer satisfies the critic."
+    )
     evaluation_template: Annotated[Template, MULTILINE, ADVANCED] = Field(
         default=None, description="Replaces the critic's input. It sees query and answer."
     )

@@ -68,7 +68,7 @@ class RouterConfig(Node):
     default: Annotated[str | None, PORT] = Field(
         default=None, min_length=1, title="Default route", description="The port to take when no route matches."
     )
-    on: Template = Field(default=None, title="Look at", description="The text to match, if not the input.")
+    on: Template = Field(default=None, title="Look at", description="The text to match. The default is the input.")
     select: Literal["first", "all"] = Field(default="first", description="Take the first match, or every one at once.")
     ignore_case: bool = Field(default=False, description="Treat upper and lower case alike.")
     split: Annotated[bool, ADVANCED] = Field(

@@ -98,25 +98,25 @@ class Node(FlowElement):
     )
     input: Annotated[Template, ADVANCED] = Field(default=None, description="Replaces the incoming value.")
     output: Annotated[Template, ADVANCED] = Field(
-        default=None, description="Reshapes the result, which it sees as output."
+        default=None, description="Reshapes the result, which this template reads as output."
     )
     save_as: Annotated[str | None, ADVANCED] = Field(
         default=None, min_length=1, description="Also keeps the result in state, under this key."
     )
     require: Annotated[Literal["any", "all"], ADVANCED] = Field(
-        default="any", description="With several incoming edges: run on whatever came, or only if every one delivered."
+        default="any", description="With several incoming edges: whether any or all of them must deliver a value."
     )
     retry: Annotated[int, ADVANCED] = Field(default=0, ge=0, le=100, description="Further attempts after a failure.")
     timeout: Annotated[Seconds | None, ADVANCED] = Field(
         default=None, description="Seconds for one attempt. Waiting for a person does not count."
     )
     fallback: Annotated[Template, ADVANCED] = Field(
-        default=None, description="The result if the step still fails. It sees the message as error."
+        default=None, description="The result if every attempt fails. It can read the message as error."
     )
     parameters: Annotated[Schema, ADVANCED] = converted(
         converter=to_schema,
         default=None,
-        description="As a tool: its arguments, which become its input. Left out, it takes one text.",
+        description="Its arguments as an agent's tool, which become its input. The default is one text.",
     )
 
     @classmethod
