@@ -55,6 +55,13 @@ def pluralize(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def format_duration(seconds: float) -> str:
+    """A duration in the largest unit that divides it, such as "2 days" or "90 seconds"."""
+    units = [(86400, "day"), (3600, "hour"), (60, "minute")]
+    size, unit = next(((size, unit) for size, unit in units if seconds >= size and seconds % size == 0), (1, "second"))
+    return f"{seconds / size:g} {unit}{'' if seconds == size else 's'}"
+
+
 def format_cost(cost: float) -> str:
     """US dollars, with more decimals for less than a cent."""
     return f"${cost:,.{5 if 0 < cost < 0.01 else 2}f}"

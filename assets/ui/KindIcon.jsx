@@ -16,6 +16,7 @@ import {
   History,
   KeyRound,
   Layers,
+  ListChecks,
   ListOrdered,
   Mail,
   Merge,
@@ -30,6 +31,7 @@ import {
   Split,
   Timer,
   UserCheck,
+  Users,
   Variable,
   Workflow,
   Wrench,
@@ -55,6 +57,7 @@ const ICONS = {
   "key-round": KeyRound,
   globe: Globe,
   layers: Layers,
+  "list-checks": ListChecks,
   "list-ordered": ListOrdered,
   mail: Mail,
   merge: Merge,
@@ -65,17 +68,23 @@ const ICONS = {
   split: Split,
   timer: Timer,
   "user-check": UserCheck,
+  users: Users,
   variable: Variable,
   workflow: Workflow,
   wrench: Wrench,
 };
 
+/** An icon by its name. */
+export function Icon({ name, size }) {
+  const Named = ICONS[name] ?? Box;
+  return <Named size={size} aria-hidden="true" />;
+}
+
 /** The icon of a kind, in that kind's colour. */
 export function KindIcon({ icon, kind }) {
-  const Icon = ICONS[icon] ?? Box;
   return (
     <span className="kind-icon" data-kind={kind} data-icon={icon}>
-      <Icon size={16} aria-hidden="true" />
+      <Icon name={icon} size={16} />
     </span>
   );
 }

@@ -84,7 +84,7 @@ class Api(WebServiceNode):
             yield Problem("error", "invalid-field", self.id, f'{self.title} needs an "api". Choose one from Settings.')
 
     def summary(self) -> str:
-        return f"{self.api}: {', '.join(self.operations) or 'all operations'}"
+        return ", ".join(self.operations) or "All operations"
 
     async def _is_get(self, step: Step) -> bool:
         if self._is_sampled(step, read_only=True):  # a rehearsal needs nothing to be set up

@@ -5,10 +5,10 @@ from typing import ClassVar, Literal
 
 from engine.errors import Problem
 from engine.nodes.agent.node import Agent
-from engine.nodes.approval_rules import APPROVED, ApprovalRules
-from engine.runtime.definition.node import REJECTED, Node, StepOutcome
+from engine.nodes.approval_rules import APPROVED, ApprovalRules, describe_people
+from engine.runtime.definition.node import REJECTED, Fact, Node, StepOutcome
 from engine.runtime.execution.step import Step
-from engine.values import as_text
+from engine.values import as_text, format_duration
 
 
 class Approval(ApprovalRules, Node):
@@ -31,6 +31,15 @@ class Approval(ApprovalRules, Node):
 
     def summary(self) -> str:
         return as_text(self.message)
+
+    def facts(self) -> list[Fact]:
+        return [Fact("users", describe_people(self))]
+
+    def port_rules(self) -> dict[str, str]:
+        if not self.expires_after:
+            return {}
+        port = APPROVED if self.on_expiry == "approve" else REJECTED
+        return {port: f"also after {format_duration(self.expires_after)}"}
 
     def ports(self) -> list[str]:
         return [APPROVED, REJECTED, *self.choice_ports()]

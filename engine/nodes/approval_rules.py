@@ -141,6 +141,17 @@ class ApprovalRules(FlowElement):
                 yield f'has a bad "invite": {error}'
 
 
+def describe_people(rules: ApprovalRules) -> str:
+    """Who decides, in a few words, such as "2 of ana, @finance"."""
+    if rules.approvers:
+        names = ", ".join([*rules.approvers, *rules.invite])
+        people = f"{rules.quorum} of {names}" if rules.quorum > 1 else names
+    else:  # an invitation does not keep the accounts out
+        people = f"Any {rules.quorum} approvers" if rules.quorum > 1 else "Any approver"
+        people += f", or {', '.join(rules.invite)}" if rules.invite else ""
+    return people + (", not who started it" if rules.not_own else "")
+
+
 def _account_names(step: Step, rendered: JsonValue) -> list[JsonValue]:
     return _at_least_one(step, "approvers", [*_split_names(_texts(step, "approvers", rendered))])
 

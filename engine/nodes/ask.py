@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, JsonValue
 
 from engine.runtime.definition.fields import MULTILINE, Schema, Template, converted
-from engine.runtime.definition.node import Node
+from engine.runtime.definition.node import Fact, Node
 from engine.runtime.definition.schemas import to_schema
 from engine.runtime.execution.step import Step
 from engine.values import as_text
@@ -40,3 +40,6 @@ class Ask(Node):
 
     def summary(self) -> str:
         return as_text(self.question)
+
+    def facts(self) -> list[Fact]:
+        return [Fact("users", "The visitor")] if self.to == "visitor" else []

@@ -26,6 +26,7 @@ class Code(Node):
     """
 
     icon: ClassVar[str] = "code"
+    summary_is_code: ClassVar[bool] = True
     starter: ClassVar[dict[str, JsonValue]] = {"code": "input"}
 
     kind: Literal["code"] = "code"

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, JsonValue
 from engine.errors import StepError
 from engine.files import File, as_reference, references_in
 from engine.runtime.definition.fields import ADVANCED, TEMPLATE, Template, reject_unsafe_collection_name
-from engine.runtime.definition.node import Node
+from engine.runtime.definition.node import Fact, Node
 from engine.runtime.execution.step import Step
 from engine.values import as_text
 
@@ -60,4 +60,7 @@ class Index(Node):
         return File("text.md", "" if step.input is None else as_text(step.input).replace("\0", ""))
 
     def summary(self) -> str:
-        return f"Into {self.collection}"
+        return f"As {self.source}" if self.source else ""
+
+    def facts(self) -> list[Fact]:
+        return [Fact("book-open-text", self.collection)]

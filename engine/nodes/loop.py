@@ -6,9 +6,10 @@ from pydantic import Field, JsonValue
 
 from engine.runtime.definition.converters import to_steps
 from engine.runtime.definition.fields import EXPRESSION, converted
-from engine.runtime.definition.node import Node, Steps
+from engine.runtime.definition.node import Fact, Node, Steps
 from engine.runtime.execution.step import Step
 from engine.runtime.journal import paths
+from engine.values import pluralize
 
 
 class Loop(Node):
@@ -50,4 +51,7 @@ class Loop(Node):
         return bool(self.until) and await step.is_true(str(self.until), output=output, round=round)
 
     def summary(self) -> str:
-        return f"Until {self.until}, {self.max_rounds} rounds at most" if self.until else f"{self.max_rounds} rounds"
+        return f"Until {self.until}" if self.until else ""
+
+    def facts(self) -> list[Fact]:
+        return [Fact("repeat", pluralize(self.max_rounds, "round") + (" at most" if self.until else ""))]

@@ -89,8 +89,11 @@ class Mail(Node):
                 yield invalid(error.message)
 
     def summary(self) -> str:
-        reply = "Replies to the sender" if self.reply_to_message else ""
-        return f"To {', '.join(map(as_text, _as_list(self.to)))}" if self.to else reply
+        parts = [] if self.to or not self.reply_to_message else ["Replies to the sender"]
+        for field, word in (("to", "To"), ("cc", "Cc"), ("bcc", "Bcc")):
+            if addresses := _as_list(getattr(self, field)):
+                parts.append(f"{word} {', '.join(map(as_text, addresses))}")
+        return " · ".join(filter(None, [*parts, _text(self.subject)]))
 
     async def _render_request(self, step: Step) -> JsonValue:
         """Render and validate the message. A reply takes what it lacks from the message that it answers."""

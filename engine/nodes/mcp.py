@@ -66,4 +66,4 @@ class Mcp(Node):
         return self.model_copy(update={"tools": [tool]})
 
     def summary(self) -> str:
-        return f"{self.server}: {', '.join(self.tools) or 'all tools'}"
+        return ", ".join(self.tools) or "All tools"

@@ -51,4 +51,4 @@ class Retrieve(Node):
         )
 
     def summary(self) -> str:
-        return f"From {self.collection}{', reranked' if self.rerank else ''}"
+        return f"Top {self.top_k}{', reranked' if self.rerank else ''}"

@@ -9,6 +9,7 @@ from engine.runtime.definition.node import Node
 from engine.runtime.execution.step import Step
 from engine.runtime.journal.events import delta_between, should_store_as_append
 from engine.templates import rendering
+from engine.values import as_text
 
 
 class Set(Node):
@@ -52,4 +53,7 @@ class Set(Node):
         return True
 
     def summary(self) -> str:
+        if len(self.values) == 1:
+            [(key, value)] = self.values.items()
+            return f"state.{key} = {as_text(value)}"
         return ", ".join(f"state.{key}" for key in self.values)

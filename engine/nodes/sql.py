@@ -13,10 +13,9 @@ from engine.connectors.databases.statements import SYNTAXES, Statement
 from engine.errors import Problem, StepError, StoreError, WaylineError, did_you_mean
 from engine.files import is_reference
 from engine.runtime.definition.fields import ADVANCED, MULTILINE, Template, Templates
-from engine.runtime.definition.node import OUT, Node
+from engine.runtime.definition.node import OUT, Fact, Node
 from engine.runtime.execution.effects import refuse_to_act
 from engine.runtime.execution.step import Step
-from engine.values import shorten
 
 _TOOL_PARAMETERS: dict[str, JsonValue] = {
     "type": "object",
@@ -34,6 +33,7 @@ class Sql(Node):
 
     caption: ClassVar[str] = "SQL"
     icon: ClassVar[str] = "database"
+    summary_is_code: ClassVar[bool] = True
     starter: ClassVar[dict[str, JsonValue]] = {"database": ""}
     has_effects: ClassVar[bool] = True
     default_timeout: ClassVar[float | None] = limits.SQL_SECONDS
@@ -93,7 +93,11 @@ class Sql(Node):
         return self._missing_params(self._placeholders_by_syntax())
 
     def summary(self) -> str:
-        return self.database and f"{self.database}: {shorten(self.query) or 'the model writes the query'}"
+        return self.query.strip()
+
+    def facts(self) -> list[Fact]:
+        is_open = self._takes_query and not self._has_query
+        return [*super().facts(), *([Fact("sparkles", "The model writes the query")] if is_open else [])]
 
     @property
     def _has_query(self) -> bool:

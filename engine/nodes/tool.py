@@ -19,6 +19,7 @@ class Tool(Node):
     """Call one of your Python functions."""
 
     icon: ClassVar[str] = "wrench"
+    summary_is_code: ClassVar[bool] = True
     starter: ClassVar[dict[str, JsonValue]] = {"tool": ""}
     always_waits: ClassVar[bool] = True
     span_operation: ClassVar[str | None] = "execute_tool"

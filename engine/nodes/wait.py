@@ -13,7 +13,7 @@ from engine.runtime.definition.node import Node
 from engine.runtime.execution.step import Step
 from engine.templates.rendering import strings_with_tags
 from engine.times import parse_time
-from engine.values import shorten, to_json
+from engine.values import format_duration, shorten, to_json
 
 
 class Wait(Node):
@@ -65,10 +65,6 @@ class Wait(Node):
                 yield Problem("error", "invalid-field", self.id, error.message)
 
     def summary(self) -> str:
-        if (seconds := self.seconds) is None:
+        if self.seconds is None:
             return f"Until {self.until}" if self.until else ""
-        units = [(86400, "day"), (3600, "hour"), (60, "minute")]
-        size, unit = next(
-            ((size, unit) for size, unit in units if seconds >= size and seconds % size == 0), (1, "second")
-        )
-        return f"{seconds / size:g} {unit}{'' if seconds == size else 's'}"
+        return format_duration(self.seconds)

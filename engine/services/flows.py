@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from engine.connections import ConnectionReference, connection_types
+from engine.connectors.models.connection import ModelConnection
 from engine.errors import WaylineError
 from engine.flow.document import RawJson
 from engine.runtime.definition.fields import COLLECTION, MODEL, FieldMark
@@ -163,6 +164,11 @@ class FlowService:
     def common_choices(self, principal: Principal) -> dict[FieldMark | ConnectionReference, list[str]]:
         """As `reference_choices`, for a flow that is not saved yet: the things that are kept to no project."""
         return self._choices(None)
+
+    @requires(Permission.EDIT, on=FLOW)
+    def chat_models(self, principal: Principal, id: str) -> list[str]:
+        """The saved models that this flow's agents can use, which excludes those for embeddings and reranking."""
+        return [one.name for one in FlowConnections(self._store, id).all(ModelConnection) if one.can_be_default]
 
     def _choices(self, id: str | None) -> dict[FieldMark | ConnectionReference, list[str]]:
         connections = FlowConnections(self._store, id)

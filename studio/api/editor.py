@@ -1,6 +1,7 @@
 """The routes that the editor's page calls. They are not part of the HTTP API, and may change with any release."""
 
 from dataclasses import asdict
+from hashlib import sha256
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Response
@@ -43,11 +44,19 @@ class OperationsRequest(BaseModel):
 
 
 @router.get("/catalog")
-def get_catalog(principal: Annotated[Principal, authorized_for(FlowService.reference_choices)], id: str) -> Response:
-    models = services().flows.reference_choices(principal, id)[MODEL]
-    return _json_response(
-        {"kinds": editor().catalog(principal, id).palette(), "forms": blank_forms(), "models": models}
-    )
+def get_catalog(
+    principal: Annotated[Principal, authorized_for(FlowService.reference_choices)], id: str, known: str = ""
+) -> Response:
+    """Null while the catalog has the digest that the page knows."""
+    catalog = editor().catalog(principal, id)
+    changing = {
+        "kinds": catalog.palette(),
+        "offers": catalog.saved_choices(),
+        "defaultModel": catalog.default_model(),
+        "models": services().flows.reference_choices(principal, id)[MODEL],
+    }
+    digest = sha256(to_json(changing)).hexdigest()
+    return _json_response(None if digest == known else {**changing, "digest": digest, "forms": blank_forms()})
 
 
 @router.get("/view")

@@ -1,27 +1,19 @@
 """What a flow can be built from in this studio: kinds, tools, saved flows, and what Settings holds."""
 
 import json
+from functools import cached_property
 from typing import Any
 
 from engine.connections import connection_types
 from engine.flow.document import Document, RawJson
-from engine.flow.validation import validate
 from engine.flow.writing import canonical
 from engine.nodes import Agent
 from engine.runs import retrieval
-from engine.runtime.definition.fields import AGENT, CALLABLE, COLLECTION, FLOW, NODE, SKILL, TOOL
-from engine.runtime.definition.node import all_kinds
+from engine.runtime.definition.fields import AGENT, CALLABLE, COLLECTION, FLOW, MODEL, NODE, SKILL, TOOL
 from engine.runtime.definition.tools import ToolFunction
 from engine.services import Principal, Services
 from studio.editing.changes import Add
-from studio.editing.graph_view import card_view, kind_description, kind_title
-
-_GROUPS = {  # the palette's headings. A kind from a package comes after them.
-    "Agents and people": ("agent", "reflexion", "approval", "ask"),
-    "Logic": ("router", "pipeline", "parallel", "loop", "map", "join", "wait", "flow"),
-    "Data": ("template", "set", "code", "extract", "file", "retrieve", "index"),
-    "Other systems": ("http", "api", "sql", "mail", "mcp", "tool"),
-}
+from studio.editing.palette import Mark, PaletteItem, palette_items
 
 
 class Catalog:
@@ -31,42 +23,18 @@ class Catalog:
         self._services, self._principal, self._flow_id = services, principal, flow_id
         self.tools = services.tools
 
-    def palette(self) -> list[dict[str, Any]]:
-        """The kinds, tools and saved flows that can be added.
+    def palette(self) -> list[PaletteItem]:
+        """The kinds, tools, saved flows and connections that can be added."""
+        saved = self._saved_names | {MODEL: self._services.flows.chat_models(self._principal, self._flow_id)}
+        return palette_items(self.tools, self._saved_flow_names(), saved)
 
-        Each item has the `card` that stands for it on the canvas until it is saved.
-        """
-        kinds = {name: kind for name, kind in all_kinds().items() if kind.is_in_palette}
-        starters, _ = validate({"nodes": [{"id": "new", "kind": kind, **kinds[kind].starter} for kind in kinds]})
-        cards = {node.kind: card_view(starters, node) for node in starters.nodes}
-
-        def item(kind: str, title: str, kind_description: str, group: str, name: str = "") -> dict[str, Any]:
-            looks = {
-                "title": title,
-                "about": kind_description,
-                "icon": kinds[kind].icon,
-                "group": group,
-                "card": cards[kind],
-            }
-            return {"kind": kind, "name": name, "nestable": kinds[kind].nestable, **looks}
-
-        groups = {kind: group for group, members in _GROUPS.items() for kind in members if kind in kinds}
-        groups |= {kind: "More" for kind in kinds if kind not in groups}
-        return [
-            *(
-                item(kind, kind_title(kinds[kind], kind), kind_description(kinds[kind]), group)
-                for kind, group in groups.items()
-            ),
-            *(item("tool", name, function.description, "Tools", name) for name, function in self.tools.items()),
-            *(
-                item("flow", name, "Copy this flow in, as one step.", "Saved flows", name)
-                for name in self._saved_flow_names()
-            ),
-        ]
+    def default_model(self) -> str | None:
+        """The model of a node that names none, in a flow that names none."""
+        return self._services.authoring.default_model(self._principal, self._flow_id)
 
     def field_choices(self, document: Document) -> dict[str, list[str]]:
         """What a field can name, by the name of its mark."""
-        names, nodes = self._services.flows.reference_choices(self._principal, self._flow_id), document.ids()
+        nodes = document.ids()
         offers = {
             TOOL: list(self.tools),
             FLOW: [*document.flows, *self._saved_flow_names()],
@@ -74,6 +42,13 @@ class Catalog:
             AGENT: [id for id, node in nodes.items() if isinstance(node, Agent)],
             CALLABLE: [*nodes, *self.tools],
             SKILL: [skill.name for skill in document.skills],
+        }
+        return {mark.name: names for mark, names in offers.items()} | self.saved_choices()
+
+    def saved_choices(self) -> dict[str, list[str]]:
+        """Those of `field_choices` that are in Settings, and so change while the flow does not."""
+        names = self._saved_names
+        offers = {
             COLLECTION: [*names[COLLECTION], retrieval.SAMPLE],
             **{one.reference(): [*sorted(names[one.reference()]), *one.samples] for one in connection_types().values()},
         }
@@ -99,6 +74,10 @@ class Catalog:
     def test_case_from_run(self, run: str) -> RawJson:
         """A run, as an entry for this flow's `tests`."""
         return self._services.history.as_test(self._principal, run)
+
+    @cached_property
+    def _saved_names(self) -> dict[Mark, list[str]]:
+        return self._services.flows.reference_choices(self._principal, self._flow_id)
 
     def _saved_flow_names(self) -> list[str]:
         return self._services.flows.other_flow_names(self._principal, self._flow_id)

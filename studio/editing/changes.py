@@ -70,7 +70,7 @@ class DropTarget(BaseModel):
 class Add(BaseModel):
     """Add a node.
 
-    `fields` and `flows` are what a tool or a saved flow from the palette brings along.
+    `fields` and `flows` are what a connection, a tool or a saved flow from the palette brings along.
     """
 
     op: Literal["add"] = "add"

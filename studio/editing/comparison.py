@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from engine.flow.document import RawJson
 from engine.flow.validation import validate
+from studio.editing.cards import ViewJson
 from studio.editing.flow_json import walk
-from studio.editing.graph_view import ViewJson, graph_view
+from studio.editing.graph_view import graph_view
 from studio.editing.word_diff import DiffSegment, to_plain_text, word_diff
 
 _NOT_SETTINGS = ("nodes", "edges", "flows", "layout", "tests", "notes")

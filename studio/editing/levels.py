@@ -25,8 +25,9 @@ class Crumb:
 class Level:
     """The flow or sub-flow that a trail leads to."""
 
-    def __init__(self, top: Document, document: Document, crumbs: list[Crumb]) -> None:
+    def __init__(self, top: Document, document: Document, crumbs: list[Crumb], model: str | None) -> None:
         self.document, self.crumbs = document, crumbs
+        self.model = model  # its own, or else that of the nearest flow above it
         self.trail = crumbs[-1].trail if crumbs else ""
         self.is_judge = self.trail.rpartition("/")[2].startswith(JUDGE_PREFIX)
         self._keys: dict[int, SubFlowKeys] = {id(inner): keys for keys, inner in top.with_sub_flows()}
@@ -54,14 +55,14 @@ class Level:
 
 def level_at_trail(top: Document, trail: str) -> Level:
     """Follow a trail, as far as it still leads."""
-    document, crumbs, ids = top, [], trail.split("/")
+    document, crumbs, model, ids = top, [], top.model, trail.split("/")
     for depth, id in enumerate(ids, 1):
         title, inner = _follow_step(document, id)
         if not inner:
             break
-        document = inner
+        document, model = inner, inner.model or model
         crumbs.append(Crumb(title, "/".join(ids[:depth])))
-    return Level(top, document, crumbs)
+    return Level(top, document, crumbs, model)
 
 
 def judge_step(position: int | str) -> str:

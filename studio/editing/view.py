@@ -6,11 +6,12 @@ from engine.flow.document import Document, RawJson
 from engine.graph.topology import Link
 from engine.runtime.definition.fields import FlowElement
 from engine.runtime.definition.node import OUT, Node, all_kinds, find_kind
+from studio.editing.cards import kind_description, kind_title
 from studio.editing.catalog import Catalog
 from studio.editing.draft import DraftLevel
 from studio.editing.flow_json import walk
 from studio.editing.form import Section, blank_form, filled_sections
-from studio.editing.graph_view import graph_view, kind_description, kind_title
+from studio.editing.graph_view import graph_view
 from studio.editing.scorers import scorer_views
 
 FLOW_FORM, UNKNOWN_FORM = "@flow", "@unknown"
@@ -30,7 +31,7 @@ def view_of(flow: DraftLevel, catalog: Catalog) -> dict[str, Any]:
         "name": draft.stored.name,
         "trail": flow.trail,
         "crumbs": level.crumbs,
-        "graph": graph_view(level.document, problems, level.trail, flow.key_of, flow.edge_key),
+        "graph": graph_view(level.document, problems, level.trail, flow.key_of, flow.edge_key, level.model),
         "problems": [
             {"severity": problem.severity, "message": problem.message, "key": flow.key_of(problem.node or "")}
             for problem in problems

@@ -22,6 +22,13 @@ class ProblemView(TypedDict):
     key: NotRequired[str]  # of its node
 
 
+class FactView(TypedDict):
+    """A few words on a card, after an icon if it has one."""
+
+    icon: str
+    text: str
+
+
 class CardView(TypedDict):
     """A node as the canvas draws it. Start and End have only the required fields, and `isTerminal`."""
 
@@ -36,6 +43,12 @@ class CardView(TypedDict):
     kindTitle: NotRequired[str]
     icon: NotRequired[str]
     summary: NotRequired[str]
+    isCode: NotRequired[bool]  # its summary is source code
+    model: NotRequired[str]  # only if it calls one; "" is the default
+    facts: NotRequired[list[FactView]]
+    rules: NotRequired[list[tuple[str, str]]]  # a port, and when it is taken
+    gates: NotRequired[list[tuple[str, str]]]  # one of its tools that needs approval, and the terms
+    lock: NotRequired[str]  # the terms on which agents may call it, if that needs approval
     words: NotRequired[str]  # what a search finds it by
     nestable: NotRequired[bool]
     roles: NotRequired[list[str]]  # of the links that it can have

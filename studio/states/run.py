@@ -5,7 +5,8 @@ import reflex as rx
 from engine.errors import NotFound
 from engine.services.history import Filter
 from studio.backend import editor, services
-from studio.editing.graph_view import ViewJson, graph_view
+from studio.editing.cards import ViewJson
+from studio.editing.graph_view import graph_view
 from studio.editing.levels import Crumb, level_at_trail
 from studio.states.approval import ApprovalState
 from studio.states.history import RunListItem
@@ -171,5 +172,5 @@ class RunPageState(rx.State):
         self.run_id, self.is_missing, self.name = run.id, False, run.flow_name
         self.flow_id, self.table, self.evaluation = run.flow_id or "", run.table or "", run.evaluation or ""
         level = level_at_trail(run.document, trail_from_url(self))
-        self.graph, self.crumbs = graph_view(level.document, within=level.trail), level.crumbs
+        self.graph, self.crumbs = graph_view(level.document, within=level.trail, model=level.model), level.crumbs
         return RunState.show_on_run_page(run.id)

@@ -16,7 +16,8 @@ from engine.values import as_text, shorten
 from engine.workbench.batches import scheduling
 from engine.workbench.batches.outcomes import NOT_STARTED, count_statuses, display_status
 from studio.backend import services
-from studio.editing.graph_view import ViewJson, graph_view
+from studio.editing.cards import ViewJson
+from studio.editing.graph_view import graph_view
 from studio.editing.levels import Crumb, level_at_trail
 from studio.states.history import PAGE_SIZE, RunListItem
 from studio.states.shell import NextEvents, call_service, id_from_url, principal_of, set_query_params, trail_from_url
@@ -167,7 +168,7 @@ class TableState(rx.State):
             self.is_missing = True
             return
         level = level_at_trail(document, trail_from_url(self))
-        self.graph, self.crumbs = graph_view(level.document, within=level.trail), level.crumbs
+        self.graph, self.crumbs = graph_view(level.document, within=level.trail, model=level.model), level.crumbs
         self.id, self.name, self.source, self.size = table.id, table.flow_name, table.source, table.size
         self.flow_id, self.rehearsal, self.is_missing = table.flow_id or "", table.rehearsal, False
         self.status_filter, page = (self.router.url.query_parameters.get(name, "") for name in ("status", "page"))

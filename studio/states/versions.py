@@ -14,8 +14,8 @@ from engine.services.flows import FlowVersion
 from engine.times import format_time
 from studio import confirmations
 from studio.backend import services
+from studio.editing.cards import ViewJson
 from studio.editing.comparison import Change, changes_between, graph_diff
-from studio.editing.graph_view import ViewJson
 from studio.states.confirming import confirm_or_ask
 from studio.states.publishing import publish_or_ask
 from studio.states.shell import NextEvents, ShellState, call_service, id_from_url

@@ -38,7 +38,7 @@ export function Canvas(props) {
 }
 
 /** The canvas itself, which needs React Flow's provider above it. */
-function CanvasBody({ graph, kinds, onSelect, portCounts, onLaidOut, onOpen, onReview, onResume }) {
+function CanvasBody({ graph, kinds, defaultModel, onSelect, portCounts, onLaidOut, onOpen, onReview, onResume }) {
   const isEditable = Boolean(kinds);
   const { within } = graph;
   const container = useRef(null);
@@ -56,8 +56,8 @@ function CanvasBody({ graph, kinds, onSelect, portCounts, onLaidOut, onOpen, onR
   const resume = useStableCallback(() => onResume());
   const isSkipped = useStableCallback(useMemo(() => createSkipCheck(graph.edges, within), [graph.edges, within]));
   const context = useMemo(
-    () => ({ overlays, within, isEditable, isLarge, edit, open, review, resume, startDrag, isSkipped }),
-    [overlays, within, isEditable, isLarge, open, review, resume, startDrag, isSkipped],
+    () => ({ overlays, within, isEditable, isLarge, defaultModel, edit, open, review, resume, startDrag, isSkipped }),
+    [overlays, within, isEditable, isLarge, defaultModel, open, review, resume, startDrag, isSkipped],
   );
 
   useEffect(() => overlays.set({ portCounts }), [overlays, portCounts]);

@@ -10,6 +10,7 @@ import { canResume, currentStep, isAtBreakpoint, qualifiedId, statusOf } from ".
 import { formatElapsed, formatTime, joinParts, reviewLabel, stepStats } from "../run/format.js";
 import { StatusIcon } from "../run/StatusIcon.jsx";
 import { useRunSelector } from "../run/store.js";
+import { GateLock, gateOf, Summary, WithFacts } from "./CardSettings.jsx";
 import { useCanvas } from "./context.js";
 import { useOverlay } from "./overlayStore.js";
 import { selection } from "./selection.js";
@@ -56,6 +57,7 @@ export function Card({ card, topLevelId, isCulled, children }) {
             ])}
           </small>
         </div>
+        {card.lock && <GateLock terms={card.lock} size={14} />}
         <ProblemBadge problems={card.problems} />
         {card.change && (
           <span className="status" data-status={card.change}>
@@ -66,7 +68,9 @@ export function Card({ card, topLevelId, isCulled, children }) {
       </header>
       {isEditable && <MarkBadges nodeKey={card.key} />}
       {isEditable && card.kind === "approval" && <ApprovalBadge step={id} />}
-      <Body card={card} step={step} />
+      <WithFacts card={card}>
+        <Body card={card} step={step} />
+      </WithFacts>
       <Activity card={card} step={step} />
       {step?.progress && <Progress {...step.progress} />}
       {card.opens && (
@@ -132,7 +136,7 @@ function Body({ card, step }) {
   if (step?.calls.length && typeof step.output === "string") {
     return <p className="card-text answer">{step.output.slice(0, STREAM_TAIL)}</p>;
   }
-  return card.steps && !card.summary ? null : <p className="card-text">{card.summary}</p>;
+  return <Summary card={card} />;
 }
 
 /**
@@ -159,6 +163,7 @@ function Activity({ card, step }) {
           className="status"
           data-status={pending.includes(name) ? "running" : called(name) ? "done" : "idle"}
         >
+          {gateOf(card, name) && <GateLock terms={gateOf(card, name)} />}
           {name}
         </span>
       ))}

@@ -1,8 +1,11 @@
-/** The searchable lists of node kinds that can be added. */
+/** The searchable lists of what can be added to a flow. */
 import { Search } from "lucide-react";
 import { useEffect, useRef, useState } from "react";
 import { KindIcon } from "../KindIcon.jsx";
 import { useCanvas } from "./context.js";
+import { isConnection, itemKey, itemLabel, searchItems } from "./paletteItems.js";
+
+const TABS = ["Nodes", "Connections"];
 
 /** The sidebar from which nodes are dragged onto the canvas. */
 export function Palette({ kinds, onPick }) {
@@ -30,7 +33,7 @@ export function KindPicker({ kinds, at, onPick, onClose }) {
       popover="auto"
       className="popover picker"
       aria-label="Add a node here"
-      style={{ left: `min(${at.x}px, 100vw - 280px)`, top: `min(${at.y}px, 100vh - 420px)` }}
+      style={{ left: `min(${at.x}px, 100vw - 280px)`, top: `min(${at.y}px, 100vh - 440px)` }}
       onToggle={({ newState }) => newState === "closed" && onClose()}
     >
       <KindList kinds={kinds} onPick={onPick} />
@@ -38,14 +41,25 @@ export function KindPicker({ kinds, at, onPick, onClose }) {
   );
 }
 
-/** The kinds, grouped, with a search box. */
+/** The items, grouped, with a search box. Saved connections have a tab of their own, and a search finds both. */
 function KindList({ kinds, onPick }) {
-  const { startDrag } = useCanvas();
   const [query, setQuery] = useState("");
-  const [about, setAbout] = useState("Point at a node to see what it does.");
-  const wanted = query.trim().toLowerCase();
-  const named = kinds.filter(({ title, kind, name }) => `${title} ${name || kind}`.toLowerCase().includes(wanted));
-  const found = [...new Set([...named, ...kinds.filter(({ about }) => about.toLowerCase().includes(wanted))])];
+  const [tab, setTab] = useState(TABS[0]);
+  const list = useRef(null);
+  const isSearch = Boolean(query.trim());
+  const hasTabs = !isSearch && kinds.some(isConnection);
+  const showsConnections = hasTabs && tab === "Connections";
+  const found = isSearch ? searchItems(kinds, query) : kinds.filter((item) => isConnection(item) === showsConnections);
+  // Kinds that a search finds are in order of rank, so they have no headings.
+  const groups = Map.groupBy(found, (item) => (isSearch && !item.name && !isConnection(item) ? "" : item.group));
+
+  const moveFocus = (event) => {
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    const stops = [...list.current.parentElement.querySelectorAll("input, .kinds button")];
+    stops[stops.indexOf(event.target) + step]?.focus();
+  };
   return (
     <>
       <label className="search">
@@ -56,32 +70,50 @@ function KindList({ kinds, onPick }) {
           placeholder="Search nodes"
           value={query}
           onChange={({ target }) => setQuery(target.value)}
-          onKeyDown={({ key }) => key === "Enter" && found.length && onPick(found[0])}
+          onKeyDown={(event) => (event.key === "Enter" && found.length ? onPick(found[0]) : moveFocus(event))}
         />
       </label>
-      <div className="kinds">
-        {[...Map.groupBy(found, (kind) => (wanted && !kind.name ? "" : kind.group))].map(([group, members]) => (
+      {hasTabs && (
+        <div className="tabs">
+          {TABS.map((name) => (
+            <button key={name} type="button" aria-pressed={tab === name} onClick={() => setTab(name)}>
+              {name}
+            </button>
+          ))}
+        </div>
+      )}
+      <div key={String(showsConnections)} ref={list} className="kinds">
+        {[...groups].map(([group, members]) => (
           <div key={group}>
             {group && <h3>{group}</h3>}
-            {members.map((kind) => (
-              <button
-                key={`${kind.kind} ${kind.name}`}
-                type="button"
-                aria-label={`Add ${kind.title}`}
-                onPointerDown={(event) => startDrag(event, kind)}
-                onClick={() => onPick(kind)}
-                onPointerEnter={() => setAbout(kind.about)}
-                onFocus={() => setAbout(kind.about)}
-              >
-                <KindIcon icon={kind.icon} kind={kind.kind} />
-                <span>{kind.title}</span>
-              </button>
+            {members.map((item) => (
+              <Item key={itemKey(item)} item={item} onPick={onPick} onKeyDown={moveFocus} />
             ))}
           </div>
         ))}
         {!found.length && <p className="muted">No node matches “{query}”.</p>}
       </div>
-      <small className="about">{about}</small>
     </>
+  );
+}
+
+/** One item, with the line that says what it is for. It is added by a click or a drag. */
+function Item({ item, onPick, onKeyDown }) {
+  const { startDrag } = useCanvas();
+  return (
+    <button
+      type="button"
+      aria-label={`Add ${itemLabel(item)}`}
+      title={`${itemLabel(item)}: ${item.about}`}
+      onPointerDown={(event) => startDrag(event, item)}
+      onClick={() => onPick(item)}
+      onKeyDown={onKeyDown}
+    >
+      <KindIcon icon={item.icon} kind={item.kind} />
+      <span>
+        <span>{item.title}</span>
+        <small>{item.line}</small>
+      </span>
+    </button>
   );
 }

@@ -3,6 +3,7 @@
 import { openPalette } from "../commands/registry.js";
 import { submitEdit } from "../editor/actions.js";
 import { parseLinkPort } from "./links.js";
+import { addition, itemLabel } from "./paletteItems.js";
 import { flattenCards } from "./selection.js";
 
 /**
@@ -59,12 +60,12 @@ function addCommands(graph, kinds, card, actions) {
   };
   const command = (kind, title, where) => ({
     ...{ title, icon: kind.icon, kind: kind.kind, words: kind.about, group: "add" },
-    run: () => actions.edit({ op: "add", kind: kind.kind, name: kind.name, spot: where() }),
+    run: () => actions.edit(addition(kind, where())),
   });
   const inside = card?.steps ? kinds.filter((kind) => kind.nestable) : [];
   return [
-    ...kinds.map((kind) => command(kind, `Add ${kind.title}`, spot)),
-    ...inside.map((kind) => command(kind, `Add ${kind.title} into ${card.id}`, () => ({ holder: card.key }))),
+    ...kinds.map((kind) => command(kind, `Add ${itemLabel(kind)}`, spot)),
+    ...inside.map((kind) => command(kind, `Add ${itemLabel(kind)} into ${card.id}`, () => ({ holder: card.key }))),
   ];
 }
 

@@ -7,6 +7,7 @@ import { memo, useEffect, useRef } from "react";
 import { timesTaken } from "../run/fold.js";
 import { useRunSelector } from "../run/store.js";
 import { Card } from "./Card.jsx";
+import { GateLock } from "./CardSettings.jsx";
 import { useCanvas } from "./context.js";
 import { useIsCulled } from "./culling.js";
 import { boxOf } from "./edgeRouting.js";
@@ -74,15 +75,25 @@ function Ports({ card, ports, className }) {
   );
 }
 
-/** One output port: its label and its handle. */
+/** One output port: when it is taken, its label and its handle. */
 function Port({ card, port }) {
   const [node, link] = [card.id, parseLinkPort(port)];
-  const owner = link && flattenCards([card]).find(({ key }) => key === link.source)?.id;
+  const linked = link && flattenCards([card]).find(({ key }) => key === link.source);
+  const owner = linked?.id;
+  const rule = card.rules?.find(([name]) => name === port)?.[1];
+  const gates = (link?.role === "tools" && linked?.gates?.filter(([tool]) => !linked.equipment.includes(tool))) || [];
   const { overlays, within } = useCanvas();
   const share = useRowShare(overlays, within, node, port);
   const isTaken = useRunSelector((run) => timesTaken(run, within, node, port) > 0);
   return (
     <li data-port={port} data-taken={isTaken} data-link={Boolean(link)}>
+      {rule && !share && <small title={rule}>{rule}</small>}
+      {gates.length > 0 && (
+        <small>
+          <GateLock terms={gates.map(([tool, terms]) => `${tool}: ${terms}`).join("\n")} />
+          {[...new Set(gates.map(([tool]) => tool))].join(", ")}
+        </small>
+      )}
       <span>
         {link ? (owner === node ? link.role : `${owner}: ${link.role}`) : port}
         {share && !link && <b>{share}</b>}

@@ -5,6 +5,7 @@ import { useStableCallback } from "../hooks.js";
 import { positionsOf } from "./alignment.js";
 import { trackDrag } from "./drag.js";
 import { parseLinkPort } from "./links.js";
+import { addition } from "./paletteItems.js";
 
 const CARD = { width: 224, height: 100 };
 const GRAB_OFFSET = { x: CARD.width / 2, y: 26 }; // where the pointer holds a card that is dropped
@@ -26,7 +27,7 @@ export function useGestures({ graph, overlays, edit }) {
   };
   const placeItem = (item, spot) => {
     overlays.set({ spot: null });
-    edit(item.key ? { op: "move", id: item.key, spot } : { op: "add", kind: item.kind, name: item.name, spot });
+    edit(item.key ? { op: "move", id: item.key, spot } : addition(item, spot));
   };
   const hover = useStableCallback((pointer, item) => overlays.set({ spot: pointer && dropTargetFor(pointer, item) }));
   const drop = useStableCallback((pointer, item) =>

@@ -14,7 +14,7 @@ export function DraftCanvas(props) {
   const { flow, view, catalog } = draft.use((state) => state);
   const proposal = useShownProposal(flow);
   if (!view || !catalog) return null;
-  if (proposal) return <Canvas key="proposal" graph={proposal.graph} />;
+  if (proposal) return <Canvas key="proposal" graph={proposal.graph} defaultModel={catalog.defaultModel} />;
   return (
     <>
       <Canvas
@@ -22,6 +22,7 @@ export function DraftCanvas(props) {
         {...props}
         graph={graph}
         kinds={catalog.kinds}
+        defaultModel={catalog.defaultModel}
         onLaidOut={storeLayout}
         onSelect={showInspector}
       />

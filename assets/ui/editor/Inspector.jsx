@@ -76,7 +76,12 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
   const filled = new Map((subject.sections ?? []).map((section) => [section.name, section]));
   const blanks = new Map(blank.sections.map((section) => [section.name, section]));
   const sections = [...new Map([...blanks, ...filled]).values()];
-  const context = { subject, hints, offers: { ...view.offers, ...hints.offers }, models: catalog.models };
+  const context = {
+    subject,
+    hints,
+    offers: { ...view.offers, ...catalog.offers, ...hints.offers },
+    models: catalog.models,
+  };
   const show = (isAdvanced) =>
     sections
       .filter((section) => Boolean(section.is_advanced) === isAdvanced)

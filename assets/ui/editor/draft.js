@@ -26,11 +26,11 @@ export function openDraft(flow, trail, isSending) {
     const query = new URLSearchParams({ tab, trail: view?.trail ?? trail, known: String(view?.version ?? 0) });
     const [response, catalogResponse] = await Promise.all([
       request(flow, `view?${query}`),
-      catalog || request(flow, "catalog"),
+      request(flow, `catalog?known=${catalog?.digest ?? ""}`),
     ]);
     if (!isOpen) return true;
     draft.set({ isOffline: !response, isMissing: response ? response.status === 404 : draft.get().isMissing });
-    if (!catalog && catalogResponse?.value) draft.set({ catalog: catalogResponse.value });
+    if (catalogResponse?.value) draft.set({ catalog: catalogResponse.value });
     // While an edit is on its way, the view comes with its answer. Any other could already hold it, or lack it.
     if (draft.get().view !== view || (view && isSending())) return false;
     if (response?.value) draft.set({ view: response.value });

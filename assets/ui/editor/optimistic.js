@@ -1,6 +1,7 @@
 /** Optimistic updates: pending edits are drawn before the server has confirmed them. */
 /** @import { GraphView } from "#server" */
 import { useMemo } from "react";
+import { itemKey } from "../canvas/paletteItems.js";
 import { findCard, flattenCards } from "../canvas/selection.js";
 import { draft, isOnCanvas } from "./draft.js";
 import { outbox } from "./outbox.js";
@@ -45,9 +46,10 @@ export function applyChange(graph, { key, content: change }, kinds = []) {
       return graph.notes.some(({ id }) => id === note.id) ? graph : { ...graph, notes: [...graph.notes, note] };
     }
     case "add": {
-      const kind = kinds.find(({ kind, name }) => kind === change.kind && name === change.name);
+      const kind = kinds.find((item) => itemKey(item) === itemKey(change));
       if (!kind || findCard(graph, "key", key)) return graph;
-      return placeCard(graph, { ...kind.card, key, id: `new ${kind.title}`, title: kind.title }, change.spot);
+      const title = kind.fields ? kind.card.kindTitle : kind.title;
+      return placeCard(graph, { ...kind.card, key, id: `new ${title}`, title }, change.spot);
     }
     default:
       return graph;

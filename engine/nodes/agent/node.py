@@ -9,10 +9,10 @@ from engine.errors import Problem
 from engine.nodes.agent.agent_loop import AgentLoop
 from engine.nodes.agent.config import AgentConfig, ToolApproval, ToolUse
 from engine.nodes.agent.review import why_check_is_invalid
-from engine.runtime.definition.node import Dependency
+from engine.runtime.definition.node import Dependency, Fact
 from engine.runtime.execution.step import Step
 from engine.templates.rendering import as_template
-from engine.values import as_text
+from engine.values import as_text, pluralize
 
 
 class Agent(AgentConfig):
@@ -75,6 +75,11 @@ class Agent(AgentConfig):
 
     def summary(self) -> str:
         return as_text(self.instructions or self.input or "")
+
+    def facts(self) -> list[Fact]:
+        checks = [Fact("list-checks", pluralize(len(self.checks), "check"))] if self.checks else []
+        stages = [Fact("list-ordered", pluralize(len(self.stages), "stage"))] if self.stages else []
+        return [*super().facts(), *stages, *checks, *([Fact("braces", "JSON")] if self.output_schema else [])]
 
     def calls_model(self) -> bool:
         return True

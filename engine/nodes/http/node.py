@@ -1,5 +1,6 @@
 """The `http` kind, which calls a web service."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -14,6 +15,7 @@ from engine.nodes.http.base import AsFile, WebServiceNode
 from engine.nodes.http.paging import MaxPages, NextPage, PageItems
 from engine.runtime.connectors import HttpRequest
 from engine.runtime.definition.fields import ADVANCED, MULTILINE, TEMPLATE, Template, Templates
+from engine.runtime.definition.node import Fact
 from engine.runtime.execution.step import Step
 from engine.templates import rendering
 from engine.templates.contexts import LIKE_JSON, Syntax, form_syntax
@@ -115,7 +117,18 @@ class Http(WebServiceNode):
             yield Problem("error", "invalid-field", self.id, f'{self.title} has a "form" and a "body". Remove one.')
 
     def summary(self) -> str:
-        return f"{self.method} {self.url or self.secret or ''}"
+        return _host_and_path(self.url)[1]
+
+    def facts(self) -> list[Fact]:
+        request = Fact("", f"{self.method} {_host_and_path(self.url)[0]}")
+        return [request, *([Fact("key-round", self.secret)] if self.secret else [])]
+
+
+def _host_and_path(url: str) -> tuple[str, str]:
+    """A URL's template without its scheme, credentials and query. It may be no valid URL until it is rendered."""
+    found = re.match(r"(?:\w+://)?(?:[^/?#]*@)?((?:\{\{[^{}]*\}\}|[^/?#])*)([^?#]*)", url.strip())
+    assert found, "every part is optional"
+    return found[1], found[2].rstrip("/")
 
 
 def _syntax_of_header(name: str, template: JsonValue) -> Syntax:

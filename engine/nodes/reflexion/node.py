@@ -9,10 +9,10 @@ from engine.errors import StepError
 from engine.nodes.reflexion.verdicts import parse_verdict
 from engine.runtime.definition.converters import to_node_name
 from engine.runtime.definition.fields import ADVANCED, MULTILINE, NODE, Template, converted
-from engine.runtime.definition.node import Dependency, Node
+from engine.runtime.definition.node import Dependency, Fact, Node
 from engine.runtime.execution.step import Step
 from engine.runtime.journal.events import Event
-from engine.values import as_text
+from engine.values import as_text, pluralize
 
 _PRESETS = {
     "general": "It answers all of the query, and is correct and clear.",
@@ -94,4 +94,7 @@ class Reflexion(Node):
         return [Dependency("worker", self.worker), Dependency("critic", self.critic)]
 
     def summary(self) -> str:
-        return as_text(self.criteria) or f"{self.max_rounds} rounds at most"
+        return as_text(self.criteria)
+
+    def facts(self) -> list[Fact]:
+        return [Fact("repeat", f"{pluralize(self.max_rounds, 'round')} at most")]

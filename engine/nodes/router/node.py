@@ -10,13 +10,21 @@ from engine.errors import Problem, StepError
 from engine.nodes.matching import pattern_error
 from engine.nodes.router import intent
 from engine.nodes.router.config import RouterConfig
-from engine.runtime.definition.node import StepOutcome
+from engine.runtime.definition.node import Fact, StepOutcome
 from engine.runtime.execution.step import Step
 from engine.runtime.execution.throttle import Throttle
 from engine.templates import rendering
 from engine.values import as_text, shorten
 
 _MAX_COMPARED = 100  # routes, so that a router with thousands is still checked in linear time
+_RULES = {
+    "exact": "is “{}”",
+    "contains": "contains “{}”",
+    "prefix": "starts with “{}”",
+    "regex": "/{}/",
+    "expression": "{}",
+    "intent": "{}",
+}
 
 
 class Router(RouterConfig):
@@ -92,7 +100,18 @@ class Router(RouterConfig):
         return self.select == "first"
 
     def summary(self) -> str:
-        return f"Routes by {'its input' if self.on is None else as_text(self.on)}"
+        return "" if self.on is None else f"Routes by {as_text(self.on)}"
+
+    def facts(self) -> list[Fact]:
+        return [Fact("split", "Every match")] if self.select == "all" else []
+
+    def port_rules(self) -> dict[str, str]:
+        rules: dict[str, list[str]] = {}
+        for route in self.routes:
+            rules.setdefault(route.name, []).append(_RULES[route.match].format(as_text(route.value)))
+        if self.default:
+            rules.setdefault(self.default, []).append("otherwise")
+        return {port: ", or ".join(texts) for port, texts in rules.items()}
 
     def ports(self) -> list[str]:
         return list(dict.fromkeys([route.name for route in self.routes] + ([self.default] if self.default else [])))

@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple,
 from pydantic import BeforeValidator, Field, JsonValue, SerializeAsAny, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
+from engine.connections import ConnectionReference
 from engine.errors import Problem, did_you_mean
 from engine.runtime.definition.fields import (
     ADVANCED,
+    COLLECTION,
     EXPRESSION,
     FLOW,
     NODE,
@@ -59,6 +61,13 @@ class Dependency(NamedTuple):
     name: str
 
 
+class Fact(NamedTuple):
+    """A few words on a node's card, such as its database or its approvers."""
+
+    icon: str
+    text: str
+
+
 class Node(FlowElement):
     """The base class of every kind of node.
 
@@ -69,6 +78,7 @@ class Node(FlowElement):
     caption: ClassVar[str] = ""  # what people call the kind, if not its name with a capital
     icon: ClassVar[str] = "box"
     starter: ClassVar[dict[str, JsonValue]] = {}  # the fields of one that is fresh from the palette
+    summary_is_code: ClassVar[bool] = False  # whether its card shows `summary` as source code
     is_in_palette: ClassVar[bool] = True
     nestable: ClassVar[bool] = True  # whether it can be one of another node's `steps`
     chooses_port: ClassVar[bool] = False  # whether its edges must name a port
@@ -163,6 +173,14 @@ class Node(FlowElement):
     def summary(self) -> str:
         """One line for the canvas."""
         return ""
+
+    def facts(self) -> list[Fact]:
+        """What its card shows before the summary. By default, the connections and collections that it names."""
+        return [Fact(icon, str(value)) for name, icon in _references(type(self)) if (value := getattr(self, name))]
+
+    def port_rules(self) -> dict[str, str]:
+        """When each port is taken, in a few words that its card shows beside the port."""
+        return {}
 
     def time_limit(self) -> float | None:
         """The seconds that one attempt may take."""
@@ -280,6 +298,16 @@ class Node(FlowElement):
 @cache
 def _fields_marked(kind: type[Node], mark: str) -> list[str]:
     return [name for name, field in kind.model_fields.items() if has_mark(field, FieldMark(mark))]
+
+
+@cache
+def _references(kind: type[Node]) -> list[tuple[str, str]]:
+    """The fields that name something in Settings, each with its icon."""
+    return [
+        (name, "book-open-text" if has_mark(field, COLLECTION) else "plug")
+        for name, field in kind.model_fields.items()
+        if has_mark(field, COLLECTION) or ConnectionReference.of(field)
+    ]
 
 
 def _register_kind(cls: type[Node]) -> None:
