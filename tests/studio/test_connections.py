@@ -49,7 +49,11 @@ def test_a_packages_type_gets_the_routes(studio, crm):
     failed = api.post("/connections/crm/main/test")
     assert failed.status_code == 422 and "is revoked" in failed.text
 
-    studio.add(raw([pipeline("p", node("crm_link", "link", account="main"))], name="Links"))
+    links = studio.add(raw([pipeline("p", node("crm_link", "link", account="main"))], name="Links"))
+    catalog = api.get(f"/editor/{links}/catalog").json()
+    offered = [(item["group"], item["kind"], item["fields"]) for item in catalog["kinds"] if "fields" in item]
+    assert offered == [("CRM accounts", kind, {"account": "main"}) for kind in ("crm_link", "crm_note")]
+    assert api.get(f"/editor/{links}/catalog", params={"known": catalog["digest"]}).json() is None
     studio.add(raw([node("crm_link", "link", account="other"), node("mcp", "m", server="main")], name="Unrelated"))
     assert [user["name"] for user in api.get("/connections/crm/main").json()["used_by"]] == ["Links"]
 

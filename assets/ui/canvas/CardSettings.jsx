@@ -45,7 +45,7 @@ function Fact({ icon, text, title }) {
 export function Summary({ card: { summary, isCode } }) {
   if (!summary) return null;
   return (
-    <p className={isCode ? "card-text summary source" : "card-text summary"} title={summary}>
+    <p className={isCode ? "card-text summary code" : "card-text summary"} title={summary}>
       {isCode ? summary : <TemplateText text={summary} />}
     </p>
   );

@@ -17,14 +17,7 @@ from engine.templates import rendering
 from engine.values import as_text, shorten
 
 _MAX_COMPARED = 100  # routes, so that a router with thousands is still checked in linear time
-_RULES = {
-    "exact": "is “{}”",
-    "contains": "contains “{}”",
-    "prefix": "starts with “{}”",
-    "regex": "/{}/",
-    "expression": "{}",
-    "intent": "{}",
-}
+_VERBS = {"exact": "is", "contains": "contains", "prefix": "starts with", "regex": "matches"}
 
 
 class Router(RouterConfig):
@@ -106,12 +99,13 @@ class Router(RouterConfig):
         return [Fact("split", "Every match")] if self.select == "all" else []
 
     def port_rules(self) -> dict[str, str]:
-        rules: dict[str, list[str]] = {}
+        values: dict[str, dict[str, list[str]]] = {}  # by port, and by how they are compared
         for route in self.routes:
-            rules.setdefault(route.name, []).append(_RULES[route.match].format(as_text(route.value)))
+            values.setdefault(route.name, {}).setdefault(route.match, []).append(as_text(route.value))
+        rules = {port: [_describe_rule(*each) for each in by_match.items()] for port, by_match in values.items()}
         if self.default:
             rules.setdefault(self.default, []).append("otherwise")
-        return {port: ", or ".join(texts) for port, texts in rules.items()}
+        return {port: " or ".join(texts) for port, texts in rules.items()}
 
     def ports(self) -> list[str]:
         return list(dict.fromkeys([route.name for route in self.routes] + ([self.default] if self.default else [])))
@@ -132,3 +126,10 @@ class Router(RouterConfig):
             earlier = self.routes[: min(index, _MAX_COMPARED)] if self.select == "first" else []
             if first := next((r for r in earlier if r.shadows(route, self.ignore_case)), None):
                 yield warning("shadowed-route", f"never takes {route}, because {first} matches first. Move it up.")
+
+
+def _describe_rule(match: str, values: list[str]) -> str:
+    """The routes of one port that compare alike, such as: contains “bug”, “crash”."""
+    if match not in _VERBS:
+        return " or ".join(values)
+    return f"{_VERBS[match]} {', '.join(f'“{value}”' for value in values)}"
