@@ -12,7 +12,7 @@ from engine.runtime.execution.step import Step
 
 
 class Unconverted(Node):
-    """A node from Dify that has no equivalent in Wayline.
+    """A node from Dify that has no equivalent in Wayline. Drop another kind on it to replace it.
 
     It keeps the original's place, edges and settings. The flow cannot run until you replace it. It is not in the
     palette.

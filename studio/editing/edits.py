@@ -27,10 +27,11 @@ from studio.editing.notes import AddNote, WriteNote, notes_of
 from studio.editing.replacement import AcceptProposal
 from studio.editing.scorers import SaveScorer, remove_scorer
 from studio.editing.sub_flows import EmbedSavedFlow, Group
+from studio.editing.unconverted import Replace
 
 _CHANGES = TypeAdapter(
     Annotated[
-        Add | Move | Arrange | Connect | Delete | Group | Attach | Paste | Duplicate | AddNote,
+        Add | Move | Arrange | Connect | Delete | Group | Attach | Paste | Duplicate | AddNote | Replace,
         Field(discriminator="op"),
     ]
 )
@@ -141,6 +142,8 @@ class Edit(BaseModel):
                 found = from_bytes(base64.b64decode(content["file"]), [*flow.document.ids(), *catalog.tools])
                 return lambda raw: add_skill(raw, found.skill) or " ".join(found.left_out_notes) or None
         change = _CHANGES.validate_python(content)
+        if isinstance(change, Replace):
+            change.by = catalog.fill_in_palette_fields(change.by)
         return (catalog.fill_in_palette_fields(change) if isinstance(change, Add) else change).apply
 
     def _edit_file(self, whole: RawJson, catalog: Catalog) -> None:

@@ -22,7 +22,7 @@ const STREAM_TAIL = 400;
  * @param {{ card: CardView, topLevelId: string, isCulled?: boolean, children?: React.ReactNode }} props
  */
 export function Card({ card, topLevelId, isCulled, children }) {
-  const { within, isEditable, isSkipped, open } = useCanvas();
+  const { within, isEditable, isSkipped, open, overlays } = useCanvas();
   const id = qualifiedId(within, card.id);
   const step = useRunSelector((run) => currentStep(run, id));
   const visits = useRunSelector((run) => run.paths.get(id)?.length ?? 0);
@@ -33,6 +33,7 @@ export function Card({ card, topLevelId, isCulled, children }) {
     return isSkipped(run, topLevelId) ? "skipped" : undefined;
   });
   const isSelected = selection.use(({ keys }) => keys.includes(card.key));
+  const isDropTarget = useOverlay(overlays, ({ spot }) => spot?.replaces === card.key);
   const subtitle = card.title === card.id ? card.kindTitle : card.id;
   return (
     <article
@@ -44,7 +45,7 @@ export function Card({ card, topLevelId, isCulled, children }) {
       data-status={status}
       data-culled={isCulled}
       data-change={card.change}
-      data-selected={isSelected}
+      data-selected={isSelected || isDropTarget}
     >
       <header>
         <KindIcon icon={card.icon} kind={card.kind} />

@@ -63,7 +63,11 @@ function addCommands(graph, kinds, card, actions) {
     run: () => actions.edit(addition(kind, where())),
   });
   const inside = card?.steps ? kinds.filter((kind) => kind.nestable) : [];
+  const replacements = card?.kind === "unconverted" ? kinds : [];
   return [
+    ...replacements.map((kind) =>
+      command(kind, `Replace ${card.id} with ${itemLabel(kind)}`, () => ({ replaces: card.key })),
+    ),
     ...kinds.map((kind) => command(kind, `Add ${itemLabel(kind)}`, spot)),
     ...inside.map((kind) => command(kind, `Add ${itemLabel(kind)} into ${card.id}`, () => ({ holder: card.key }))),
   ];

@@ -9,8 +9,11 @@ export const itemKey = ({ kind, name, fields }) => JSON.stringify([kind, name, f
 /** An item's name where it has no heading or second line, such as "SQL with orders". */
 export const itemLabel = (item) => (isConnection(item) ? `${item.card.kindTitle} with ${item.title}` : item.title);
 
-/** The edit that adds an item at a spot. */
-export const addition = ({ kind, name, fields }, spot) => ({ op: "add", kind, name, fields, spot });
+/** The edit that adds an item at a spot, or in the place of the unconverted node that the spot `replaces`. */
+export const addition = ({ kind, name, fields }, spot) =>
+  spot.replaces
+    ? { op: "replace", id: spot.replaces, by: { kind, name, fields } }
+    : { op: "add", kind, name, fields, spot };
 
 /** The items that have every word of a query, best first: by their names, and then by what is said of them. */
 export function searchItems(items, query) {

@@ -95,10 +95,12 @@ export function useGestures({ graph, overlays, edit }) {
 
 const pointerOf = (event) => event.changedTouches?.[0] ?? event;
 
-/** The position in a frame, or the edge, that is under the pointer. */
+/** The unconverted node, the position in a frame, or the edge that is under the pointer. */
 function dropTargetUnder({ clientX, clientY }, item, { takesEdge }) {
   const own = item.key && `[data-key="${CSS.escape(item.key)}"]`;
   const under = document.elementsFromPoint(clientX, clientY).filter((element) => !own || !element.closest(own));
+  const unconverted = !item.key && under.find((element) => element.matches("[data-card][data-kind=unconverted]"));
+  if (unconverted) return { replaces: unconverted.dataset.key };
   const frame = under.find((element) => element.matches(".frame"));
   // A kind from the palette that cannot be a step is let through, so that the server says why not.
   if (frame && (item.nestable || !item.key)) {

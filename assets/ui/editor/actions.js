@@ -61,7 +61,7 @@ export function edit(change) {
   const more = kind ? { key, kind } : { inputId: change.gesture };
   if (!submitEdit("change", change.op === "note" ? { ...change, id: key } : change, more)) return;
   if (COPY_OPS.includes(change.op)) select(key ? [key] : [], { awaitsPasted: true });
-  else if (key || change.op === "move") select([key || change.id]);
+  else if (key || ["move", "replace"].includes(change.op)) select([key || change.id]);
   else if (change.op === "delete") select(selection.get().keys.filter((other) => !change.nodes?.includes(other)));
 }
 
