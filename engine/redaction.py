@@ -16,6 +16,9 @@ from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from engine.values import to_json
 
+# What a conversion leaves in a flow, with the secret's number or its variable's name.
+REMOVED_SECRET = re.compile(r"\[removed secret(?: \w+)?\]")
+
 _SHORT = 8  # characters; a shorter secret is hidden only where it is a whole word
 _MIN_LENGTH = 6  # characters of a secret that is found; any shorter would hide too much else
 _MAX_LENGTH = 10_000  # characters of a secret that is found, and of a text that is searched for one

@@ -48,6 +48,8 @@ def parse_export(data: bytes) -> Settings:
         raw: Any = validate_json(parse(data, limits.DIFY_VALUES))
     except ValueError as error:
         refuse(str(error))
+    if isinstance(raw, dict) and raw.get("kind") == "rag_pipeline":
+        refuse("is a knowledge pipeline, and not an app", "Add its documents to a collection instead.")
     if not (isinstance(raw, dict) and isinstance(raw.get("app"), dict)):
         refuse('is not an app from Dify: it has no "app" at its top level', "In Dify, choose Export DSL.")
     if not (raw.get("workflow") or raw.get("model_config")):
@@ -71,7 +73,8 @@ class App:
         for key, limit in (("nodes", limits.DIFY_NODES), ("edges", limits.DIFY_EDGES)):
             if len(graph.items(key)) > limit:
                 refuse(f"has more than {limit:,} {key}, which is the limit", "Split the app up.")
-        drawn = [_read_node(node) for node in graph.sections("nodes")]
+        ids = {node.text("id") for node in graph.sections("nodes")}
+        drawn = [_read_node(node, ids) for node in graph.sections("nodes")]
         self.notes = [node for node in drawn if node.type == "note"]
         self.nodes = {node.id: node for node in drawn if node.type != "note"}
         self.edges = list(dict.fromkeys(map(_read_edge, graph.sections("edges"))))
@@ -123,12 +126,14 @@ class App:
         return found
 
 
-def _read_node(node: Settings) -> DifyNode:
+def _read_node(node: Settings, ids: set[str]) -> DifyNode:
     settings, position = node.section("data"), node.section("position")
     type = "note" if node.text("type") == "custom-note" else settings.text("type")
     if not (node.text("id") and type):
         refuse("has a node without an id or a type, so it may be cut off")
-    parent = node.text("parentId")
+    # Deleting an iteration can leave its nodes behind.
+    named = (node.text("parentId"), settings.text("iteration_id"), settings.text("loop_id"))
+    parent = next((id for id in named[: 1 if named[0] else None] if id in ids), "")
     return DifyNode(
         node.text("id"), _OLD_TYPES.get(type, type), settings, parent, (position.number("x"), position.number("y"))
     )

@@ -6,7 +6,7 @@ from typing import Any
 from engine.dify.file_attributes import file_attribute
 from engine.dify.scope import Place
 from engine.dify.settings import REFERENCE, Settings, Unconvertible
-from engine.dify.values import Value, literal
+from engine.dify.values import Value, empty_of, literal
 from engine.values import as_text, shorten
 
 # Each is valid both in a template and in Python.
@@ -25,6 +25,7 @@ _COMPARISONS = {
 _NUMERIC = {"=": "==", "≠": "!=", "≥": ">=", "≤": "<="} | {sign: sign for sign in ("==", "!=", ">", "<", ">=", "<=")}
 _NULL_TESTS: dict[str, str] = dict.fromkeys(("null", "is null", "not exists"), "is none")
 _NULL_TESTS |= dict.fromkeys(("not null", "is not null", "exists"), "is not none")
+_NUMBER = re.compile(r"[-+]?(?:[0-9]{1,18}(?:\.[0-9]{0,18})?|\.[0-9]{1,18})(?:[eE][-+]?[0-9]{1,2})?")
 _TESTS = {"is": "==", "in": "in", "start with": "startingwith", "end with": "endingwith"}  # as `select` names them
 
 
@@ -58,14 +59,15 @@ def expected_value(place: Place, condition: Settings, type: str) -> str:
     text = as_text(value)
     if "boolean" in type:
         return literal(text.strip().lower() in ("true", "1"))
-    if (is_numeric or type == "array[number]") and re.fullmatch(r"[-+]?[0-9]{1,18}(\.[0-9]{1,18})?", text.strip()):
-        return literal(float(text) if "." in text else int(text))
-    return literal(f".{text.lstrip('.')}" if condition.text("key") == "extension" and text else text)
+    if (is_numeric or type == "array[number]") and _NUMBER.fullmatch(text.strip()):
+        return literal(int(text) if text.strip().lstrip("+-").isdigit() else float(text))
+    is_extension = condition.text("key") == "extension" and "contains" not in condition.text("comparison_operator")
+    return literal(f".{text.lstrip('.')}" if is_extension and text else text)
 
 
 def _as_text(value: Value) -> str:
-    printed = value.or_else('""')
-    return value.operand if value.type == "string" else f"({printed} | string)"
+    operand = value.without_null('""')
+    return operand if value.type == "string" else f"({operand} | string)"
 
 
 def _combine(group: Settings, conditions: list[str]) -> str:
@@ -84,9 +86,15 @@ def _condition(place: Place, condition: Settings) -> str:
         return f"not {tests}" if operator == "not contains" else tests
     expected = expected_value(place, condition, value.type)
     if operator == "all of":
-        return f'not ({expected} | reject("in", {value.operand}) | list)'
-    compared = comparison(operator, value.operand, expected)
-    return f"({value.operand} is not none and {compared})" if operator in _NUMERIC and value.uncertain else compared
+        return f'not ({expected} | reject("in", {value.without_null("[]")}) | list)'
+    if operator in _NUMERIC:
+        compared = comparison(operator, value.operand, expected)
+        return f"({value.operand} is not none and {compared})" if value.uncertain or value.is_nullable else compared
+    actual = value.operand if "empty" in operator else value.without_null(literal(empty_of(value.type)))
+    compared = comparison(operator, actual, expected)
+    is_search = operator in ("contains", "start with", "end with") and not value.is_list
+    may_be_blank = expected == '""' or REFERENCE.search(as_text(condition.get("value", "")))
+    return f"({actual} and {compared})" if is_search and may_be_blank else compared  # in Dify, "" contains nothing
 
 
 def _file_condition(place: Place, files: Value, condition: Settings) -> str:

@@ -34,7 +34,8 @@ def convert_file(data: bytes) -> tuple[RawJson, list[str]]:
         refuse(f"is damaged: it has {error.original.replace('a node', 'a part', 1)}")
     if errors := [problem for problem in problems if _is_unexpected(problem)]:
         refuse(f"cannot be made into a flow. {errors[0].message.rstrip('.')}", "Mend the app in Dify.")
-    return flow, [problem.message for problem in problems] + conversion.notes()
+    # The notes say more about a removed secret than its warning does.
+    return flow, [problem.message for problem in problems if problem.code != "removed-secret"] + conversion.notes()
 
 
 def _is_unexpected(problem: Problem) -> bool:

@@ -7,9 +7,7 @@ from typing import Any
 from engine import limits
 from engine.dify.app import refuse
 from engine.dify.settings import REFERENCE, Settings
-from engine.redaction import Redactor, is_secret_name, looks_like_key
-
-MARKER = re.compile(r"\[secret(?: \w+)?\]")  # with the secret's number, or its environment variable's name
+from engine.redaction import REMOVED_SECRET, Redactor, is_secret_name, looks_like_key
 
 _MAYBE_SECRET_NAME = re.compile(r"(?:key|sign?|signature|secret_?id|(?<![a-z])(?:ak|sk)|密钥|秘钥)\Z", re.IGNORECASE)
 _PASSWORD_NAME = re.compile(r"(?:pwd|(?<![a-z])pass|密码)\Z", re.IGNORECASE)
@@ -45,14 +43,14 @@ def without_credentials(export: Settings) -> Settings:
         name, value = variable.text("name"), str(variable.get("value", ""))
         if variable.text("value_type") == "secret" or finder.is_secret_variable(name, value):
             finder.mark(value)
-            variable.raw.update(value=f"[secret {re.sub(r'[^A-Za-z0-9]', '_', name)}]", value_type="secret")
+            variable.raw.update(value=f"[removed secret {re.sub(r'[^A-Za-z0-9]', '_', name)}]", value_type="secret")
     # A key may stand a second time, where nothing says what it is.
-    return Settings(Redactor(key for key in finder.numbers if looks_like_key(key)).redact_value(raw))
+    return Settings(Redactor(filter(looks_like_key, finder.numbers), "[removed secret]").redact_value(raw))
 
 
 def variable_name(marker: str) -> str:
     """The name for the secret behind a marker, if it was an environment variable, or else nothing."""
-    name = marker.removeprefix("[secret").strip(" _]").lower()
+    name = marker.removeprefix("[removed secret").strip(" _]").lower()
     return "" if name.isdigit() else name
 
 
@@ -69,15 +67,15 @@ class _Finder:
 
     def mark(self, secret: str) -> str:
         """The marker for a secret."""
-        if MARKER.search(secret) or not secret:
+        if REMOVED_SECRET.search(secret) or not secret:
             return secret
         if len(self.numbers) >= limits.DIFY_SECRETS and secret not in self.numbers:
             refuse(f"has more than {limits.DIFY_SECRETS} keys and passwords, which is the limit", "Take them out.")
-        return f"[secret {self.numbers.setdefault(secret, len(self.numbers) + 1)}]"
+        return f"[removed secret {self.numbers.setdefault(secret, len(self.numbers) + 1)}]"
 
     def is_secret_variable(self, name: str, value: str) -> bool:
         """Whether an environment variable holds a credential, though it is not declared to. Ask after `clean`."""
-        is_known = name in self._credential_variables or value in self.numbers or MARKER.fullmatch(value)
+        is_known = name in self._credential_variables or value in self.numbers or REMOVED_SECRET.fullmatch(value)
         is_key = _UNLABELLED_KEY.fullmatch(value[:200]) and not name.lower().endswith("id")
         return bool(is_known or is_key or (not value and _is_secret_name(name)))
 
@@ -150,7 +148,7 @@ class _Finder:
 
     def _mark_code(self, value: str) -> str:
         """Like `_mark_field`, but an f-string's or a template's `{name}` is no credential."""
-        is_placeholder = re.search(r"\{.*\}|^\{|^\[secret", value[:500]) and not REFERENCE.search(value)
+        is_placeholder = re.search(r"\{.*\}|^\{|^\[removed secret", value[:500]) and not REFERENCE.search(value)
         return value if is_placeholder else self._mark_field(value)
 
 

@@ -42,8 +42,9 @@ class Graph:
     def __init__(self, app: App, container: DifyNode | None) -> None:
         own = [node for node in app.nodes.values() if node.parent == (container.id if container else "")]
         entries = {node.id for node in own if node.type in _BODY_STARTS}
-        entries |= {app.start.id} if not container and app.start.type != "trigger-plugin" else set()
         self.nodes = {node.id: node for node in own if node.id not in entries}
+        if not container:  # where the start of a body is left over from a deleted one
+            entries = set() if app.start.type == "trigger-plugin" else {self.nodes.pop(app.start.id).id}
         leaving = [edge for edge in app.edges if edge.source in self.nodes or edge.source in entries]
         edges = [edge._replace(source=ENTRY) if edge.source in entries else edge for edge in leaving]
         if not entries:  # an old iteration names its first node

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from engine.dify.conversion import Conversion
-from engine.dify.credentials import MARKER
 from engine.dify.settings import Settings
 from engine.dify.values import Value, empty_of, literal, tag
+from engine.redaction import REMOVED_SECRET
 from engine.templates.rendering import key_expression
 from engine.values import parse_json
 
@@ -42,7 +42,7 @@ class Inputs:
         self._conversion, self._app = conversion, conversion.app
         start = self._app.start.settings
         declared = start.sections("body" if self._app.start.type == "trigger-webhook" else "variables")
-        self._fields = {field.text("variable") or field.text("name"): field for field in declared}
+        self._fields = {field.text("variable") or field.text("name"): _without_key(field) for field in declared}
         self._variables: dict[tuple[str, str], Value] = {}
         for group, key in (("conversation", "conversation_variables"), ("env", "environment_variables")):
             for variable in self._app.workflow.sections(key):
@@ -58,29 +58,31 @@ class Inputs:
             return {"type": "string"} | ({"examples": examples} if examples else {})
         properties = {name: _field_schema(field) for name, field in self._fields.items()}
         properties |= {self._files_key: schema_of("array[file]")} if self._app.takes_files else {}
-        required = [name for name, field in self._fields.items() if field.get("required") and not _default_of(field)]
+        required = [name for name, one in self._fields.items() if one.get("required") and _default_of(one) is None]
         if not self._app.is_chat:
             return {"type": "object", "properties": properties, "required": required} if properties else None
         if self._fields:
             example = literal({self._text_key: "…"} | dict.fromkeys(self._fields, "…")).replace(" }", "}")
             self._conversion.note(
-                f"To fill in the app's fields, begin a thread with {example}. A message that is only a text leaves "
-                "them as they were, and at first as they are in the flow's state."
+                f"Fill in the app's fields in the Run dialog, or begin a thread with {example}. A message that is "
+                "only a text leaves them as they were, and at first as they are in the flow's state."
             )
-        return {"properties": {self._text_key: {"type": "string"}} | properties}  # without a type, a text fits too
+        message = {self._text_key: {"type": "string", "title": "Message"}}
+        return {"type": ["object", "string"], "properties": message | properties}
 
     def field(self, name: str) -> Value | None:
         """A field of the start node."""
-        if name.startswith("sys."):
-            return self.system(name.removeprefix("sys."))
+        if name.startswith(("sys.", "userinput.")):
+            return self.system(name.partition(".")[2])
         if not (field := self._fields.get(name)):
             return self._webhook_part(name)
         type, default = _type_of(field), _default_of(field)
         if self._app.is_chat:
-            initial = default or (None if type in ("number", "file") else empty_of(type))
+            initial = empty_of(type) if default is None and type not in ("number", "file") else default
             key = self._conversion.declare(("field", name), name, initial, type)
-            return self._set_on_start(key, _RUN_INPUT.maybe(name).or_else(key_expression("state", key)))
-        if default:
+            value = self._set_on_start(key, _RUN_INPUT.maybe(name).or_else(key_expression("state", key)))
+            return value.nullable() if initial is None else value
+        if default is not None:
             return Value(f"({_RUN_INPUT.maybe(name).or_else(literal(default))})", type=type)
         return (_RUN_INPUT.at(name) if field.get("required") else _RUN_INPUT.maybe(name)).typed(type)
 
@@ -123,10 +125,10 @@ class Inputs:
 
     def _declare(self, group: str, variable: Settings) -> Value:
         name, type, value = variable.text("name"), variable.text("value_type"), variable.get("value")
-        if type == "secret":
+        if type == "secret" or (group == "env" and isinstance(value, str) and REMOVED_SECRET.search(value)):
             return Value(literal(value), type="secret")
         key = self._conversion.declare((group, name), name, constant_of(value, type), type)
-        if MARKER.search(str(value)):
+        if REMOVED_SECRET.search(str(value)):
             self._conversion.note(f"A key or password in state.{key} was not copied. Set it up as a secret.")
         return Value("state").at(key).typed(type)
 
@@ -141,13 +143,20 @@ class Inputs:
         return None
 
 
+def _without_key(field: Settings) -> Settings:
+    """A field whose default was a key has none, and a run must give it."""
+    had_key = REMOVED_SECRET.search(str(field.get("default")))
+    return Settings(field.raw | {"default": None, "required": True}) if had_key else field
+
+
 def _type_of(field: Settings) -> str:
     type = _FIELD_TYPES.get(field.text("type"), field.text("type"))
     return type if type in ("number", "boolean", "object", "file") or type.startswith("array") else "string"
 
 
 def _default_of(field: Settings) -> Any:
-    return None if "file" in (type := _type_of(field)) else constant_of(field.get("default"), type)
+    type, default = _type_of(field), field.get("default", "")
+    return None if "file" in type or default == "" else constant_of(default, type)
 
 
 def _field_schema(field: Settings) -> dict[str, Any]:
@@ -157,4 +166,7 @@ def _field_schema(field: Settings) -> dict[str, Any]:
         extras["enum"] = [str(option) for option in field.items("options")]
     elif schema.get("type") == "string":
         extras["maxLength"] = max(field.number("max_length"), 0)
-    return schema | {key: value for key, value in (extras | {"default": _default_of(field)}).items() if value}
+    elif schema.get("type") == "object" and isinstance(own := constant_of(field.get("json_schema"), "object"), dict):
+        schema |= {key: own[key] for key in ("properties", "required") if key in own}
+    default = {} if _default_of(field) is None else {"default": _default_of(field)}
+    return schema | {key: value for key, value in extras.items() if value} | default

@@ -6,8 +6,9 @@ from typing import Any
 
 from engine.dify.app import App
 from engine.dify.conversion import Conversion
-from engine.dify.credentials import MARKER, variable_name
+from engine.dify.credentials import variable_name
 from engine.flow.document import RawJson
+from engine.redaction import REMOVED_SECRET
 from engine.values import parse_json, to_json
 
 _FEATURES = {
@@ -63,11 +64,11 @@ def note_features(conversion: Conversion) -> None:
 def note_other_credentials(conversion: Conversion) -> None:
     """Note the keys that were taken out of something that is no node, unless a node's note has named their secret."""
     app, said = conversion.app, " ".join(conversion.notes())
-    for value in filter(MARKER.fullmatch, app.environment.values()):
+    for value in filter(REMOVED_SECRET.fullmatch, app.environment.values()):
         if not re.search(rf"secret set {(name := variable_name(value))}\b", said):
             conversion.note(f'A secret variable was not copied. If a request needs it, set up the secret "{name}".')
     others = [app.about.raw, app.start.settings.raw, app.features.get("opening_statement")]
-    if MARKER.search(to_json([*others, *(note.settings.raw for note in app.notes)])):
+    if REMOVED_SECRET.search(to_json([*others, *(note.settings.raw for note in app.notes)])):
         conversion.note("A key or password in a note, a description or a field's default was not copied.")
 
 

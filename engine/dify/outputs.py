@@ -1,11 +1,14 @@
 """Where each of a Dify node's output variables is found in the result of the node that replaces it."""
 
+import re
+
 from engine.dify.app import App, DifyNode
 from engine.dify.values import Value
 
 CLASS_VARIABLES = {"class_name": "name", "class_label": "label", "class_id": "id"}  # with the class's setting
 _HTTP_TYPES = {"body": "string", "status_code": "number", "headers": "object", "files": "array[file]"}
 _PARAMETER_TYPES = {"select": "string", "bool": "boolean"}
+_MAY_GIVE_NULL = re.compile(r"\bNone\b|\.get\(|\bloads\(")  # other code needs no guard in each template that reads it
 _SINGLE = {
     "llm": ("text", "string"),
     "agent": ("text", "string"),
@@ -19,6 +22,16 @@ def has_structured_output(node: DifyNode) -> bool:
     return bool(node.settings.get("structured_output_enabled") and node.settings.section("structured_output"))
 
 
+def extracts_a_list(app: App, node: DifyNode) -> bool:
+    """Whether a document extractor is given a list. Its own setting is stale if the field has changed since."""
+    selector = node.settings.selector("variable_selector")
+    fields = {
+        (app.start.id, one.text("variable")): one.text("type") for one in app.start.settings.sections("variables")
+    }
+    type = (fields | {("sys", "files"): "file-list"}).get(selector)
+    return type == "file-list" if type else bool(node.settings.get("is_array_file"))
+
+
 def single_output(app: App, node: DifyNode) -> tuple[str, str] | None:
     """The name and type of the one variable that is the node's whole result, if it has such a one."""
     settings = node.settings
@@ -26,7 +39,7 @@ def single_output(app: App, node: DifyNode) -> tuple[str, str] | None:
         case "llm" if has_structured_output(node):
             return "structured_output", "object"
         case "document-extractor":
-            return "text", "array[string]" if settings.get("is_array_file") else "string"
+            return "text", "array[string]" if extracts_a_list(app, node) else "string"
         case "iteration":
             return "output", settings.text("output_type") or "array"
         case "variable-aggregator" if not settings.section("advanced_settings").get("group_enabled"):
@@ -55,6 +68,15 @@ def output_types(node: DifyNode) -> dict[str, str] | None:
     return None
 
 
+def group_types(node: DifyNode | None) -> dict[str, str]:
+    """The type of each group, if the node is an aggregator that has groups."""
+    if not (node and node.type == "variable-aggregator"):
+        return {}
+    advanced = node.settings.section("advanced_settings")
+    groups = advanced.sections("groups") if advanced.get("group_enabled") else []
+    return {group.text("group_name"): group.text("output_type") for group in groups}
+
+
 def output_of(app: App, node: DifyNode, result: Value, name: str) -> Value | None:
     """One of a node's variables, given its result. None if it has no such variable here.
 
@@ -71,6 +93,8 @@ def output_of(app: App, node: DifyNode, result: Value, name: str) -> Value | Non
         return whole if name == single[0] else None
     if (types := output_types(node)) is None:
         return pick(name).typed("string" if name == "text" else "")
-    if node.type == "list-operator" and types.get(name) == "string":  # which is null if no item is left
-        return Value(f'({pick(name).expression} or "")', type="string")
-    return pick(name).typed(types[name]) if name in types else None
+    if name not in types:
+        return None
+    value = pick(name).typed(types[name])
+    gives_null = node.type == "code" and _MAY_GIVE_NULL.search(node.settings.text("code"))
+    return value.nullable() if gives_null or (node.type == "list-operator" and name != "result") else value

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any
 
@@ -13,7 +13,7 @@ from engine.dify.file_attributes import file_attribute
 from engine.dify.graph import Graph
 from engine.dify.inputs import Inputs
 from engine.dify.names import Names, slug
-from engine.dify.outputs import CLASS_VARIABLES, output_of
+from engine.dify.outputs import CLASS_VARIABLES, group_types, output_of
 from engine.dify.settings import REFERENCE, Selector, Settings, Unconvertible
 from engine.dify.values import Value, empty_of, first_of, tag, verbatim
 from engine.flow.document import RawJson
@@ -77,9 +77,12 @@ class Place:
         self.conversion.check_time()
         if len(selector) < 2 or not (value := self._variable(selector[0], selector[1])):
             return None
-        if value.type == "file" and selector[2:]:
-            return file_attribute(selector[2]).of(value)
-        return reduce(Value.maybe, selector[2:], value)
+        keys = selector[2:]
+        if keys and (type := group_types(self.conversion.app.nodes.get(selector[0])).get(selector[1])):
+            value, keys = value.at("output").typed(type), keys[1:]
+        if value.type == "file" and keys:
+            return file_attribute(keys[0]).of(value)
+        return reduce(Value.maybe, keys, value).nullable() if keys else value
 
     def result_of(self, node: DifyNode, part: str = "") -> Value:
         """The result of a node of this scope, or of one of the parts that it was given."""
@@ -91,8 +94,19 @@ class Place:
         return tag(self.value(selector).expression)
 
     def arguments(self, variables: list[Settings]) -> dict[str, Any]:
-        """Named variables, as an object of templates."""
-        return {one.text("variable"): self.template(one.selector("value_selector")) for one in variables}
+        """Named variables, as an object of templates. That of a node which did not run is null."""
+        arguments = {}
+        for variable in variables:
+            value = self.argument(selector := variable.selector("value_selector"))
+            is_input = selector[:1] in (("sys",), (self.conversion.app.start.id,))
+            arguments[variable.text("variable")] = tag(value.expression if is_input else value.or_else("none"))
+        return arguments
+
+    def argument(self, selector: Selector) -> Value:
+        """A variable that is given to code or to a Jinja template, which may look inside it."""
+        if "file" in (value := self.value(selector)).type:
+            self.note("It is given a file, which has only name, type and size here. Check what it reads of that.")
+        return value
 
     def text(self, source: str, printed: Callable[[Value], str] | None = None) -> str:
         """A text with references, as a template. Its other braces stay text."""
@@ -100,7 +114,8 @@ class Place:
         for index, part in enumerate(parts):
             if index % 2:
                 value = self.value(tuple(part.split(".")))
-                parts[index] = parse_json(value.base) if value.type == "secret" else tag((printed or in_text)(value))
+                is_constant = value.type == "secret"
+                parts[index] = verbatim(parse_json(value.base)) if is_constant else tag((printed or in_text)(value))
             else:
                 is_last = index == len(parts) - 1  # a brace is harmless there, since no tag follows it
                 parts[index] = verbatim(f"{part} ")[:-1] if is_last else verbatim(part)
@@ -116,7 +131,7 @@ class Place:
 
     def _variable(self, owner: str, name: str) -> Value | None:
         app, inputs, outer = self.conversion.app, self.scope.inputs, self.scope.outer
-        if owner == "sys":
+        if owner in ("sys", "userinput"):
             return inputs.system(name)
         if owner in ("env", "conversation"):
             return inputs.variable(owner, name)
@@ -152,12 +167,14 @@ class Place:
         assert self.scope.outer
         key = self.scope.captured_names.of((node.id, name), slug(f"{self.conversion.id_of(node)} {name}", "value"))
         self.scope.captured[key] = tag(value.expression)
-        return _NODES.at(self.scope.outer.id("inputs")).at(key).typed(value.type)
+        return replace(value, base=_NODES.at(self.scope.outer.id("inputs")).at(key).base, uncertain=())
 
 
 def in_text(value: Value) -> str:
-    """The expression that prints a value. Dify prints nothing for one that is missing, or for an empty list."""
-    return f'{value.operand} or ""' if value.is_list or value.type == "file" else value.or_else('""')
+    """The expression that prints a value. Dify prints nothing for one that is missing, null or an empty list."""
+    if value.is_list or value.type == "file":
+        return f'{value.operand} or ""'
+    return value.without_null('""')[1:-1] if value.is_nullable else value.or_else('""')
 
 
 def _counter_or_item(container: Place, name: str) -> Value | None:

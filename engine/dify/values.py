@@ -17,6 +17,7 @@ class Value:
     base: str
     uncertain: tuple[str, ...] = ()
     type: str = ""
+    is_nullable: bool = False
 
     def at(self, key: str) -> "Value":
         """One of its keys, which is there whenever it is."""
@@ -28,6 +29,9 @@ class Value:
 
     def typed(self, type: str) -> "Value":
         return replace(self, type=type)
+
+    def nullable(self) -> "Value":
+        return replace(self, is_nullable=True)
 
     def or_else(self, fallback: str) -> str:
         """The expression, which gives `fallback` where the value is missing."""
@@ -47,6 +51,14 @@ class Value:
     def operand(self) -> str:
         """The same, as a part of a longer expression."""
         return f"({self.expression})" if self.uncertain else self.base
+
+    def without_null(self, fallback: str) -> str:
+        """An operand, which gives `fallback` where the value is missing or null."""
+        if not self.is_nullable:
+            return f"({self.or_else(fallback)})" if self.uncertain else self.base
+        if self.type == "string" or self.is_list:
+            return f"({self.or_else(fallback)} or {fallback})"
+        return f"({fallback} if {self.operand} is none else {self.operand})"
 
     @property
     def is_list(self) -> bool:

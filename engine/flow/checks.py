@@ -10,6 +10,7 @@ from engine.flow.bypasses import check_approval_bypasses
 from engine.flow.document import Document, Edge, RawJson
 from engine.flow.frames import NestedStepIndex
 from engine.flow.nesting import check_depth, check_sub_flow_and_race, check_sub_flow_cycles
+from engine.flow.removed_secrets import check_removed_secrets
 from engine.flow.scorers import check_scorers
 from engine.flow.uses import check_call_cycles, check_dependencies
 from engine.flow.validation import UnreadableNode, validate
@@ -104,6 +105,7 @@ class FlowChecker:
             yield from check_sub_flow_and_race(self.document, node)
             yield None
         yield from check_scorers(self.document)
+        yield from check_removed_secrets(self.document)
         yield from check_call_cycles(self.document)
         yield from self._check_reachability()
         yield from self._check_cycles()

@@ -20,3 +20,23 @@ def test_a_dropped_app_shows_what_is_left_to_do(studio, page):
     editor.select("tidy")
     expect(page.get_by_role("complementary", name="Inspector")).to_contain_text('"tidy" was not converted')
     expect(editor.field("Original code")).to_have_value("function main() { return {} }")
+
+
+def test_unconverted_nodes_are_replaced_in_place_and_a_chats_fields_are_a_form(studio, page):
+    scripts = [code(id, "function main() {}", {}, code_language="javascript") for id in ("one", "two")]
+    fields = start(tone={"type": "select", "label": "Tone", "options": ["warm", "dry"]})
+    editor = Editor(page)
+    page.goto(studio.url)
+    expect(editor.button("New flow")).to_be_visible()
+    drop(page, "app.yml", chat([fields, *scripts, answer("a", "{{#s.tone#}} {{#sys.query#}}")]).decode())
+    editor.ready().add("Template", editor.node("one"), "one")
+    expect(editor.node("one")).to_have_attribute("data-kind", "template")
+    editor.select("two")
+    editor.command("Replace two with Code")
+    expect(editor.node("two")).to_have_attribute("data-kind", "code")
+    expect(editor.edge("one", "out", "two")).to_be_attached()
+    editor.button("Run").click()
+    editor.dialog.get_by_label("Message").fill("hello")
+    editor.dialog.get_by_label("Tone").select_option(label="dry")
+    editor.dialog.get_by_role("button", name="Start run").click()
+    expect(editor.output()).to_contain_text("dry hello")

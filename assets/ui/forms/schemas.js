@@ -23,7 +23,7 @@ export function shapeOf(schema) {
   if (isFile(inner)) return "file";
   if (inner?.type === "array" && isFile(inner.items)) return "files";
   if (Array.isArray(schema?.enum)) return "choice";
-  if (schema?.type === "object" && Object.keys(schema.properties ?? {}).length) return "form";
+  if ([schema?.type].flat().includes("object") && Object.keys(schema.properties ?? {}).length) return "form";
   if (schema?.type === "array" && shapeOf(schema.items) !== "any") return "list";
   return ["string", "number", "integer", "boolean"].includes(schema?.type) ? schema.type : "any";
 }

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 
-from engine.dify.credentials import MARKER, variable_name
+from engine.dify.credentials import variable_name
 from engine.dify.inputs import constant_of
 from engine.dify.nodes import code, containers, documents, http, logic, models, variables
 from engine.dify.nodes.unconverted import no_equal, placeholder
 from engine.dify.outputs import output_types, single_output
 from engine.dify.scope import Place
 from engine.dify.settings import Unconvertible
-from engine.dify.values import empty_of, verbatim
+from engine.dify.values import Value, empty_of, tag, verbatim
 from engine.flow.document import RawJson
+from engine.redaction import REMOVED_SECRET
 from engine.values import to_json
 
 _CONVERTERS: dict[str, Callable[[Place], RawJson]] = {
@@ -45,7 +46,7 @@ def convert_node(place: Place) -> RawJson:
         fields |= _error_handling(place, fields)
     except Unconvertible as reason:
         fields = placeholder(place, reason)
-    for marker in dict.fromkeys(MARKER.findall(to_json(fields))):
+    for marker in dict.fromkeys(REMOVED_SECRET.findall(to_json(fields))):
         name = conversion.secrets.of(marker, _secret_name(place, marker))
         place.note(
             f"A key or password was not copied, and {marker} stands in its place. Only a request's header, query or "
@@ -69,7 +70,9 @@ def _error_handling(place: Place, fields: RawJson) -> RawJson:
         return added
     types = output_types(place.node) or {}
     if single := single_output(place.conversion.app, place.node):
-        added["output"], types = {single[0]: fields.get("output", "{{ output }}")}, dict([single])
+        added["output"], types = {single[0]: fields.get("output") or "{{ output }}"}, dict([single])
+    elif place.node.type == "code" and types:  # as in Dify, a result that lacks a variable is a failure
+        added["output"] = {name: tag(Value("output").at(name).expression) for name in types}
     if strategy == "default-value":
         defaults = {name: empty_of(type) for name, type in types.items()} | {
             one.text("key"): constant_of(one.get("value"), one.text("type"))

@@ -17,7 +17,7 @@ _FLATTENED = '{0} if {0} | reject("sequence") | list else {0} | sum(start=[])'
 
 def iteration(place: Place) -> RawJson:
     settings, body = place.settings, _body(place)
-    over = tag(place.value(settings.selector("iterator_selector")).or_else("[]"))
+    over = tag(place.value(settings.selector("iterator_selector")).without_null("[]"))
     output = _end_of(body).value(settings.selector("output_selector"))
     steps = _steps(body, tag(output.or_else("none")))
     results = "output"

@@ -1,5 +1,6 @@
 """The nodes that read and search documents."""
 
+from engine.dify.outputs import extracts_a_list
 from engine.dify.scope import Place, in_text
 from engine.dify.values import tag
 from engine.flow.document import RawJson
@@ -36,6 +37,6 @@ def knowledge_retrieval(place: Place) -> RawJson:
 
 def document_extractor(place: Place) -> RawJson:
     files = place.value(place.settings.selector("variable_selector"))
-    if place.settings.get("is_array_file"):
+    if extracts_a_list(place.conversion.app, place.node):
         return {"kind": "map", "over": tag(files.or_else("[]")), "steps": [{"id": place.id("file"), "kind": "extract"}]}
     return {"kind": "extract", "input": tag(files.expression)}

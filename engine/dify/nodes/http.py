@@ -3,15 +3,17 @@
 import re
 from typing import Any
 
-from engine.dify.credentials import MARKER
 from engine.dify.nodes.http_secrets import use_secret
 from engine.dify.scope import Place
 from engine.dify.settings import REFERENCE, Settings, Unconvertible
 from engine.dify.values import tag
 from engine.flow.document import RawJson
+from engine.redaction import REMOVED_SECRET
 from engine.values import shorten
 
 _CONTENT_TYPES = {"json": "application/json", "raw-text": "text/plain", "form-data": "multipart/form-data"}
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:\\.|[^"\\])*+"?|,(?=\s*+[\]}])', re.DOTALL)
+_ESCAPES = str.maketrans({"\n": "\\n", "\r": "\\r", "\t": "\\t"})
 _IS_FILE = 'output is mapping and "$file" in output'
 _OUTPUTS = {
     "body": f"{{% if output is not none and not ({_IS_FILE}) %}}{{{{ output }}}}{{% endif %}}",
@@ -21,7 +23,7 @@ _OUTPUTS = {
 }
 # An error without a status, such as a refused connection, has none to parse, and so still fails the step.
 _AFTER_ERROR_STATUS = {
-    "body": "{{ error }}",
+    "body": """{{ error | regex_search('(?s) It said: "(.*)"') or "" }}""",
     "status_code": '{{ error | regex_search(" answered ([0-9]{3})") | fromjson }}',
     "headers": {},
     "files": [],
@@ -59,7 +61,7 @@ def _url(place: Place) -> str:
 
     def constant(reference: re.Match[str]) -> str:
         value = place.conversion.app.environment.get(reference[1], "")
-        return value if value and (reference.start() or MARKER.search(value)) else reference[0]
+        return value if value and (reference.start() or REMOVED_SECRET.search(value)) else reference[0]
 
     source = REFERENCE.sub(constant, place.settings.text("url").strip())
     if REFERENCE.search(source.partition("?")[0], 1):
@@ -89,8 +91,8 @@ def _authorization(place: Place) -> dict[str, str]:
     if (authorization := place.settings.section("authorization")).text("type") != "api-key":
         return {}
     config = authorization.section("config")
-    type, key = config.text("type"), place.text(config.text("api_key").strip()) or "[secret]"
-    if type == "basic" and not MARKER.search(key):
+    type, key = config.text("type"), place.text(config.text("api_key").strip()) or "[removed secret]"
+    if type == "basic" and not REMOVED_SECRET.search(key):
         place.note("Its basic authentication is sent as it is, so the variable must hold it in base64.")
     scheme = {"bearer": "Bearer ", "basic": "Basic "}.get(type, "")
     return {config.text("header").strip() or "Authorization": scheme + key}
@@ -103,7 +105,8 @@ def _body(place: Place, body: Settings) -> RawJson:
     if type in ("none", "") or not parts:
         return {}
     if type in ("json", "raw-text"):
-        return {"body": place.text(parts[0].text("value")) or None}
+        text = parts[0].text("value")
+        return {"body": place.text(_strict_json(text) if type == "json" else text) or None}
     if type == "binary":
         return {"body": place.template(parts[0].selector("file"))}
     if type not in ("form-data", "x-www-form-urlencoded"):
@@ -111,3 +114,8 @@ def _body(place: Place, body: Settings) -> RawJson:
     texts = [(part.text("key"), part.text("value")) for part in parts if part.text("type") != "file"]
     files = [(part.text("key"), place.template(part.selector("file"))) for part in parts if part.text("type") == "file"]
     return {"form": _by_name(_pairs(place, _lines(body.text("data")) if is_old else texts) + files)}
+
+
+def _strict_json(text: str) -> str:
+    """JSON without the line breaks in strings, and the commas before a closing bracket, that Dify repairs."""
+    return _STRING_OR_LAST_COMMA.sub(lambda found: "" if found[0] == "," else found[0].translate(_ESCAPES), text)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from engine.dify.credentials import MARKER, variable_name
+from engine.dify.credentials import variable_name
 from engine.dify.names import slug
 from engine.dify.scope import Place
 from engine.dify.settings import REFERENCE
 from engine.flow.document import RawJson
+from engine.redaction import REMOVED_SECRET
 
 _LOGIN = re.compile(r"(?<=://)[^/@]*@")
 _HOST = re.compile(r"(?:https://|(?=http://))((?:http://)?[\w.-]+(?::[0-9]+)?)", re.ASCII)
@@ -28,7 +29,7 @@ def use_secret(place: Place, request: RawJson) -> None:
     if not (found := list(_take_credentials(request))):
         return
     (option, text, entry), host = found[0], _host(place)
-    marker, site = MARKER.findall(text)[0], host.removeprefix("http://").partition(":")[0].split(".")[-2:][0]
+    marker, site = REMOVED_SECRET.findall(text)[0], host.removeprefix("http://").partition(":")[0].split(".")[-2:][0]
     wish = variable_name(marker) or slug("" if site.isdigit() else site, "service")
     request["secret"] = name = place.conversion.secrets.of((host, option, marker), wish)
     options = option if option == "--url" else f"--host {host or 'HOST'} {option}".strip()
@@ -42,26 +43,26 @@ def use_secret(place: Place, request: RawJson) -> None:
 
 def _take_credentials(request: RawJson) -> Iterator[_Credential]:
     address, _, query = request["url"].partition("?")
-    if (login := _LOGIN.search(address)) and MARKER.search(login[0]):
+    if (login := _LOGIN.search(address)) and REMOVED_SECRET.search(login[0]):
         address = address.replace(login[0], "", 1)
         yield _Credential("", login[0], _BASIC)
-    if MARKER.search(address):
+    if REMOVED_SECRET.search(address):
         # The secret is the address up to its key. What follows stays in the node, as a path.
-        end = list(MARKER.finditer(address))[-1].end()
-        yield _Credential("--url", address, f"the address {MARKER.sub('KEY', address[:end])}")
+        end = list(REMOVED_SECRET.finditer(address))[-1].end()
+        yield _Credential("--url", address, f"the address {REMOVED_SECRET.sub('KEY', address[:end])}")
         address = address[end:]
-    for name in [name for name, value in request["headers"].items() if MARKER.search(value)]:
-        scheme = (value := request["headers"].pop(name)).partition("[secret")[0].strip()
+    for name in [name for name, value in request["headers"].items() if REMOVED_SECRET.search(value)]:
+        scheme = (value := request["headers"].pop(name)).partition("[removed secret")[0].strip()
         if (name.lower(), scheme) == ("authorization", "Bearer"):
             yield _Credential("", value)
         else:
             entry = _BASIC if scheme == "Basic" else f'"{scheme} KEY"' if scheme else "the key"
             yield _Credential(f"--header {name}", value, entry)
-    for name in [name for name, value in request["query"].items() if MARKER.search(str(value))]:
+    for name in [name for name, value in request["query"].items() if REMOVED_SECRET.search(str(value))]:
         yield _Credential(f"--query {name}", str(request["query"].pop(name)))
     pairs = query.split("&")
-    yield from (_Credential(f"--query {pair.partition('=')[0]}", pair) for pair in pairs if MARKER.search(pair))
-    kept = "&".join(pair for pair in pairs if not MARKER.search(pair))
+    yield from (_Credential(f"--query {pair.partition('=')[0]}", pair) for pair in pairs if REMOVED_SECRET.search(pair))
+    kept = "&".join(pair for pair in pairs if not REMOVED_SECRET.search(pair))
     request["url"] = f"{address}?{kept}" if kept else address
 
 

@@ -14,6 +14,7 @@ from engine.flow.document import RawJson
 from engine.values import shorten
 
 _CONTEXT = "{{#context#}}"
+_WITHOUT_REASONING = '{{ output | regex_replace("(?is)<think[^>]*>.*?</think>", "") | trim }}'
 _EXTRACT = "Extract the values that the schema describes from the user's message. Do not make any up."
 
 
@@ -41,6 +42,7 @@ def llm(place: Place) -> RawJson:
         "kind": "agent",
         "input": "\n\n".join([*last, *_attachments(place)]),
         "output_schema": schema,
+        "output": _WITHOUT_REASONING if settings.text("reasoning_format") == "separated" and not schema else None,
         **memory_fields(place, "\n\n".join(system)),
         **model_fields(place, settings.section("model")),
         **_tool_fields(place, settings.sections("tools"), settings.number("max_iteration")),
@@ -107,7 +109,7 @@ def _context(place: Place) -> str:
     if not value.is_list or value.item_type == "file":
         return tag(in_text(value))
     if value.item_type != "object":
-        return tag(f'{value.operand} | join("\\n")')
+        return tag(f'{value.without_null("[]")} | join("\\n")')
     is_as_retrieved = selector[0] in (node.id for node in app.of_type("knowledge-retrieval"))
     key = "text" if is_as_retrieved and "result" not in app.names_read(selector[0]) else "content"
     return tag(f'{value.operand} | map(attribute="{key}") | join("\\n")')

@@ -4,7 +4,8 @@ from typing import Any
 
 from engine.dify.endings import answers_key
 from engine.dify.inputs import constant_of
-from engine.dify.jinja import jinja_template
+from engine.dify.jinja import MissingFeature, jinja_template
+from engine.dify.jinja_code import jinja_code
 from engine.dify.scope import Place, in_text
 from engine.dify.settings import REFERENCE, Selector, Settings, Unconvertible, selectors_in
 from engine.dify.values import Value, empty_of, first_of, literal, tag, verbatim
@@ -24,8 +25,14 @@ _OPERATIONS = {
 
 
 def template_transform(place: Place) -> RawJson:
-    template = jinja_template(place, place.settings.text("template"), place.settings.sections("variables"))
-    return {"kind": "template", "template": template}
+    """A template, or code if it does what a template here cannot."""
+    source, variables = place.settings.text("template"), place.settings.sections("variables")
+    try:
+        return {"kind": "template", "template": jinja_template(place, source, variables)}
+    except MissingFeature:
+        input = {one.text("variable"): place.argument(one.selector("value_selector")) for one in variables}
+        code = jinja_code(source, list(input))
+        return {"kind": "code", "input": {name: tag(one.or_else('""')) for name, one in input.items()}, "code": code}
 
 
 def answer(place: Place) -> RawJson:
@@ -33,11 +40,14 @@ def answer(place: Place) -> RawJson:
     if containers := place.conversion.app.containers_of(place.node):
         key = answers_key(place.conversion, containers[-1])
         return {"kind": "set", "values": {key: tag(Value("state").at(key).expression) + text}}
-    return {"kind": "template", "template": text}
+    lone = REFERENCE.fullmatch(place.settings.text("answer"))
+    value = lone and place.value(tuple(lone[1].split(".")))
+    keeps_its_type = value and not value.is_list and value.type not in ("string", "secret", "file")
+    return {"kind": "template", "template": text + tag('""') if keeps_its_type else text}  # an answer is a text
 
 
 def _in_answer(value: Value) -> str:
-    return f'{value.operand} | join("\\n")' if value.is_list else in_text(value)
+    return f'{value.without_null("[]")} | join("\\n")' if value.is_list else in_text(value)
 
 
 def end(place: Place) -> RawJson:

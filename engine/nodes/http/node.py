@@ -13,6 +13,7 @@ from engine.files import is_reference
 from engine.files.names import bare_media_type
 from engine.nodes.http.base import AsFile, WebServiceNode
 from engine.nodes.http.paging import MaxPages, NextPage, PageItems
+from engine.redaction import REMOVED_SECRET
 from engine.runtime.connectors import HttpRequest
 from engine.runtime.definition.fields import ADVANCED, MULTILINE, TEMPLATE, Template, Templates
 from engine.runtime.definition.node import Fact
@@ -84,6 +85,9 @@ class Http(WebServiceNode):
         async def render(template: JsonValue, syntax: Syntax) -> JsonValue:
             return await rendering.arender(template, step.variables(), syntax if isinstance(template, str) else "text")
 
+        if REMOVED_SECRET.search(str([self.url, self.query, self.headers, self.body, self.form])):
+            message = f"{self.title} sent nothing, since a key in it was not copied from Dify. Give it a secret."
+            raise StepError("http", message, is_permanent=True)
         url, query = as_text(await render(self.url.strip(), "url")), await step.arender(self.query)
         headers: dict[str, JsonValue] = {}
         for name, template in self.headers.items():

@@ -43,7 +43,7 @@ def test_a_node_without_an_equal_keeps_its_place_edges_and_settings():
         code("js", "function main() {}", {}, code_language="javascript"),
         code("py", "import numpy\ndef main():\n  return {'a': numpy.pi}", {}),
         code("bad", "def main(:", {}),
-        template("jinja", "{% set n = namespace(a=1) %}"),
+        template("jinja", "{{ 'a' | urlize }}"),
         node("http-request", "http", url="ftp://a.example"),
         node("if-else", "odd", cases=[{"case_id": "true", "conditions": [condition("t.text", "rhymes with")]}]),
         node("from-the-future", "new"),
@@ -53,7 +53,7 @@ def test_a_node_without_an_equal_keeps_its_place_edges_and_settings():
     problems = check(flow)[1]
     assert [(one.code, one.node) for one in problems] == [("unconverted", one["id"]) for one in nodes]
     assert notes == [one.message for one in problems]
-    causes = ['"find" of "search"', "JavaScript", "needs numpy", "line 1", "namespace", "https://", "rhymes", "future"]
+    causes = ['"find" of "search"', "JavaScript", "needs numpy", "line 1", "urlize", "https://", "rhymes", "future"]
     assert [cause for cause, note in zip(causes, notes, strict=True) if cause not in note] == []
     tool, script = flow["nodes"][:2]
     assert tool["settings"]["tool_parameters"] == TOOL["data"]["tool_parameters"] and flow["layout"]["t"] == [300, 0]

@@ -170,3 +170,10 @@ def test_an_agents_tools_wait_to_be_replaced(model):
         model.script([("current_time", {"input": ""})], "It is noon")
         assert Flow.from_json(json.dumps(flow)).run("Time?").output == "It is noon"
         assert (model.requests[-1].system, model.requests[-1].question) == ("Plan.", "noon")
+
+
+def test_reasoning_that_is_separated_is_not_in_the_text(model):
+    model.script("<think>\nHm.\n</think>\n\nYes")
+    assert output_of(app([start(), llm("m", "user: Well?", reasoning_format="separated"), end(t="m.text")])) == {
+        "t": "Yes"
+    }

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from engine import File, dify
+from engine import File, Flow, dify
 from engine.flow.writing import export
 from tests.support.dify import app, code, end, llm, node, output_of, runnable, start, template
 from tests.support.web_server import WebServer, as_json, parts_of
@@ -134,3 +134,40 @@ def test_no_credential_is_copied_from_anywhere():
         assert kept in text
     assert 'set up the secret "smtp_password"' in text and "a field's default was not copied" in text
     assert all(any(note.startswith(f"{id}: ") and "not copied" in note for note in notes) for id in "ctabm")
+
+
+def test_a_marker_is_never_sent(web):
+    body = request("h", web.url, "json", f'{{"api_key": "{KEY}"}}')
+    script = code("c", f"def main():\n    return {{'token': '{KEY}'}}", {})
+    declared = [{"name": "session_token", "value_type": "string", "value": KEY}]
+    file = app(
+        [start(api_key={"default": KEY, "required": False}), script, body, end()], conversation_variables=declared
+    )
+    flow = Flow.from_json(export(dify.convert(file).flow))
+    assert [(one.severity, one.code, one.node) for one in flow.check()] == [
+        ("warning", "removed-secret", id) for id in (None, "c", "h")
+    ]
+    assert flow.input_schema == {
+        "type": "object",
+        "properties": {"api_key": {"type": "string"}},
+        "required": ["api_key"],
+    }
+    assert "sent nothing, since a key in it was not copied" in flow.run({"api_key": "k"}).error.message
+    assert web.requests == []
+
+
+def test_a_key_inside_an_environment_variable_becomes_the_secret(web):
+    environment = [{"name": "login", "value_type": "string", "value": f"Bearer sk-{KEY}"}]
+    file = app(
+        [start(), request("h", web.url, headers="X-Who: {{#env.login#}}"), end()], environment_variables=environment
+    )
+    flow, notes = dify.convert(file)
+    assert flow["nodes"][0]["secret"] == "service" and "removed secret" not in export(flow)
+    assert '--header X-Who`, and enter "Bearer KEY"' in notes[0]
+
+
+def test_a_loose_json_body_is_repaired_and_an_errors_body_is_read(web):
+    web.routes["/"] = as_json({"why": "no"}, 422)
+    loose = request("h", web.url, "json", '{"a": "x,]\ny", "b": [1,\n],}')
+    assert output_of(app([start(), loose, end(s="h.status_code", b="h.body")])) == {"s": 422, "b": '{"why": "no"}'}
+    assert json.loads(web.requests[0].body) == {"a": "x,]\ny", "b": [1]}
