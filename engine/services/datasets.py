@@ -5,9 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal
-
-from pydantic import JsonValue
 
 from engine.errors import Conflict, NotFound, did_you_mean
 from engine.files import File, references_in
@@ -15,15 +12,13 @@ from engine.files.file import ID_KEY
 from engine.services.permissions import ANY_PROJECT, DATASET, FLOW, Permission, Principal, requires
 from engine.services.projects import require_in_project
 from engine.sheets import Sheet
-from engine.sheets.writing import to_csv, to_workbook
+from engine.sheets.writing import TableFormat, export_table
 from engine.store import Store
 from engine.store.datasets.dataset_store import Dataset, Example, Page
 from engine.store.datasets.editing import INPUT, Cells, DatasetEditor, NewRow
 from engine.values import shorten, to_json, validate_argument
 
-__all__ = ["Added", "Dataset", "DatasetService", "Example", "Format", "Page"]
-
-Format = Literal["csv", "xlsx", "jsonl"]
+__all__ = ["Added", "Dataset", "DatasetService", "Example", "Page"]
 
 
 @dataclass(frozen=True)
@@ -85,13 +80,10 @@ class DatasetService:
         return self._store.files.held_by(id, ids)
 
     @requires(Permission.READ, on=DATASET)
-    def export(self, principal: Principal, id: str, format: Format) -> bytes:
+    def export(self, principal: Principal, id: str, format: TableFormat) -> bytes:
         """The dataset as a file, in which a spreadsheet takes no text for a formula."""
         _, sheet = self._datasets.sheet(id)
-        if format == "jsonl":
-            return "".join(f"{to_json(row)}\n" for row in sheet.rows).encode()
-        lines: list[list[JsonValue]] = [[*sheet.columns], *([*map(row.get, sheet.columns)] for row in sheet.rows)]
-        return to_csv(lines) if format == "csv" else to_workbook(lines)
+        return export_table(sheet.columns, sheet.rows, format)
 
     @requires(Permission.EDIT, on=ANY_PROJECT)
     def create(

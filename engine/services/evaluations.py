@@ -10,10 +10,10 @@ from engine.flow.document import RawJson
 from engine.runs.runner import Runner
 from engine.services.permissions import ANY_PROJECT, DATASET, EVALUATION, FLOW, Permission, Principal, Rule, requires
 from engine.sheets import Sheet
+from engine.sheets.writing import TableFormat
 from engine.store.db.evaluation_tables import EvaluationRow
 from engine.store.digests import digest_of
 from engine.store.flows.versions import WhichVersion
-from engine.workbench.batches.outcomes import Format
 from engine.workbench.batches.scheduling import CONCURRENCY
 from engine.workbench.evaluations import comparison, estimates, preparation, rows, running
 from engine.workbench.evaluations.comparison import Confusion, Difference, ErrorCount, Score, VariantSummary
@@ -207,7 +207,7 @@ class EvaluationService:
         return rows.page(self._store, id, filter or RowFilter(), offset, limit)
 
     @requires(Permission.READ, on=EVALUATION)
-    def results_file(self, principal: Principal, id: str, format: Format) -> bytes:
+    def results_file(self, principal: Principal, id: str, format: TableFormat) -> bytes:
         """The table's own columns, and then each variant's output and scores."""
         return rows.results_file(self._store, id, format)
 

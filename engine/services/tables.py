@@ -11,12 +11,13 @@ from engine.runs.runner import Runner
 from engine.services.history import RunSummary
 from engine.services.permissions import ANY_PROJECT, FLOW, TABLE, Permission, Principal, requires
 from engine.sheets import Sheet
+from engine.sheets.writing import TableFormat
 from engine.store.db.tables import BatchRow
 from engine.store.flows.limits import budget_refusal
 from engine.store.flows.versions import WhichVersion
 from engine.store.runs.batches import RowRun
 from engine.workbench.batches import scheduling
-from engine.workbench.batches.outcomes import BatchCounts, Format, count_outcomes, count_routes, results_file
+from engine.workbench.batches.outcomes import BatchCounts, count_outcomes, count_routes, results_file
 
 __all__ = ["RowRun", "RowSummary", "TableProgress", "TableRun", "TableRunOptions", "TableService"]
 
@@ -175,7 +176,7 @@ class TableService:
         return [RowSummary(run.batch_row, RunSummary.of(run), run.interrupt) for run in found]
 
     @requires(Permission.READ, on=TABLE)
-    def results_file(self, principal: Principal, id: str, format: Format) -> bytes:
+    def results_file(self, principal: Principal, id: str, format: TableFormat) -> bytes:
         """The table's own columns, and then how each row ended."""
         return results_file(self._store, id, format)
 

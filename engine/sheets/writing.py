@@ -1,19 +1,33 @@
-"""Writes rows of cells as CSV or Excel, so that a spreadsheet takes no text for a formula."""
+"""Writes tables as CSV, Excel or JSON Lines, so that a spreadsheet takes no text for a formula."""
 
 import csv
 import io
 import re
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from typing import Literal
 
 from pydantic import JsonValue
 
-from engine.values import as_text
+from engine.values import as_text, to_json
+
+TableFormat = Literal["csv", "xlsx", "jsonl"]
 
 MAX_CELL_LENGTH = 32_767  # in Excel
 _TRUNCATION_MARK = " [cut off]"
 _LIKE_A_FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@＝＋－＠]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?([eE][+-]?\d+)?")
 _CREATED = datetime(2000, 1, 1, tzinfo=UTC)  # fixed, so that the same rows make the same file
+
+
+def export_table(
+    columns: Sequence[str], rows: Iterable[Mapping[str, JsonValue]], format: TableFormat, sheet_name: str | None = None
+) -> bytes:
+    """A table as a file. In JSON Lines, each row keeps its own keys."""
+    if format == "jsonl":
+        return "".join(f"{to_json(row)}\n" for row in rows).encode()
+    cells: list[list[JsonValue]] = [[*columns], *([*map(row.get, columns)] for row in rows)]
+    return to_csv(cells) if format == "csv" else to_workbook(cells, sheet_name)
 
 
 def is_like_a_formula(text: str) -> bool:

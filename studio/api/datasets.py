@@ -9,8 +9,9 @@ from starlette.responses import StreamingResponse
 
 from engine.errors import NotFound
 from engine.services import Principal
-from engine.services.datasets import Added, Dataset, DatasetService, Format
+from engine.services.datasets import Added, Dataset, DatasetService
 from engine.sheets import MAX_ROWS, read_sheet
+from engine.sheets.writing import TableFormat
 from studio.api.files import BINARY_BODY, RawBody, download_response
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -147,7 +148,7 @@ def delete_dataset(principal: Editor, id: str) -> None:
 
 
 @router.get("/{id}/export")
-def export_dataset(principal: Reader, id: str, form: Annotated[Format, Query(alias="as")] = "csv") -> Response:
+def export_dataset(principal: Reader, id: str, form: Annotated[TableFormat, Query(alias="as")] = "csv") -> Response:
     datasets = services().datasets
     return download_response(datasets.export(principal, id, form), datasets.get(principal, id).name, form)
 

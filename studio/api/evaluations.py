@@ -20,8 +20,8 @@ from engine.services.evaluations import (
     Variant,
     VariantSummary,
 )
+from engine.sheets.writing import TableFormat
 from engine.workbench.batches import scheduling
-from engine.workbench.batches.outcomes import Format
 from engine.workbench.evaluations.rows import Show
 from studio.api.files import download_response
 from studio.api.routing import PooledRoute
@@ -165,7 +165,7 @@ def get_confusion(
 def get_evaluation_results(
     principal: Annotated[Principal, authorized_for(EvaluationService.results_file)],
     id: str,
-    form: Annotated[Format, Query(alias="as")] = "csv",
+    form: Annotated[TableFormat, Query(alias="as")] = "csv",
 ) -> Response:
     """The table, with each variant's output and scores."""
     evaluations = services().evaluations

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from engine.services import Principal
 from engine.services.tables import TableRunOptions, TableService
 from engine.sheets import read_sheet
+from engine.sheets.writing import TableFormat
 from engine.workbench.batches import scheduling
-from engine.workbench.batches.outcomes import Format
 from studio.api.files import BINARY_BODY, RawBody, download_response
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -62,7 +62,7 @@ def get_table(principal: Annotated[Principal, authorized_for(TableService.get)],
 def get_results(
     principal: Annotated[Principal, authorized_for(TableService.results_file)],
     id: str,
-    form: Annotated[Format, Query(alias="as")] = "csv",
+    form: Annotated[TableFormat, Query(alias="as")] = "csv",
 ) -> Response:
     """The table, with how each row has ended."""
     tables = services().tables

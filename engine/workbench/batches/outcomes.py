@@ -5,15 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal
 
 from engine.runtime.journal.paths import place_of
-from engine.sheets.writing import to_csv, to_workbook
+from engine.sheets.writing import TableFormat, export_table
 from engine.store import Store
 from engine.store.runs.batches import RowRun
-from engine.values import to_json
 
-Format = Literal["csv", "xlsx", "jsonl"]
 NOT_STARTED = "not started"
 
 
@@ -56,7 +53,7 @@ def _routes_taken(store: Store, run: RowRun) -> frozenset[str]:
 _cached_routes = lru_cache(maxsize=20_000)(_routes_taken)  # a run that has been worked on since has another epoch
 
 
-def results_file(store: Store, id: str, format: Format) -> bytes:
+def results_file(store: Store, id: str, format: TableFormat) -> bytes:
     """The table's own columns, and then how each row ended."""
     sheet, runs = json.loads(store.batches.get(id, whole=True).sheet), store.batches.runs(id)
     rows, waiting = [], store.batches.waiting_values(id)
@@ -76,13 +73,10 @@ def results_file(store: Store, id: str, format: Format) -> bytes:
             "run": run and run.id,
         }
         rows.append(row | {unique_column_name(name, sheet["columns"]): value for name, value in result.items()})
-    if format == "jsonl":
-        return "".join(to_json(row) + "\n" for row in rows).encode()
     last = [unique_column_name(name, sheet["columns"]) for name in ("error", "run")]
     names = dict.fromkeys([*sheet["columns"], *(name for row in rows for name in row)])
     columns = [*(name for name in names if name not in last), *last]
-    cells: Any = [columns, *([row.get(name) for name in columns] for row in rows)]
-    return to_csv(cells) if format == "csv" else to_workbook(cells, "Results")
+    return export_table(columns, rows, format, "Results")
 
 
 def unique_column_name(name: str, taken: list[str]) -> str:

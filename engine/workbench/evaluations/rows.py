@@ -3,18 +3,17 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import JsonValue
 
 from engine import limits
 from engine.errors import WaylineError, did_you_mean
 from engine.previews import preview_if_over
-from engine.sheets.writing import to_csv, to_workbook
+from engine.sheets.writing import TableFormat, export_table
 from engine.store import Store
 from engine.store.db.evaluation_tables import ExampleRow
-from engine.values import to_json
-from engine.workbench.batches.outcomes import Format, unique_column_name
+from engine.workbench.batches.outcomes import unique_column_name
 from engine.workbench.evaluations.comparison import label_pairs, scorer_names
 from engine.workbench.evaluations.outcomes import Details, Outcome
 
@@ -96,7 +95,7 @@ def page(store: Store, id: str, filter: RowFilter, offset: int, limit: int) -> R
     return RowPage(len(numbers), [_compared(example, scorers, _previewed) for example in chosen])
 
 
-def results_file(store: Store, id: str, format: Format) -> bytes:
+def results_file(store: Store, id: str, format: TableFormat) -> bytes:
     """The table's own columns, and then each variant's output, scores and errors. A row that is not done has none."""
     evaluation, names = store.evaluations.get(id), [variant.name for variant in store.evaluations.variants(id)]
     scorers, own, rows = scorer_names(evaluation), json.loads(evaluation.columns), []
@@ -107,12 +106,9 @@ def results_file(store: Store, id: str, format: Format) -> bytes:
             for column, value in _result_cells(result):
                 row[unique_column_name(f"{name}: {column}" if len(names) > 1 else column, [*own, *row])] = value
         rows.append(row)
-    if format == "jsonl":
-        return "".join(to_json(row) + "\n" for row in rows).encode()
     columns = list(dict.fromkeys([*own, *(name for row in rows for name in row)]))
     columns = [name for name in columns if name in own or any(row.get(name) is not None for row in rows)]
-    cells: Any = [columns, *([row.get(name) for name in columns] for row in rows)]
-    return to_csv(cells) if format == "csv" else to_workbook(cells, "Results")
+    return export_table(columns, rows, format, "Results")
 
 
 def no_such_scorer(name: str, scorers: list[str]) -> WaylineError:
