@@ -12,6 +12,7 @@ from weakref import WeakValueDictionary
 from typing_extensions import TypedDict
 
 from engine import knowledge
+from engine.chunking import chunked
 from engine.connectors.models.client import LiteLLMModels
 from engine.connectors.models.embeddings import BATCH_SIZE
 from engine.errors import NotFound
@@ -65,8 +66,8 @@ async def embed_collection(store: Store, models: LiteLLMModels, collection: str,
         return
     async with _embedding_locks.setdefault((asyncio.get_running_loop(), store, collection, source), asyncio.Lock()):
         ids = await to_thread(collections.ids_without_vectors, collection, source)
-        for start in range(0, len(ids), BATCH_SIZE):
-            batch = await to_thread(collections.passages, collection, ids[start : start + BATCH_SIZE])
+        for some in chunked(ids, BATCH_SIZE):
+            batch = await to_thread(collections.passages, collection, some)
             if rows := [row for row in batch if row.vector is None]:  # another process may be at it too
                 vectors = await _embed(models, model, [row.text for row in rows])
                 await to_thread(collections.set_vectors, collection, model, rows, vectors)

@@ -9,6 +9,7 @@ from sqlalchemy import case, update
 from sqlalchemy.orm import defer
 from sqlmodel import col, select
 
+from engine.chunking import chunked
 from engine.errors import Conflict, no_such
 from engine.store.audit import record
 from engine.store.db.bulk import insert_rows
@@ -170,9 +171,7 @@ class EvaluationStore:
 
     def examples(self, id: str, numbers: Collection[int]) -> Iterator[ExampleRow]:
         """These rows whole, in the order given. They are read a page at a time."""
-        ordered = list(numbers)
-        for start in range(0, len(ordered), _PAGE_ROWS):
-            page = ordered[start : start + _PAGE_ROWS]
+        for page in chunked(list(numbers), _PAGE_ROWS):
             query = select(ExampleRow).where(ExampleRow.evaluation_id == id, examples.c.number.in_(page))
             with self._database.read() as session:
                 found = {row.number: row for row in session.exec(query)}

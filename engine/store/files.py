@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, select, text, 
 from sqlmodel import col
 
 from engine import limits
+from engine.chunking import chunked
 from engine.errors import NotFound
 from engine.files import File, join_files, references_in
 from engine.files.file import CHUNK_BYTES, ID_KEY
@@ -88,7 +89,7 @@ class FileStore:
         has_expired = (_grants.c.expires < time.time()) & _grants.c.holder.not_in(select(col(TriggerRow.id)))
         with self._database.transaction("read") as connection:
             all_holders = connection.scalars(select(_grants.c.holder).where(has_expired).distinct()).all()
-        for holders in _in_groups(all_holders):
+        for holders in chunked(sorted(all_holders), _IDS_PER_QUERY):
             with self._database.transaction("rows", notify=False) as connection:
                 is_due = has_expired & _grants.c.holder.in_(holders)
                 is_of_run = exists().where(runs.c.id == _grants.c.holder)
@@ -110,14 +111,15 @@ class FileStore:
         if ids is not None and not ids:
             return {}
         query = select(_files).join(_grants).where(is_held)
-        queries = [query] if ids is None else [query.where(_grants.c.file_id.in_(some)) for some in _in_groups(ids)]
+        chunks = chunked(sorted(ids or ()), _IDS_PER_QUERY)
+        queries = [query] if ids is None else [query.where(_grants.c.file_id.in_(some)) for some in chunks]
         with self._database.transaction("read") as connection:
             return {row.id: StoredFile(self._database, *row) for one in queries for row in connection.execute(one)}
 
 
 def keep_files_for(connection: Connection, holder: str, ids: Collection[str]) -> None:
     """Grant those of the files that are still stored, until `remove_files_of` names the holder."""
-    for some in _in_groups(ids):
+    for some in chunked(sorted(ids), _IDS_PER_QUERY):
         pin = select(_files.c.id).where(_files.c.id.in_(some)).order_by(_files.c.id)
         for id in connection.scalars(pin.with_for_update(read=True, key_share=True)).all():
             connection.execute(_GRANT, {"holder": holder, "id": id, "expires": None})
@@ -129,17 +131,13 @@ def remove_files_of(connection: Connection, run_ids: Collection[str]) -> None:
 
 
 def _revoke(connection: Connection, which: ColumnElement[bool]) -> None:
-    for ids in _in_groups(set(connection.scalars(delete(_grants).where(which).returning(_grants.c.file_id)))):
+    revoked = set(connection.scalars(delete(_grants).where(which).returning(_grants.c.file_id)))
+    for ids in chunked(sorted(revoked), _IDS_PER_QUERY):
         # After the lock, the next statement sees any grant that was being added.
         connection.execute(select(_files.c.id).where(_files.c.id.in_(ids)).order_by(_files.c.id).with_for_update())
         unused = set(ids).difference(connection.scalars(select(_grants.c.file_id).where(_grants.c.file_id.in_(ids))))
         connection.execute(delete(_chunks).where(_chunks.c.file_id.in_(unused)))
         connection.execute(delete(_files).where(_files.c.id.in_(unused)))
-
-
-def _in_groups(ids: Collection[str]) -> Iterator[list[str]]:
-    ordered = sorted(ids)
-    return (ordered[start : start + _IDS_PER_QUERY] for start in range(0, len(ordered), _IDS_PER_QUERY))
 
 
 def _holder_for(account: str | None) -> str:

@@ -3,13 +3,14 @@
 import json
 import secrets
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, case, delete, exists, func, insert, select, update
 from sqlmodel import col
 
 from engine import limits
+from engine.chunking import chunked
 from engine.errors import Conflict, NotFound
 from engine.store import share_counters
 from engine.store.db.database import Database
@@ -22,7 +23,7 @@ from engine.store.shares import OpenShare
 QUEUED, STARTED, REFUSED = "queued", "started", "refused"
 UNFINISHED = ("running", "paused")
 
-_BATCH_SIZE = 500
+_IDS_PER_QUERY = 500
 _THIS_VISIT, _ITS_TURNS = visits.c.id == bindparam("visit"), turns.c.visit_id == bindparam("visit")
 _THIS_TURN = _ITS_TURNS & (turns.c.number == bindparam("turn"))
 _WITH_LATEST_RUN = visits.outerjoin(runs, runs.c.id == visits.c.run_id)
@@ -201,7 +202,7 @@ class VisitStore:
 
     def remove(self, ids: Collection[str], before: float) -> None:
         """Remove those of these visits that are still stale, with what their threads remember."""
-        for some in _in_batches(ids):
+        for some in chunked(sorted(ids), _IDS_PER_QUERY):
             stale = select(visits.c.id, visits.c.flow_id).where(visits.c.id.in_(some), _is_stale(before))
             with self._database.transaction("rows", notify=False) as connection:
                 locked = connection.execute(stale.order_by(visits.c.id).with_for_update())
@@ -221,13 +222,8 @@ def _is_stale(before: float) -> ColumnElement[bool]:
 
 
 def _versions(connection: Connection, ids: Collection[str]) -> dict[str, Version]:
-    found = (connection.execute(_VERSIONS, {"ids": some}) for some in _in_batches(ids))
+    found = (connection.execute(_VERSIONS, {"ids": some}) for some in chunked(sorted(ids), _IDS_PER_QUERY))
     return {id: tuple(version) for rows in found for id, *version in rows}
-
-
-def _in_batches(ids: Collection[str]) -> Iterator[list[str]]:
-    ordered = sorted(ids)
-    return (ordered[start : start + _BATCH_SIZE] for start in range(0, len(ordered), _BATCH_SIZE))
 
 
 def _is_repeat(connection: Connection, visit: str, input: str, key: str | None) -> bool:

@@ -12,6 +12,7 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from engine import limits
+from engine.chunking import chunked
 from engine.connectors.mail.client_threads import close_on_cancel
 from engine.connectors.mail.errors import SIGN_IN_REFUSED, connection_error, quote_reply, server_error
 from engine.connectors.mail.servers import MailServer
@@ -63,7 +64,7 @@ class Folder:
 
     def existing_uids(self, uids: Sequence[int]) -> set[int]:
         """Those of these messages that are still in the folder."""
-        groups = (uids[start : start + _UIDS_PER_COMMAND] for start in range(0, len(uids), _UIDS_PER_COMMAND))
+        groups = chunked(uids, _UIDS_PER_COMMAND)
         return {uid for group in groups for uid in self._search(["UID", ",".join(map(str, group)), "UNDELETED"])}
 
     def fetch_info(self, uids: Sequence[int]) -> list[MessageInfo]:

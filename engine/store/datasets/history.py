@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 from sqlalchemy import ColumnElement, Connection, Select, case, func, or_, select
 
+from engine.chunking import chunked
 from engine.runtime.journal import paths
 from engine.store.db.database import Database
 from engine.store.db.search import json_text
@@ -100,8 +101,7 @@ class FlowHistory:
         rating = select(turns.c.rating).where(turns.c.run_id == runs.c.id).limit(1).scalar_subquery()
         of_runs = select(runs.c.id, runs.c.status, runs.c.input, runs.c.output, runs.c.error, rating)
         of_requests = select(interrupts.c.run_id, interrupts.c.request, interrupts.c.decision)
-        for start in range(0, len(ids), _RUNS_PER_QUERY):
-            some = ids[start : start + _RUNS_PER_QUERY]
+        for some in chunked(ids, _RUNS_PER_QUERY):
             with self._database.transaction("read") as connection:
                 found = {row.id: row for row in connection.execute(of_runs.where(runs.c.id.in_(some)))}
                 requests = _inherited_requests(connection, some)
