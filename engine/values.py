@@ -67,6 +67,12 @@ def format_cost(cost: float) -> str:
     return f"${cost:,.{5 if 0 < cost < 0.01 else 2}f}"
 
 
+def format_exact_cost(cost: float) -> str:
+    """US dollars, with up to six decimals for less than a dollar, so that a small budget reads as it was set."""
+    whole, cents = f"{cost:,.{2 if cost >= 1 else 6}f}".split(".")
+    return f"${whole}.{cents.rstrip('0'):0<2}"
+
+
 def validate_json(value: object) -> JsonValue:
     """Validate a value and copy it as plain JSON. A ValueError's message completes "The value …"."""
     if value is None or type(value) is bool or (type(value) is int and value.bit_length() <= 64):

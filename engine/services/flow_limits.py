@@ -9,9 +9,10 @@ from engine import limits
 from engine.errors import WaylineError
 from engine.services.permissions import ANY_PROJECT, FLOW, Permission, Principal, requires
 from engine.store import Store
-from engine.store.flows.limits import WARNING_SHARE, dollars, has_reached, month_of
+from engine.store.flows.limits import WARNING_SHARE, has_reached, month_of
+from engine.values import format_exact_cost
 
-__all__ = ["WARNING_SHARE", "FlowLimits", "LimitService", "LimitSettings", "dollars"]
+__all__ = ["WARNING_SHARE", "FlowLimits", "LimitService", "LimitSettings"]
 
 _REMEDIES = {
     "monthly_budget": f"A monthly budget is an amount of US dollars, from 0 to {limits.MONTHLY_BUDGET:,}, like 12.50.",
@@ -53,8 +54,8 @@ class FlowLimits(BaseModel):
         return self.monthly_budget is not None and has_reached(self.spent, self.monthly_budget)
 
     def describe_spending(self) -> str:
-        budget = "" if self.monthly_budget is None else f" of {dollars(self.monthly_budget)}"
-        return f"{dollars(self.spent)}{budget} spent this month"
+        budget = "" if self.monthly_budget is None else f" of {format_exact_cost(self.monthly_budget)}"
+        return f"{format_exact_cost(self.spent)}{budget} spent this month"
 
     def describe_runs(self) -> str:
         limit = "" if self.runs_at_once is None else f" of {self.runs_at_once:,}"

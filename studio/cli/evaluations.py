@@ -17,7 +17,7 @@ from engine.blocking import block_on
 from engine.errors import NotFound, WaylineError
 from engine.flow.reading import read_file
 from engine.flow.writing import write_file
-from engine.values import format_cost
+from engine.values import format_cost, pluralize
 from studio.cli.connect import open_services
 from studio.cli.output import EXIT_STATUS, Json, ToolFiles, print_err, print_json
 from studio.cli.session import redirect_tool_output
@@ -147,7 +147,7 @@ class ForegroundEvaluation:
         if done := self._evaluations.get(self._principal, id).done:
             print_err(f"Carrying on evaluation {id}: {done:,} of {estimate.rows:,} rows are done. --fresh starts anew.")
         else:
-            print_err(f"Evaluation {id}: {estimate.rows:,} {'row' if estimate.rows == 1 else 'rows'}. {estimate.text}")
+            print_err(f"Evaluation {id}: {pluralize(estimate.rows, 'row')}. {estimate.text}")
         return self.resume(id, minimums)
 
     def resume(self, id: str, minimums: dict[str, float] | None = None) -> int:

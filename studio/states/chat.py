@@ -10,7 +10,7 @@ from engine.files.messages import split_chat_input
 from engine.flow.validation import validate
 from engine.services import Principal
 from engine.services.conversations import Turn
-from engine.values import as_text, shorten
+from engine.values import as_text, pluralize, shorten
 from studio.backend import services
 from studio.states.live import backing_off_refresh
 from studio.states.run import RunState
@@ -101,7 +101,7 @@ def _list_conversations(principal: Principal, flow_id: str) -> list[Conversation
         ConversationItem(
             one.id,
             _title_of(one.opening),
-            f"{one.messages:,} message{'' if one.messages == 1 else 's'}",
+            pluralize(one.messages, "message"),
             one.latest,
         )
         for one in services().conversations.own(principal, flow_id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine.services import Principal
 from engine.times import format_time
-from engine.values import as_text
+from engine.values import as_text, pluralize
 from engine.workbench.evaluations.digests import content_digest
 from studio.backend import editor, services
 
@@ -46,7 +46,7 @@ def dataset_choices(principal: Principal, flow_id: str, chosen: str) -> list[Dat
         DatasetChoice(
             one.id,
             one.name,
-            f"{one.name} ({one.size:,} {'row' if one.size == 1 else 'rows'})",
+            f"{one.name} ({pluralize(one.size, 'row')})",
             one.columns,
             one.input_column or "",
         )

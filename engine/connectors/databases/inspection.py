@@ -2,7 +2,7 @@
 
 from engine import limits
 from engine.connectors.databases.session import STORE_TABLE, WRITES_TABLE, Column, DriverSession
-from engine.values import shorten
+from engine.values import pluralize, shorten
 
 _LISTED_TABLES = 20
 
@@ -24,7 +24,7 @@ def describe_schema(session: DriverSession) -> str:
 def connection_test_report(session: DriverSession) -> tuple[str, dict[str, str]]:
     """What answered, with any warnings, and the columns of the first tables."""
     tables = _tables(session)
-    message = f"{session.name_and_version()} answered, and has {len(tables):,} table{'' if len(tables) == 1 else 's'}."
+    message = f"{session.name_and_version()} answered, and has {pluralize(len(tables), 'table')}."
     if session.is_privileged():
         message += " Its role can reach the server's files, and so can any flow. Use a role with fewer rights."
     if STORE_TABLE in tables:

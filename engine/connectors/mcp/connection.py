@@ -31,7 +31,7 @@ from engine.connectors.oauth.connection import (
 )
 from engine.errors import WaylineError
 from engine.redaction import Redactor, secrets_in_arguments, secrets_in_credential, secrets_in_url
-from engine.values import shorten
+from engine.values import pluralize, shorten
 
 SAMPLE = "sample-clock"
 _RESERVED_HEADERS = {
@@ -145,7 +145,7 @@ class McpServer(OAuthConnection):
             raise WaylineError(self.describe_failure(error)) from None
         redact = Redactor(self.secret_values()).redact_text
         table = {tool.name: shorten(redact(tool.description or ""), 200) for tool in tools}
-        return f"It answered, and has {len(tools)} tool{'' if len(tools) == 1 else 's'}.", table
+        return f"It answered, and has {pluralize(len(tools), 'tool')}.", table
 
     def summary(self) -> str:
         """Its host or program, with its path, which tells servers on one host apart."""

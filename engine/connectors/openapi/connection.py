@@ -17,6 +17,7 @@ from engine.files import File, as_reference
 from engine.files.file import ID_KEY
 from engine.runtime.connectors import HttpRequest
 from engine.settings import Settings
+from engine.values import pluralize
 
 SAMPLE = "sample-weather"
 DescriptionSource = File | str  # a file, its URL, or the id of an upload
@@ -89,7 +90,7 @@ class ApiConnection(Connection):
         return "Its server answered. No operation was called."
 
     def summary(self) -> str:
-        count = f"{self.operation_count:,} operation{'' if self.operation_count == 1 else 's'}"
+        count = pluralize(self.operation_count, "operation")
         parts = [
             self.title,
             f"{count} at {self.url}" + (f', with the secret "{self.secret}"' if self.secret else ""),

@@ -18,6 +18,7 @@ from engine.store.db.limit_tables import FlowLimitRow, flow_limits, spending
 from engine.store.db.tables import IS_EVALUATION, FlowRow, runs
 from engine.store.flows.versions import get_flow
 from engine.store.scopes import Scope
+from engine.values import format_exact_cost
 
 EXEMPT_ORIGIN = "evaluation"  # such a run is bound by neither limit, and counts towards neither
 OVER_BUDGET = "monthly_budget"  # the type of the error with which a run in progress stops
@@ -68,7 +69,8 @@ class LimitStore:
             new, connection = FlowLimitRow(**old.model_dump() | changes), session.connection()
             if new.monthly_budget != old.monthly_budget:
                 before, after = (
-                    "none" if one is None else dollars(one) for one in (old.monthly_budget, new.monthly_budget)
+                    "none" if one is None else format_exact_cost(one)
+                    for one in (old.monthly_budget, new.monthly_budget)
                 )
                 record(session, actor, "set the monthly budget of", flow.name, f"{after}, from {before}")
                 if old.monthly_budget is None:
@@ -86,12 +88,6 @@ def month_of(moment: float) -> str:
     return f"{datetime.fromtimestamp(moment, UTC):%Y-%m}"
 
 
-def dollars(amount: float) -> str:
-    """An amount in cents, or more exactly if it is below a dollar."""
-    whole, cents = f"{amount:,.{2 if amount >= 1 else 6}f}".split(".")
-    return f"${whole}.{cents.rstrip('0'):0<2}"
-
-
 def limits_of(connection: Connection, flow_ids: Collection[str]) -> dict[str, Row[Any]]:
     query = _LIMITS.where(flow_limits.c.flow_id.in_(flow_ids))
     return {row.flow_id: row for row in connection.execute(query, {"month": month_of(time.time())})}
@@ -105,8 +101,9 @@ def budget_refusal(limits: Row[Any] | None) -> OverBudget | None:
     """The error for a flow whose budget is used up, or None."""
     if limits is None or limits.monthly_budget is None or not has_reached(limits.spent, limits.monthly_budget):
         return None
+    spent, budget = map(format_exact_cost, (limits.spent, limits.monthly_budget))
     return OverBudget(
-        f'"{limits.name}" has used up its monthly budget: {dollars(limits.spent)} of {dollars(limits.monthly_budget)}. '
+        f'"{limits.name}" has used up its monthly budget: {spent} of {budget}. '
         "Raise the budget, or wait for the next month."
     )
 
@@ -136,7 +133,8 @@ def _alert_after(cost: float, limits: Row[Any]) -> dict[str, Any] | None:
     for level, share in (("reached", 1), ("warning", WARNING_SHARE)):
         mark = limits.monthly_budget * share
         if has_reached(limits.spent, mark) and not has_reached(limits.spent - cost, mark):
-            figures = f"{dollars(limits.spent)} of its monthly budget of {dollars(limits.monthly_budget)}"
+            spent, budget = map(format_exact_cost, (limits.spent, limits.monthly_budget))
+            figures = f"{spent} of its monthly budget of {budget}"
             outcome = "Its runs are refused until the budget is raised." if share == 1 else "At the budget, runs stop."
             amounts = {"spent": round(limits.spent, 8), "monthly_budget": limits.monthly_budget}
             return {"level": level, **amounts, "message": f"has spent {figures}. {outcome}"}
