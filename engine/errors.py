@@ -42,10 +42,6 @@ class TooLarge(WaylineError):
     """Input is past a limit on size."""
 
 
-class FlowTooLarge(FlowError, TooLarge):
-    """A flow file is past a limit on size."""
-
-
 class NotFound(WaylineError):
     """No flow, run or interrupt has that id."""
 

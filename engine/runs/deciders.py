@@ -165,8 +165,3 @@ class Deciders:
     @cached_property
     def _reviewers(self) -> set[str]:
         return self._store.projects.reviewers(self._store.summaries.metadata(self._run).flow_id)
-
-
-def eligible_accounts(store: Store, request: Mapping[str, Any], run: str) -> list[str]:
-    """The accounts that may decide a request. Blocks."""
-    return Deciders(store, request, run).accounts()
