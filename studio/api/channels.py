@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from engine.background.notifications.channels import Channel
 from engine.services.connections import ConnectionInfo
+from studio.api.bodies import RequestBody
 from studio.api.connections import Admin
 from studio.api.routing import PooledRoute
 from studio.backend import services
@@ -17,10 +18,8 @@ from studio.backend import services
 router = APIRouter(prefix="/channels", tags=["channels"], route_class=PooledRoute)
 
 
-class ChannelSettings(BaseModel):
+class ChannelSettings(RequestBody):
     """Where a channel sends, and when."""
-
-    model_config = ConfigDict(extra="forbid")
 
     kind: Literal["apprise", "webhook"] = "apprise"
     address: str = Field(description="An Apprise URL, or a webhook's.")

@@ -10,6 +10,7 @@ from engine import limits
 from engine.files import File
 from engine.services import Principal
 from engine.services.collections import Collection, CollectionService, FoundPassage, UpdateReport
+from studio.api.bodies import RequestBody
 from studio.api.files import BINARY_BODY
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -49,13 +50,13 @@ class DocumentChange(DocumentSummary):
     change: Literal["added", "replaced", "unchanged"]
 
 
-class StrictRequestBody(BaseModel):
-    """A body that refuses unknown fields. With a limit on its length, a text is also checked to be valid Unicode."""
+class UnicodeBody(RequestBody):
+    """A body whose texts are valid Unicode, which pydantic checks only if their length has a limit."""
 
-    model_config = ConfigDict(extra="forbid", str_max_length=limits.REQUEST_BYTES)
+    model_config = ConfigDict(str_max_length=limits.REQUEST_BYTES)
 
 
-class CollectionSettings(StrictRequestBody):
+class CollectionSettings(UnicodeBody):
     """What can be set for a collection."""
 
     embedding_model: str | None = Field(
@@ -69,7 +70,7 @@ class UploadReference(BaseModel):
     id: str = Field(alias="$file", max_length=32)
 
 
-class FolderContents(StrictRequestBody):
+class FolderContents(UnicodeBody):
     """Everything that a folder holds now."""
 
     documents: dict[str, str | UploadReference | None] = Field(
@@ -77,7 +78,7 @@ class FolderContents(StrictRequestBody):
     )
 
 
-class SearchRequest(StrictRequestBody):
+class SearchRequest(UnicodeBody):
     """A question, with the settings of a Retrieve node."""
 
     query: str

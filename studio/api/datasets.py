@@ -4,7 +4,7 @@ from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 from starlette.responses import StreamingResponse
 
 from engine.errors import NotFound
@@ -12,6 +12,7 @@ from engine.services import Principal
 from engine.services.datasets import Added, Dataset, DatasetService
 from engine.sheets import MAX_ROWS, read_sheet
 from engine.sheets.writing import TableFormat
+from studio.api.bodies import RequestBody
 from studio.api.files import BINARY_BODY, RawBody, download_response
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -72,31 +73,27 @@ class PageResponse(BaseModel):
     total: int = Field(description="How many rows match the search.")
 
 
-class _Request(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-
-class DatasetChange(_Request):
+class DatasetChange(RequestBody):
     """What is left out stays as it is."""
 
     name: str | None = None
     input_column: str | None = None
 
 
-class NewRows(_Request):
+class NewRows(RequestBody):
     """Rows, each with its cells by column."""
 
     rows: list[dict[str, Any]] = Field(max_length=MAX_ROWS)
 
 
-class CellChange(_Request):
+class CellChange(RequestBody):
     """New values for some of a row's cells."""
 
     cells: dict[str, Any]
     revision: int = Field(description="The dataset's, when the row was read. A later change is never overwritten.")
 
 
-class ColumnName(_Request):
+class ColumnName(RequestBody):
     """A column's new name."""
 
     name: str

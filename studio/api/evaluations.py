@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Query, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from engine import limits
 from engine.services import Principal
@@ -23,6 +23,7 @@ from engine.services.evaluations import (
 from engine.sheets.writing import TableFormat
 from engine.workbench.batches import scheduling
 from engine.workbench.evaluations.rows import Show
+from studio.api.bodies import RequestBody
 from studio.api.files import download_response
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -31,19 +32,15 @@ from studio.backend import services
 router = APIRouter(tags=["evaluations"], route_class=PooledRoute)
 
 
-class VariantBody(BaseModel):
+class VariantBody(RequestBody):
     """A version of the flow, with its own models or with another."""
-
-    model_config = ConfigDict(extra="forbid")
 
     version: Annotated[int, Field(ge=1, le=2**31 - 1)] | Literal["draft", "published"] = "draft"
     model: str | None = Field(default=None, max_length=200, description="In place of every model that the flow names.")
 
 
-class EvaluationBody(BaseModel):
+class EvaluationBody(RequestBody):
     """What to evaluate. The first variant's scorers score all."""
-
-    model_config = ConfigDict(extra="forbid")
 
     dataset: str = Field(description="A dataset's name or id.")
     variants: list[VariantBody] = Field(default=[VariantBody()], min_length=1, max_length=limits.VARIANTS)

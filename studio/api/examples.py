@@ -3,11 +3,12 @@
 from typing import Annotated, Literal
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from engine.services import Principal
 from engine.services.examples import ApprovalCounts, ExampleService, Selection, Source, period_of
 from engine.sheets import MAX_ROWS
+from studio.api.bodies import RequestBody
 from studio.api.datasets import AddedResponse
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -24,10 +25,8 @@ class ApprovalsResponse(BaseModel):
     approvals: list[ApprovalCounts]
 
 
-class Destination(BaseModel):
+class Destination(RequestBody):
     """The dataset that gets the examples."""
-
-    model_config = ConfigDict(extra="forbid")
 
     dataset: str | None = Field(default=None, description="Its id. By default, the flow's own for that source.")
 

@@ -4,12 +4,13 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from engine.errors import NotFound
 from engine.services import Principal
 from engine.services.gates import GateService
 from engine.workbench.evaluations.verdicts import Verdict
+from studio.api.bodies import RequestBody
 from studio.api.flows import Version
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -18,10 +19,8 @@ from studio.backend import services
 router = APIRouter(prefix="/flows/{id}/gate", tags=["evaluations"], route_class=PooledRoute)
 
 
-class GateBody(BaseModel):
+class GateBody(RequestBody):
     """What a version must score before it is published."""
-
-    model_config = ConfigDict(extra="forbid")
 
     dataset: str = Field(description="A dataset's name or id.")
     minimums: dict[str, Annotated[float, Field(ge=0, le=1, strict=True)]] = Field(description="By scorer.")

@@ -3,13 +3,14 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from engine.errors import WaylineError, did_you_mean
 from engine.services import Principal
 from engine.services.flow_limits import FlowLimits, LimitService, LimitSettings
 from engine.services.history import Filter
 from engine.services.recovery import RecoveryReport, RecoveryService
+from studio.api.bodies import RequestBody
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
 from studio.api.runs import run_filter
@@ -21,10 +22,8 @@ Recovering = Annotated[Principal, authorized_for(RecoveryService.recover)]
 _FILTERS = run_filter.__annotations__.keys() - {"return"}
 
 
-class RunSelection(BaseModel):
+class RunSelection(RequestBody):
     """Which failed runs to take up."""
-
-    model_config = ConfigDict(extra="forbid")
 
     runs: list[Annotated[str, Field(pattern=r"^[!-~]{1,100}$")]] | None = Field(default=None, description="Their ids.")
     all: bool = Field(default=False, description="In place of `runs`: all that need attention and match the query.")

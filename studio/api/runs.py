@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Header, Query, Response
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, SkipValidation
+from pydantic import ConfigDict, Field, JsonValue, SkipValidation
 from sse_starlette import EventSourceResponse
 
 from engine.periods import parse_period
@@ -14,6 +14,7 @@ from engine.services import Principal
 from engine.services.history import Filter, HistoryService
 from engine.services.inbox import InboxService
 from engine.services.runs import RunService
+from studio.api.bodies import RequestBody
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
 from studio.api.streaming import json_list_response, sse_response
@@ -27,10 +28,8 @@ Until = Annotated[str, Query(description="Started before then.")]
 _SEQ_LIMIT = 2**53
 
 
-class WaitOption(BaseModel):
+class WaitOption(RequestBody):
     """Whether the response waits for the run."""
-
-    model_config = ConfigDict(extra="forbid")
 
     wait: bool = Field(default=False, description="Answer only once the run has ended or paused.")
 

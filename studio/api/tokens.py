@@ -4,10 +4,11 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from engine.services import Principal
 from engine.services.accounts import AccountService
+from studio.api.bodies import RequestBody
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
 from studio.backend import services
@@ -15,10 +16,8 @@ from studio.backend import services
 router = APIRouter(route_class=PooledRoute)
 
 
-class TokenRequest(BaseModel):
+class TokenRequest(RequestBody):
     """What a new token is for, and its limits."""
-
-    model_config = ConfigDict(extra="forbid")  # a limit that is misspelled must not give a token without it
 
     label: str = Field(max_length=200)
     flow: str | None = Field(default=None, max_length=200, description="The id of the only flow that it may run.")

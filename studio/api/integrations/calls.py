@@ -3,10 +3,11 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Query, Response
-from pydantic import BaseModel, ConfigDict, JsonValue, SkipValidation
+from pydantic import JsonValue, SkipValidation
 
 from engine.services import Principal
 from engine.services.runs import RunService
+from studio.api.bodies import RequestBody
 from studio.api.integrations.receipts import UNFINISHED_RESPONSE, Receipt
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
@@ -15,10 +16,8 @@ from studio.backend import services
 router = APIRouter(tags=["integrations"], route_class=PooledRoute)
 
 
-class CallRequest(BaseModel):
+class CallRequest(RequestBody):
     """A request to run the published version."""
-
-    model_config = ConfigDict(extra="forbid")
 
     input: SkipValidation[JsonValue] = ""  # the runner checks it, off the event loop
     thread: str | None = None

@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Annotated, Any, Self
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict, Field, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from engine.services import Principal, triggers
 from engine.services.mail_triggers import MailStatus
 from engine.services.triggers import TriggerService
 from engine.services.webhooks.receiving import RECEIPT
 from engine.services.webhooks.verifiers import STANDARD, VERIFIERS
+from studio.api.bodies import RequestBody
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
 from studio.backend import services
@@ -45,30 +46,24 @@ class NewWebhook(TriggerResponse):
     secret: str = Field(description="It is given only this once. Empty if the request held the secret.")
 
 
-class WebhookRequest(BaseModel):
+class WebhookRequest(RequestBody):
     """A request to start a flow when another system calls."""
-
-    model_config = ConfigDict(extra="forbid")
 
     verify: str = Field(default=STANDARD, description=f"How a request proves itself: {', '.join(VERIFIERS)}.")
     secret: str | None = Field(default=None, description="The sender's secret. Leave it out to have one made.")
     reply: str = Field(default=RECEIPT, description='"output" answers with a completed run\'s output alone.')
 
 
-class ScheduleRequest(BaseModel):
+class ScheduleRequest(RequestBody):
     """A request to start a flow by the clock."""
-
-    model_config = ConfigDict(extra="forbid")
 
     cron: str = Field(examples=["0 9 * * MON-FRI"])
     zone: str = Field(default="UTC", examples=["Europe/Berlin"])
     input: JsonValue = ""
 
 
-class MailTriggerRequest(BaseModel):
+class MailTriggerRequest(RequestBody):
     """A request to start a flow for each new message in a mailbox."""
-
-    model_config = ConfigDict(extra="forbid")
 
     mailbox: str = Field(examples=["office"])
 

@@ -8,13 +8,14 @@ from dataclasses import asdict
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Header, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from sse_starlette import EventSourceResponse
 
 from engine import limits
 from engine.errors import NotFound, StoreError, WaylineError
 from engine.services.visits import PartialOutput, Rating, Transcript, VisitMessage
 from engine.values import parse_json, to_json
+from studio.api.bodies import RequestBody
 from studio.api.files import body_chunks, openapi_request_body
 from studio.api.public.files import FOLDER
 from studio.api.public.pages import PRIVATE_HEADERS, render_notice, render_page
@@ -49,26 +50,20 @@ class VisitorRoute(PooledRoute):
 router = APIRouter(tags=["visitors"], route_class=VisitorRoute, dependencies=[ANYONE])
 
 
-class MessageRequest(BaseModel):
+class MessageRequest(RequestBody):
     """A visitor's message."""
-
-    model_config = ConfigDict(extra="forbid")
 
     input: Any
 
 
-class AnswerRequest(BaseModel):
+class AnswerRequest(RequestBody):
     """A visitor's answer to a question."""
-
-    model_config = ConfigDict(extra="forbid")
 
     value: Any
 
 
-class RatingRequest(BaseModel):
+class RatingRequest(RequestBody):
     """What a visitor thinks of an output. Null takes a rating back."""
-
-    model_config = ConfigDict(extra="forbid")
 
     rating: Rating | None
 
