@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from engine.errors import WaylineError
+from engine.flow.writing import write_file
 from studio.cli.connect import open_services
 from studio.cli.output import Json, print_err, print_json, print_out
+from studio.cli.tables import read_table
 
 if TYPE_CHECKING:
     from engine.services.datasets import Added
@@ -40,15 +42,10 @@ def import_file(
 ) -> None:
     """Save a table as a dataset, or add its rows to one. Prints the dataset's id."""
     from engine.services.datasets import Added
-    from engine.sheets import TABLE_BYTES, read_sheet
 
     if into and (name or project):
         raise WaylineError("--name and --project are for a new dataset. Leave them out, or leave out --into.")
-    try:
-        with file.open("rb") as stream:
-            sheet = read_sheet(file.name, stream.read(TABLE_BYTES + 1), None, delimiter)
-    except OSError as error:
-        raise WaylineError(f"Cannot read {file}: {error.strerror}.") from None
+    sheet = read_table(file, None, delimiter)
     services, principal = open_services()
     if into:
         _report(services.datasets.append(principal, services.datasets.find(principal, into).id, sheet))
@@ -88,10 +85,7 @@ def export(dataset: Name, file: Annotated[Path, typer.Argument(help="It ends in 
         raise WaylineError("Give a file whose name ends in .csv, .xlsx or .jsonl.")
     services, principal = open_services()
     content = services.datasets.export(principal, services.datasets.find(principal, dataset).id, form)
-    try:
-        file.write_bytes(content)
-    except OSError as error:
-        raise WaylineError(f"Cannot write {file}: {error.strerror}. Choose another place.") from None
+    write_file(file, content)
 
 
 @app.command()
