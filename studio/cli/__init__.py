@@ -12,6 +12,7 @@ from engine.errors import WaylineError
 from studio import __version__
 from studio.cli import (
     apis,
+    channels,
     collections,
     connections,
     datasets,
@@ -75,7 +76,7 @@ app.add_typer(recovery.app)
 app.add_typer(operations.app)
 app.add_typer(triggers.app, name="trigger")
 app.add_typer(connections.connection, name="connection")
-app.add_typer(connections.channel, name="channel")
+app.add_typer(channels.app, name="channel")
 app.add_typer(mail.mailbox, name="mailbox")
 app.add_typer(connections.secret, name="secret")
 app.add_typer(connections.mcp, name="mcp")

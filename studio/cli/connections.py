@@ -1,9 +1,7 @@
 """Commands on saved connections: `connection` for every type, and shorthands such as `secret` and `mcp`."""
 
 import asyncio
-import getpass
 import re
-import sys
 from dataclasses import asdict
 from typing import Annotated
 
@@ -19,12 +17,12 @@ from engine.connectors.oauth.client import OAuthClient
 from engine.errors import WaylineError
 from studio.cli.connect import open_services
 from studio.cli.output import Json, print_err, print_json, print_out
+from studio.cli.prompts import read_secret, read_secret_line
 
 connection = typer.Typer(help="Manage saved connections of every type.", no_args_is_help=True)
 secret = typer.Typer(help="Keep the secrets that http nodes use.", no_args_is_help=True)
 mcp = typer.Typer(help="Keep the MCP servers that flows can name.", no_args_is_help=True)
 database = typer.Typer(help="Keep the databases that sql nodes use.", no_args_is_help=True)
-channel = typer.Typer(help="Keep the channels that are told when something waits or fails.", no_args_is_help=True)
 
 TypeName = Annotated[str, typer.Argument(metavar="TYPE", help="One of those that `wayline connection types` lists.")]
 
@@ -131,18 +129,18 @@ def set_secret(
     if not (url or host):
         raise WaylineError("Say which hosts the secret may be sent to, such as --host api.example.com.")
     if url:
-        new_connection = Secret.create_url(name, _read_secret("URL"))
+        new_connection = Secret.create_url(name, read_secret("URL"))
     elif oauth2:
         client = OAuthClient(
             token_url=oauth2,
             client_id=client_id,
-            client_secret=SecretStr(_read_secret("Client secret").strip()),
+            client_secret=SecretStr(read_secret("Client secret").strip()),
             scope=" ".join(scope or ()),
             audience=audience,
         )
         new_connection = Secret(name=name, origins=host or [], header=header, query=query, oauth=client)
     else:
-        new_connection = Secret.create(name, " ".join(host or ()), _read_secret("Value"), header, query)
+        new_connection = Secret.create(name, " ".join(host or ()), read_secret("Value"), header, query)
     save_and_report(new_connection, f'Saved "{new_connection.name}" for {", ".join(new_connection.origins)}.')
 
 
@@ -188,9 +186,7 @@ def add_server(
 @mcp.command("list")
 def list_servers() -> None:
     """List the servers."""
-    services, principal = open_services()
-    for info in services.connections.all(principal, McpServer.type_name):
-        print_out(f"{info.name}  {info.problem or info.summary}")
+    print_summaries(McpServer.type_name)
 
 
 @mcp.command("remove")
@@ -210,7 +206,7 @@ def add_database(
     ] = False,
 ) -> None:
     """Save a database. Its URL is asked for, or read from standard input, to keep it out of the shell's history."""
-    url = _read_secret("URL")
+    url = read_secret("URL")
     new_connection = DatabaseConnection.create(name, url, read_only=read_only, exactly_once=exactly_once)
     save_and_report(new_connection, f'Saved "{name}" ({new_connection.summary()}).')
 
@@ -218,9 +214,7 @@ def add_database(
 @database.command("list")
 def list_databases() -> None:
     """List the databases."""
-    services, principal = open_services()
-    for info in services.connections.all(principal, DatabaseConnection.type_name):
-        print_out(f"{info.name}  {info.problem or info.summary}")
+    print_summaries(DatabaseConnection.type_name)
 
 
 @database.command("test")
@@ -235,57 +229,16 @@ def remove_database(name: str) -> None:
     remove_connection(DatabaseConnection.type_name, name)
 
 
-@channel.command("set")
-def set_channel(
-    name: str,
-    webhook: Annotated[bool, typer.Option("--webhook", help="The address is a webhook's, not Apprise's.")] = False,
-    waiting: Annotated[bool, typer.Option(help="Tell it when something waits for a person.")] = True,
-    failures: Annotated[bool, typer.Option(help="Tell it when a run fails.")] = True,
-) -> None:
-    """Save a channel. Its address is asked for, or read from standard input, to keep it out of the shell's history."""
-    from engine.background.notifications.channels import Channel
-
-    new_connection = Channel.create(
-        name, "webhook" if webhook else "apprise", _read_secret("Address"), waiting, failures
-    )
-    save_and_report(new_connection, f'Saved "{new_connection.name}" ({new_connection.service}).')
-
-
-@channel.command("list")
-def list_channels() -> None:
-    """List the channels, and how their notifications have fared."""
-    services, principal = open_services()
-    for info in services.connections.all(principal, "channel"):
-        deliveries = f"{info.deliveries.describe()}  {info.deliveries.error or ''}" if info.deliveries else ""
-        print_out(f"{info.name}  {info.problem or info.summary}  {deliveries}".strip())
-
-
-@channel.command("test")
-def try_channel(name: str) -> None:
-    """Send a test at once."""
-    services, principal = open_services()
-    asyncio.run(services.connections.test(principal, "channel", name))
-    print_err("Sent.")
-
-
-@channel.command("remove")
-def remove_channel(name: str) -> None:
-    """Remove a channel, with what it has not yet been sent."""
-    remove_connection("channel", name)
-
-
-def _read_secret(label: str) -> str:
-    return getpass.getpass(f"{label}: ") if sys.stdin.isatty() else sys.stdin.read()
-
-
-def read_secret_line(label: str) -> str:
-    return getpass.getpass(f"{label}: ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
-
-
 def _parse_or_prompt_header(entry: str) -> tuple[str, str]:
     """A header's name and value, from `Name: value`, from `Name=value`, or from its name alone."""
     name, *value = re.split("[:=]", entry, maxsplit=1)
     return name, value[0] if value else read_secret_line(name)
+
+
+def print_summaries(type_name: str) -> None:
+    services, principal = open_services()
+    for info in services.connections.all(principal, type_name):
+        print_out(f"{info.name}  {info.problem or info.summary}")
 
 
 def save_and_report(new_connection: Connection, message: str = "") -> None:

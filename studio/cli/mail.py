@@ -9,6 +9,7 @@ from engine.connectors.mail.connection import Mailbox
 from studio.cli import connections, triggers
 from studio.cli.connect import open_services
 from studio.cli.output import print_out
+from studio.cli.prompts import read_secret_line
 
 mailbox = typer.Typer(help="Keep the mailboxes that flows send from, and are started by.", no_args_is_help=True)
 
@@ -24,7 +25,7 @@ def add_mailbox(
     The first is for sending, like smtps://user:password@smtp.example.com. The second is optional, and is for a trigger,
     like imaps://user:password@imap.example.com. Write smtp+starttls:// for STARTTLS, and smtp:// for no encryption.
     """
-    urls = [connections.read_secret_line(label) for label in ("SMTP URL", "IMAP URL (optional)")]
+    urls = [read_secret_line(label) for label in ("SMTP URL", "IMAP URL (optional)")]
     new_connection = Mailbox.create(name, sender, *urls, notifies=notify)
     connections.save_and_report(new_connection, f'Saved "{new_connection.name}": {new_connection.summary()}.')
 

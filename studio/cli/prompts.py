@@ -1,5 +1,6 @@
-"""Asking for a decision on a terminal."""
+"""Asking for a decision or a secret on a terminal."""
 
+import getpass
 import sys
 from contextlib import suppress
 
@@ -13,6 +14,16 @@ from engine.runs.results import Interrupt
 from engine.runtime.definition.schemas import schema_mismatch
 from engine.values import parse_json, shorten, to_json
 from studio.cli.output import describe_interrupt, print_err
+
+
+def read_secret(label: str) -> str:
+    """A secret that is typed unseen, or else all of standard input."""
+    return getpass.getpass(f"{label}: ") if sys.stdin.isatty() else sys.stdin.read()
+
+
+def read_secret_line(label: str) -> str:
+    """A secret that is typed unseen, or else the next line of standard input."""
+    return getpass.getpass(f"{label}: ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
 
 
 def ask_for_decision(interrupt: Interrupt) -> Decision | None:

@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from studio.cli.connect import open_services
-from studio.cli.connections import read_secret_line
 from studio.cli.output import print_err, print_out
+from studio.cli.prompts import read_secret_line
 
 app = typer.Typer(help="Keep the triggers that start a published flow.", no_args_is_help=True)
 
