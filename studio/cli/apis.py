@@ -9,7 +9,7 @@ from engine import limits
 from engine.connectors.openapi.connection import ApiConnection
 from engine.files import File
 from studio.cli.connect import open_services
-from studio.cli.connections import remove_connection
+from studio.cli.connections import print_summaries, remove_connection
 from studio.cli.output import print_err, print_out
 
 app = typer.Typer(help="Keep the APIs that flows can name.", no_args_is_help=True)
@@ -37,11 +37,10 @@ def list_apis(
     words: Annotated[list[str] | None, typer.Argument(help="Only the operations that have these words.")] = None,
 ) -> None:
     """List the APIs, or the operations of one."""
-    services, principal = open_services()
     if name is None:
-        for info in services.connections.all(principal, ApiConnection.type_name):
-            print_out(f"{info.name}  {info.problem or info.summary}")
+        print_summaries(ApiConnection.type_name)
         return
+    services, principal = open_services()
     for one in services.apis.operations(principal, name, " ".join(words or ()), limits.API_OPERATIONS):
         print_out(f"{one.id}  {one.method} {one.path}  {one.summary}".rstrip())
 

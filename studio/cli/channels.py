@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from studio.cli.connect import open_services
-from studio.cli.connections import remove_connection, save_and_report
-from studio.cli.output import print_err, print_out
+from studio.cli.connections import print_summaries, remove_connection, save_and_report
+from studio.cli.output import print_err
 from studio.cli.prompts import read_secret
 
 app = typer.Typer(help="Keep the channels that are told when something waits or fails.", no_args_is_help=True)
@@ -32,10 +32,7 @@ def set_channel(
 @app.command("list")
 def list_channels() -> None:
     """List the channels, and how their notifications have fared."""
-    services, principal = open_services()
-    for info in services.connections.all(principal, "channel"):
-        deliveries = f"{info.deliveries.describe()}  {info.deliveries.error or ''}" if info.deliveries else ""
-        print_out(f"{info.name}  {info.problem or info.summary}  {deliveries}".strip())
+    print_summaries("channel")
 
 
 @app.command("test")

@@ -236,9 +236,11 @@ def _parse_or_prompt_header(entry: str) -> tuple[str, str]:
 
 
 def print_summaries(type_name: str) -> None:
+    """Print a line for each connection of a type. One that sends notifications also says how they have fared."""
     services, principal = open_services()
     for info in services.connections.all(principal, type_name):
-        print_out(f"{info.name}  {info.problem or info.summary}")
+        deliveries = f"{info.deliveries.describe()}  {info.deliveries.error or ''}" if info.deliveries else ""
+        print_out(f"{info.name}  {info.problem or info.summary}  {deliveries}".strip())
 
 
 def save_and_report(new_connection: Connection, message: str = "") -> None:

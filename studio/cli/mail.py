@@ -33,10 +33,7 @@ def add_mailbox(
 @mailbox.command("list")
 def list_mailboxes() -> None:
     """List the mailboxes, with their addresses and servers, and how their mail about requests has fared."""
-    services, principal = open_services()
-    for info in services.connections.all(principal, Mailbox.type_name):
-        deliveries = f"{info.deliveries.describe()}  {info.deliveries.error or ''}" if info.deliveries else ""
-        print_out(f"{info.name}  {info.problem or info.summary}  {deliveries}".strip())
+    connections.print_summaries(Mailbox.type_name)
 
 
 @mailbox.command("test")
