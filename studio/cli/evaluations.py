@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import math
 import shlex
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -20,13 +19,13 @@ from engine.flow.writing import write_file
 from engine.values import format_cost, pluralize
 from studio.cli.connect import open_services
 from studio.cli.output import EXIT_STATUS, Json, ToolFiles, print_err, print_json
+from studio.cli.progress import BAR_REFRESH_SECONDS, progress_bar
 from studio.cli.session import redirect_tool_output
 from studio.cli.tables import check_output_file, read_table
 
 if TYPE_CHECKING:
     from engine.services.evaluations import EvaluationRequest, Variant
 
-_PROGRESS_SECONDS = 0.3
 _LOG_SECONDS = 15  # between lines of progress, where there is no terminal
 
 
@@ -182,18 +181,12 @@ class ForegroundEvaluation:
         return 1 if missed else 0
 
     async def _run_with_progress(self, id: str) -> None:
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress, TextColumn
-
-        columns = [*Progress.get_default_columns(), MofNCompleteColumn(), TextColumn("{task.fields[cost]}")]
         work = await self._evaluations.resume(self._principal, id)
         try:
-            with Progress(
-                *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-            ) as bar:
+            with progress_bar("cost") as bar:
                 rows, logged = bar.add_task("Rows", total=None, cost=""), time.monotonic()
                 while True:
-                    has_ended = (await asyncio.wait([work], timeout=_PROGRESS_SECONDS))[0]
+                    has_ended = (await asyncio.wait([work], timeout=BAR_REFRESH_SECONDS))[0]
                     found = await asyncio.to_thread(self._evaluations.get, self._principal, id)
                     bar.update(rows, completed=found.done, total=found.size, cost=f"{format_cost(found.cost)} so far")
                     if bar.disable and time.monotonic() - logged > _LOG_SECONDS:

@@ -1,6 +1,7 @@
-"""A run's steps, as lines for a person."""
+"""Progress on a terminal: a run's steps as lines, and a table's rows as a bar."""
 
 import sys
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -9,6 +10,10 @@ from engine.runtime.journal.events import Event
 from engine.values import as_text, shorten
 from studio.cli.output import escape_control_codes
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+BAR_REFRESH_SECONDS = 0.3
 _COLOURS = {"✓": "green", "✗": "red", "↻": "yellow", "‖": "yellow"}
 
 
@@ -60,3 +65,13 @@ class ProgressPrinter:
                 print(file=sys.stderr)
                 self._streaming = None
             typer.echo(typer.style(line[0], fg=_COLOURS.get(line[0])) + escape_control_codes(line[1:]), err=True)
+
+
+def progress_bar(*fields: str) -> "Progress":
+    """A bar that counts rows on standard error, if that is a terminal. It also shows these fields of its task."""
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress, TextColumn
+
+    texts = (TextColumn(f"{{task.fields[{field}]}}") for field in fields)
+    columns = [*Progress.get_default_columns(), MofNCompleteColumn(), *texts]
+    return Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ from engine.services import Principal
 from studio.cli.connect import open_services
 from studio.cli.files import FileSaver
 from studio.cli.output import format_run_summary, print_err, print_json, print_json_list, print_out
+from studio.cli.progress import BAR_REFRESH_SECONDS, progress_bar
 from studio.cli.session import redirect_tool_output, reject_json_with_events
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _Begin = Callable[[Principal, str], Awaitable[asyncio.Task[None]]]
 _FORMATS = (".csv", ".xlsx", ".jsonl")
-_PROGRESS_SECONDS = 0.3
 
 
 class ForegroundTableRun:
@@ -74,17 +73,11 @@ class ForegroundTableRun:
         return 1 if statuses & {"failed", "cancelled"} else 3 if statuses - {"completed"} else 0
 
     async def _run_with_progress(self, begin: _Begin) -> None:
-        from rich.console import Console
-        from rich.progress import MofNCompleteColumn, Progress
-
         work = await begin(self._principal, self._id)
-        columns = [*Progress.get_default_columns(), MofNCompleteColumn()]
         try:
-            with Progress(
-                *columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()
-            ) as bar:
+            with progress_bar() as bar:
                 rows = bar.add_task("Rows", total=self._tables.get(self._principal, self._id).size)
-                while not (await asyncio.wait([work], timeout=_PROGRESS_SECONDS))[0]:
+                while not (await asyncio.wait([work], timeout=BAR_REFRESH_SECONDS))[0]:
                     found = await asyncio.to_thread(self._tables.progress, self._principal, self._id)
                     bar.update(rows, completed=sum(n for status, n in found.counts.items() if status != "running"))
             work.result()
