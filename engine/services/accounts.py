@@ -21,7 +21,8 @@ from engine.services.permissions import (
 )
 from engine.settings import Settings
 from engine.store import Store
-from engine.store.accounts import PASSWORD_LENGTHS, SESSION_SECONDS, Account, TokenHolder, normalize_name
+from engine.store.accounts import SESSION_SECONDS, Account, TokenHolder, normalize_name
+from engine.store.passwords import PASSWORD_LENGTHS
 
 __all__ = ["PASSWORD_LENGTHS", "SESSION_SECONDS", "Account", "AccountService", "ApiToken", "AuditEntry"]
 

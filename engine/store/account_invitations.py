@@ -13,7 +13,6 @@ from engine.store.accounts import (
     check_address_is_free,
     check_name,
     check_name_is_free,
-    hash_password,
     insert_account,
     start_session,
 )
@@ -23,6 +22,7 @@ from engine.store.db.database import Database
 from engine.store.db.tables import InterruptRow
 from engine.store.db.team_tables import AuditRow
 from engine.store.digests import digest_of
+from engine.store.passwords import hash_password
 from engine.values import shorten
 
 

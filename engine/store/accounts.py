@@ -1,11 +1,9 @@
-"""Accounts, their passwords, and the tokens that stand for them."""
+"""Accounts, signing in to them, and the tokens that stand for them."""
 
 import re
 import secrets
 import time
 from dataclasses import dataclass
-from functools import cache
-from typing import TYPE_CHECKING
 
 from sqlalchemy import delete, func
 from sqlmodel import Session, col, select
@@ -26,13 +24,10 @@ from engine.store.db.database import Database
 from engine.store.db.debug_tables import DebugMarkRow
 from engine.store.db.project_tables import GrantRow
 from engine.store.digests import digest_of
+from engine.store.passwords import hash_password, verify_password
 from engine.times import format_time
 from engine.values import shorten
 
-if TYPE_CHECKING:
-    from pwdlib import PasswordHash
-
-PASSWORD_LENGTHS = range(10, 1001)
 SESSION_SECONDS = 14 * 24 * 3600
 LOGIN_WINDOW = 15 * 60
 MAX_ATTEMPTS_FROM_ONE_ADDRESS = 5  # at one name
@@ -156,9 +151,8 @@ class AccountStore:
         The attempt is counted first, so that many at once cannot pass the limit.
         """
         name = normalize_name(name)
-        attempt = LoginAttemptRow(
-            name=digest_of(name), address=address, time=time.time()
-        )  # a password may be typed as a name
+        # Only the name's digest is kept, since a password may be typed as a name.
+        attempt = LoginAttemptRow(name=digest_of(name), address=address, time=time.time())
         same_name, same_address = col(LoginAttemptRow.name) == attempt.name, col(LoginAttemptRow.address) == address
         with self._database.write() as session:
             session.exec(delete(LoginAttemptRow).where(col(LoginAttemptRow.time) < attempt.time - LOGIN_WINDOW))
@@ -174,8 +168,7 @@ class AccountStore:
                 )
             session.add(attempt)
             user = session.get(UserRow, name) if name.isprintable() else None
-        # An unknown name takes as long as a known one.
-        fits = _hasher().verify(_encode_text(password), (user and user.password_hash) or _dummy_hash())
+        fits = verify_password(password, user.password_hash if user else None)
         if not (user and user.password_hash and fits):
             raise Forbidden("That name and password do not match. Check both, or ask an admin for a new password.")
         with self._database.write() as session:
@@ -338,26 +331,3 @@ def _check_admin_exists(session: Session, refusal: str = "That would leave no ad
 
 def normalize_name(name: str) -> str:
     return name.strip().casefold()
-
-
-def _encode_text(text: str) -> bytes:
-    return text.encode(errors="surrogatepass")
-
-
-def hash_password(password: str) -> str:
-    if len(password) not in PASSWORD_LENGTHS:
-        raise WaylineError(f"A password needs {PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]:,} characters.")
-    return _hasher().hash(_encode_text(password))
-
-
-@cache
-def _hasher() -> "PasswordHash":
-    from pwdlib import PasswordHash
-
-    return PasswordHash.recommended()  # Argon2id
-
-
-@cache
-def _dummy_hash() -> str:
-    """A hash to verify against when the name is unknown."""
-    return _hasher().hash(secrets.token_hex())

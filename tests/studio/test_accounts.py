@@ -8,8 +8,8 @@ import pytest
 from starlette.testclient import TestClient
 
 from engine.services import LOCAL_USER, Principal
-from engine.store.accounts import hash_password
 from engine.store.digests import digest_of
+from engine.store.passwords import hash_password
 from studio.access import SESSION_COOKIE
 from tests.support.flows import approval, raw, text
 from tests.support.processes import ROOT

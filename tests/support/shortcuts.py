@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile
 from pwdlib import PasswordHash
 from pwdlib.hashers.argon2 import Argon2Hasher
 
-from engine.store import accounts
+from engine.store import passwords
 from engine.store.db.database import Database, resolve
 
 _migrate_if_outdated = Database._migrate_if_outdated
@@ -43,7 +43,7 @@ def take(monkeypatch, migrated):
         _migrate_if_outdated(database)
 
     monkeypatch.setattr(Database, "_migrate_if_outdated", copy_or_migrate)
-    monkeypatch.setattr(accounts, "_hasher", lambda: _WEAK_HASHER)
+    monkeypatch.setattr(passwords, "_hasher", lambda: _WEAK_HASHER)
 
 
 def _create(path, content):
