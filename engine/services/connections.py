@@ -27,7 +27,8 @@ from engine.services.permissions import Permission, Principal, requires
 from engine.settings import forced_model
 from engine.store import Store
 from engine.store.connections import not_found
-from engine.store.deliveries import DeliveryStats, mailbox_queue
+from engine.store.deliveries import DeliveryStats
+from engine.store.destinations import mailbox_queue
 from engine.values import pluralize, shorten
 
 TEST_SECONDS = 90  # longer than the limits that the built-in types set themselves

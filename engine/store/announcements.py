@@ -7,11 +7,11 @@ from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
-from engine.store import deliveries
+from engine.store import enqueuing
 from engine.store.db.database import Database
 from engine.store.db.invitation_tables import announcements
 from engine.store.db.tables import Row, interrupts, runs
-from engine.store.deliveries import Destination, Senders
+from engine.store.destinations import Destination, Senders
 
 _BATCH_SIZE = 100
 _outbox = Row.metadata.tables["deliveries"]
@@ -58,7 +58,7 @@ class AnnouncementStore:
                     destinations = _without_unsent(connection, one, destinations)
                 elif seconds := one.request.get("remind_after"):
                     connection.execute(insert(announcements).values(**about, is_reminder=True, due=now + seconds))
-                deliveries.add(connection, destinations, now, **about, is_reminder=one.is_reminder)
+                enqueuing.add(connection, destinations, now, **about, is_reminder=one.is_reminder)
 
 
 def _load(connection: Connection, senders: Senders, row: Any) -> Announcement:

@@ -18,6 +18,7 @@ from engine.store import api_operations, deliveries, oauth_tokens, vault
 from engine.store.audit import record
 from engine.store.db.database import Database
 from engine.store.db.tables import ConnectionRow
+from engine.store.destinations import CHANNEL, MAILBOX
 
 C = TypeVar("C", bound=Connection)
 _NEVER = -1.0  # as the time at which one was chosen
@@ -95,7 +96,7 @@ class ConnectionStore:
             oauth_tokens.discard(session, row.type, row.name)
             if operations is not None:
                 api_operations.replace(session, row.name, operations)
-            if row.type in (deliveries.CHANNEL, deliveries.MAILBOX):
+            if row.type in (CHANNEL, MAILBOX):
                 deliveries.retry_failed(session, row.type, row.name)
             record(session, actor, f"{verb} the {connection.noun}", row.name, connection.audit_detail())
 
@@ -116,7 +117,7 @@ class ConnectionStore:
             oauth_tokens.discard(session, row.type, name)
             if of_type is ApiConnection:
                 api_operations.replace(session, name, [])
-            if row.type == deliveries.CHANNEL:
+            if row.type == CHANNEL:
                 deliveries.discard(session, name)
             record(session, actor, f"removed the {of_type.noun}", name)
 

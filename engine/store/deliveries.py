@@ -7,47 +7,25 @@ import json
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, case, delete, exists, func, insert, tuple_, update
+from sqlalchemy import ColumnElement, case, delete, exists, func, tuple_, update
 from sqlmodel import Session, col, select
 
 from engine import limits
-from engine.runtime.journal.event_types import Interrupt, WorkflowEnd
-from engine.runtime.journal.events import Event
 from engine.store.audit import record
 from engine.store.db.database import Database
-from engine.store.db.invitation_tables import announcements
-from engine.store.db.tables import ConnectionRow, EventRow, Row, RunRow, interrupts, runs
+from engine.store.db.tables import EventRow, Row, RunRow, interrupts, runs
 from engine.store.db.team_tables import DeliveryRow
-from engine.store.projects import kept_connections, project_of
+from engine.store.destinations import MAILBOX, Senders, mailbox_of, mailbox_queue
 
-CHANNEL = "channel"  # the type of connection that notifications go to
-MAILBOX = "mailbox"  # the type that mail to one person goes through
-WEBHOOK = "webhook"  # the kind of channel that gets every event on its own
 BACK_OFF = (5, 30, 120, 600, 1800, 3600, 2 * 3600, 4 * 3600, 8 * 3600, 8 * 3600)  # seconds; about a day in all
 CLAIM_SECONDS = 90  # longer than a sender can take
 MAILBOX_CLAIM_SECONDS = CLAIM_SECONDS + limits.MAIL_SECONDS
 RETENTION_SECONDS = 30 * 24 * 3600
 MAX_LISTED = 10  # in one message
-# After this many in this many seconds, the rest are gathered until the period ends.
-CHANNEL_RATE_LIMIT = 10, 60
-SOURCE_RATE_LIMIT = 5, 600  # from one run, or one table
 
 _outbox = Row.metadata.tables[DeliveryRow.__tablename__]
-_MAILBOX_PREFIX = f"{MAILBOX}:"  # no channel's name has a colon
-_SENDERS = select(ConnectionRow.type, ConnectionRow.name, ConnectionRow.settings).where(
-    col(ConnectionRow.type).in_([CHANNEL, MAILBOX])
-)
-
-
-class Destination(NamedTuple):
-    """Where a notification goes: to a channel, or through a mailbox to an account or an invited address."""
-
-    queue: str
-    recipient: str | None = None
-    is_invitation: bool = False
-    is_gathered: bool = True  # with others, and so held back past a rate limit
 
 
 @dataclass(frozen=True)
@@ -116,82 +94,6 @@ class MailStatus:
         return f"{mail} to {self.recipient} could not be sent. {self.error}{retry}"
 
 
-def mailbox_queue(name: str) -> str:
-    return f"{_MAILBOX_PREFIX}{name}"
-
-
-def mailbox_of(queue: str) -> str | None:
-    """The name of the mailbox that a queue belongs to, or None if it is a channel's."""
-    return queue.removeprefix(_MAILBOX_PREFIX) if queue.startswith(_MAILBOX_PREFIX) else None
-
-
-def enqueue(connection: Connection, event: Interrupt | WorkflowEnd) -> None:
-    """Add a notification for each channel, in the commit of an `interrupt` or of a failed run's `workflow_end`.
-
-    Finding the people to mail takes too long for that commit, so it only adds an announcement.
-    """
-    is_waiting, now = event["type"] == "interrupt", event["time"]
-    senders = Senders(connection)
-    is_announced = is_waiting and any(map(event.get, ("invite", "mailbox", "remind_after")))
-    if not (is_announced or senders.exist):
-        return
-    run = connection.execute(
-        select(runs.c.rehearsal, runs.c.origin, runs.c.flow_id, runs.c.containment).where(runs.c.id == event["run"])
-    ).one()
-    if run.rehearsal or run.containment or run.origin == "trial":
-        return
-    about = {"run_id": event["run"], "seq": event["seq"], "interrupt_id": event.get("id")}
-    add(connection, senders.channels(run.flow_id, "on_waiting" if is_waiting else "on_failure"), now, **about)
-    if is_announced or (is_waiting and senders.mailbox(run.flow_id)):
-        connection.execute(insert(announcements).values(**about, is_reminder=False, due=now))
-
-
-def enqueue_alert(connection: Connection, flow_id: str, call: Event, alert: dict[str, Any]) -> None:
-    """Add an alert about a flow's budget for each channel that is told of its failures. No rate limit holds it back."""
-    channels = [Destination(to.queue, is_gathered=False) for to in Senders(connection).channels(flow_id, "on_failure")]
-    add(connection, channels, call["time"], call["run"], seq=call["seq"], alert=json.dumps(alert))
-
-
-def add(connection: Connection, destinations: Collection[Destination], now: float, run_id: str, **about: Any) -> None:
-    """Add a notification about a run for each destination."""
-    if not destinations:
-        return
-    batch = connection.scalar(select(runs.c.batch_id).where(runs.c.id == run_id))
-    from_source = _outbox.c.run_id.in_(select(runs.c.id).where(runs.c.batch_id == batch) if batch else [run_id])
-    for to in destinations:
-        due = _next_allowed_time(connection, to, from_source, now) if to.is_gathered else now
-        target = {"channel": to.queue, "recipient": to.recipient, "is_invitation": to.is_invitation}
-        connection.execute(insert(_outbox).values(**target, run_id=run_id, **about, created=now, due=due, attempts=0))
-
-
-class Senders:
-    """The channels, and the mailboxes that notify, as one transaction sees them."""
-
-    def __init__(self, connection: Connection) -> None:
-        saved = [(type, name, json.loads(settings)) for type, name, settings in connection.execute(_SENDERS)]
-        self._connection = connection
-        self._channels = {name: settings for type, name, settings in saved if type == CHANNEL}
-        self._mailboxes = sorted(name for type, name, settings in saved if type == MAILBOX and settings.get("notifies"))
-        self.exist = bool(self._channels or self._mailboxes)
-        self._kept = kept_connections(connection) if self.exist else {}
-
-    def channels(self, flow_id: str | None, occasion: str) -> list[Destination]:
-        """The channels that are told of a flow's runs. Anyone may read a channel, so a project's must be kept to it."""
-        project = project_of(self._connection, flow_id)
-        return [
-            Destination(name, is_gathered=settings["kind"] != WEBHOOK)
-            for name, settings in self._channels.items()
-            if settings[occasion] and project in self._kept.get((CHANNEL, name), [None])
-        ]
-
-    def mailbox(self, flow_id: str | None) -> str | None:
-        """The mailbox that tells people of a flow's requests: its project's own, or else one that serves all."""
-        project = project_of(self._connection, flow_id)
-        own = (name for name in self._mailboxes if project in self._kept.get((MAILBOX, name), []))
-        shared = (name for name in self._mailboxes if (MAILBOX, name) not in self._kept)
-        return next(own, None) or next(shared, None)
-
-
 def retry_failed(session: Session, type_name: str, name: str) -> None:
     """Make the failed notifications of a channel or a mailbox due again, in the commit that saves it anew."""
     has_failed = (
@@ -205,16 +107,6 @@ def retry_failed(session: Session, type_name: str, name: str) -> None:
 def discard(session: Session, channel: str) -> None:
     """Delete a channel's notifications, in the commit that removes it."""
     session.exec(delete(_outbox).where(_outbox.c.channel == channel))
-
-
-def _next_allowed_time(connection: Connection, to: Destination, from_source: ColumnElement[bool], now: float) -> float:
-    """When a new notification may be sent: now, or at the end of a period whose rate limit is reached."""
-    same = _outbox.c.channel == to.queue, _outbox.c.recipient == to.recipient
-    for (most, seconds), among in ((SOURCE_RATE_LIMIT, [from_source]), (CHANNEL_RATE_LIMIT, [])):
-        recent = select(_outbox.c.id).where(*same, _outbox.c.created > now - seconds, *among)
-        if connection.scalar(recent.offset(most - 1).limit(1)) is not None:
-            return (now // seconds + 1) * seconds
-    return now
 
 
 class DeliveryStore:

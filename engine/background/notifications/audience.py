@@ -7,7 +7,7 @@ from engine.errors import Forbidden
 from engine.runs.deciders import Deciders, Person
 from engine.store import Store
 from engine.store.announcements import Announcement
-from engine.store.deliveries import MAILBOX, Destination, mailbox_queue
+from engine.store.destinations import MAILBOX, Destination, mailbox_queue
 
 
 class Audience:

@@ -16,7 +16,7 @@ from engine.connectors.mail.addresses import read_addresses
 from engine.connectors.mail.servers import PORTS, Encryption, encryption_labels
 from engine.errors import WaylineError
 from engine.redaction import secrets_in_url
-from engine.store.deliveries import CHANNEL, WEBHOOK
+from engine.store.destinations import CHANNEL, WEBHOOK
 from engine.store.vault import new_signing_secret
 from engine.values import shorten
 

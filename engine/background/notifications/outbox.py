@@ -17,7 +17,8 @@ from engine.connectors.mail.errors import MailError
 from engine.errors import StoreError
 from engine.runs.runner import Runner
 from engine.store import Store
-from engine.store.deliveries import WEBHOOK, Delivery, Notification, mailbox_of
+from engine.store.deliveries import Delivery, Notification
+from engine.store.destinations import WEBHOOK, mailbox_of
 
 MAX_MESSAGES_PER_ROUND = 10  # from one queue
 

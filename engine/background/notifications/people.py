@@ -11,7 +11,8 @@ from engine.connectors.mail.connection import Mailbox
 from engine.connectors.mail.errors import MailError
 from engine.errors import StoreError, WaylineError
 from engine.store import Store
-from engine.store.deliveries import MAILBOX, Delivery, Notification
+from engine.store.deliveries import Delivery, Notification
+from engine.store.destinations import MAILBOX
 
 
 class RecipientError(MailError):

@@ -11,11 +11,11 @@ from sqlmodel import col
 
 from engine.errors import OverBudget
 from engine.runtime.journal.events import Event
-from engine.store import deliveries
 from engine.store.audit import record
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import FlowLimitRow, flow_limits, spending
 from engine.store.db.tables import IS_EVALUATION, FlowRow, runs
+from engine.store.enqueuing import enqueue_alert
 from engine.store.flows.versions import get_flow
 from engine.store.scopes import Scope
 from engine.values import format_exact_cost
@@ -117,7 +117,7 @@ def add_spending(connection: Connection, calls: Sequence[tuple[str, Event]]) -> 
         connection.execute(_ADD, {"flow": flow_id, "month": month_of(time.time()), "cost": call["cost"], "pruned": 0})
         limits = limits_of(connection, [flow_id]).get(flow_id)
         if limits and limits.monthly_budget and (alert := _alert_after(call["cost"], limits)):
-            deliveries.enqueue_alert(connection, flow_id, call, alert)
+            enqueue_alert(connection, flow_id, call, alert)
 
 
 def keep_spending_of(connection: Connection, ids: Collection[str]) -> None:

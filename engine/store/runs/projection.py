@@ -26,7 +26,7 @@ from engine.runtime.journal.event_types import Interrupt, Notice, WorkflowEnd
 from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
 from engine.store.db.tables import WITHDRAWN, RunRow, detached_run, interrupts, runs
-from engine.store.deliveries import enqueue
+from engine.store.enqueuing import enqueue
 from engine.store.flows.limits import EXEMPT_ORIGIN
 from engine.store.runs.causes import failure_columns
 from engine.store.runs.filters import deciders_of

@@ -16,7 +16,8 @@ from engine.store import Store, open_store
 from engine.store.copying import back_up
 from engine.store.db.database import Database, resolve
 from engine.store.db.invitation_tables import announcements, invitation_links
-from engine.store.deliveries import MAILBOX_CLAIM_SECONDS, mailbox_queue
+from engine.store.deliveries import MAILBOX_CLAIM_SECONDS
+from engine.store.destinations import mailbox_queue
 from tests.support.flows import approval, frame, raw
 from tests.support.mail import links_to, save_mailbox, send_due
 from tests.support.outside import MailServer
