@@ -9,7 +9,9 @@ from typing_extensions import TypedDict
 
 from engine.runtime.journal.event_types import AnyEvent
 from engine.services.evaluations import Evaluation, VariantSummary
+from engine.services.models import ModelChoices
 from studio.editing.inspection import Hints
+from studio.editing.variable_tree import Variable
 from studio.editing.view_types import DraftView
 from studio.states.evaluation import RowView
 
@@ -20,6 +22,8 @@ class Payloads(TypedDict):
     event: AnyEvent
     view: DraftView
     hints: Hints
+    variable: Variable
+    models: ModelChoices
     evaluation: Evaluation
     variant: VariantSummary
     row: RowView

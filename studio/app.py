@@ -54,6 +54,8 @@ STYLES = (
     "pages",
     "inspector",
     "forms",
+    "large-editor",
+    "model-picker",
     "canvas",
     "debugging",
     "cards",

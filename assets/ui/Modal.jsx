@@ -11,7 +11,8 @@ export function Modal({ open, waitsForTyping, ...props }) {
   return waitsForTyping ? <WhenNotTyping {...props} /> : <OpenModal {...props} />;
 }
 
-const isTyping = () => document.activeElement?.matches(".inspector:not(.chat) :is(input, textarea)");
+const isTyping = () =>
+  document.activeElement?.matches(".inspector:not(.chat) :is(input, textarea), .large-editor, .large-editor *");
 
 /** Opens the dialog once the focus has left the inspector's fields. */
 function WhenNotTyping(props) {

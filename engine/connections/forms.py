@@ -30,6 +30,7 @@ class FormField:
     is_secret: bool = False
     is_required: bool = False
     is_advanced: bool = False
+    names_model: bool = False
 
 
 def get_form(of_type: type[Connection], form: str | None) -> type[Connection.Form | Connection]:
@@ -45,6 +46,7 @@ def fields_of(form: type[BaseModel]) -> list[FormField]:
     """A form's inputs, read from its JSON Schema.
 
     `labels` in a field's `json_schema_extra` gives its choices other words, and `advanced` puts it under Advanced.
+    With `model`, Settings offers the connected models for it.
     """
     schema, fields = form.model_json_schema(by_alias=False), []
     for name, info in form.model_fields.items():
@@ -64,6 +66,7 @@ def fields_of(form: type[BaseModel]) -> list[FormField]:
                 is_secret=is_secret,
                 is_required=info.is_required(),
                 is_advanced=bool(part.get("advanced")),
+                names_model=bool(part.get("model")),
             )
         )
     return fields

@@ -11,6 +11,7 @@ from engine.connectors.mail.addresses import parse_addresses
 from engine.connectors.mail.connection import Mailbox
 from engine.errors import StepError, WaylineError
 from engine.runtime.definition.fields import (
+    ADVANCED,
     MULTILINE,
     PORT,
     TEMPLATE,
@@ -66,22 +67,32 @@ class ApprovalRules(FlowElement):
     choices: list[Choice] = converted(
         converter=_to_choices, default=[], description="Further buttons, such as escalate. None is an approval."
     )
-    expires_after: Seconds | None = Field(default=None, description="Seconds until it is decided without anyone.")
-    on_expiry: Literal["reject", "approve"] = Field(default="reject", description="What is decided then.")
-    remind_after: Seconds | None = Field(default=None, description="Seconds until those who may decide are told again.")
+    expires_after: Annotated[Seconds | None, ADVANCED] = Field(
+        default=None, description="Seconds until it is decided without anyone."
+    )
+    on_expiry: Annotated[Literal["reject", "approve"], ADVANCED] = Field(
+        default="reject", description="What is decided then."
+    )
+    remind_after: Annotated[Seconds | None, ADVANCED] = Field(
+        default=None, description="Seconds until those who may decide are told again."
+    )
     approvers: Annotated[list[str], TEMPLATE] = converted(
         converter=_to_list,
         default=[],
         description="The accounts, or groups as @name, that may decide. Left empty, all may.",
     )
-    quorum: int = Field(default=1, ge=1, le=100, description="How many different people must approve the same value.")
-    not_own: bool = Field(
+    quorum: Annotated[int, ADVANCED] = Field(
+        default=1, ge=1, le=100, description="How many different people must approve the same value."
+    )
+    not_own: Annotated[bool, ADVANCED] = Field(
         default=False, title="Not one's own run", description="Whoever started the run may not decide."
     )
-    invite: Annotated[list[str], TEMPLATE] = converted(
+    invite: Annotated[list[str], TEMPLATE, ADVANCED] = converted(
         converter=_to_list, default=[], description="Mail addresses of people with no account. Each gets a link."
     )
-    mailbox: Annotated[str, Mailbox.reference()] = Field(default="", description="The mailbox that writes to them.")
+    mailbox: Annotated[str, Mailbox.reference(), ADVANCED] = Field(
+        default="", description="The mailbox that writes to them."
+    )
 
     async def request_decision(
         self, step: Step, kind: str, name: str, value: JsonValue, key: str = "", **terms: Any

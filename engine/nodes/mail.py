@@ -46,7 +46,7 @@ class Mail(Node):
     kind: Literal["mail"] = "mail"
     mailbox: Annotated[str, Mailbox.reference()] = Field(description="A mailbox from Settings.")
     to: Template = Field(default=None, description="Addresses, with commas between them. A reply can leave this out.")
-    cc: Template = Field(default=None, description="Further recipients.")
+    cc: Annotated[Template, ADVANCED] = Field(default=None, description="Further recipients.")
     bcc: Annotated[Template, ADVANCED] = Field(default=None, description="Recipients whom the others do not see.")
     subject: Template = Field(default=None, description="One line. A reply can leave this out.")
     body: Annotated[Template, MULTILINE] = Field(

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from engine.services.inbox import InboxService
     from engine.services.invitations import InvitationService
     from engine.services.maintenance import MaintenanceService
+    from engine.services.models import ModelService
     from engine.services.monitoring.metrics import MetricsService
     from engine.services.monitoring.overview import OverviewService
     from engine.services.projects import ProjectService
@@ -123,6 +124,12 @@ class Services:
         from engine.services.authoring import AuthoringService
 
         return AuthoringService(self._runner)
+
+    @cached_property
+    def models(self) -> ModelService:
+        from engine.services.models import ModelService
+
+        return ModelService(self._store)
 
     @cached_property
     def recovery(self) -> RecoveryService:

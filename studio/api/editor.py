@@ -2,23 +2,26 @@
 
 from dataclasses import asdict
 from hashlib import sha256
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
-from engine.runtime.definition.fields import MODEL
+from engine.errors import WaylineError
 from engine.services import Principal
 from engine.services.apis import ApiService
 from engine.services.conversations import ConversationMessage, ConversationService
 from engine.services.flows import FlowService
+from engine.templates.rendering import as_template
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
 from studio.backend import editor, services
+from studio.editing.controls import from_text
 from studio.editing.draft import Draft
 from studio.editing.edits import Edit
 from studio.editing.inspection import hints_for
+from studio.editing.template_scope import LONG_PREVIEW_LENGTH, TemplateScope
 from studio.editing.view import blank_forms, view_of
 
 router = APIRouter(prefix="/editor/{id}", route_class=PooledRoute, include_in_schema=False)
@@ -33,6 +36,17 @@ class HintsRequest(BaseModel):
     key: str
     run: str = ""
     text_to_try: str = ""
+
+
+class TemplateRequest(BaseModel):
+    """A node's field, the run whose values it is shown with, and for a preview the text that is in it now."""
+
+    trail: str = ""
+    key: str
+    run: str = ""
+    field: str = ""
+    control: Literal["template", "json", "expression"] = "template"
+    text: str = ""
 
 
 class OperationsRequest(BaseModel):
@@ -53,7 +67,6 @@ def get_catalog(
         "kinds": catalog.palette(),
         "offers": catalog.saved_choices(),
         "defaultModel": catalog.default_model(),
-        "models": services().flows.reference_choices(principal, id)[MODEL],
     }
     digest = sha256(to_json(changing)).hexdigest()
     return _json_response(None if digest == known else {**changing, "digest": digest, "forms": blank_forms()})
@@ -91,6 +104,29 @@ def get_hints(
     return _json_response(asdict(hints_for(flow, node, last, editor().catalog(principal, id), request.text_to_try)))
 
 
+@router.post("/variables")
+def get_variables(
+    principal: Annotated[Principal, authorized_for(FlowService.get)], id: str, request: TemplateRequest
+) -> Response:
+    scope = _template_scope(principal, id, request)
+    return _json_response(scope.variables(request.field) if scope else [])
+
+
+@router.post("/preview")
+def get_preview(
+    principal: Annotated[Principal, authorized_for(FlowService.get)], id: str, request: TemplateRequest
+) -> Response:
+    """Empty if there is nothing to show."""
+    scope = _template_scope(principal, id, request)
+    try:
+        template = from_text(request.control, request.text)
+    except WaylineError:
+        return _json_response("")  # the field itself says what is wrong with its JSON
+    if request.control == "expression" and template:
+        template = as_template(request.text)
+    return _json_response(scope.preview(request.field, template, LONG_PREVIEW_LENGTH) if scope else "")
+
+
 @router.post("/operations")
 def search_operations(
     principal: Annotated[Principal, authorized_for(ApiService.search)], id: str, request: OperationsRequest
@@ -115,6 +151,14 @@ async def send_message(
     principal: Annotated[Principal, authorized_for(ConversationService.send)], id: str, message: ConversationMessage
 ) -> str:
     return await services().conversations.send(principal, id, message)
+
+
+def _template_scope(principal: Principal, id: str, request: TemplateRequest) -> TemplateScope | None:
+    flow = editor().drafts.latest(principal, id).at(request.trail)
+    if not (node := flow.document.node(str(flow.resolve_key(request.key)))):
+        return None
+    last = services().history.folded_journal(principal, request.run) if request.run else None
+    return TemplateScope(flow.level, node, last)
 
 
 def _editor_view(principal: Principal, draft: Draft, tab: str, trail: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from engine.connections.forms import FormField
 from studio import confirmations
 from studio.components.basics import actions, button, callout, icon_button, labelled, section, submit
 from studio.components.confirmation import confirmation, subject
-from studio.components.widgets import Form, KindIcon, ShownOnce, UploadInput
+from studio.components.widgets import Form, KindIcon, ModelField, ShownOnce, UploadInput
 from studio.states.connections import FIELD_PREFIX, ConnectionItem, ConnectionSection, ConnectionsState, FieldGroup
 
 
@@ -132,7 +132,11 @@ def _field_input(shown: ConnectionSection, field: FormField) -> rx.Component:
         rx.cond(
             field.control == "file",
             UploadInput.create(name=common["name"], label=field.label),
-            rx.el.label(rx.el.span(field.label), control),
+            rx.cond(
+                field.names_model,
+                ModelField.create(name=common["name"], label=field.label, placeholder=field.example),
+                rx.el.label(rx.el.span(field.label), control),
+            ),
         ),
         rx.cond(field.help, rx.el.small(field.help)),
         class_name="field",

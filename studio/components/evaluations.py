@@ -105,11 +105,10 @@ def _variants() -> rx.Component:
     versions = rx.foreach(
         EvaluateState.versions, lambda one: rx.el.option(f"{one.title}, {one.saved}", value=f"version {one.version}")
     )
-    models = rx.foreach(EvaluateState.models, lambda name: rx.el.option(name, value=f"model {name}"))
     add = rx.el.select(
         rx.el.option("Compare with…", value=""),
         rx.cond(EvaluateState.versions, rx.el.optgroup(versions, label="Another version")),
-        rx.el.optgroup(models, rx.el.option("Name a model…", value="other"), label="The draft with another model"),
+        rx.el.option("Another model…", value="other"),
         value="",
         on_change=EvaluateState.add_rival,
         aria_label="Compare with",

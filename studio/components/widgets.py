@@ -292,6 +292,17 @@ class UploadButton(rx.Component):
     on_uploaded: rx.EventHandler[_text_arg]
 
 
+class ModelField(rx.Component):
+    """A form's labelled field that picks a model."""
+
+    library = f"{_UI}/forms/ModelPicker.jsx"
+    tag = "ModelField"
+
+    name: rx.Var[str]
+    label: rx.Var[str]
+    placeholder: rx.Var[str]
+
+
 class UploadInput(rx.Component):
     """A form's field that uploads one file, and sends its id."""
 

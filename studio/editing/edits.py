@@ -41,6 +41,8 @@ CanvasAction = Literal["change", "field", "note", "rows", "update", "skill"]
 # These are for the whole file, whichever of its sub-flows is on the canvas.
 FileAction = Literal["restore", "accept", "add test", "remove test", "save scorer", "remove scorer"]
 
+_CLICKED_CONTROLS = ("switch", "choice", "schema")  # each change of these is an undo step of its own
+
 
 class ChangedElsewhere(WaylineError):
     """A text was typed over one that has since been replaced."""
@@ -66,7 +68,7 @@ class Edit(BaseModel):
     @property
     def undo_group(self) -> str | None:
         """What identifies one spell of typing or one gesture, whose edits are undone together."""
-        is_typed = self.action in ("field", "note") and self.content.get("control") not in ("switch", "choice")
+        is_typed = self.action in ("field", "note") and self.content.get("control") not in _CLICKED_CONTROLS
         return json.dumps({**self.content, "text": None}) if is_typed else self.content.get("gesture")
 
     @property

@@ -30,6 +30,7 @@ from studio.editing.controls import REFERENCE_MARKS, choices_of, control_for, to
 from studio.editing.field_edits import ROW_REMOVED, Path, json_and_class_of
 
 _DRAWN_ELSEWHERE = {"format", "$schema", "kind", "nodes", "edges", "flows", "scorers", "layout", "notes", "tests"}
+_IDENTITY = ("label", "id")
 
 
 class Input(BaseModel):
@@ -60,6 +61,8 @@ class Section(BaseModel):
 
     name: str
     is_advanced: bool = False
+    is_main: bool = False  # only in a blank form, as is the next
+    is_identity: bool = False  # the label and the id, which end the form
     inputs: list[Input] = []
     title: str = ""
     help: str = ""
@@ -81,7 +84,30 @@ def blank_form(model: type[FlowElement]) -> list[Section]:
         info = fields[section.name]
         [row] = _section_for_field(section.name, info, {"": {}} if get_origin(info.annotation) is dict else [{}]).rows
         section.new_row = row.inputs
-    return sections
+    return _in_order_of_use(sections, fields) if issubclass(model, Node) else sections
+
+
+def _in_order_of_use(sections: list[Section], fields: dict[str, FieldInfo]) -> list[Section]:
+    """The main field, the kind's other fields, those that every node has, and then its label and id."""
+    own = {one.name: fields[one.name] for one in sections if not (one.is_advanced or one.name in Node.model_fields)}
+    main = _main_field(own)
+    for section in sections:
+        section.is_main, section.is_identity = section.name == main, section.name in _IDENTITY
+    return sorted(sections, key=lambda one: (one.is_identity, not one.is_main, one.name in Node.model_fields))
+
+
+def _main_field(own: dict[str, FieldInfo]) -> str | None:
+    """The first required field, or else the first. A connection gives way to the text that is sent through it."""
+    content = {name: info for name, info in own.items() if not ConnectionReference.of(info)}
+    candidates = [name for name, info in content.items() if info.is_required()]
+    if next(iter(own), None) not in content:
+        candidates += [name for mark in (MULTILINE, TEMPLATE) for name in content if has_mark(content[name], mark)]
+    return next(iter([*candidates, *own]), None)
+
+
+def _is_advanced(info: FieldInfo) -> bool:
+    extra = info.json_schema_extra
+    return has_mark(info, ADVANCED) or (isinstance(extra, dict) and bool(extra.get("advanced")))
 
 
 def filled_sections(model: type[FlowElement], raw: RawJson) -> list[Section]:
@@ -109,7 +135,7 @@ def _form_fields(model: type[FlowElement]) -> dict[str, FieldInfo]:
 
 
 def _section_for_field(name: str, info: FieldInfo, value: JsonValue) -> Section:
-    part, section = element_type(info.annotation), Section(name=name, is_advanced=has_mark(info, ADVANCED))
+    part, section = element_type(info.annotation), Section(name=name, is_advanced=_is_advanced(info))
     if part and info.annotation is part and isinstance(value, dict | None):
         section.inputs = _inputs_for_model([name], part, value or {})
     elif part and (rows := _rows_by_key(part, get_origin(info.annotation), value)) is not None:

@@ -9,7 +9,6 @@ from pathlib import PurePath
 import reflex as rx
 
 from engine.errors import WaylineError
-from engine.runtime.definition.fields import MODEL
 from engine.services.evaluations import EvaluationRequest, Variant
 from engine.sheets import read_sheet
 from engine.workbench.batches import scheduling
@@ -41,7 +40,6 @@ class EvaluateState(rx.State):
     column: str = ""  # empty for the whole row
     notes: list[str] = []  # of the file that was uploaded
     versions: list[VersionChoice] = []
-    models: list[str] = []
     rivals: list[Rival] = []
     is_naming_model: bool = False
     effects: bool = False
@@ -144,7 +142,6 @@ class EvaluateState(rx.State):
         flow_id = id_from_url(self)
         self.versions = await call_service(self, version_choices, flow_id)
         self.rivals = [Rival(choice.title, choice.version) for choice in self.versions if choice.is_baseline]
-        self.models = (await call_service(self, services().flows.reference_choices, flow_id))[MODEL]
         self.effects, self.is_naming_model, self._key = False, False, secrets.token_hex(16)
         await self._choose_dataset(dataset)
         self.is_open = True

@@ -78,6 +78,9 @@ def routes(project):
         "GET /api/editor/{flow}/assistant": [editors],
         "POST /api/editor/{flow}/assistant": [editors, {"request": "x"}],
         "POST /api/editor/{flow}/hints": [editors, {"key": "a"}],
+        "POST /api/editor/{flow}/variables": [editors, {"key": "a"}],
+        "POST /api/editor/{flow}/preview": [editors, {"key": "a"}],
+        "GET /api/editor/{flow}/models": [editors],
         "POST /api/editor/{flow}/operations": [editors, {"api": "sample-weather"}],
         "POST /api/editor/{flow}/chat": [editors, {"key": "{new}", "conversation": "{new}", "text": "x", "version": 1}],
         # Runs
@@ -177,6 +180,7 @@ _ONLY_FOR_ADMINS = [
     "DELETE /api/projects/{name}",
     "PUT /api/project-connections/{type}/{name}",
     "GET /api/connections",
+    "GET /api/settings/models",
     "GET /api/connections/{type}",
     "POST /api/connections/{type}",
     "GET /api/connections/{type}/{name}",

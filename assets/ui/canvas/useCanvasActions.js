@@ -25,6 +25,7 @@ export function useCanvasActions({ graph, edit, container, viewport }) {
 
   const backToCanvas = useStableCallback((event) => {
     if (event.key !== "Escape" || event.defaultPrevented || !event.target.closest?.(".inspector, .note-card")) return;
+    if (event.target.closest("dialog")) return;
     event.target.blur();
     focus(singleKey(selection.get()));
   });

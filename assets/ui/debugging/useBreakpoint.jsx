@@ -29,7 +29,7 @@ export function useBreakpoint(run, shown, { isLive, onSelect, onPassed }) {
   const step = stops.find(({ path }) => path === shown?.path) ?? stops[0];
   const first = stops[0]?.interrupt.id;
   const showFirst = useStableCallback(
-    () => document.activeElement?.closest(".inspector :is(input, textarea)") || onSelect(stops[0]),
+    () => document.activeElement?.closest(".inspector :is(input, textarea), .large-editor") || onSelect(stops[0]),
   );
   useEffect(() => {
     if (first) showFirst();

@@ -1,16 +1,15 @@
 /** The inspector's form fields. */
 /** @import { Input } from "#server" */
+import { Maximize2 } from "lucide-react";
 import { useEffect, useId, useRef, useState } from "react";
-import { CodeInput } from "../forms/CodeInput.jsx";
-import { GateInput } from "../forms/GateInput.jsx";
-import { PairsInput } from "../forms/PairsInput.jsx";
-import { SchemaInput } from "../forms/SchemaInput.jsx";
-import { TemplateInput } from "../forms/TemplateInput.jsx";
+import { PythonNames } from "../forms/CodeInput.jsx";
+import { Control } from "./Control.jsx";
+import { LargeEditor } from "./LargeEditor.jsx";
 import { SaveError } from "./SaveError.jsx";
 import { useTextEdit } from "./textEdits.js";
 
 const NODE_MARKS = ["node", "agent", "node or function"];
-const SAVED_ON_BLUR = ["name", "number", "cell"]; // half a name could be another's, and half a number is another
+const EXPANDABLE = ["template", "expression", "code", "lines"];
 const WEB_KINDS = ["http", "api"];
 const RESPONSE_VARIABLES = ["response.body", "response.status", "response.headers", "response.links.next"];
 const FIELD_VARIABLES = {
@@ -25,11 +24,12 @@ const FIELD_VARIABLES = {
  * One field: its label, control, help and preview. `isNew` says that its node or row is not saved yet.
  * @param {{ input: Input } & Record<string, any>} props
  */
-export function Field({ input, isNew, subject, hints, offers, models }) {
+export function Field({ input, isNew, isMain = false, subject, hints, offers, models, run }) {
   const id = useId();
   const { path, label, help } = input;
   // A template that was switched to JSON stays so while its text is on the way to being an object.
   const [chosen, setChosen] = useState(null);
+  const [caret, setCaret] = useState(null); // where the large editor starts, while it is open
   const hasUnknownChoices = input.offers?.some((mark) => !offers[mark]); // as with an MCP server's tools
   const control = chosen ?? (hasUnknownChoices ? "text" : input.control);
   const plain = input.is_template ? "template" : input.control;
@@ -52,7 +52,9 @@ export function Field({ input, isNew, subject, hints, offers, models }) {
   });
   const { refusal } = draft;
   const seesResponse = WEB_KINDS.includes(subject.kind) && ["output", "next", "items"].includes(String(path[0]));
-  const names = [...(seesResponse ? RESPONSE_VARIABLES : []), ...(hints.names ?? [])];
+  const isWaitsEnd = path[0] === "until" && control !== "expression"; // a loop's has variables of its own
+  const ownNames = [...((!isWaitsEnd && FIELD_VARIABLES[path[0]]) || []), ...(seesResponse ? RESPONSE_VARIABLES : [])];
+  const names = [...new Set([...ownNames, ...(hints.names ?? [])])];
   const filters = hints.filters ?? [];
   const preview = path.length === 1 && hints.previews?.[path[0]];
   const missing = (path.length === 1 && hints.missing_rows?.[path[0]]) || [];
@@ -73,8 +75,16 @@ export function Field({ input, isNew, subject, hints, offers, models }) {
     setChosen(next);
     if (draft.text && input.is_template) draft.choose(draft.text, { control: next });
   };
+  const element = <Control {...{ control, input, names, filters, models, choices, missing, isQuery, draft, props }} />;
+  const isExpandable = EXPANDABLE.includes(control) || (control === "json" && input.is_template);
+  const expand = () => {
+    const { selectionStart: start, selectionEnd: end } = /** @type {HTMLTextAreaElement} */ (
+      document.getElementById(id)
+    );
+    setCaret(end ? [start, end] : [draft.text.length, draft.text.length]);
+  };
   return (
-    <div className="field" data-control={control} title={path.length > 1 ? help : undefined}>
+    <div className={isMain ? "field main" : "field"} data-control={control} title={path.length > 1 ? help : undefined}>
       <div className="field-head">
         <label htmlFor={id}>{label}</label>
         {input.takes_json && (
@@ -92,8 +102,32 @@ export function Field({ input, isNew, subject, hints, offers, models }) {
           </button>
         )}
       </div>
-      <Control {...{ control, input, names, filters, models, choices, missing, isQuery, draft, props }} />
-      {refusal ? (
+      {isExpandable ? (
+        <div className="expandable">
+          {element}
+          <button
+            type="button"
+            className="button square expand"
+            aria-label={`Expand ${label}`}
+            title="Open the large editor"
+            onClick={expand}
+          >
+            <Maximize2 size={13} aria-hidden="true" />
+          </button>
+        </div>
+      ) : (
+        element
+      )}
+      {control === "code" && <PythonNames names={names} target={id} />}
+      {caret && isExpandable && (
+        <LargeEditor
+          {...{ input, stored, subject, run, names, ownNames, filters, caret }}
+          control={isQuery ? "sql" : control}
+          edit={draft}
+          onClose={() => setCaret(null)}
+        />
+      )}
+      {refusal && !caret ? (
         <SaveError id={`${id}-help`} typed={draft} stored={stored} />
       ) : (
         <small id={`${id}-help`} className="help">
@@ -107,117 +141,5 @@ export function Field({ input, isNew, subject, hints, offers, models }) {
         </output>
       )}
     </div>
-  );
-}
-
-/**
- * The input element for a field's type of control.
- * @param {{ input: Input } & Record<string, any>} props
- */
-function Control({ control, input, names, filters, models, choices, missing, isQuery, draft, props }) {
-  const typed = ({ target }) => draft.type(target.value);
-  const isCode = isQuery || ["json", "expression"].includes(control);
-  const className = [input.is_tall && "tall", isCode && "code"].filter(Boolean).join(" ");
-  const isWaitsEnd = input.path[0] === "until" && control !== "expression"; // a loop's has variables of its own
-  const variables = [...((!isWaitsEnd && FIELD_VARIABLES[input.path[0]]) || []), ...names];
-  if (control === "pairs") {
-    const offered = input.is_template ? { names, filters } : { names: [] };
-    return <PairsInput text={draft.text} label={input.label} {...offered} missing={missing} draft={draft} />;
-  }
-  if (control === "code") return <CodeInput {...props} names={names} onText={draft.type} />;
-  if (input.is_template || control === "expression") {
-    return (
-      <TemplateInput
-        {...props}
-        className={className}
-        names={variables}
-        filters={filters}
-        isBare={control === "expression"}
-        onText={draft.type}
-      />
-    );
-  }
-  if (SAVED_ON_BLUR.includes(control)) {
-    return (
-      <input
-        {...props}
-        spellCheck={false}
-        inputMode={control === "number" ? "decimal" : undefined}
-        onChange={({ target }) => draft.hold(target.value)}
-        onKeyDown={({ key }) => key === "Enter" && draft.finish()}
-      />
-    );
-  }
-  switch (control) {
-    case "names":
-      return <NamesInput props={props} choices={choices} draft={draft} />;
-    case "schema":
-      return (
-        <SchemaInput id={props.id} text={draft.text} takesFiles={input.path[0] !== "output_schema"} draft={draft} />
-      );
-    case "gate":
-      return <GateInput id={props.id} draft={draft} />;
-    case "switch":
-      return (
-        <input
-          id={props.id}
-          type="checkbox"
-          checked={draft.text === "true"}
-          onChange={({ target }) => draft.choose(String(target.checked))}
-        />
-      );
-    case "choice":
-      return (
-        <select {...props} onChange={({ target }) => draft.choose(target.value)}>
-          {[...new Set([...choices, draft.text])].map((choice) => (
-            <option key={choice} value={choice}>
-              {choice || "Choose…"}
-            </option>
-          ))}
-        </select>
-      );
-    case "lines":
-    case "json":
-      return <textarea {...props} className={className} spellCheck={!isCode} onChange={typed} />;
-    case "model":
-      return (
-        <>
-          <input {...props} placeholder="The default" list={`${props.id}-list`} spellCheck={false} onChange={typed} />
-          <datalist id={`${props.id}-list`}>
-            {models.map((model) => (
-              <option key={model}>{model}</option>
-            ))}
-          </datalist>
-        </>
-      );
-    default:
-      return <input {...props} onChange={typed} />;
-  }
-}
-
-/** A comma-separated list of names, with a toggle for each known one. */
-function NamesInput({ props, choices, draft }) {
-  const chosen = draft.text
-    .split(",")
-    .map((name) => name.trim())
-    .filter(Boolean);
-  const toggle = (name) => (chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name]);
-  return (
-    <>
-      <input {...props} spellCheck={false} onChange={({ target }) => draft.type(target.value)} />
-      <div className="chips">
-        {choices.map((name) => (
-          <button
-            key={name}
-            type="button"
-            className="tag"
-            aria-pressed={chosen.includes(name)}
-            onClick={() => draft.choose(toggle(name).join(", "))}
-          >
-            {name}
-          </button>
-        ))}
-      </div>
-    </>
   );
 }

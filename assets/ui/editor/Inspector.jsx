@@ -28,7 +28,10 @@ export function Inspector({ children, ...props }) {
       <header>
         <KindIcon icon={blank.icon} kind={subject.kind} />
         <div>
-          <h2>{!subject.key && view.trail ? "Sub-flow" : blank.title}</h2>
+          <hgroup>
+            <h2>{!subject.key && view.trail ? "Sub-flow" : blank.title}</h2>
+            {subject.key && !subject.isNew && <p className="code">{subject.id}</p>}
+          </hgroup>
           <p>{blank.about}</p>
         </div>
         {subject.key && !subject.isGone && <BreakpointToggle nodeKey={subject.key} />}
@@ -80,11 +83,15 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
     subject,
     hints,
     offers: { ...view.offers, ...catalog.offers, ...hints.offers },
-    models: catalog.models,
+    models: { flow: draft.get().flow, ...inheritedModel(view, subject) },
+    run: { id: runId, seq },
   };
-  const show = (isAdvanced) =>
+  const placeOf = ({ name, is_advanced }) =>
+    blanks.get(name)?.is_identity ? "last" : is_advanced ? "advanced" : "first";
+  const inUse = (subject.sections ?? []).filter((section) => section.is_advanced);
+  const show = (place) =>
     sections
-      .filter((section) => Boolean(section.is_advanced) === isAdvanced)
+      .filter((section) => placeOf(section) === place)
       .map((section) => (
         <Section
           key={`${subject.key} ${section.name}`}
@@ -108,14 +115,7 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
         </Action>
       ))}
       <PinEditor nodeKey={subject.key} />
-      {["approval", "agent"].includes(subject.kind) && (
-        <ApprovalRate
-          key={subject.key}
-          step={qualifiedId(view.graph.within, subject.id)}
-          isApproval={subject.kind === "approval"}
-        />
-      )}
-      {show(false)}
+      {show("first")}
       {!subject.key && <SkillFiles names={view.offers.skill.filter(Boolean)} limit={skillBytes} />}
       {hints.note && <Callout tone="note">{hints.note}</Callout>}
       {hints.has_update && (
@@ -138,16 +138,32 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
           <output>{hints.tried}</output>
         </div>
       )}
+      {["approval", "agent"].includes(subject.kind) && (
+        <ApprovalRate
+          key={subject.key}
+          step={qualifiedId(view.graph.within, subject.id)}
+          isApproval={subject.kind === "approval"}
+        />
+      )}
       <details key={subject.kind}>
         <summary>
           Advanced
-          {subject.sections?.some((section) => section.is_advanced) && <span className="tag">in use</span>}
+          {inUse.length > 0 && (
+            <small className="in-use">{inUse.map((one) => one.title || one.inputs[0].label).join(", ")}</small>
+          )}
         </summary>
-        <div className="stack">{show(true)}</div>
+        <div className="stack">{show("advanced")}</div>
       </details>
+      {subject.key && <div className="identity">{show("last")}</div>}
       {!subject.key && children}
     </div>
   );
+}
+
+/** The picker's props that say which model applies while none is named. A sub-flow's depends on its caller. */
+function inheritedModel(view, subject) {
+  const ofFlow = subject.key && view.forms[""].find(({ name }) => name === "model")?.inputs[0].text;
+  return ofFlow || !view.trail ? { inherits: ofFlow || true } : { placeholder: "Default: the outer flow’s" };
 }
 
 /**

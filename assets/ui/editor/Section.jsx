@@ -16,7 +16,7 @@ export function Section({ section, blank, ...context }) {
     return <Operations subject={context.subject} hints={context.hints} />;
   }
   const fields = (section.inputs ?? []).map((input) => (
-    <Field key={input.path.join()} input={input} isNew={context.subject.isNew} {...context} />
+    <Field key={input.path.join()} input={input} isNew={context.subject.isNew} isMain={blank?.is_main} {...context} />
   ));
   if (!section.title) return fields;
   return (

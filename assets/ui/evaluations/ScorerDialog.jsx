@@ -1,6 +1,8 @@
 /** The small form that fills in a scorer. */
 import { useId, useState } from "react";
 import { requestEdit } from "../editor/actions.js";
+import { draft } from "../editor/draft.js";
+import { ModelPicker } from "../forms/ModelPicker.jsx";
 import { SchemaInput } from "../forms/SchemaInput.jsx";
 import { TemplateInput } from "../forms/TemplateInput.jsx";
 import { Modal } from "../Modal.jsx";
@@ -16,7 +18,7 @@ export const KINDS = {
 };
 
 const SCHEMA = '{"type": "object", "properties": {"field_1": {"type": "string"}}, "required": ["field_1"]}';
-const BLANK = { field: "", text: "", isLoose: true, score: "", schema: SCHEMA, rubric: "" };
+const BLANK = { field: "", text: "", isLoose: true, score: "", schema: SCHEMA, rubric: "", model: "" };
 const LABEL_COLUMN = /^(expected|label|category|class|intent|answer|target|wanted)$/i;
 
 /** The dialog. It stays open, with the reason, if the server refuses the scorer. */
@@ -30,9 +32,17 @@ export function ScorerDialog({ initial, datasets, taken, onClose }) {
     event.preventDefault();
     if (isSaving) return;
     setOutcome([true, ""]);
-    const { name, rubric, column, schema } = values;
+    const { name, rubric, model, column, schema } = values;
     const score = expressionOf(values);
-    const content = { name, replaces, score, rubric, reference: column, schema_text: kind === "schema" ? schema : "" };
+    const content = {
+      name,
+      replaces,
+      score,
+      rubric,
+      model,
+      reference: column,
+      schema_text: kind === "schema" ? schema : "",
+    };
     const refused = await requestEdit("save scorer", content);
     if (refused) setOutcome([false, refused]);
     else onClose();
@@ -71,10 +81,10 @@ function Inputs({ values, datasets, set }) {
     <ColumnInput {...{ label, none, datasets }} value={values.column} onValue={(name) => set({ column: name })} />
   );
   if (kind === "schema") {
-    const draft = { choose: (schema) => set({ schema: schema || "{}" }) };
+    const edit = { choose: (schema) => set({ schema: schema || "{}" }) };
     return (
       <Labelled label="The output is">
-        {(id) => <SchemaInput id={id} text={values.schema} takesFiles={false} draft={draft} />}
+        {(id) => <SchemaInput id={id} text={values.schema} takesFiles={false} draft={edit} />}
       </Labelled>
     );
   }
@@ -87,6 +97,17 @@ function Inputs({ values, datasets, set }) {
           {(id) => <textarea id={id} required className="tall" placeholder={example} {...bound("rubric")} />}
         </Labelled>
         {column("Reference answer", "None")}
+        <Labelled label="Model">
+          {(id) => (
+            <ModelPicker
+              id={id}
+              flow={draft.get().flow}
+              placeholder="The default"
+              value={values.model}
+              onText={(model) => set({ model })}
+            />
+          )}
+        </Labelled>
       </>
     );
   }

@@ -1,14 +1,15 @@
 /** The input for Python. */
 import { useRef } from "react";
+import { toPython } from "./insertion.js";
 
 const INDENT = "    ";
 const MAX_NAMES = 24;
 
 /**
- * A text area that indents, with a button to insert each of the variable `names`.
+ * A text area that indents.
  * Tab indents only at the start of a line after the first, so anywhere else it still moves on to the next field.
  */
-export function CodeInput({ names, onText, ...props }) {
+export function CodeInput({ onText, ...props }) {
   const area = useRef(null);
   const insert = (text) => {
     area.current.focus();
@@ -31,30 +32,35 @@ export function CodeInput({ names, onText, ...props }) {
     event.preventDefault();
   };
   return (
-    <>
-      <textarea
-        {...props}
-        ref={area}
-        className="code source"
-        spellCheck={false}
-        autoCapitalize="off"
-        autoCorrect="off"
-        onKeyDown={onKeyDown}
-        onChange={({ target }) => onText(target.value)}
-      />
-      <div className="chips">
-        {names
-          .slice(0, MAX_NAMES)
-          .map(toPython)
-          .map((name) => (
-            <button key={name} type="button" className="tag code" title="Insert" onClick={() => insert(name)}>
-              {name}
-            </button>
-          ))}
-      </div>
-    </>
+    <textarea
+      {...props}
+      ref={area}
+      className="code source"
+      spellCheck={false}
+      autoCapitalize="off"
+      autoCorrect="off"
+      onKeyDown={onKeyDown}
+      onChange={({ target }) => onText(target.value)}
+    />
   );
 }
 
-/** A template's `nodes.a.k` as Python's `nodes["a"]["k"]`. A key that is in quotes already stays as it is. */
-const toPython = (name) => name.replace(/"(?:\\.|[^"\\])*"|\.([^.[]+)/g, (whole, key) => (key ? `["${key}"]` : whole));
+/** A button for each of the variable `names`, which inserts it into the text area with the id `target`. */
+export function PythonNames({ names, target }) {
+  const insert = (name) => {
+    document.getElementById(target).focus();
+    document.execCommand("insertText", false, name);
+  };
+  return (
+    <div className="chips">
+      {names
+        .slice(0, MAX_NAMES)
+        .map(toPython)
+        .map((name) => (
+          <button key={name} type="button" className="tag code" title="Insert" onClick={() => insert(name)}>
+            {name}
+          </button>
+        ))}
+    </div>
+  );
+}

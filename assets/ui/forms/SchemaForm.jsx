@@ -5,7 +5,7 @@ import { FileField } from "../files/FileField.jsx";
 import { hasFiles, isReference } from "../files/references.js";
 import { parseExactly, parseVerbatim } from "../json.js";
 import { useStoredDraft } from "./drafts.js";
-import { draftOf, isBlank, jsonOf, labelOf, schemaOf, shapeOf } from "./schemas.js";
+import { blankIsNull, draftOf, isBlank, jsonOf, labelOf, schemaOf, shapeOf } from "./schemas.js";
 
 /** The inputs for a JSON Schema. The enclosing form gets the value as JSON text, under `name`. */
 export function SchemaForm({ name, label, schemaJson, initialJson, draftKey, takesFocus = !draftKey }) {
@@ -180,7 +180,7 @@ function Leaf({ schema, label, draft, isWhole, isRequired, onDraft, children = n
     if (draft) onDraft(isJson ? JSON.stringify(textOf(draft) ?? draft) : textOf(draft));
     setIsJson(!isJson);
   };
-  const required = Boolean(isRequired) && schema?.minLength !== 0;
+  const required = Boolean(isRequired) && schema?.minLength !== 0 && !blankIsNull(schema);
   const props = { id, required, className: `${isWhole ? "tall" : ""} ${isJson ? "code" : ""}` };
   return (
     <div className="field" data-control={shape === "boolean" ? "switch" : shape}>

@@ -1,61 +1,62 @@
-/** A visual editor for JSON Schemas. */
-import { Plus, X } from "lucide-react";
-import { createContext, use } from "react";
+/** The schema builder: a form that edits a JSON Schema. */
+import { ArrowUp, Plus, X } from "lucide-react";
+import { createContext, use, useRef, useState } from "react";
+import { isObject } from "../files/references.js";
 import { parseExactly } from "../json.js";
 import { CommitOnBlurInput } from "./CommitOnBlurInput.jsx";
-import { shapeOf } from "./schemas.js";
-
-const FORM = { type: "object", properties: { field_1: { type: "string" } }, required: ["field_1"] };
-/** @type {Record<string, [title: string, schema: object]>} */
-const SHAPES = {
-  any: ["Anything", {}],
-  string: ["Text", { type: "string" }],
-  number: ["Number", { type: "number" }],
-  integer: ["Whole number", { type: "integer" }],
-  boolean: ["Yes or no", { type: "boolean" }],
-  choice: ["One of several", { enum: ["yes", "no"] }],
-  list: ["List", { type: "array", items: { type: "string" } }],
-  form: ["Form", FORM],
-  forms: ["List of forms", { type: "array", items: FORM }],
-  file: ["File", { format: "file" }],
-  files: ["Files", { type: "array", items: { format: "file" } }],
-};
+import { SchemaExample } from "./SchemaExample.jsx";
+import {
+  allowsNull,
+  choicesText,
+  fieldsOf,
+  otherKeywords,
+  parseChoices,
+  TYPES,
+  typeOf,
+  withFields,
+  withNull,
+  withType,
+} from "./schemaEdits.js";
 
 const TakesFiles = createContext(true);
 
-/** Edits a JSON Schema. Keywords that it has no control for are kept, until the type is changed. */
+/** Edits a JSON Schema. Keywords that it has no control for are listed, and kept. */
 export function SchemaInput({ id, text, takesFiles = true, draft }) {
-  const write = (schema) => draft.choose(Object.keys(schema).length ? JSON.stringify(schema, null, 2) : "");
+  const write = (schema) => {
+    const json = JSON.stringify(schema, null, 2);
+    draft.choose(json === "{}" ? "" : json);
+  };
+  let schema;
   try {
-    return (
-      <TakesFiles value={takesFiles}>
-        <Shape id={id} schema={parseExactly(text || "{}")} onSchema={write} />
-      </TakesFiles>
-    );
+    schema = parseExactly(text || "{}");
   } catch {
     return <p className="callout error">This is not valid JSON. Switch to JSON to fix it.</p>;
   }
+  return (
+    <TakesFiles value={takesFiles}>
+      <Shape id={id} schema={schema} onSchema={write} />
+      <SchemaExample schema={schema} takesFiles={takesFiles} onSchema={write} />
+    </TakesFiles>
+  );
 }
 
-/** The type selector of one schema, and the controls for that type. */
-function Shape({ id = undefined, label = undefined, schema, onSchema, children = null }) {
-  const shape = shapeOf(schema) === "list" && shapeOf(schema.items) === "form" ? "forms" : shapeOf(schema);
+/** The type selector of one schema, and the controls for that type. `lead` stands before it, and `children` below. */
+function Shape({ id = undefined, label = undefined, schema, onSchema, lead = null, children = null }) {
+  const type = typeOf(schema);
   const takesFiles = use(TakesFiles);
-  const offered = Object.entries(SHAPES).filter(([name]) => takesFiles || name === shape || !name.startsWith("file"));
-  const retype = ({ target }) =>
-    onSchema({ ...SHAPES[target.value][1], ...(schema.description && { description: schema.description }) });
-  const setChoices = (text) => {
-    const areNumbers = schema.enum.length > 0 && schema.enum.every((choice) => typeof choice === "number");
-    const fresh = (word) => (areNumbers && Number.isFinite(Number(word)) ? Number(word) : word);
-    const typed = (word) => schema.enum.find((choice) => String(choice) === word) ?? fresh(word);
-    const words = new Set(text.split(",").map((word) => word.trim()));
-    onSchema({ ...schema, enum: [...words].filter(Boolean).map(typed) });
-  };
+  const offered = Object.entries(TYPES).filter(([name]) => takesFiles || name === type || !name.startsWith("file"));
+  const onItems = (items) => onSchema({ ...schema, items });
   return (
     <div className="shape">
       <div className="shape-line">
-        {children}
-        <select id={id} aria-label={label} value={shape} onChange={retype}>
+        {lead}
+        <select
+          id={id}
+          aria-label={label}
+          value={type}
+          onChange={({ target }) => onSchema(withType(schema, target.value))}
+        >
+          {type === "custom" && <option value="custom">Written as JSON</option>}
           {offered.map(([value, [title]]) => (
             <option key={value} value={value}>
               {title}
@@ -63,77 +64,135 @@ function Shape({ id = undefined, label = undefined, schema, onSchema, children =
           ))}
         </select>
       </div>
-      {shape === "choice" && (
-        <CommitOnBlurInput label="Choices, with commas between" text={schema.enum.join(", ")} onText={setChoices} />
+      {children}
+      {type === "choice" && (
+        <CommitOnBlurInput
+          label="Choices, with commas between"
+          text={choicesText(schema.enum)}
+          onText={(text) => onSchema({ ...schema, enum: parseChoices(text, schema.enum) })}
+        />
       )}
-      {shape === "list" && (
-        <Shape label="Type of an item" schema={schema.items} onSchema={(items) => onSchema({ ...schema, items })}>
-          <small>Each item is</small>
-        </Shape>
+      <OtherKeywords schema={schema} showsDescription={Boolean(children)} onSchema={onSchema} />
+      {type === "list" && (
+        <Shape label="Type of an item" lead={<small>Each item is</small>} schema={schema.items} onSchema={onItems} />
       )}
-      {shape === "form" && <Properties schema={schema} onSchema={onSchema} />}
-      {shape === "forms" && <Properties schema={schema.items} onSchema={(items) => onSchema({ ...schema, items })} />}
+      {type === "form" && <Fields schema={schema} onSchema={onSchema} />}
+      {type === "forms" && <OtherKeywords schema={schema.items} showsDescription={false} onSchema={onItems} />}
+      {type === "forms" && <Fields schema={schema.items} onSchema={onItems} />}
+    </div>
+  );
+}
+
+/** What else a schema says. Each of those rules can be removed here, and changed in its JSON. */
+function OtherKeywords({ schema, showsDescription, onSchema }) {
+  const isCustom = typeOf(schema) === "custom";
+  const rules = otherKeywords(schema, showsDescription).map((key) => ({
+    text: `${key}: ${JSON.stringify(schema[key])}`,
+    rest: { ...schema, [key]: undefined },
+  }));
+  if (allowsNull(schema) && !isCustom) rules.unshift({ text: "may be null", rest: withNull(schema, false) });
+  return (
+    <div className="chips keywords">
+      {rules.map(({ text, rest }) => (
+        <span key={text} className="tag" title={text}>
+          <span>{text}</span>
+          <button type="button" aria-label={`Remove the rule ${text.split(":")[0]}`} onClick={() => onSchema(rest)}>
+            <X size={12} aria-hidden="true" />
+          </button>
+        </span>
+      ))}
     </div>
   );
 }
 
 /** The fields of an object schema. */
-function Properties({ schema, onSchema }) {
-  const rows = Object.entries(schema.properties).map(([name, part]) => ({
-    name,
-    part,
-    isRequired: schema.required?.includes(name) ?? false,
-  }));
-  const write = (next) => {
-    const properties = Object.fromEntries(next.map(({ name, part }) => [name, part]));
-    onSchema({ ...schema, properties, required: next.filter((row) => row.isRequired).map((row) => row.name) });
-  };
-  const isFree = (name) => name && !Object.hasOwn(schema.properties, name);
+function Fields({ schema, onSchema }) {
+  const fields = fieldsOf(schema);
+  const element = useRef(null);
+  const write = (next) => onSchema(withFields(schema, next));
+  const isTaken = (name) => fields.some((field) => field.name === name);
   const add = () => {
-    let number = rows.length + 1;
-    while (!isFree(`field_${number}`)) number += 1;
-    write([...rows, { name: `field_${number}`, part: { type: "string" }, isRequired: true }]);
+    let number = fields.length + 1;
+    while (isTaken(`field_${number}`)) number += 1;
+    write([...fields, { name: `field_${number}`, part: { type: "string" }, isRequired: true }]);
+  };
+  const moveUp = (position) => {
+    write(fields.toSpliced(position - 1, 2, fields[position], fields[position - 1]));
+    // The focus follows the field, so that it can be moved again.
+    const above = element.current.children[position - 1];
+    above.querySelector(position > 1 ? "[data-moves]" : "input").focus();
   };
   return (
-    <>
-      {[...rows.entries()].map(([position, row]) => {
-        const change = (changes) => write(rows.with(position, { ...row, ...changes }));
-        return (
-          <fieldset key={position} className="property" aria-label={`Field ${position + 1}`}>
-            <Shape label="Type" schema={row.part} onSchema={(part) => change({ part })}>
-              <CommitOnBlurInput label="Name" text={row.name} onText={(name) => isFree(name) && change({ name })} />
-            </Shape>
-            <div className="shape-line">
-              <CommitOnBlurInput
-                label="Hint"
-                text={row.part?.description ?? ""}
-                onText={(hint) => change({ part: { ...row.part, description: hint || undefined } })}
-              />
-              <label>
-                <input
-                  type="checkbox"
-                  checked={row.isRequired}
-                  onChange={({ target }) => change({ isRequired: target.checked })}
-                />
-                Required
-              </label>
-              <button
-                type="button"
-                className="button quiet square"
-                aria-label={`Remove field ${position + 1}`}
-                disabled={rows.length === 1}
-                onClick={() => write(rows.toSpliced(position, 1))}
-              >
-                <X size={14} aria-hidden="true" />
-              </button>
-            </div>
-          </fieldset>
-        );
-      })}
+    <div ref={element} className="shape">
+      {[...fields.entries()].map(([position, field]) => (
+        <Property
+          key={position}
+          {...{ field, isTaken }}
+          number={position + 1}
+          onChange={(changes) => write(fields.with(position, { ...field, ...changes }))}
+          onMoveUp={position ? () => moveUp(position) : undefined}
+          onRemove={fields.length > 1 ? () => write(fields.toSpliced(position, 1)) : undefined}
+        />
+      ))}
       <button type="button" className="button small" onClick={add}>
         <Plus size={14} aria-hidden="true" />
         Add field
       </button>
-    </>
+    </div>
+  );
+}
+
+/** One field: its name, type and hint, and whether it is required. */
+function Property({ field, number, isTaken, onChange, onMoveUp, onRemove }) {
+  const [refused, setRefused] = useState("");
+  const rename = (name) => {
+    const isRefused = name !== field.name && isTaken(name);
+    setRefused(isRefused ? name : "");
+    if (name && !isTaken(name)) onChange({ name });
+  };
+  const setHint = (hint) =>
+    onChange({ part: { ...(isObject(field.part) && field.part), description: hint || undefined } });
+  const button = (label, Icon, onClick, more = {}) => (
+    <button
+      type="button"
+      className="button quiet square"
+      aria-label={label}
+      title={label}
+      disabled={!onClick}
+      onClick={onClick}
+      {...more}
+    >
+      <Icon size={14} aria-hidden="true" />
+    </button>
+  );
+  return (
+    <fieldset className="property" aria-label={`Field ${number}`}>
+      <Shape
+        label="Type"
+        lead={<CommitOnBlurInput label="Name" text={field.name} onText={rename} />}
+        schema={field.part}
+        onSchema={(part) => onChange({ part })}
+      >
+        {refused && isTaken(refused) && (
+          <small className="error" role="alert">
+            Another field is called “{refused}”.
+          </small>
+        )}
+        <div className="shape-line details">
+          <CommitOnBlurInput label="Hint" text={field.part?.description ?? ""} onText={setHint} />
+          <label>
+            <input
+              type="checkbox"
+              className="checkbox"
+              checked={field.isRequired}
+              onChange={({ target }) => onChange({ isRequired: target.checked })}
+            />
+            Required
+          </label>
+          {button(`Move field ${number} up`, ArrowUp, onMoveUp, { "data-moves": true })}
+          {button(`Remove field ${number}`, X, onRemove)}
+        </div>
+      </Shape>
+    </fieldset>
   );
 }

@@ -15,6 +15,12 @@ function withoutNull(schema) {
   return others.length === 1 ? others[0] : schema;
 }
 
+/** A schema's type, if it has just one apart from null. */
+export function soleType(schema) {
+  const types = [schema?.type].flat().filter((type) => type !== "null");
+  return types.length === 1 ? types[0] : undefined;
+}
+
 const isFile = (schema) => schema?.format === "file" && schema.type !== "string";
 
 /** Which control a schema needs. */
@@ -23,10 +29,16 @@ export function shapeOf(schema) {
   if (isFile(inner)) return "file";
   if (inner?.type === "array" && isFile(inner.items)) return "files";
   if (Array.isArray(schema?.enum)) return "choice";
+  const type = soleType(schema);
   if ([schema?.type].flat().includes("object") && Object.keys(schema.properties ?? {}).length) return "form";
-  if (schema?.type === "array" && shapeOf(schema.items) !== "any") return "list";
-  return ["string", "number", "integer", "boolean"].includes(schema?.type) ? schema.type : "any";
+  if (type === "array" && shapeOf(schema.items) !== "any") return "list";
+  return ["string", "number", "integer", "boolean"].includes(type) ? type : "any";
 }
+
+/** Whether an empty input stands for null. */
+export const blankIsNull = (schema) =>
+  Boolean(schema?.blankIsNull) ||
+  (Array.isArray(schema?.type) && schema.type.includes("null") && shapeOf(schema) !== "any");
 
 /** The draft for a value, or for the schema's default. */
 export function draftOf(schema, given) {
@@ -43,7 +55,7 @@ export function draftOf(schema, given) {
     case "files":
       return Array.isArray(value) && value.every(isReference) ? JSON.stringify(value) : null;
     default:
-      return value === undefined || (value === null && schema?.blankIsNull) ? null : JSON.stringify(value, null, 2);
+      return value === undefined || (value === null && blankIsNull(schema)) ? null : JSON.stringify(value, null, 2);
   }
 }
 
@@ -61,7 +73,7 @@ export function jsonOf(schema, draft, isRequired = true) {
     return isRequired || draft.length ? `[${draft.map((item) => jsonOf(schema.items, item)).join(",\n")}]` : null;
   }
   if (shape === "boolean") return draft ?? "false";
-  if (schema?.blankIsNull) return draft ?? "null";
+  if (blankIsNull(schema)) return draft ?? (isRequired || schema.blankIsNull ? "null" : null);
   return draft ?? (isRequired ? ({ file: "null", files: "[]" }[shape] ?? '""') : null);
 }
 

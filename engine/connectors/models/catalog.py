@@ -54,7 +54,7 @@ def cost_of(litellm: Any, model: str, usage: Usage) -> float | None:
     if usage.cost is not None:
         return round(usage.cost, 8)
     total = usage.input_tokens or 0
-    prices = _prices_at(catalog_entry(litellm, model), total)
+    prices = prices_at(catalog_entry(litellm, model), total)
     if (input_price := prices.get("input_cost_per_token")) is None or "output_cost_per_token" not in prices:
         return None
     read = min(usage.cached_tokens, total)
@@ -68,7 +68,7 @@ def cost_of(litellm: Any, model: str, usage: Usage) -> float | None:
     return round(cost, 8) if 0 <= cost < math.inf else None
 
 
-def _prices_at(entry: dict[str, Any], input_tokens: int) -> dict[str, Any]:
+def prices_at(entry: dict[str, Any], input_tokens: int) -> dict[str, Any]:
     """A model's prices for an input of this size. A long input makes every token of the call dearer."""
     tiers = sorted((int(found[2]), found[1], entry[key]) for key in entry if (found := _ABOVE.fullmatch(key)))
     prices = entry | {name: price for thousands, name, price in tiers if input_tokens > thousands * 1000}

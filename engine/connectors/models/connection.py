@@ -203,7 +203,7 @@ def _form_for(id: str) -> type[Connection.Form]:
             "",
             description="It answers while this one is down or at its rate limit.",
             examples=["anthropic/claude-haiku-4-5"],
-            json_schema_extra=_ADVANCED,
+            json_schema_extra=_ADVANCED | {"model": True},
         )
         is_embedding: bool = Field(False, title="Use it for embeddings, not for chat", json_schema_extra=_ADVANCED)
         is_reranker: Annotated[bool, shown_if(id == "compatible")] = Field(

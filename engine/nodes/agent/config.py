@@ -219,13 +219,13 @@ class AgentConfig(Node):
     handoffs: list[Handoff] = converted(
         converter=_to_handoffs, default=[], description="The agents that it may pass the conversation to."
     )
-    checks: list[Check] = converted(
+    checks: Annotated[list[Check], ADVANCED] = converted(
         converter=_to_checks, default=[], description="An answer that fails one goes back to the model."
     )
     output_schema: Schema = converted(
         converter=to_schema, default=None, title="Answer", description="With this, the result is checked JSON."
     )
-    sample: Annotated[Template, MULTILINE] = Field(
+    sample: Annotated[Template, MULTILINE, ADVANCED] = Field(
         default=None,
         title="Sample answer",
         description="Its answer in a rehearsal. It sees results (what its tools gave) and revision (from 0).",
