@@ -30,7 +30,7 @@ from studio.editing.controls import REFERENCE_MARKS, choices_of, control_for, to
 from studio.editing.field_edits import ROW_REMOVED, Path, json_and_class_of
 
 _DRAWN_ELSEWHERE = {"format", "$schema", "kind", "nodes", "edges", "flows", "scorers", "layout", "notes", "tests"}
-_IDENTITY = ("label", "id")
+_IDENTITY = ("id", "label")
 
 
 class Input(BaseModel):

@@ -33,7 +33,9 @@ def test_a_flow_is_built_run_and_approved_by_keyboard_alone(studio, page):
     editor.command("template", "a")
     expect(editor.edge("start", "out", "template")).to_be_attached()
     keys.press("e")
-    keys.press("Tab")
+    expect(editor.field("Template")).to_be_focused()
+    for _ in range(4):  # past its Expand button, Advanced and Id
+        keys.press("Tab")
     keys.type("Greeting")
     expect(editor.title("template")).to_have_text("Greeting")
     keys.press("Escape")

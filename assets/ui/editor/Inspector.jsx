@@ -1,7 +1,7 @@
 /** The inspector: the side panel that edits a node or the flow. */
 /** @import { CardView, DraftView, Hints, Section as SectionView } from "#server" */
 import { Download, RefreshCw, Trash2, Upload } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
+import { useEffect, useLayoutEffect, useRef, useState } from "react";
 import { findCard, selection, singleKey } from "../canvas/selection.js";
 import { ApprovalRate } from "../datasets/ApprovalRate.jsx";
 import { BreakpointToggle, PinEditor } from "../debugging/controls.jsx";
@@ -21,10 +21,13 @@ import { Section } from "./Section.jsx";
 export function Inspector({ children, ...props }) {
   const { view, catalog } = draft.use((state) => state);
   const subject = useSubject(view);
+  const panel = useRef(null);
+  // biome-ignore lint/correctness/useExhaustiveDependencies: each node's form starts at its main field
+  useLayoutEffect(() => void panel.current?.scrollTo(0, 0), [subject.key]);
   if (!view || !catalog) return null;
   const blank = catalog.forms[subject.key ? subject.kind : "@flow"] ?? catalog.forms["@unknown"];
   return (
-    <aside className="inspector" aria-label="Inspector">
+    <aside ref={panel} className="inspector" aria-label="Inspector">
       <header>
         <KindIcon icon={blank.icon} kind={subject.kind} />
         <div>

@@ -62,6 +62,7 @@ export function LargeEditor({ input, control, edit, stored, subject, run, names,
     "data-autofocus": true,
     onBlur: edit.finish,
   };
+  const problem = subject.problems?.find(({ message }) => message.startsWith(`The "${asked.field}" of`));
   const own = ownNames.filter((name) => !variables?.some(({ expression }) => expression === name));
   return (
     <Modal
@@ -75,7 +76,7 @@ export function LargeEditor({ input, control, edit, stored, subject, run, names,
           <TextArea {...{ control, props, names, filters }} onText={edit.type} />
           {edit.refusal && <SaveError typed={edit} stored={stored} />}
           {control === "sql" && parameters.refusal && <SaveError typed={parameters} stored={parameters.stored} />}
-          {hasPreview && <Preview text={preview} template={edit.text} hasRun={Boolean(run.id)} />}
+          {hasPreview && <Preview text={preview} template={edit.text} problem={problem} hasRun={Boolean(run.id)} />}
         </div>
         {hasVariables && (
           <VariableTree
@@ -112,17 +113,18 @@ function TextArea({ control, props, names, filters, onText }) {
 }
 
 /** What the template gives with the last run's values, or why that is not known. */
-function Preview({ text, template, hasRun }) {
+function Preview({ text, template, problem, hasRun }) {
   const reason = !hasRun
     ? "Run or rehearse the flow to see this text with its values filled in."
     : /\{[{%]/.test(template)
-      ? "There is none yet: the template is unfinished, or the last run did not have all of its values."
+      ? "The last run does not have all the values for this text."
       : "Insert a variable to see this text with the last run’s values.";
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it
     <section className="preview" aria-label="Preview" tabIndex={0}>
       <small>Preview</small>
-      {text || <span className="muted">{text === undefined ? "" : reason}</span>}
+      {problem && <small className={problem.severity}>{problem.message}</small>}
+      {text || (!problem && text !== undefined && <span className="muted">{reason}</span>)}
     </section>
   );
 }

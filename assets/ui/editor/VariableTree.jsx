@@ -68,6 +68,7 @@ export function VariableTree({ variables, hasRun, onInsert }) {
               tabIndex={index === position ? 0 : -1}
               onFocus={() => setCurrent(expression)}
               onKeyDown={(event) => onRowKey(event, row, index)}
+              onMouseDown={(event) => event.preventDefault()} // the text keeps the focus
               onClick={(event) => {
                 const isOnArrow = /** @type {Element} */ (event.target).closest(".arrow") && row.isOpen !== undefined;
                 if (isOnArrow) toggle(row);

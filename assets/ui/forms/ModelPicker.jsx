@@ -4,6 +4,7 @@ import { Check, ChevronDown } from "lucide-react";
 import { useEffect, useId, useRef, useState } from "react";
 import { Link } from "react-router";
 import { apiUrl } from "../api.js";
+import { draft } from "../editor/draft.js";
 import { describeFacts } from "./modelFacts.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -137,11 +138,12 @@ export function ModelField({ name, label, placeholder }) {
  */
 function Facts({ option }) {
   if (option.problem) return <small className="error">{option.problem}</small>;
-  const { figures, can, cannot, unknown } = describeFacts(option.facts);
+  const { price, context, can, cannot, unknown } = describeFacts(option.facts);
   return (
     <span className="model-facts">
-      {figures.length > 0 && <small>{figures.join(" · ")}</small>}
+      {price && <small>{price}</small>}
       <span className="chips">
+        {context && <span className="tag">{context}</span>}
         {[...can, ...cannot.map((word) => `no ${word}`)].map((word) => (
           <span key={word} className={can.includes(word) ? "tag can" : "tag"}>
             {word}
@@ -163,15 +165,16 @@ function NoneConnected({ mayConnect }) {
 }
 
 /**
- * The server's models. They are fetched again when the list opens, and for a name that is not among them.
+ * The server's models. They are fetched again when the list opens or Settings changes, and for an unlisted name.
  * @returns {ModelChoices | undefined}
  */
 function useChoices(flow, name, isOpen) {
   const [choices, setChoices] = useState(() => lastChoices.get(flow));
   const typed = choices?.models.some((one) => one.name === name) ? "" : name.slice(0, 500);
+  const catalog = draft.use((state) => state.catalog);
   const asked = useRef(null);
   useEffect(() => {
-    if (!isOpen && asked.current === `${flow} ${typed}`) return;
+    if (!isOpen && asked.current?.typed === typed && asked.current.catalog === catalog) return;
     let isNeeded = true;
     const load = async () => {
       const url = apiUrl(`/api/${flow ? `editor/${flow}` : "settings"}/models?${new URLSearchParams({ typed })}`);
@@ -180,7 +183,7 @@ function useChoices(flow, name, isOpen) {
         .then((response) => response.ok && response.json())
         .catch(() => null);
       if (!answer || !isNeeded) return;
-      asked.current = `${flow} ${typed}`;
+      asked.current = { typed, catalog };
       lastChoices.set(flow, answer);
       setChoices(answer);
     };
@@ -189,6 +192,6 @@ function useChoices(flow, name, isOpen) {
       isNeeded = false;
       clearTimeout(timer);
     };
-  }, [flow, typed, isOpen]);
+  }, [flow, typed, isOpen, catalog]);
   return choices;
 }

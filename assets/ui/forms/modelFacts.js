@@ -13,7 +13,7 @@ const dollars = (amount) =>
 const compact = (count) => count.toLocaleString("en", { notation: "compact", maximumSignificantDigits: 3 });
 
 /**
- * A model's `figures` that are known, what it `can` and `cannot` do, and the facts that are `unknown`.
+ * A model's `price` and `context` if they are known, what it `can` and `cannot` do, and the facts that are `unknown`.
  * @param {ModelFacts} facts
  */
 export function describeFacts(facts) {
@@ -22,10 +22,8 @@ export function describeFacts(facts) {
   const capabilities = (value) =>
     Object.entries(CAPABILITIES).flatMap(([key, word]) => (facts[key] === value ? [word] : []));
   return {
-    figures: [
-      hasPrice && `${dollars(input)} in, ${dollars(output)} out per 1M tokens`,
-      window && `${compact(window)} context`,
-    ].filter(Boolean),
+    price: hasPrice ? `${dollars(input)} in, ${dollars(output)} out per 1M tokens` : "",
+    context: window ? `${compact(window)} context` : "",
     can: capabilities(true),
     cannot: capabilities(false),
     unknown: [!hasPrice && "price", !window && "context", ...capabilities(null)].filter(Boolean),

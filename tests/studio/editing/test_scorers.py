@@ -90,3 +90,11 @@ def test_scorers_that_cannot_be_read_are_edited_as_json(opened, scorers):
     assert section["inputs"][0]["control"] == "json"
     tab.do(SetField(node="", path=["scorers"], control="json", text='[{"name": "s", "score": "true"}]'))
     assert (tab.problems, [scorer["name"] for scorer in tab.view["scorers"]]) == ([], ["s"])
+
+
+def test_a_judge_is_given_the_chosen_model(opened):
+    tab = opened(raw([text("a")]))
+    with pytest.raises(WaylineError, match="model must be a model name"):
+        save(tab, name="polite", rubric="It is polite.", model="two words")
+    save(tab, name="polite", rubric="It is polite.", model="openai/strict")
+    assert tab.document.flows["Judge 1"].nodes[0].model == "openai/strict"
