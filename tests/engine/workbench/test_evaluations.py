@@ -8,6 +8,7 @@ import pytest
 from engine import WaylineError, tool
 from engine.blocking import block_on
 from engine.connectors.models.connection import ModelConnection
+from engine.examples import examples
 from engine.runtime.definition.tools import toolbox
 from engine.services import LOCAL_USER as ME
 from engine.services import Services
@@ -122,6 +123,16 @@ def test_a_judge_may_answer_in_text_and_judges_an_output_once(lab, model):
     assert second.against_first["good"].text.endswith("But the scorer failed on 1 row, and each failure counts as 0.")
     assert [request.body["model"] for request in model.requests] == ["gpt-4o"] * 4
     assert first.judging_cost == second.judging_cost == lab.evaluations.get(ME, lab.id).cost > 0
+
+
+def test_the_gallerys_scored_example_is_scored_by_its_rule_and_by_its_judge(lab, model):
+    replies = {"a": "We refund it.", "b": "word " * 61, "c": "We will check."}
+    model.answer = lambda request: (
+        replies.get(request.question) or json.dumps({"reason": "Read.", "score": "refund" not in request.question})
+    )
+    lab.run(examples()["scored"] | {"model": "openai/gpt-4o"})
+    scores = [row.results[0].scores for row in lab.rows()]
+    assert [(score["short"].value, score["no_promise"].value) for score in scores] == [(1, 0), (0, 1), (1, 1)]
 
 
 @pytest.mark.parametrize(
