@@ -12,6 +12,7 @@ from engine.flow.frames import NestedStepIndex
 from engine.flow.nesting import check_depth, check_sub_flow_and_race, check_sub_flow_cycles
 from engine.flow.removed_secrets import check_removed_secrets
 from engine.flow.scorers import check_scorers
+from engine.flow.unknown_filters import check_filters
 from engine.flow.uses import check_call_cycles, check_dependencies
 from engine.flow.validation import UnreadableNode, validate
 from engine.graph import analysis
@@ -163,6 +164,7 @@ class FlowChecker:
                 except ValueError as error:
                     yield _error("bad-template", node.id, f"{title} is not a valid template: {error}.")
                     continue
+                yield from check_filters(source, title, node.id)
                 for name in sorted(names):
                     match name.split("."):
                         case [root, other, *_] if root in rendering.NODE_ROOTS and other not in _OBJECT_METHODS:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from engine.errors import Problem, did_you_mean
 from engine.flow.document import Document
+from engine.flow.unknown_filters import check_filters
 from engine.runtime.definition.scorer import Scorer
 from engine.templates import rendering
 
@@ -18,8 +19,10 @@ def check_scorers(document: Document) -> Iterator[Problem | None]:
         if count > 1:
             yield Problem("error", "invalid-field", None, f'{count} scorers have the name "{name}". Give each its own.')
     for scorer in document.scorers:
-        for code, message in _faults(document, scorer):
-            yield Problem("error", code, None, f"{scorer.title} {message}")
+        faults = list(_faults(document, scorer))
+        yield from (Problem("error", code, None, f"{scorer.title} {message}") for code, message in faults)
+        if scorer.score is not None and not faults:
+            yield from check_filters(rendering.as_template(scorer.score), scorer.title, None)
         yield None
 
 

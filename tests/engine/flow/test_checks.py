@@ -99,6 +99,27 @@ def test_a_flow_with_errors_cannot_run_and_one_with_warnings_can():
     assert flow([A, B], "start>a>end").run("x").output == "a(x)"
 
 
+@pytest.mark.parametrize(
+    ("template", "warning"),
+    [
+        ("{{ input | uper }}", 'the filter "uper", which does not exist. Did you mean "upper"?'),
+        ("{% if input | trim | wordcount > 3 %}long{% endif %}", 'the filter "wordcount", which does not exist.'),
+        ("{{ input | lines | groupby('a') | date }}", None),
+        ("a | b {{ 'c | d' }} {% raw %}{{ e | f }}{% endraw %}", None),
+    ],
+)
+def test_a_filter_that_does_not_exist_is_a_warning(template, warning):
+    problems = check(raw([text("a", template)]))[1]
+    assert [(one.severity, one.code, warning in one.message) for one in problems] == (
+        [("warning", "unknown-filter", True)] if warning else []
+    )
+
+
+def test_a_scorers_filter_that_does_not_exist_is_a_warning():
+    [problem] = check(raw([A], scorers=[{"name": "short", "score": "output | wordcount < 9"}]))[1]
+    assert (problem.code, '"short" uses the filter "wordcount"' in problem.message) == ("unknown-filter", True)
+
+
 @pytest.mark.parametrize("name", examples())
 def test_the_gallery_has_no_problems(name):
     assert check(examples()[name])[1] == []
