@@ -17,10 +17,11 @@ from studio.pages.home import home_page
 from studio.pages.inbox import inbox_page
 from studio.pages.overview import overview_page
 from studio.pages.run import run_page
-from studio.pages.settings import settings_page
+from studio.pages.settings import collections_page, connections_page, forwarding_page, people_page, projects_page
 from studio.pages.table import table_page
 from studio.pages.team import account_page, audit_page, join_page, sign_in_page, welcome_page
 from studio.request_guard import RequestGuard
+from studio.settings_pages import ACCOUNT, AUDIT, COLLECTIONS, PEOPLE, PROJECTS, SETTINGS_PATH
 from studio.states.approval import ApprovalState
 from studio.states.auth_middleware import SIGN_IN_PATH, TIME_ZONE_SCRIPT, AuthMiddleware
 from studio.states.chat import ChatState
@@ -43,6 +44,7 @@ from studio.states.people import GroupsState, InviteState, PeopleState
 from studio.states.projects import ProjectsState
 from studio.states.recovery import RecoveryState
 from studio.states.run import RunPageState
+from studio.states.settings import SettingsState
 from studio.states.shell import WELCOME_PATH, ShellState, show_exception
 from studio.states.tables import TableLaunchState, TableState
 from studio.states.team import AuditState, ProfileState
@@ -52,6 +54,8 @@ STYLES = (
     "theme",
     "controls",
     "pages",
+    "home",
+    "settings",
     "inspector",
     "forms",
     "large-editor",
@@ -109,22 +113,21 @@ for route, page, title, *loads in [
     ("/tables/[item]", table_page, f"{TableState.name} over a table", TableState.load),
     ("/datasets", datasets_page, "Datasets", DatasetsState.load),
     ("/datasets/[item]", dataset_page, "Dataset", DatasetsState.load),
-    ("/account", account_page, "My account", ProfileState.load),
     (WELCOME_PATH, welcome_page, "Welcome", ShellState.leave_welcome),
-    ("/audit", audit_page, "Audit log", AuditState.load),
     ("/runs/[item]", run_page, f"Run of {RunPageState.name}", RunPageState.load, RecoveryState.on_navigate),
     ("/inbox", inbox_page, "Inbox", InboxState.load),
     ("/inbox/[item]", inbox_page, "Inbox", InboxState.load),
-    (
-        "/settings",
-        settings_page,
-        "Settings",
-        CollectionsState.load,
-        PeopleState.load,
-        GroupsState.load,
-        InviteState.load,
-        ProjectsState.refresh,
-        ConnectionsState.load,
+    *((path, forwarding_page, "Settings", SettingsState.load) for path in (SETTINGS_PATH, "/account", "/audit")),
+    (f"{SETTINGS_PATH}/[item]", connections_page, SettingsState.heading, SettingsState.load, ConnectionsState.load),
+    *(
+        (shown.path, page, shown.heading, SettingsState.load, *loads)
+        for shown, page, *loads in [
+            (COLLECTIONS, collections_page, CollectionsState.load),
+            (PEOPLE, people_page, GroupsState.load, InviteState.load, PeopleState.load),
+            (PROJECTS, projects_page, ProjectsState.load),
+            (AUDIT, audit_page, AuditState.load),
+            (ACCOUNT, account_page, ProfileState.load),
+        ]
     ),
 ]:
     on_load = [

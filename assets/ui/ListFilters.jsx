@@ -33,9 +33,9 @@ const UNLISTED = {
 /**
  * A list's search and filters, which are stored only in the URL. `onChange` reloads the list.
  *
- * Each of `choices` has a `name`, a `label`, `options`, and a label for `everything`.
+ * Each of `choices` has a `name`, a `label`, `options`, and a label for `everything`. `children` follow those.
  */
-export function ListFilters({ what, choices, onChange }) {
+export function ListFilters({ what, choices, onChange, children = null }) {
   const text = useParam("text");
   const form = useRef(null);
   const timer = useRef(0);
@@ -56,6 +56,7 @@ export function ListFilters({ what, choices, onChange }) {
       {choices.map((choice) => (
         <Choice key={choice.name} {...choice} onChange={change} />
       ))}
+      {children}
       <div className="linked-filters">
         {Object.keys(LINKED_FILTERS).map((name) => (
           <LinkedFilter key={name} name={name} onRemove={() => change({ target: { name, value: "" } })} />

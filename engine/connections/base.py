@@ -19,7 +19,7 @@ from engine.errors import NotFound, WaylineError
 from engine.redaction import secrets_in_url
 
 ENTRY_POINT_GROUP = "wayline.connections"
-# Loaded by name, as a package's are, and in the order of their sections in Settings.
+# Loaded by name, as a package's are, and in the order of their pages in Settings.
 _BUILT_IN = (
     "engine.connectors.models.connection",
     "engine.background.notifications.channels",
@@ -56,7 +56,7 @@ class Connection(BaseModel):
     """The address and credentials of an outside system, saved under a name that flows refer to.
 
     A subclass that sets `type_name` is a new type. Its fields are its form, and the first paragraph of its docstring
-    introduces its section in Settings. A field that holds a `SecretStr` is stored encrypted, and is never shown.
+    introduces its page in Settings. A field that holds a `SecretStr` is stored encrypted, and is never shown.
     """
 
     model_config = _CONFIG
@@ -73,7 +73,7 @@ class Connection(BaseModel):
 
     type_name: ClassVar[str]  # in the database, in routes and in commands
     noun: ClassVar[str] = ""  # what people call one, if not `type_name`
-    heading: ClassVar[str] = ""  # of its section in Settings, if not the plural of `noun`
+    heading: ClassVar[str] = ""  # of its page in Settings, if not the plural of `noun`
     icon: ClassVar[str] = "plug"
     form_label: ClassVar[str] = "Type"  # of the list of its forms, if it has several
     test_label: ClassVar[str] = "Test"

@@ -43,8 +43,11 @@ class SignInService:
         return await asyncio.to_thread(self._remember, connection, pending)
 
     @requires(Permission.MANAGE_CONNECTIONS)
-    def finish(self, principal: Principal, state: str, code: str, error: str = "", issuer: str = "") -> None:
-        """Exchange the code for tokens. If that fails, or the server sent an `error`, the connection shows why."""
+    def finish(self, principal: Principal, state: str, code: str, error: str = "", issuer: str = "") -> str:
+        """Exchange the code for tokens, and return the connection's type.
+
+        If that fails, or the server sent an `error`, the connection shows why.
+        """
         if not (found := self._store.sign_ins.take(state, principal.account)):
             raise NotFound("This sign-in is used up, has expired, or is another person's. Sign in again, in Settings.")
         type_name, name, pending = found
@@ -55,6 +58,7 @@ class SignInService:
             self._store.sign_ins.fail(of_type, name, f"The sign-in failed: {failure} Sign in again.")
         else:
             self._store.sign_ins.finish(of_type, name, saved, principal.account)
+        return type_name
 
     def _remember(self, connection: OAuthConnection, pending: PendingSignIn) -> str:
         from engine.connectors.oauth import endpoints

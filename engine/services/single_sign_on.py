@@ -80,7 +80,7 @@ class SingleSignOnService:
     async def begin_linking(self, principal: Principal, browser: str, password: str) -> str:
         """The same, to link one's own account. The password shows that it is not just someone at an open browser."""
         await to_thread(self._store.accounts.check_password, name := account_of(principal), password, "a session")
-        return await self._begin(browser, SignOn("/account", account=name))
+        return await self._begin(browser, SignOn("/settings/account", account=name))
 
     @public
     async def finish(self, browser: str, callback: Callback, signed_in: Principal, address: str) -> Outcome:

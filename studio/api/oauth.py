@@ -11,6 +11,7 @@ from engine.services.sign_ins import SignInService
 from studio.api.routing import PooledRoute
 from studio.api.rules import authorized_for
 from studio.backend import services
+from studio.settings_pages import page_of_type
 
 router = APIRouter(prefix="/oauth", tags=["connections"], route_class=PooledRoute)
 
@@ -45,6 +46,7 @@ def finish_sign_in(
     error_description: str = "",
     iss: str = "",
 ) -> RedirectResponse:
-    """The redirect URI. It leads on to Settings, which shows the outcome."""
-    services().sign_ins.finish(principal, state, code, ": ".join(filter(None, [error, error_description])), iss)
-    return RedirectResponse("/settings", 303, {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"})
+    """The redirect URI. It leads on to the connection's page in Settings, which shows the outcome."""
+    problem = ": ".join(filter(None, [error, error_description]))
+    page = page_of_type(services().sign_ins.finish(principal, state, code, problem, iss))
+    return RedirectResponse(page.path, 303, {"Cache-Control": "no-store", "Referrer-Policy": "no-referrer"})

@@ -159,7 +159,7 @@ async def finish_sign_on(
             _browser_secret(request), callback, signed_in, client_address(request)
         )
     except WaylineError as problem:
-        return _show_problem(request, problem, "/account" if signed_in.account else "/sign-in")
+        return _show_problem(request, problem, "/settings/account" if signed_in.account else "/sign-in")
     response = RedirectResponse(outcome.destination, 303, _PRIVATE)
     if outcome.session:
         _set_cookie(request, response, SESSION_COOKIE, outcome.session, single_sign_on.SESSION_SECONDS)

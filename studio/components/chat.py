@@ -47,7 +47,7 @@ def chat() -> rx.Component:
 def _rehearsal_switch() -> rx.Component:
     connect = rx.el.p(
         "No model is connected, so agents give their samples. ",
-        rx.cond(is_admin, rx.el.a("Connect one", href="/settings")),
+        rx.cond(is_admin, rx.el.a("Connect one", href="/settings/models")),
     )
     switch = rx.el.input(type="checkbox", checked=ChatState.is_rehearsal, on_change=ChatState.toggle_rehearsal)
     return rx.cond(ChatState.lacks_model, connect, rx.el.label(switch, "Rehearse, without calling a model"))

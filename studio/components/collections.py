@@ -1,24 +1,27 @@
-"""The section of Settings for collections of documents."""
+"""The page of Settings for collections of documents."""
 
 import reflex as rx
 
 from engine.services.collections import Collection
 from studio import confirmations
-from studio.components.basics import callout, icon, icon_button, labelled, section, submit
+from studio.components.basics import callout, icon, icon_button, labelled, submit
 from studio.components.confirmation import confirmation, subject
 from studio.components.last_loaded import keep_last_loaded
 from studio.components.lists import search_box
+from studio.components.settings import nothing_yet, settings_section
 from studio.components.widgets import AutoSubmitForm, Form, KindIcon, SyncedInput, UploadButton
 from studio.states.collections import CollectionsState, ShownPassage
 
 
-def collections(is_loaded: bool) -> rx.Component:
+def collections() -> rx.Component:
+    saved = keep_last_loaded(CollectionsState.saved, CollectionsState.is_loaded)
+    nothing = nothing_yet("book-open-text", "No collection yet", "Name one below, and add its first documents.")
     name = rx.el.input(default_value=CollectionsState.new_name, on_change=CollectionsState.change_new_name)
-    return section(
+    return settings_section(
         "Collections",
         "A Retrieve node searches a collection of PDF, Office, HTML, mail and text files. That needs no model.",
         rx.cond(CollectionsState.has_long_lists, _document_filter()),
-        rx.foreach(keep_last_loaded(CollectionsState.saved, is_loaded), _collection_item),
+        rx.cond(saved, rx.foreach(saved, _collection_item), nothing),
         callout(CollectionsState.error),
         callout(rx.cond(CollectionsState.is_embedding, "Embedding…", ""), "note"),
         rx.el.div(labelled("New collection", name), _upload_button(CollectionsState.new_name), class_name="panel line"),
@@ -75,7 +78,7 @@ def _collection_item(collection: Collection) -> rx.Component:
     )
     return rx.el.div(
         rx.el.div(
-            rx.el.h3(collection.name),
+            rx.el.h2(collection.name),
             _upload_button(collection.name),
             remove,
             class_name="line",

@@ -1,4 +1,4 @@
-"""The section of Settings for one type of connection. It is drawn from data, so a new type needs no code here."""
+"""The page of Settings for one type of connection. It is drawn from data, so a new type needs no code here."""
 
 from typing import Any
 
@@ -6,19 +6,20 @@ import reflex as rx
 
 from engine.connections.forms import FormField
 from studio import confirmations
-from studio.components.basics import actions, button, callout, icon_button, labelled, section, submit
+from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.confirmation import confirmation, subject
+from studio.components.settings import form_panel, nothing_yet, settings_section
 from studio.components.widgets import Form, KindIcon, ModelField, ShownOnce, UploadInput
 from studio.states.connections import FIELD_PREFIX, ConnectionItem, ConnectionSection, ConnectionsState, FieldGroup
 
 
 def connection_type_section(shown: ConnectionSection) -> rx.Component:
     saved = rx.el.ul(rx.foreach(shown.saved, lambda item: _connection_row(shown, item)), class_name="list")
-    return section(
+    return settings_section(
         shown.heading,
         shown.about,
         callout(shown.notice, "note"),
-        rx.cond(shown.saved, saved),
+        rx.cond(shown.saved, saved, nothing_yet(shown.icon, f"No {shown.noun} is saved yet", "Add the first below.")),
         ShownOnce.create(
             shown.shown_once_help,
             label=shown.shown_once_label,
@@ -26,7 +27,7 @@ def connection_type_section(shown: ConnectionSection) -> rx.Component:
             on_taken=ConnectionsState.forget_shown_once(shown.type),
             key=shown.changes,
         ),
-        rx.el.div(_connection_form(shown), class_name="panel"),
+        form_panel(f"New {shown.noun}", _connection_form(shown)),
         data_connection=shown.type,
     )
 

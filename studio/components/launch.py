@@ -42,7 +42,7 @@ def _launch_form() -> rx.Component:
         ),
         actions(
             table,
-            rx.cond(is_admin, rx.el.a(icon("plug"), "Connect a model", href="/settings", class_name="button")),
+            rx.cond(is_admin, rx.el.a(icon("plug"), "Connect a model", href="/settings/models", class_name="button")),
             submit("Rehearse", "rehearse", "primary", "drama"),
         ),
     )

@@ -1,4 +1,4 @@
-"""The section of Settings for accounts, invitations and groups."""
+"""The page of Settings for accounts, invitations and groups."""
 
 from typing import Any
 
@@ -7,22 +7,24 @@ import reflex as rx
 from engine.services.account_invitations import DEFAULT_DAYS, MAX_DAYS
 from engine.services.accounts import PASSWORD_LENGTHS
 from studio import confirmations
-from studio.components.basics import actions, button, callout, icon, icon_button, labelled, section, submit, tag
+from studio.components.basics import actions, button, callout, icon, icon_button, labelled, submit, tag
 from studio.components.confirmation import confirmation, subject
 from studio.components.last_loaded import keep_last_loaded
+from studio.components.settings import form_panel, nothing_yet, settings_section
 from studio.components.widgets import Copyable, Form, KindIcon, Modal
+from studio.settings_pages import PEOPLE
 from studio.states.auth_middleware import SIGN_IN_PATH
 from studio.states.people import MEMBER_FIELD, GroupItem, GroupsState, InviteState, PeopleState, Person
 
 _ROLE_LABELS = {"approver": "Approver", "editor": "Editor", "admin": "Admin", "none": "Projects only"}
 _ROLES_HELP = (
-    "An approver decides. An editor also draws, runs and publishes. An admin also has Settings and the audit log. "
+    "An approver decides. An editor also draws, runs and publishes. An admin also has all of Settings. "
     "Someone with projects only has just the roles that projects give them."
 )
-_NO_ACCOUNTS_HELP = "On your own machine you need no account. To share this studio, make the first."
 
 
-def people(is_loaded: bool) -> rx.Component:
+def people() -> rx.Component:
+    is_loaded = PeopleState.is_loaded
     accounts, tokens = keep_last_loaded(PeopleState.people, is_loaded), keep_last_loaded(PeopleState.tokens, is_loaded)
     invitations = keep_last_loaded(InviteState.invitations, is_loaded)
     groups = keep_last_loaded(GroupsState.groups, is_loaded)
@@ -35,11 +37,15 @@ def people(is_loaded: bool) -> rx.Component:
         key=PeopleState.form_key,
     )
     form = Form.create(
-        fields, callout(PeopleState.error), actions(submit("Add account", "add")), on_send=PeopleState.add
+        fields,
+        rx.el.small(_ROLES_HELP),
+        callout(PeopleState.error),
+        actions(submit("Add account", "add")),
+        on_send=PeopleState.add,
     )
     everyone = rx.fragment(
         rx.el.ul(rx.foreach(accounts, _account_row), class_name="list people", aria_label="Accounts"),
-        rx.el.div(form, class_name="panel"),
+        form_panel("New account", form),
         _subsection(
             "Invitations",
             "A link with which one colleague makes their own account.",
@@ -55,10 +61,10 @@ def people(is_loaded: bool) -> rx.Component:
         rx.cond(tokens, _subsection("API tokens", "Each person makes their own, under My account.")),
         token_list(tokens, PeopleState.revoke),
     )
-    return section(
+    return settings_section(
         "People",
-        rx.cond(accounts, _ROLES_HELP, _NO_ACCOUNTS_HELP),
-        rx.cond(accounts, everyone, rx.cond(is_loaded, rx.el.div(first_account_link()))),
+        "Who can sign in to this studio, and what each may do.",
+        rx.cond(accounts, everyone, no_accounts()),
         *_account_dialogs(),
         _details_dialog(),
         _invitation_dialog(),
@@ -66,10 +72,11 @@ def people(is_loaded: bool) -> rx.Component:
     )
 
 
-def first_account_link() -> rx.Component:
-    return rx.el.a(
-        icon("user-plus"), "Make the first account", href=f"{SIGN_IN_PATH}?next=/settings", class_name="button"
-    )
+def no_accounts() -> rx.Component:
+    href = f"{SIGN_IN_PATH}?next={PEOPLE.path}"
+    link = rx.el.a(icon("user-plus"), "Make the first account", href=href, class_name="button")
+    advice = "On your own machine you need none. To share this studio, make the first."
+    return nothing_yet(PEOPLE.icon, "There are no accounts", advice, link)
 
 
 def password_input(name: str, label: str) -> rx.Component:
@@ -101,7 +108,7 @@ def _revocable_list(items: Any, revoke: Any, icon_name: str, label: str, verb: s
 
 
 def _subsection(title: str, about: str, *buttons: rx.Component) -> rx.Component:
-    return rx.el.div(rx.el.div(rx.el.h3(title), rx.el.small(about)), *buttons, class_name="subsection")
+    return rx.el.div(rx.el.div(rx.el.h2(title), rx.el.small(about)), *buttons, class_name="subsection")
 
 
 def _role_select(**props: Any) -> rx.Component:

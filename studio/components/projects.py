@@ -1,4 +1,4 @@
-"""The section of Settings for projects, and the dialog for one project's members and connections."""
+"""The page of Settings for projects, and the dialog for one project's members and connections."""
 
 from typing import Any
 
@@ -6,8 +6,10 @@ import reflex as rx
 
 from engine.services.permissions import ROLES
 from studio import confirmations
-from studio.components.basics import actions, button, callout, icon_button, labelled, section, submit
+from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.confirmation import confirmation, subject
+from studio.components.last_loaded import keep_last_loaded
+from studio.components.settings import nothing_yet, settings_section
 from studio.components.shell import is_admin
 from studio.components.widgets import Form, KindIcon, Modal
 from studio.states.projects import ProjectItem, ProjectsState
@@ -21,11 +23,13 @@ def projects_section() -> rx.Component:
     error = callout(rx.cond(ProjectsState.opened.name, "", ProjectsState.error))
     fields = rx.el.div(name, key=ProjectsState.form_key)
     form = Form.create(fields, error, actions(submit("Add project", "add")), on_send=ProjectsState.add)
-    return section(
+    nothing = nothing_yet("layers", "No project yet", "Until there is one, every editor sees every flow.")
+    listed = rx.el.ul(rx.foreach(ProjectsState.projects, _project_row), class_name="list")
+    return settings_section(
         "Projects",
         _ABOUT,
-        rx.cond(ProjectsState.projects, rx.el.ul(rx.foreach(ProjectsState.projects, _project_row), class_name="list")),
-        rx.el.div(form, class_name="panel"),
+        rx.cond(ProjectsState.projects, listed, rx.cond(ProjectsState.is_loaded, nothing)),
+        rx.cond(keep_last_loaded(is_admin, ProjectsState.is_loaded), rx.el.div(form, class_name="panel")),
         project_dialog(),
         confirmation(confirmations.prompt_to_remove_project, ProjectsState.remove(subject[0], True)),
     )
@@ -44,11 +48,12 @@ def project_dialog() -> rx.Component:
 
 def _project_row(project: ProjectItem) -> rx.Component:
     name = project.name
+    remove = icon_button("trash-2", f"Remove the project {name}", on_click=ProjectsState.remove(name, False))
     return _row(
         "layers",
         rx.el.div(rx.el.strong(name), rx.el.small(project.detail)),
         button("Manage", variant="quiet", aria_label=f"Manage {name}", on_click=ProjectsState.open(name)),
-        icon_button("trash-2", f"Remove the project {name}", on_click=ProjectsState.remove(name, False)),
+        rx.cond(is_admin, remove),
         key=name,
     )
 

@@ -8,14 +8,26 @@ from reflex_components_core.core.banner import has_too_many_connection_errors as
 
 from engine.sheets import TABLE_BYTES
 from studio.components.basics import button, empty, icon
-from studio.components.widgets import AutoSave, Commands, DropZone, LiveUpdates, Notice, Popover, SignOut, UrlWriter
+from studio.components.widgets import (
+    AutoSave,
+    Commands,
+    DropZone,
+    LiveUpdates,
+    NavLink,
+    Notice,
+    Popover,
+    SignOut,
+    UrlWriter,
+)
 from studio.editing.levels import Crumb
+from studio.settings_pages import ACCOUNT, SETTINGS_PATH
 from studio.states.home import HomeState
 from studio.states.live import LiveState
 from studio.states.shell import ShellState
 
 may_edit = ShellState.may_edit
 is_admin = ShellState.role == "admin"
+_is_role_unknown = ShellState.role == ""  # until the page has loaded, so that the bar does not jump for most people
 
 
 def shell(
@@ -36,9 +48,9 @@ def shell(
                 aria_label="Wayline",
             ),
             rx.el.div(*title_content, class_name="page-title"),
-            _navigation(),
+            _navigation(is_short=bool(title_content)),
             *tools,
-            _main_menu(),
+            _main_menu(has_pages=bool(title_content)),
             class_name="top-bar",
         ),
         rx.cond(
@@ -91,32 +103,40 @@ def not_found(what: str, why: str) -> rx.Component:
     return rx.el.main(empty("map-pin-off", f"There is no such {what}", rx.el.p(why), home), class_name="page")
 
 
-def _navigation() -> rx.Component:
+def _navigation(*, is_short: bool) -> rx.Component:
+    """A page with a title and tools of its own has room for only a few links. Its menu has the others."""
     count = rx.cond(ShellState.waiting, rx.el.span(ShellState.waiting, class_name="count"))
-    runs = rx.cond(may_edit, _navigation_link("list", "Runs", "/runs"))
-    overview = rx.cond(may_edit, _navigation_link("chart-column", "Overview", "/overview"))
-    is_unknown = ShellState.role == ""  # until the page has loaded, so that the bar does not jump for most people
-    inbox = rx.cond(ShellState.may_review | is_unknown, _navigation_link("inbox", "Inbox", "/inbox", count))
-    return rx.el.nav(overview, runs, inbox, aria_label="Studio")
+    inbox = rx.cond(ShellState.may_review | _is_role_unknown, _navigation_link("inbox", "Inbox", "/inbox", count))
+    for_editors = [_navigation_link("list", "Runs", "/runs")]
+    if not is_short:
+        for_editors = [_navigation_link("workflow", "Flows", "/"), *_other_pages(), *for_editors]
+    links = rx.cond(may_edit, rx.fragment(*for_editors)), inbox, _settings_link()
+    return rx.el.nav(*links, aria_label="Studio", class_name="short" if is_short else "full")
 
 
-def _main_menu() -> rx.Component:
+def _other_pages() -> list[rx.Component]:
+    return [
+        _navigation_link("table-2", "Datasets", "/datasets"),
+        _navigation_link("chart-column", "Overview", "/overview"),
+    ]
+
+
+def _settings_link(*, is_command: bool = True) -> rx.Component:
+    link = _navigation_link("settings", "Settings", SETTINGS_PATH, is_command=is_command)
+    return rx.cond(ShellState.may_manage_project | _is_role_unknown, link)
+
+
+def _main_menu(*, has_pages: bool) -> rx.Component:
     def command(icon_name: str, label: str, **props: Any) -> rx.Component:
         return button(icon(icon_name), label, variant="quiet", **props)
 
+    pages = rx.cond(may_edit, rx.fragment(*_other_pages())), _settings_link(is_command=False)
     who = rx.cond(ShellState.role == "none", ShellState.account, f"{ShellState.account} · {ShellState.role}")
     return Popover.create(
         rx.cond(ShellState.account, icon("circle-user-round"), icon("menu")),
         rx.cond(ShellState.account, rx.el.small(who, class_name="current-user")),
-        rx.cond(may_edit, _navigation_link("table-2", "Datasets", "/datasets")),
-        rx.cond(ShellState.account, _navigation_link("key-round", "My account", "/account")),
-        rx.cond(
-            is_admin,
-            rx.fragment(
-                _navigation_link("settings", "Settings", "/settings"),
-                _navigation_link("scroll-text", "Audit log", "/audit"),
-            ),
-        ),
+        *(pages if has_pages else ()),
+        rx.cond(ShellState.account, _navigation_link(ACCOUNT.icon, ACCOUNT.heading, ACCOUNT.path)),
         command(
             "sun-moon",
             "Switch between light and dark",
@@ -131,12 +151,14 @@ def _main_menu() -> rx.Component:
     )
 
 
-def _navigation_link(icon_name: str, label: str, href: str, *more: rx.Component) -> rx.Component:
-    return rx.el.a(
+def _navigation_link(
+    icon_name: str, label: str, href: str, *more: rx.Component, is_command: bool = True
+) -> rx.Component:
+    return NavLink.create(
         icon(icon_name),
         rx.el.span(label, class_name="optional"),
         *more,
-        href=href,
+        to=href,
         class_name="button quiet",
-        data_command=f"Go to {label}",
+        custom_attrs={"title": label} | ({"data-command": f"Go to {label}"} if is_command else {}),
     )

@@ -481,13 +481,40 @@ class TimeAgo(rx.Component):
     is_duration: rx.Var[bool]
 
 
-class SectionLink(rx.Component):
-    """A button that scrolls to a section of the page."""
+class RecentRuns(rx.Component):
+    """A flow's last runs, as marks that link to them."""
 
-    library = f"{_UI}/SectionLink.jsx"
-    tag = "SectionLink"
+    library = f"{_UI}/RecentRuns.jsx"
+    tag = "RecentRuns"
 
-    heading: rx.Var[str]
+    runs: rx.Var[list[Any]]
+
+
+class NavLink(rx.Component):
+    """A link that is marked as current on its own page, and on those below it."""
+
+    library = "react-router"
+    tag = "NavLink"
+
+    to: rx.Var[str]
+
+
+class SettingsNav(rx.Component):
+    """The links to the pages of Settings."""
+
+    library = f"{_UI}/SettingsFrame.jsx"
+    tag = "SettingsNav"
+
+    links: rx.Var[list[dict[str, str]]]
+
+
+class ShownAt(rx.Component):
+    """Hides its children, except at one path."""
+
+    library = f"{_UI}/SettingsFrame.jsx"
+    tag = "ShownAt"
+
+    path: rx.Var[str]
 
 
 class Download(rx.Component):

@@ -6,46 +6,79 @@ import reflex as rx
 
 from engine import limits
 from studio import confirmations
-from studio.components.basics import actions, button, callout, icon, labelled, loading, submit, tag
+from studio.components.basics import (
+    actions,
+    button,
+    callout,
+    empty,
+    icon,
+    labelled,
+    loading,
+    pager,
+    status,
+    submit,
+    tag,
+)
 from studio.components.confirmation import confirmation, subject
 from studio.components.projects import project_dialog
 from studio.components.shell import shell
-from studio.components.widgets import FilePicker, Form, Modal, Popover, Thumbnail
-from studio.states.home import FlowTile, HomeState
+from studio.components.widgets import (
+    FilePicker,
+    Form,
+    KindIcon,
+    ListFilters,
+    Modal,
+    Popover,
+    RecentRuns,
+    Thumbnail,
+    TimeAgo,
+)
+from studio.states.flow_tiles import ExampleGroup, FlowTile
+from studio.states.home import HomeState
 from studio.states.projects import ProjectsState
 
 
 def home_page() -> rx.Component:
+    # Someone who has no flow yet sees no control that would have nothing to work on.
+    has_filters = HomeState.is_searching | _has_any(HomeState.flows) | _has_any(HomeState.projects)
     mine = rx.el.section(
         rx.el.header(
             rx.el.h1("My flows"),
-            rx.el.a(icon("table-2"), "Datasets", href="/datasets", class_name="button quiet to-datasets"),
             FilePicker.create(icon("upload"), "Import", limit=limits.FLOW_BYTES, on_pick=HomeState.import_file),
             button(icon("plus"), "New flow", variant="primary", on_click=HomeState.create, data_command="New flow"),
         ),
-        rx.cond(HomeState.projects, _project_bar()),
-        rx.cond(
-            HomeState.flows, rx.el.div(rx.foreach(HomeState.flows, _flow_tile), class_name="tiles"), _welcome_banner()
-        ),
+        rx.cond(has_filters, _filters()),
+        rx.cond(HomeState.flows, rx.el.div(rx.foreach(HomeState.flows, _flow_tile), class_name="tiles"), _no_flows()),
+        pager(HomeState.page > 1, HomeState.has_more, HomeState.turn_page),
         aria_label="My flows",
+        class_name="my-flows",
     )
     gallery = rx.el.section(
-        rx.el.header(rx.el.h2("Start from an example")),
-        rx.el.div(rx.foreach(HomeState.gallery, _example_tile), class_name="tiles"),
-        aria_label="Gallery",
+        rx.el.h2("Examples"), rx.foreach(HomeState.gallery, _example_group), aria_label="Gallery", class_name="gallery"
     )
-    content = rx.el.main(rx.cond(HomeState.is_loaded, rx.fragment(mine, gallery), loading()), class_name="page")
+    loaded = rx.fragment(mine, rx.cond(HomeState.gallery, gallery))
+    content = rx.el.main(rx.cond(HomeState.is_loaded, loaded, loading()), class_name="page")
     deletion = confirmation(confirmations.prompt_to_delete_flow, HomeState.delete(subject[0], True))
     dialogs = _rename_dialog(), _move_dialog(), deletion, _import_error_dialog(), project_dialog()
     return shell(content, *dialogs, refresh=[HomeState.refresh])
 
 
-def _project_bar() -> rx.Component:
+def _has_any(items: Any) -> rx.Var[bool]:
+    return items.length() > 0
+
+
+def _filters() -> rx.Component:
     choice = _project_select(
-        "All flows", value=HomeState.project, aria_label="Project", on_change=HomeState.show_project
+        "All projects", value=HomeState.project, aria_label="Project", on_change=HomeState.show_project
     )
     members = button(icon("users"), "Members", on_click=ProjectsState.open(HomeState.project))
-    return rx.el.div(choice, rx.cond(HomeState.can_manage_project, members), class_name="project-bar")
+    return ListFilters.create(
+        rx.cond(HomeState.projects, choice),
+        rx.cond(HomeState.can_manage_project, members),
+        what="flows",
+        choices=[],
+        on_change=HomeState.refresh,
+    )
 
 
 def _project_select(no_project: str, **props: Any) -> rx.Component:
@@ -56,26 +89,32 @@ def _project_select(no_project: str, **props: Any) -> rx.Component:
     )
 
 
-def _welcome_banner() -> rx.Component:
-    return rx.el.div(
+def _no_flows() -> rx.Component:
+    welcome = rx.el.div(
         rx.el.h2("Draw it, run it, approve it."),
         rx.el.p("Open an example below and press Run: it needs no model to rehearse. Or begin with a new flow."),
         class_name="welcome",
     )
+    no_match = empty("search-x", "No flow matches", rx.el.p("The search reads names and descriptions."))
+    in_project = empty("layers", "This project has no flows yet", rx.el.p("A new flow or an example goes into it."))
+    return rx.cond(HomeState.is_searching, no_match, rx.cond(HomeState.project, in_project, welcome))
 
 
-def _tile(tile: FlowTile, title: rx.Component, *more: rx.Component) -> rx.Component:
-    text = rx.el.div(
-        rx.el.h3(title),
-        rx.el.p(tile.description),
-        rx.el.small(tile.detail, rx.cond(tile.project, tag(tile.project))),
-        class_name="tile-text",
-    )
-    return rx.el.article(Thumbnail.create(graph=tile.graph), text, *more, class_name="tile", key=tile.id)
+def _example_group(group: ExampleGroup) -> rx.Component:
+    tiles = rx.el.div(rx.foreach(group.tiles, _example_tile), class_name="tiles")
+    return rx.el.div(rx.el.h3(group.title), tiles, key=group.title)
 
 
 def _example_tile(tile: FlowTile) -> rx.Component:
-    return _tile(tile, rx.el.button(tile.name, on_click=HomeState.open_example(tile.id)))
+    kinds = rx.foreach(tile.kinds, lambda kind: KindIcon.create(kind=kind[0], icon=kind[1]))
+    text = rx.el.div(
+        rx.el.h4(rx.el.button(tile.name, on_click=HomeState.open_example(tile.id))),
+        rx.el.p(tile.description),
+        rx.cond(tile.graph["nodes"], rx.fragment(), rx.el.div(kinds, class_name="tile-kinds")),
+        class_name="tile-text",
+    )
+    picture = rx.cond(tile.graph["nodes"], Thumbnail.create(graph=tile.graph))
+    return rx.el.article(picture, text, class_name="tile", key=tile.id)
 
 
 def _flow_tile(tile: FlowTile) -> rx.Component:
@@ -90,7 +129,21 @@ def _flow_tile(tile: FlowTile) -> rx.Component:
         label=f"Actions for {tile.name}",
         class_name="button quiet square",
     )
-    return _tile(tile, rx.el.a(tile.name, href=f"/flows/{tile.id}"), menu)
+    marks = rx.el.div(
+        rx.el.small("Edited ", TimeAgo.create(time=tile.updated)),
+        rx.cond(tile.is_published, status("completed", "Published")),
+        rx.cond(tile.draft_differs, status("changed", "Draft differs")),
+        rx.cond(tile.project, tag(tile.project)),
+        class_name="tile-marks",
+    )
+    text = rx.el.div(
+        rx.el.h2(rx.el.a(tile.name, href=f"/flows/{tile.id}")),
+        rx.el.p(tile.description),
+        marks,
+        class_name="tile-text",
+    )
+    footer = rx.el.div(RecentRuns.create(runs=HomeState.runs[tile.id]), menu, class_name="tile-footer")
+    return rx.el.article(Thumbnail.create(graph=tile.graph), text, footer, class_name="tile", key=tile.id)
 
 
 def _rename_dialog() -> rx.Component:

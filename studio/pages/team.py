@@ -2,10 +2,12 @@
 
 import reflex as rx
 
-from studio.components.basics import actions, button, callout, empty, labelled, loading, pager, section, submit
+from studio.components.basics import actions, button, callout, labelled, loading, pager, section, submit
+from studio.components.last_loaded import keep_last_loaded
 from studio.components.lists import search_box
-from studio.components.people import first_account_link, password_input, token_list
+from studio.components.people import no_accounts, password_input, token_list
 from studio.components.session_widgets import Join, LinkSignOn
+from studio.components.settings import nothing_yet, settings_frame, settings_section
 from studio.components.shell import shell
 from studio.components.widgets import AutoSubmitForm, Copyable, Form, Modal, SignIn
 from studio.states.shell import ShellState
@@ -84,14 +86,8 @@ def account_page() -> rx.Component:
         LinkSignOn.create(can_link=ProfileState.has_password & ~ProfileState.is_linked),
     )
     own = rx.fragment(tokens, rx.cond(ProfileState.has_password, password), rx.cond(ProfileState.has_sign_on, sign_on))
-    none = empty(
-        "users",
-        "There are no accounts",
-        rx.el.p("On your own machine you need none. To share this studio, make the first."),
-        first_account_link(),
-    )
     has_other_address = (ProfileState.email != "") & (ProfileState.email != ShellState.account)
-    who = rx.el.p(ShellState.account, rx.cond(has_other_address, f" · {ProfileState.email}", ""), class_name="muted")
+    who = f"You are signed in as {ShellState.account}{rx.cond(has_other_address, f' ({ProfileState.email})', '')}."
     shown_once = Modal.create(
         rx.el.p("Copy it now. It cannot be shown again."),
         Copyable.create(label="Token", text=ProfileState.new_token),
@@ -100,14 +96,13 @@ def account_page() -> rx.Component:
         heading="Your new token",
         on_close=ProfileState.forget_token,
     )
-    content = rx.cond(ShellState.account, own, rx.cond(ShellState.role, none, loading()))
-    return shell(
-        rx.el.main(
-            rx.el.header(rx.el.h1("My account"), who, class_name="account-title"), content, class_name="page narrow"
-        ),
-        shown_once,
-        refresh=[ProfileState.refresh],
+    has_account = keep_last_loaded(ShellState.account != "", ProfileState.is_loaded)
+    content = settings_section(
+        "My account",
+        rx.cond(has_account, who, "Your own password and API tokens."),
+        rx.cond(has_account, own, no_accounts()),
     )
+    return settings_frame(content, shown_once, is_loaded=ProfileState.is_loaded, refresh=[ProfileState.refresh])
 
 
 def audit_page() -> rx.Component:
@@ -122,15 +117,16 @@ def audit_page() -> rx.Component:
 
     head = rx.el.thead(rx.el.tr(*map(rx.el.th, ["When", "Who", "What", "Detail"])))
     table = rx.el.table(head, rx.el.tbody(rx.foreach(AuditState.lines, line)), class_name="grid-table audit")
-    nothing = empty(
-        "scroll-text", "No entries", rx.el.p("Every decision, publication and change of settings is listed here.")
+    nothing = rx.cond(
+        AuditState.text,
+        nothing_yet("history", "No entry matches", "Try another word."),
+        nothing_yet("history", "No entries yet", "They appear here as they happen."),
     )
-    content = rx.el.main(
-        rx.el.header(rx.el.h1("Audit log")),
+    content = settings_section(
+        "Audit log",
+        "Every decision, publication and change of settings, and who made it.",
         AutoSubmitForm.create(search_box("the log", ""), on_send=AuditState.apply_filter),
-        rx.cond(AuditState.is_loaded, rx.cond(AuditState.lines, table, nothing), loading()),
+        rx.cond(AuditState.lines, table, nothing),
         pager(rx.Var.create(AuditState.cursors).length() > 0, AuditState.has_more, AuditState.turn_page),
-        class_name="page close",
-        tab_index=0,
     )
-    return shell(content, refresh=[AuditState.refresh])
+    return settings_frame(content, is_loaded=AuditState.is_loaded, refresh=[AuditState.refresh])

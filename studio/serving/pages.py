@@ -37,8 +37,8 @@ class StaticSite:
             await self._files(scope, receive, send)
         else:
             is_page = re.fullmatch(
-                r"/((flows|runs|tables|evaluations|inbox|join)/[^/]+"
-                r"|overview|runs|inbox|settings|account|audit|sign-in|welcome)?/?",
+                r"/((flows|runs|tables|evaluations|datasets|inbox|join|settings)/[^/]+"
+                r"|overview|datasets|runs|inbox|settings|account|audit|sign-in|welcome)?/?",
                 path,
             )
             await HTMLResponse(self._page, 200 if is_page else 404, self._headers)(scope, receive, send)

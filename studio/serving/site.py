@@ -37,7 +37,7 @@ def _is_up_to_date() -> bool:
 
 def _fingerprint() -> str:
     digest = hashlib.sha256()
-    for pattern in (*_SOURCES, "studio/serving/reflex_glue.py"):
+    for pattern in (*_SOURCES, "studio/settings_pages.py", "studio/serving/reflex_glue.py"):
         for path in sorted(ROOT.glob(pattern)):
             digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()

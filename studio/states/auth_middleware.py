@@ -56,12 +56,13 @@ RULES = {
     "LiveState": AccountService.own,
     "ApprovalState": InboxService.get,
     "InboxState": InboxService.search,
+    "SettingsState": AccountService.own,
     "ProfileState": AccountService.own_tokens,
     "RunPageState": HistoryService.details,
     "RunState.show_on_run_page": HistoryService.progress,
     "RunState.refresh": HistoryService.progress,
     "RunState": HistoryService.page,
-    "HomeState": FlowService.all,
+    "HomeState": FlowService.page,
     "EditorState": FlowService.get,
     "LaunchState": RunService.start,
     "ChatState": ConversationService.own,
@@ -132,6 +133,7 @@ class AuthMiddleware(rx.Middleware):
 def _show_principal(shell: ShellState, principal: Principal) -> None:
     shell._principal, shell.account, shell.role = principal, principal.account or "", principal.role or ""
     shell.may_review, shell.may_edit = principal.may(Permission.REVIEW), principal.may(Permission.EDIT)
+    shell.may_manage_project = principal.may(Permission.MANAGE_PROJECT)
 
 
 def _current_page(state: BaseState) -> str:

@@ -1,4 +1,4 @@
-"""The section of Settings for collections of documents."""
+"""The page of Settings for collections of documents."""
 
 from dataclasses import dataclass
 
@@ -26,6 +26,7 @@ class ShownPassage:
 class CollectionsState(rx.State):
     """Lists collections, adds, embeds and removes their documents, and tries questions on them."""
 
+    is_loaded: bool = False
     saved: list[Collection] = []
     new_name: str = rx.SessionStorage("documents")  # in the browser, so that after a restart it is still what is shown
     error: str = ""
@@ -48,6 +49,7 @@ class CollectionsState(rx.State):
     async def load(self) -> None:
         self.error, self._pending_uploads, self.name_filter, self.asked_collection = "", {}, "", ""
         await self._load_list()
+        self.is_loaded = True
 
     @rx.event
     async def refresh(self) -> None:

@@ -1,4 +1,4 @@
-"""The sections of Settings for saved connections, one for each type.
+"""The pages of Settings for saved connections, one for each type.
 
 What is typed into a form passes through a handler to the service, and is never part of a page's state.
 """
@@ -20,6 +20,7 @@ from engine.services.sign_ins import redirect_uri
 from engine.times import format_time
 from studio import confirmations
 from studio.backend import services
+from studio.settings_pages import page_of_type
 from studio.states.confirming import CONFIRMED_FIELD, confirm_or_ask
 from studio.states.shell import call_service, principal_of
 
@@ -61,6 +62,8 @@ class ConnectionSection:
     """Everything that Settings shows for one type."""
 
     type: str
+    path: str
+    noun: str
     heading: str
     about: str
     icon: str
@@ -90,6 +93,8 @@ class ConnectionSection:
         last_word = of_type.noun.split()[-1]
         return cls(
             type=of_type.type_name,
+            path=page_of_type(of_type.type_name).path,
+            noun=of_type.noun,
             heading=of_type.heading,
             about=" ".join(inspect.cleandoc(of_type.__doc__ or "").partition("\n\n")[0].split()),
             icon=of_type.icon,
@@ -106,7 +111,7 @@ class ConnectionSection:
 class ConnectionsState(rx.State):
     """Lists, saves, tests and removes the connections of every type."""
 
-    is_loaded: bool = False  # of the whole page, whose other parts load first
+    is_loaded: bool = False
     sections: list[ConnectionSection] = []
     # Each section's form, saves and changes, as JSON. It is in the browser, so that a restart redraws no form.
     form_keys: str = rx.SessionStorage("{}")

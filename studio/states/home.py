@@ -2,9 +2,7 @@
 
 import base64
 from asyncio import to_thread
-from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import reflex as rx
 
@@ -12,50 +10,30 @@ from engine import dify
 from engine.errors import FlowError
 from engine.examples import examples
 from engine.flow.document import RawJson
-from engine.flow.reading import name_of
-from engine.flow.validation import validate
-from engine.services import Principal
+from engine.services.flows import RecentRun
 from engine.services.permissions import Permission
-from engine.values import shorten
 from studio import confirmations
 from studio.backend import services
-from studio.editing.graph_view import graph_view
 from studio.states.confirming import confirm_or_ask
+from studio.states.flow_tiles import ExampleGroup, FlowTile, gallery, tiles_of
+from studio.states.listing import url_with
 from studio.states.live import backing_off_refresh
 from studio.states.shell import NextEvents, ShellState, call_service, principal_of, query_param, set_query_params
-from studio.states.wording import time_ago
 
 _EMPTY_FLOW: RawJson = {"name": "Untitled flow", "nodes": [], "layout": {"start": [0, 0], "end": [1040, 0]}}
-_THUMBNAIL_NODES = 60
-
-
-@dataclass
-class FlowTile:
-    """The card of a saved flow or an example."""
-
-    id: str = ""
-    name: str = ""
-    description: str = ""
-    detail: str = ""
-    graph: dict[str, Any] = field(default_factory=dict)
-    project: str = ""
-    can_move: bool = False
-
-    @classmethod
-    def of(cls, id: str, raw: RawJson, updated: float | None = None) -> "FlowTile":
-        document, _ = validate(raw)
-        count = sum(1 for _ in document.all_nodes())
-        detail = f"{count} node{'' if count == 1 else 's'}" + (f" · edited {time_ago(updated)}" if updated else "")
-        graph = graph_view(document) if count <= _THUMBNAIL_NODES else {}
-        return cls(id, name_of(raw), shorten(document.description, 140), detail, graph)
+FLOWS_PER_PAGE = 24
 
 
 class HomeState(rx.State):
-    """The home page: lists, creates, imports, renames, moves and deletes flows."""
+    """The home page: searches, creates, imports, renames, moves and deletes flows."""
 
     is_loaded: bool = False
     flows: list[FlowTile] = []
-    gallery: list[FlowTile] = []
+    runs: dict[str, list[RecentRun]] = {}  # by flow; apart from the tiles, which are larger and change less often
+    gallery: list[ExampleGroup] = []
+    is_searching: bool = False
+    page: int = 1
+    has_more: bool = False
     renaming: FlowTile = FlowTile()
     moving: FlowTile = FlowTile()
     import_error: str = ""
@@ -70,7 +48,6 @@ class HomeState(rx.State):
     async def load(self) -> None:
         self.renaming, self.moving, self.import_error, self._is_leaving = FlowTile(), FlowTile(), "", False
         self.project = await query_param(self, "project")
-        self.gallery = await to_thread(lambda: [FlowTile.of(name, raw) for name, raw in examples().items()])
         await self._load_flows()
         self.is_loaded = True
 
@@ -82,8 +59,13 @@ class HomeState(rx.State):
     @rx.event
     async def show_project(self, name: str) -> None:
         self.project = name
-        await set_query_params(self, project=name)
+        await set_query_params(self, project=name, page="")
         await self._load_flows()
+
+    @rx.event
+    def turn_page(self, is_forward: bool) -> NextEvents:
+        page = self.page + (1 if is_forward else -1)
+        return rx.redirect(url_with(self, "/", page=str(page) if page > 1 else ""))
 
     @rx.event
     async def create(self) -> NextEvents:
@@ -157,15 +139,21 @@ class HomeState(rx.State):
         if self.project not in self.projects:
             self.project = "" if self.can_edit_unassigned else next(iter(self.projects), "")
         self.can_manage_project = bool(self.project) and principal.may_in(self.project, Permission.MANAGE_PROJECT)
-        if (flows := await call_service(self, _load_tiles, self.project)) != self.flows:
+        text, page = await query_param(self, "text"), await query_param(self, "page")
+        await self._load_page(text, max(int(page), 1) if page.isdecimal() and len(page) < 7 else 1)
+        self.is_searching = bool(text.strip())
+        if (groups := await to_thread(gallery, text)) != self.gallery:
+            self.gallery = groups
+
+    async def _load_page(self, text: str, page: int) -> None:
+        """Past the last page, it loads the first. Only what has changed is sent to the browser."""
+        offset, use_case = (page - 1) * FLOWS_PER_PAGE, services().flows.page
+        found = await call_service(self, use_case, FLOWS_PER_PAGE + 1, offset, text=text, project=self.project)
+        if page > 1 and not found:
+            await self._load_page(text, 1)
+            return
+        self.page, self.has_more, found = page, len(found) > FLOWS_PER_PAGE, found[:FLOWS_PER_PAGE]
+        if (flows := await call_service(self, tiles_of, found)) != self.flows:
             self.flows = flows
-
-
-def _load_tiles(principal: Principal, shown_project: str) -> list[FlowTile]:
-    """The flows of one project, or with "" all of them."""
-    projects, tiles = services().projects.of_flows(principal), []
-    for flow in services().flows.all(principal):
-        if shown_project in ("", project := projects.get(flow.id, "")):
-            can_move = not project or principal.may_in(project, Permission.MANAGE_PROJECT)
-            tiles.append(replace(FlowTile.of(flow.id, flow.raw(), flow.updated), project=project, can_move=can_move))
-    return tiles
+        if (runs := {flow.id: flow.runs for flow in found}) != self.runs:
+            self.runs = runs

@@ -1,4 +1,4 @@
-"""The People section of Settings. A password passes through a handler, and is never in a state."""
+"""The People page of Settings. A password passes through a handler, and is never in a state."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -41,6 +41,7 @@ class Person:
 class PeopleState(rx.State):
     """The accounts and their tokens."""
 
+    is_loaded: bool = False  # of the whole page, whose other parts load first
     people: list[Person] = []
     tokens: list[tuple[str, str, str]] = []  # each one's id, label and details
     resetting: str = ""
@@ -52,6 +53,7 @@ class PeopleState(rx.State):
     @rx.event
     async def load(self) -> None:
         await self._reload_and_clear_form()
+        self.is_loaded = True
 
     @rx.event
     async def refresh(self) -> None:

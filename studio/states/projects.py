@@ -34,11 +34,17 @@ class ProjectItem:
 class ProjectsState(rx.State):
     """Lists projects, and edits the one that is open in a dialog."""
 
+    is_loaded: bool = False
     projects: list[ProjectItem] = []
     opened: ProjectItem = ProjectItem()
     other_connections: list[tuple[str, str]] = []  # those that could be kept to the open project
     error: str = ""
     form_key: str = rx.SessionStorage("")  # a new one empties the form; in the browser, so that a restart does not
+
+    @rx.event
+    async def load(self) -> None:
+        await self._reload(self.opened.name)
+        self.is_loaded = True
 
     @rx.event
     async def refresh(self) -> None:

@@ -33,10 +33,11 @@ class ShellState(rx.State):
     waiting: int = 0
     notice: str = ""
     notice_is_error: bool = False
-    account: str = ""  # these four are for showing; auth_middleware.py decides
+    account: str = ""  # these five are for showing; auth_middleware.py decides
     role: str = ""
     may_review: bool = False  # in some project, or outside them
     may_edit: bool = False
+    may_manage_project: bool = False  # such a person has more in Settings than their own account
     url_change: dict[str, Any] = {}  # until the browser has made it
     open_confirmation: str = ""  # these four are set in confirming.py
     subject: list[Any] = []

@@ -17,6 +17,7 @@ _PAGE_SIZE = 100
 class ProfileState(rx.State):
     """The My account page: one's own password and API tokens."""
 
+    is_loaded: bool = False
     tokens: list[tuple[str, str, str]] = []  # each one's id, label and details
     flows: list[tuple[str, str]] = []  # that a token can be limited to
     email: str = ""
@@ -29,6 +30,7 @@ class ProfileState(rx.State):
     @rx.event
     async def load(self) -> None:
         await self._reload_and_clear_form()
+        self.is_loaded = True
 
     @rx.event
     async def refresh(self) -> None:

@@ -5,8 +5,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from engine.examples import examples
+from engine.store import open_store
 from tests.support.editor import Editor
 from tests.support.processes import Studio
+from tests.support.settings import open_settings
 from tests.support.team import add_team, bearer, sign_in
 
 
@@ -35,6 +37,8 @@ def test_every_page_in_both_themes(built_site, home, page):
         first, _ = (studio.run(id, "A bug", rehearse=True) for _ in range(2))
         studio.api.post(f"/interrupts/{first['interrupts'][0]['id']}", json={"decision": "approve", "value": "Thanks."})
         table = studio.api.post(f"/flows/{id}/tables?column=q&rehearse=true", content="q\nhi\n").json()["id"]
+        studio.api.post("/projects", json={"name": "books"}).raise_for_status()
+        open_store(home / "wayline.db").versions.publish(id, 1, actor=None)
         visit("/", editor.button("Sign in"))
         sign_in(page, "admin")
         check("home", editor.button("New flow"))
@@ -42,9 +46,16 @@ def test_every_page_in_both_themes(built_site, home, page):
         visit("/overview?since=7d", page.get_by_role("table"))
         visit(f"/tables/{table}", page.get_by_text("1 of 1 rows"))
         visit(f"/runs/{first['run']}", editor.button("Replay"))
-        visit("/settings", page.get_by_label("Role of editor"))
-        visit("/account", editor.button("Revoke tests"))
-        visit("/audit", page.get_by_role("table"))
+        visit("/settings", page.get_by_label("Provider"))
+        for heading, sign in {
+            "Collections": editor.button("Add documents"),
+            "People": page.get_by_label("Role of editor"),
+            "Projects": editor.button("Manage books"),
+            "My account": editor.button("Revoke tests"),
+            "Audit log": page.get_by_role("table"),
+        }.items():
+            open_settings(page, heading)
+            check(heading, sign)
         visit("/runs/none", page.get_by_text("There is no such run"))
         visit("/inbox", page.get_by_label("Select all"))
         page.get_by_role("listitem").get_by_role("link").click()

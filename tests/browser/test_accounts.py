@@ -44,7 +44,7 @@ def choose_password(page):
 
 def test_a_team_comes_together(studio, home, page, phone):
     flow = studio.add(raw([text("t")], name="Invoices"))
-    page.goto(f"{studio.url}/settings")
+    page.goto(f"{studio.url}/settings/people")
     page.get_by_role("link", name="Make the first account").click()
     page.get_by_role("heading", name="Make the first account").wait_for()
     page.get_by_label("Name", exact=True).fill("Ada")

@@ -100,8 +100,8 @@ def upload(editor, button, name, content):
 
 
 def test_an_uploaded_document_is_searched(studio, open_flow, page):
-    page.goto(f"{studio.url}/settings")
-    expect(page.get_by_label("Provider").get_by_role("option").first).to_be_attached()
+    page.goto(f"{studio.url}/settings/collections")
+    expect(page.get_by_role("region", name="Collections")).to_be_visible()
     upload(Editor(page), "Add documents", "条款.md", "电池的保修期是两年。")
     expect(page.get_by_role("region", name="Collections")).to_contain_text("1 passage")
     upload(Editor(page), "Add documents", "条款.md", "电池的保修期是三年。")

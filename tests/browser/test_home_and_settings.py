@@ -2,10 +2,14 @@ import json
 
 from playwright.sync_api import expect
 
+from engine.examples import examples
 from tests.support.editor import Editor
-from tests.support.flows import raw, text
+from tests.support.flows import approval, raw, text
 from tests.support.model_server import Reply
 from tests.support.network import ignore_connection_errors
+from tests.support.outside import store_of
+from tests.support.settings import open_settings
+from tests.support.team import add_team, sign_in
 
 
 def test_a_new_user_rehearses_an_example_then_connects_a_model(bare_studio, page, model, console_errors):
@@ -29,7 +33,7 @@ def test_a_new_user_rehearses_an_example_then_connects_a_model(bare_studio, page
     bare_studio.restart()
     secret = {"name": "later", "value": "v", "origins": model.url}
     bare_studio.api.post("/connections/secret", json=secret).raise_for_status()
-    expect(editor.button("Remove later")).to_be_visible()
+    expect(page.get_by_label("Remove later")).to_be_attached()  # on the page of secrets
     page.keyboard.type("-secret")  # the form has kept its provider, its text and the focus
     ignore_connection_errors(console_errors)
     model.script(Reply("Wrong key sk-typed-secret", 401), "Hello there", "Angles", "The post")
@@ -73,3 +77,68 @@ def test_flows_are_imported_renamed_duplicated_and_deleted(bare_studio, page):
     act("Mine", "Delete")
     editor.dialog.get_by_role("button", name="Delete").click()
     expect(page.get_by_role("link", name="Mine")).to_have_text(["Mine (copy)"])
+
+
+def test_home_searches_pages_and_follows_publishing_and_runs(bare_studio, page):
+    studio, editor, store = bare_studio, Editor(page), store_of(bare_studio)
+    search, gallery = page.get_by_label("Search flows"), page.get_by_role("region", name="Gallery")
+    tiles = page.get_by_role("region", name="My flows").get_by_role("article")
+    page.goto(studio.url)
+    expect(gallery.get_by_role("article")).to_have_count(len(examples()))
+    expect(gallery.get_by_role("button").first).to_have_text("Ticket triage")
+    expect(search).to_have_count(0)
+
+    id = studio.add(raw([approval("ok")], name="Refunds", description="Pays an invoice back."))
+    expect(tiles).to_contain_text("No runs yet")
+    expect(page.get_by_label("Project", exact=True)).to_have_count(0)
+    store.versions.publish(id, 1, actor=None)
+    run = studio.run(id)
+    expect(tiles.get_by_role("link", name="Paused")).to_be_visible()
+    expect(tiles.locator(".status")).to_have_text(["Published"])
+    studio.api.post(f"/interrupts/{run['interrupts'][0]['id']}", json={"decision": "approve"})
+    store.flows.save(id, store.flows.raw(id) | {"name": "Returns"}, 1)
+    expect(tiles.locator(".status")).to_have_text(["Published", "Draft differs"])
+
+    for number in range(24):
+        store.flows.create(raw([text("a")], name=f"Filler {number}"))
+    expect(tiles).to_have_count(24)
+    editor.button("Older").click()
+    expect(tiles.get_by_role("heading")).to_have_text(["Returns"])
+    search.fill("no such thing")
+    expect(page.get_by_text("No flow matches")).to_be_visible()
+    search.fill("INVOICE")
+    expect(gallery.get_by_role("button")).to_have_text(["Invoices by mail"])
+    expect(page).to_have_url(f"{studio.url}/?text=INVOICE")
+    tiles.get_by_role("link", name="Completed").click()
+    expect(page).to_have_url(f"{studio.url}/runs/{run['run']}")
+    editor.ready().page.go_back()
+    expect(search).to_have_value("INVOICE")
+    expect(tiles.get_by_role("heading")).to_have_text(["Returns"])
+
+
+def test_old_links_lead_to_the_pages_of_settings_and_each_role_sees_only_its_own(bare_studio, page):
+    studio, links = bare_studio, page.get_by_role("navigation", name="Settings").get_by_role("link")
+    for old, new in {"settings#mcp": "mcp-servers", "settings/channel": "notifications", "audit": "audit"}.items():
+        page.goto(f"{studio.url}/{old}")
+        expect(page).to_have_url(f"{studio.url}/settings/{new}")
+    page.goto(f"{studio.url}/settings/nothing")
+    expect(page.get_by_text("There is no such page")).to_be_visible()
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(links).to_have_count(0)
+    Editor(page).button("All settings").click()
+    expect(open_settings(page, "Secrets")).to_contain_text("No secret is saved yet")
+    expect(page).to_have_title("Secrets · Wayline")
+    expect(links).to_have_count(0)
+
+    page.set_viewport_size({"width": 1440, "height": 900})
+    add_team(studio.home)
+    page.goto(f"{studio.url}/settings")
+    sign_in(page, "editor")
+    expect(page).to_have_url(f"{studio.url}/settings/account")
+    expect(links).to_have_text(["My account"])
+    projects = store_of(studio).projects
+    projects.grant(projects.add("books", actor=None), "editor", "admin", actor=None)
+    expect(links).to_have_text(["Projects", "My account"])
+    expect(open_settings(page, "Projects").get_by_role("button")).to_have_text(["Manage"])
+    page.goto(f"{studio.url}/settings/models")
+    expect(page.get_by_role("heading", name="My flows")).to_be_visible()

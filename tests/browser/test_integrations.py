@@ -111,7 +111,7 @@ def test_a_new_secret_does_not_come_again_after_a_reload(studio, page, open_flow
 
 def test_channels_are_added_tried_and_watched_in_settings(bare_studio, page):
     received = frames(page, "framereceived")
-    page.goto(f"{bare_studio.url}/settings")
+    page.goto(f"{bare_studio.url}/settings/notifications")
     section = page.get_by_role("region", name="Notifications")
     with MailServer("PLANTED") as mail, WebServer() as web:
         section.get_by_label("Send by").select_option("Signed webhook")

@@ -8,6 +8,7 @@ from tests.support.editor import Editor
 from tests.support.invoices import SUPPLIER, TOTAL, Books, invoice_mail, read_fields
 from tests.support.outside import MailServer, store_of
 from tests.support.processes import eventually
+from tests.support.settings import open_settings
 
 CODE = """from decimal import Decimal
 total = 0
@@ -18,9 +19,7 @@ for line in input["lines"]:
 
 
 def add_connections(page, smtp, account, books):
-    page.get_by_role("navigation", name="Sections").get_by_text("Mailboxes").click()
-    section = page.get_by_role("region", name="Mailboxes")
-    expect(section).to_be_in_viewport()
+    section = open_settings(page, "Mailboxes")
     section.get_by_text("Advanced").click()
     for label, value in {
         "Mailbox name": "desk",
@@ -39,7 +38,7 @@ def add_connections(page, smtp, account, books):
     section.get_by_role("button", name="Test desk").click()
     expect(section).to_contain_text("It can send as desk@example.com. It can read Büro")
 
-    section = page.get_by_role("region", name="Databases")
+    section = open_settings(page, "Databases")
     section.get_by_label("Name", exact=True).fill("books")
     section.get_by_label("URL").fill(books.url)
     section.get_by_label("Exactly once").check()

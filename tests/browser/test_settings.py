@@ -13,6 +13,7 @@ from tests.support.flows import approval, node, raw
 from tests.support.network import FlakyProxy
 from tests.support.outside import publish, store_of
 from tests.support.processes import ROOT, Studio, free_port
+from tests.support.settings import open_settings
 from tests.support.web_server import WebServer
 
 
@@ -57,7 +58,7 @@ def test_pressing_twice_on_a_slow_line_is_one_action(studio, page, proxy, press)
 
     for name in ("first", "second"):
         store.connections.save(Secret.create(name, studio.url, "value"))
-    page.goto(f"{proxy.url}/settings")
+    page.goto(f"{proxy.url}/settings/secrets")
     press_slowly(editor.button("Remove first"), expect(editor.dialog).to_be_visible)
     press_slowly(editor.dialog.get_by_role("button", name="Remove"), expect(editor.button("Remove first")).to_be_hidden)
     editor.button("Remove second").click()  # its dialog comes after the answers to all before it
@@ -71,7 +72,7 @@ def test_replacing_a_secret_says_what_uses_it_and_cancelling_keeps_the_old_and_t
     editor, secrets = Editor(page), store_of(studio).connections
     secrets.save(Secret.create("billing", studio.url, "old"))
     publish(studio, raw([node("http", "charge", url=studio.url, secret="billing")], name="Invoices"))
-    page.goto(f"{studio.url}/settings")
+    page.goto(f"{studio.url}/settings/secrets")
     section = page.get_by_role("region", name="Secrets")
     for label, value in {"Name": "billing", "Value": "new", "Hosts": studio.url}.items():
         section.get_by_label(label, exact=True).fill(value)
@@ -79,6 +80,23 @@ def test_replacing_a_secret_says_what_uses_it_and_cancelling_keeps_the_old_and_t
     expect(editor.button("Remove elsewhere")).to_be_visible()
     secrets.delete(Secret, "elsewhere")
     expect(editor.button("Remove elsewhere")).to_be_hidden()
+    open_settings(page, "Models")
+    open_settings(page, "Secrets")
+
+    section.get_by_label("Hosts").press("Enter")
+    expect(editor.dialog.get_by_role("link")).to_have_text('InvoicesPublished · HTTP "charge"')
+    editor.button("Cancel").click()
+    expect(editor.dialog).to_be_hidden()
+    assert secrets.get(Secret, "billing").value.get_secret_value() == "old"
+    editor.button("Save secret").click()
+    editor.button("Replace").click()
+    expect(section.get_by_label("Value")).to_be_empty()
+    assert secrets.get(Secret, "billing").value.get_secret_value() == "new"
+
+
+def test_a_collection_follows_changes_and_keeps_what_is_typed(studio, page):
+    editor = Editor(page)
+    page.goto(f"{studio.url}/settings/collections")
     panel = page.locator(".panel", has=page.get_by_role("heading", name="handbook", exact=True))  # other tests add more
     collections, model = store_of(studio).collections, panel.get_by_label("Embedding model")
     collections.add_document("handbook", "leave.txt", b"Ask first.", None, actor=None)
@@ -92,16 +110,6 @@ def test_replacing_a_secret_says_what_uses_it_and_cancelling_keeps_the_old_and_t
     expect(model).to_have_value("typed")
     collections.remove("handbook", None, actor=None)
     expect(model).to_be_hidden()
-
-    section.get_by_label("Hosts").press("Enter")
-    expect(editor.dialog.get_by_role("link")).to_have_text('InvoicesPublished · HTTP "charge"')
-    editor.button("Cancel").click()
-    expect(editor.dialog).to_be_hidden()
-    assert secrets.get(Secret, "billing").value.get_secret_value() == "old"
-    editor.button("Save secret").click()
-    editor.button("Replace").click()
-    expect(section.get_by_label("Value")).to_be_empty()
-    assert secrets.get(Secret, "billing").value.get_secret_value() == "new"
 
 
 def test_publishing_with_an_unknown_approver_and_withdrawing_ask_first(studio, page, open_flow):
@@ -130,7 +138,7 @@ def test_a_server_is_tested_and_lists_its_tools(studio, page):
     store_of(studio).connections.save(
         McpServer.create("clock", [sys.executable, str(ROOT / "engine/connectors/mcp/sample_clock.py")])
     )
-    page.goto(f"{studio.url}/settings")
+    page.goto(f"{studio.url}/settings/mcp-servers")
     editor.button("Test clock").click()
     expect(section.get_by_role("term").first).to_be_visible()
     section.get_by_label("Name").fill("down")
@@ -145,25 +153,25 @@ def test_a_server_is_tested_and_lists_its_tools(studio, page):
 
 def test_settings_show_nothing_until_they_are_loaded(studio, page):
     page.route_web_socket("**/_event/**", lambda socket: None)
-    page.goto(f"{studio.url}/settings")
+    page.goto(f"{studio.url}/settings/people")
     expect(page.get_by_role("status", name="Loading")).to_be_visible()
-    expect(page.get_by_role("main").get_by_role("heading")).to_have_text(["Settings"])
+    expect(page.get_by_role("main").get_by_role("heading")).to_have_count(0)
 
 
-def test_a_packages_type_gets_its_section_form_test_button_chooser_and_used_by(built_site, home, page):
+def test_a_packages_type_gets_its_page_form_test_button_chooser_and_used_by(built_site, home, page):
     editor, section, frames = Editor(page), page.get_by_role("region", name="CRM accounts"), []
     page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: frames.append(str(frame))))
     with WebServer() as crm, Studio(home, **WITH_PACKAGE) as studio:
         crm.routes["/me"] = 403, {}, b"planted-9f8e7d is revoked"
         flow = studio.add(raw([node("crm_link", "link")], name="Links"))
         page.goto(f"{studio.url}/settings")
-        expect(section).to_contain_text("The customer databases that CRM nodes work on.")
+        expect(open_settings(page, "CRM accounts")).to_contain_text("The customer databases that CRM nodes work on.")
         section.get_by_label("Name").fill("main")
         section.get_by_label("API key").fill("planted-9f8e7d")
         section.get_by_label("Region").select_option("us")
         section.get_by_label("Sandbox").uncheck()
         assert section.get_by_label("Sandbox").bounding_box()["width"] == 32
-        expect(page.get_by_role("region", name="Secrets").get_by_text("Advanced")).to_have_count(0)
+        expect(page.locator("[data-connection=secret]").get_by_text("Advanced")).to_have_count(0)
         expect(section.get_by_label("Page size")).to_be_hidden()
         section.get_by_text("Advanced").click()
         section.get_by_label("Page size").fill("20")
@@ -182,7 +190,7 @@ def test_a_packages_type_gets_its_section_form_test_button_chooser_and_used_by(b
         editor.ready().select("link")
         editor.field("Account").select_option("main")
         editor.saved()
-        page.goto(f"{studio.url}/settings")
+        page.goto(f"{studio.url}/settings/crm-accounts")
         editor.button("Remove main").click()
         expect(editor.dialog.get_by_role("link")).to_contain_text("Links")
         editor.button("Remove").click()

@@ -160,7 +160,7 @@ def test_a_failed_port_leads_to_a_wait_and_a_join(open_flow):
 def test_an_http_node_sends_a_secret_from_settings(built_site, home, page):
     with WebServer() as web, Studio(home, WAYLINE_ALLOW_HOSTS=web.host) as studio:
         editor = Editor(page)
-        page.goto(f"{studio.url}/settings")
+        page.goto(f"{studio.url}/settings/secrets")
         secrets = page.get_by_role("region", name="Secrets")
         for label, value in {"Name": "crm", "Value": "t0ken", "Hosts": web.url}.items():
             secrets.get_by_label(label).fill(value)

@@ -12,6 +12,7 @@ from tests.support.model_server import ModelServer, Reply
 from tests.support.network import PUBLIC_NAME, nginx
 from tests.support.outside import Collector, MailServer, add_channel, add_webhook, call_webhook, publish, store_of
 from tests.support.processes import Studio, eventually, free_port
+from tests.support.settings import open_settings
 from tests.support.team import PASSWORD, add_team, bearer, sign_in
 from tests.support.web_server import WebServer
 
@@ -65,7 +66,7 @@ def test_a_webhook_starts_a_run_an_approver_rejects_from_the_mail_and_the_editor
 
 
 def test_an_admin_adds_someone_whose_open_page_closes_when_they_are_removed(team, page, browser, console_errors):
-    page.goto(f"{team.url}/settings")
+    page.goto(f"{team.url}/settings/people")
     sign_in(page, "admin", "not the password")
     expect(page.get_by_role("alert")).to_contain_text("do not match")
     assert "403" in console_errors.pop()
@@ -96,7 +97,7 @@ def test_a_project_is_hidden_from_an_editor_until_and_unless_they_are_a_member(t
     flow = team.add(raw([approval("ok")], name="Salaries"))
     run = team.run(flow, "Raise for Kim")
     table = team.api.post(f"/flows/{flow}/tables?column=q", content="q\nRaise for Lee\n").json()["id"]
-    page.goto(f"{team.url}/settings")
+    page.goto(f"{team.url}/settings/projects")
     sign_in(page, "admin")
     admin = Editor(page)
     page.get_by_label("Project name").fill("Payroll")
@@ -149,6 +150,7 @@ def test_a_planted_secret_appears_nowhere(team, page):
     sign_in(page, "admin")
 
     def save(section, button, **fields):
+        open_settings(page, section)
         for label, value in fields.items():
             page.get_by_role("region", name=section).get_by_label(label, exact=True).fill(value)
         editor.button(button).click()
@@ -157,7 +159,7 @@ def test_a_planted_secret_appears_nowhere(team, page):
     save("Secrets", "Save secret", Name="crm", Value=planted, Hosts=team.web.url)
     save("MCP servers", "Save server", Name="desk", URL=f"{team.web.url}/denied", Token=planted)
     team.model.script("Hello", Reply(f"The key {planted} is wrong", status=400))
-    page.get_by_label("Provider").select_option(label="OpenAI-compatible")
+    open_settings(page, "Models").get_by_label("Provider").select_option(label="OpenAI-compatible")
     for label, value in {"Address": team.model.url, "Model": "own", "API key, if": planted}.items():
         page.get_by_label(label, exact=label != "API key, if").first.fill(value)
     editor.button("Test and save").click()
@@ -179,7 +181,7 @@ def test_a_planted_secret_appears_nowhere(team, page):
     editor.ready().button("Save as a test").click()
     expect(page.get_by_text("Saved as a test.")).to_be_visible()
     for path, sign in {
-        "/settings": "crm",
+        "/settings/secrets": "crm",
         "/audit": "saved the secret",
         "/runs": "The key",
         f"/runs/{run}": "The key",

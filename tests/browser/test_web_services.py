@@ -8,6 +8,7 @@ from tests.support.editor import Editor
 from tests.support.flows import node, raw
 from tests.support.oauth_server import OAuthServer
 from tests.support.processes import Studio
+from tests.support.settings import open_settings
 
 NOTE = {"type": "object", "required": ["text"], "properties": {"text": {"type": "string"}, "rank": {"type": "integer"}}}
 ADD_NOTE = {"operationId": "addNote", "requestBody": {"content": {"application/json": {"schema": NOTE}}}}
@@ -18,7 +19,7 @@ def test_an_operation_behind_oauth_is_set_up_and_called(built_site, home, page):
     editor = Editor(page)
 
     def fill(heading, form, fields):
-        section = page.get_by_role("region", name=heading)
+        section = open_settings(page, heading)
         section.get_by_role("combobox").select_option(label=form)
         for label, value in fields.items():
             section.get_by_label(label, exact=True).fill(value)

@@ -49,7 +49,7 @@ def test_a_sign_in_leads_back_to_settings_which_shows_the_outcome(client, provid
         address = client.post("/api/oauth/sign-in", json={"type": "secret", "name": "crm"}).json()["url"]
         back = urlsplit(httpx.get(address, trust_env=False).headers["location"])
         answer = client.get(f"{back.path}?{back.query}", follow_redirects=False)
-        assert (answer.status_code, answer.headers["location"]) == (303, "/settings")
+        assert (answer.status_code, answer.headers["location"]) == (303, "/settings/secrets")
         assert client.get(f"{back.path}?{back.query}").status_code == 404
         shown = client.get("/api/connections/secret/crm")
         assert "planted" not in shown.text + address

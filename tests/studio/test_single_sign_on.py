@@ -194,7 +194,7 @@ def test_an_account_without_a_password_goes_to_the_first_who_proves_its_address(
 def test_the_owner_of_an_account_links_it_and_an_admin_unlinks_it(browser, services):
     for name in ("one", "two"):
         services.accounts.add(LOCAL_USER, name, PASSWORD, "editor")
-    assert (browser.link("one", "kim"), browser.problem) == ("/account", "")
+    assert (browser.link("one", "kim"), browser.problem) == ("/settings/account", "")
     assert browser.client.post("/api/sso/link", json={"password": "a wrong one"}).status_code == 403
     browser.link("two", "kim")
     assert 'opens the account "one"' in browser.problem

@@ -214,7 +214,7 @@ def mcp_tools(project):
 PAGE_EVENTS = {
     r".*\.setvar": set(),
     r"state\.(hydrate|hydrate_and_load|set_is_hydrated)|on_load_internal_state\..*": ANYONE,
-    r"(shell|live|profile|update_vars_internal|frontend_event_exception)_state\..*": ANY_ACCOUNT,
+    r"(shell|live|settings|profile|update_vars_internal|frontend_event_exception)_state\..*": ANY_ACCOUNT,
     r"(approval|inbox|run_page)_state\..*|run_state\.(show_on_run_page|refresh)": ANY_REVIEWER,
     r"(home|editor|launch|chat|versions|saved_tests|history|run|table|table_launch)_state\..*": ANY_EDITOR,
     r"(integrations|sharing)_state\..*": ANY_EDITOR,

@@ -73,7 +73,7 @@ function NoModel({ mayConnect }) {
         {mayConnect ? "" : " Ask an admin to connect one in Settings."}
       </p>
       {mayConnect && (
-        <Link className="button primary" to="/settings" onClick={() => reset()}>
+        <Link className="button primary" to="/settings/models" onClick={() => reset()}>
           <Plug size={16} aria-hidden="true" />
           Connect a model
         </Link>

@@ -29,7 +29,7 @@ DEFAULT_HEADER = "Authorization"
 
 
 class Secret(OAuthConnection):
-    """An HTTP node names a secret, so no key is ever in a flow's file."""
+    """Keys and sign-ins for web services. A node names one, so no key is ever in a flow's file."""
 
     type_name = "secret"
     icon = "globe"

@@ -27,7 +27,7 @@ _ENCRYPTED = "It is stored encrypted, and sent to this provider alone."
 
 
 class ModelConnection(Connection):
-    """An agent uses the default, unless it or its flow names another model.
+    """The models that agents call. An agent uses the default, unless it or its flow names another.
 
     Its name is the model's, with LiteLLM's prefix for the provider. Its key was saved for its address alone.
     """

@@ -84,7 +84,7 @@ def _last_runs(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
     status = case(
         (runs.c.replaced_by.is_not(None), "replaced"), (runs.c.queued.is_not(None), "queued"), else_=runs.c.status
     )
-    # With an equality, PostgreSQL may walk all runs by their time, and for a flow that has none it would read every one.
+    # With an equality, PostgreSQL may walk all runs by time, and would read every one for a flow that has none.
     latest = (
         select((runs.c.id + " " + status + " " + cast(runs.c.created, String)).label("run"))
         .where(runs.c.flow_id.between(flow_id, flow_id), ~IS_EVALUATION)
