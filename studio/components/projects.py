@@ -101,10 +101,10 @@ def _connections() -> rx.Component:
 
     kept, others = ProjectsState.opened.connections, ProjectsState.other_connections
     choice = labelled("Connection", rx.el.select(rx.foreach(others, option), name="connection"))
-    add = Form.create(choice, actions(submit("Keep to this project", "add")), on_send=ProjectsState.add_connection)
+    add = Form.create(choice, actions(submit("Restrict to this project", "add")), on_send=ProjectsState.add_connection)
     return rx.el.section(
         rx.el.h3("Connections"),
-        rx.el.p("A connection that is kept to some projects serves only their flows.", class_name="muted"),
+        rx.el.p("A connection that is restricted to some projects serves only their flows.", class_name="muted"),
         rx.cond(kept, rx.el.ul(rx.foreach(kept, connection_row), class_name="list")),
         rx.cond(others, add),
         class_name="stack",

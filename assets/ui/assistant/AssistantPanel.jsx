@@ -70,7 +70,7 @@ function NoModel({ mayConnect }) {
     <>
       <p>
         The assistant uses your own model, and none is connected yet.
-        {mayConnect ? "" : " Ask an admin to connect one in Settings."}
+        {mayConnect ? "" : " Ask an admin to connect one in Settings, under Models."}
       </p>
       {mayConnect && (
         <Link className="button primary" to="/settings/models" onClick={() => reset()}>
