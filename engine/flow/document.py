@@ -150,6 +150,9 @@ class Document(FlowHeader):
             self._approval_analysis = ApprovalAnalysis(self.topology(), gates, forks, choices)
         return self._approval_analysis
 
+    def is_sub_flow(self) -> bool:
+        return self._outer is not None
+
     def contains_approval(self, node: Node) -> bool:
         """Whether the node is an approval or runs one. An agent's tool does not count: the model may not call it."""
         return id(node) in self._matching_nodes_and_callers(

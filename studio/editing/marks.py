@@ -33,7 +33,7 @@ class Marks:
                 "key": key,
                 "type": type,
                 "address": found.address,
-                "problem": why_unpinnable(found.level, found.node) if type == "pin" else None,
+                "problem": self._problem_of_pin(key, found) if type == "pin" else None,
             }
             for key, type in self._service.marks(self._principal, self._flow)
             if (found := self._find(key))
@@ -49,6 +49,8 @@ class Marks:
         if reason := why_unpinnable(found.level, found.node):
             raise WaylineError(reason)
         pin = self._service.outcome_of(self._principal, self._flow, run, path)
+        if reason := why_unpinnable(found.level, found.node, pin.ports):
+            raise WaylineError(reason)
         self._service.add_pin(self._principal, self._flow, key, _with_ports(pin, self._port_keys(found)))
 
     def pin(self, key: str) -> Pin | None:
@@ -66,6 +68,10 @@ class Marks:
             (found.address, pin) for key, type, found in marks if found and type == "pin" and (pin := self.pin(key))
         ]
         return Debugging(breakpoints, pins) if breakpoints or pins else None
+
+    def _problem_of_pin(self, key: str, found: MarkedNode) -> str | None:
+        pin = self.pin(key) if found.node.chooses_port else None  # a pin may be large, and only its route matters
+        return why_unpinnable(found.level, found.node, pin.ports if pin else ())
 
     def _find(self, key: str) -> MarkedNode | None:
         if (at := self._draft.addresses.get(key)) is None or at.field:

@@ -1,33 +1,29 @@
 """The `Debugger`, which stops a run's steps at breakpoints and answers pinned ones."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
 from pydantic import JsonValue
 
 from engine.errors import StepError
 from engine.flow.document import Document
+from engine.runs.debugging.sign_offs import NodeKey, SignOffs
 from engine.runs.debugging.terms import PASSED, locate
 from engine.runtime.definition.node import StepOutcome
-from engine.runtime.execution.approvals import request_sign_off
 from engine.runtime.execution.step import Step
 from engine.runtime.execution.step_executor import record_start
-from engine.runtime.journal.decisions import BREAKPOINT, PASSES, sign_off_terms
+from engine.runtime.journal.decisions import BREAKPOINT, PASSES
 from engine.runtime.journal.events import Event, delta_between
 from engine.runtime.journal.signals import Halted
 from engine.store.debugging import Address, Debugging
-from engine.values import to_json
-
-_NodeKey = tuple[int, str]  # the identity of a node's flow or sub-flow, and its id
 
 
 class Debugger:
     """Sees each attempt at a step of a debugged run first. All that it decides is in the journal, and so is durable."""
 
     def __init__(self, document: Document, terms: Debugging, read_journal: Callable[[], Sequence[Event]]) -> None:
-        self._document, self._read_journal = document, read_journal
+        self._document = document
         self._pins = {key: pin for address, pin in terms.pins for key in self._keys([address])}
+        self._sign_offs = SignOffs(document, self._pins, read_journal)
         self._breakpoints = self._first_breakpoints = self._keys(terms.breakpoints)
         self._is_stepping, self._decisions_seen = False, 0
 
@@ -37,19 +33,20 @@ class Debugger:
         if not step.recorded("memo", PASSED) and (step.recorded("memo", BREAKPOINT) or self._stops_before(step, key)):
             await self._stop(step)
         if (pin := self._pins.get(key)) is None:
-            return None
+            return await self._sign_offs.ask_about_pins(step) if self._pins else None
         await step.context.throttle.admit(step.journal, yields=True)
         if not step.history.is_open(step.path):
             step.record("node_start", kind=step.node.kind, input=step.input)
+        await self._sign_offs.ask_about_pins(step)
         if not step.recorded("notice", "pin"):
             step.record("notice", key="pin", pin=step.place, message=f'"{step.place}" is pinned, and did not run.')
         return StepOutcome(pin.ports, pin.output, parts=pin.parts)
 
-    def _keys(self, addresses: Iterable[Address]) -> set[_NodeKey]:
+    def _keys(self, addresses: Iterable[Address]) -> set[NodeKey]:
         found = (locate(self._document, address) for address in addresses)
         return {(id(level), node.id) for level, node in filter(None, found)}
 
-    def _stops_before(self, step: Step, key: _NodeKey) -> bool:
+    def _stops_before(self, step: Step, key: NodeKey) -> bool:
         decisions = step.history.decisions
         if len(decisions) > self._decisions_seen:
             for decision in list(decisions.values())[self._decisions_seen :]:
@@ -89,24 +86,8 @@ class Debugger:
             step.check_state_size(delta_between(step.history.state, state))
         except StepError as error:  # a retry, a fallback or a "failed" edge would go on as if nothing had been edited
             raise Halted(await step.redacted_error(error)) from None
-        await step.journal.commit()
-        for terms in _sign_offs(await asyncio.to_thread(self._read_journal), with_undecided=bool(state)):
-            shown = {"input": input, "state": state} if state else input
-            await request_sign_off(step, f"{BREAKPOINT} {to_json(terms)}", shown, terms)
+        shown = {"input": input, "state": state} if state else input
+        await self._sign_offs.ask_about_edit(step, shown, changes_state=bool(state))
         step.write_state(BREAKPOINT, state)
         step.record("node_start", kind=step.node.kind, input=input, edited=True)
         step.add_notice(BREAKPOINT, f'A value was edited at the breakpoint of "{step.place}".')
-
-
-def _sign_offs(events: Sequence[Event], *, with_undecided: bool) -> list[dict[str, Any]]:
-    """The approvals that an edit needs: those given so far.
-
-    An edit of the state also reaches other branches, so it needs those that are still being asked for.
-    """
-    decided = {event["id"]: event["decision"] for event in events if event.type == "decision"}
-    found = [terms for event in events for terms in event.get("signed", ())]
-    for asked in (event for event in events if event.type == "interrupt" and event["kind"] != BREAKPOINT):
-        is_undecided = asked["id"] not in decided and asked["kind"] != "ask"
-        if decided.get(asked["id"]) == "approve" or (with_undecided and is_undecided):
-            found.append(sign_off_terms(asked))
-    return list({to_json(terms): terms for terms in found}.values())

@@ -1,15 +1,16 @@
 """Which nodes a run may stop at or pin, and what a debugged run may be used for afterwards."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from engine import limits
 from engine.errors import TooLarge, WaylineError, did_you_mean
 from engine.files import File
 from engine.files.references import mentioned_ids_in
 from engine.flow.document import Document
+from engine.graph.topology import Link, reachable_from
 from engine.nodes import Ask
 from engine.runtime.definition.fields import FLOW
-from engine.runtime.definition.node import Node
+from engine.runtime.definition.node import OUT, Node
 from engine.runtime.journal import paths
 from engine.runtime.journal.events import Event
 from engine.store import Store
@@ -48,12 +49,33 @@ def addresses_named(document: Document, name: str) -> list[Address]:
     raise WaylineError(f'The flow has no node "{shorten(name)}" to stop before.{hint}')
 
 
-def why_unpinnable(level: Document, node: Node) -> str | None:
-    """Why a node of this flow or sub-flow cannot be pinned, or None if it can."""
+def why_unpinnable(level: Document, node: Node, ports: Collection[str] = ()) -> str | None:
+    """Why a node of this flow or sub-flow cannot be pinned, to these ports if any are given. None if it can."""
     for _, inner in level.in_use([node]):
         if (inner.may_ask() or inner.approved_port()) and not isinstance(inner, Ask):
             where = "asks for approval" if inner is node else f'holds the approval of "{inner.id}"'
             return f"{node.title} {where}, so it cannot be pinned."
+    if ports and node.chooses_port and (skipped := _approval_avoided(level, node, ports)):
+        return f'{node.title} decides whether "{skipped}" must approve, so it cannot be pinned to a route around that.'
+    return None
+
+
+def _approval_avoided(level: Document, router: Node, ports: Collection[str]) -> str | None:
+    """An approval on another route, which guards something that acts and that these routes lead to as well."""
+    outgoing, nodes = level.topology().outgoing, level.ids()
+
+    def reached(by: Iterable[Link], without: Collection[str]) -> set[str]:
+        targets = {link.target for link in by}
+        return reachable_from(targets, lambda id: () if id in without else (link.target for link in outgoing[id]))
+
+    gates = {node.id for node in level.nodes if level.contains_approval(node)}
+    unguarded = reached((link for link in outgoing[router.id] if link.port in ports), {router.id, *gates}) - gates
+    # What follows a sub-flow's end is not known here.
+    acting = {id for id in unguarded if (level.has_effects(nodes[id]) if id in nodes else level.is_sub_flow())}
+    for gate in sorted(gates & reached((link for link in outgoing[router.id] if link.port not in ports), {router.id})):
+        passed = (link for link in outgoing[gate] if link.port == (nodes[gate].approved_port() or OUT))
+        if acting & reached(passed, {router.id}):
+            return gate
     return None
 
 
@@ -62,7 +84,7 @@ def prepare_pins(store: Store, document: Document, debugging: Debugging) -> list
     for address, pin in debugging.pins:
         if not (found := locate(document, address)):
             raise WaylineError(f'"{address[-1]}" is pinned, and this version of the flow lacks it. Remove its pin.')
-        if reason := why_unpinnable(*found):
+        if reason := why_unpinnable(*found, pin.ports):
             raise WaylineError(f"{reason} Remove its pin.")
         if not set(pin.ports) <= set(found[1].ports()):
             raise WaylineError(f"{found[1].title} is pinned to a route that it no longer has. Remove its pin.")

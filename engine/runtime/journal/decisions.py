@@ -14,7 +14,8 @@ WHO_DECIDES = ("approvers", "not_own", "quorum", "invite")  # the keys of an `in
 BREAKPOINT = "breakpoint"  # the kind of its interrupt
 PASSES = ("continue", "step")  # the decisions at a breakpoint, which approve nothing
 _SIGN_OFF_TERMS = (*WHO_DECIDES, "mailbox", "remind_after")
-_SIGN_OFF_OPENING = 'This value was edited after "'
+EDITED = 'This value was edited after "'  # the two openings of a sign-off's message
+PINNED = 'This value is pinned, and is used in place of one made from what "'
 
 
 def successor_id(interrupt: str) -> str:
@@ -27,11 +28,11 @@ def vote_of(decision: Mapping[str, Any]) -> dict[str, Any]:
     return {name: decision[name] for name in ("by", "at", "comment", "invitee") if name in decision}
 
 
-def sign_off_terms(asked: Mapping[str, Any]) -> dict[str, Any]:
+def sign_off_terms(asked: Mapping[str, Any], opening: str = EDITED) -> dict[str, Any]:
     """How to ask again those who approved a request. One that was a sign-off itself still names its own approval."""
-    is_sign_off = asked["message"].startswith(_SIGN_OFF_OPENING)
-    message = asked["message"] if is_sign_off else f'{_SIGN_OFF_OPENING}{asked["node"]}" had approved. May it go on?'
-    return {"message": message, **{name: value for name, value in asked.items() if name in _SIGN_OFF_TERMS}}
+    earlier = next(filter(asked["message"].startswith, (EDITED, PINNED)), None)
+    rest = asked["message"].removeprefix(earlier) if earlier else f'{asked["node"]}" had approved. May it go on?'
+    return {"message": opening + rest, **{name: value for name, value in asked.items() if name in _SIGN_OFF_TERMS}}
 
 
 def rejection_of(node: str, decision: Mapping[str, Any], shown: JsonValue) -> Rejected:

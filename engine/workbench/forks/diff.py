@@ -9,6 +9,7 @@ import networkx as nx
 
 from engine.flow.document import Document
 from engine.nodes import Code
+from engine.runs.debugging.terms import why_unpinnable
 from engine.values import to_json
 from engine.workbench.recorded_run import sub_flow_at
 
@@ -36,6 +37,12 @@ class FlowDiff:
         """Whether it holds other steps than it did."""
         (_, then), (_, now) = self._definitions(within, node)
         return then != now
+
+    def forbids_pin(self, within: str, name: str, ports: list[str]) -> bool:
+        """Whether a pin on the node would now stand in for an approval."""
+        level = sub_flow_at(self._documents[1], within)
+        node = level.node(name) if level else None
+        return bool(level and node and why_unpinnable(level, node, ports))
 
     def _code_reads_new_state(self, within: str, name: str) -> bool:
         level = sub_flow_at(self._documents[1], within) if self.state else None

@@ -12,6 +12,7 @@ from engine.files import split_files
 from engine.flow.document import Document, RawJson
 from engine.flow.validation import validate
 from engine.flow.writing import canonical
+from engine.runs.debugging.sign_offs import refuse_unapproved_pins
 from engine.runs.decisions import UNEDITED
 from engine.runs.runner import Runner
 from engine.runtime.definition.node import Node, find_kind
@@ -76,13 +77,17 @@ async def _start_derived_run(
     input, given = await to_thread(split_files, input, paths=True)
     inherited = await to_thread(runner.store.files.readable_by, source.id)
     is_edit = input is not UNEDITED and to_json(validate_argument(input, "The input")) != to_json(start["input"])
-    flow, events = await to_thread(plan, recorded, start, flow or recorded.flow, input if is_edit else UNEDITED)
+    whole = flow or recorded.flow
+    flow, events = await to_thread(plan, recorded, start, whole, input if is_edit else UNEDITED)
     containment = (terms := Containment.of(source)) and replace(terms, reuse=())  # it makes its calls anew
     if debugging and not containment:  # the step that is run again is meant to run
         again = set(map(paths.node_id, paths.with_ancestors(start.path)))
         debugging = replace(debugging, pins=[(at, pin) for at, pin in debugging.pins if at[-1] not in again])
     else:  # it has none of its source's breakpoints and pins, but may take over what those made
         debugging = Debugging() if source.debugging else None
+    if source.debugging:
+        taken_over = events if kind == "fork" else [event for event in recorded.events if event["seq"] < start["seq"]]
+        await to_thread(lambda: refuse_unapproved_pins(taken_over, validate(whole)[0], debugging))
     forked_from = source.forked_from if source.origin == "trial" else source.id
     return await runner.start(
         flow,

@@ -88,11 +88,14 @@ class ForkPlanner:
         return other["seq"] > seq and frame.order != "side by side"
 
     def _invalidate_edited_steps(self) -> None:
+        pinned = {event.path for event in self._recorded.events if event.type == "notice" and "pin" in event}
         for event in self._recorded.events:
             if event.type not in ("node_start", "model_call") or not self._is_valid(event):
                 continue
             place, end = (event.get("within", ""), event["node"]), self._recorded.ends.get(event.path)
-            if self._diff.affects(*place):
+            if self._diff.affects(*place) or (
+                end and event.path in pinned and self._diff.forbids_pin(*place, end.get("ports", [end.get("port")]))
+            ):
                 self.edited.append(event["node"])
                 self.mark_for_rerun(event.path)
             elif end and self._diff.changes_steps_of(*place):

@@ -107,6 +107,8 @@ def test_a_pinned_node_makes_no_call_and_a_pinned_router_keeps_its_route(site, m
         [node("flow", "held", flow="gated")],
         [agent("held", tools=[{"use": "note", "approval": True}])],
         [agent("held", tools=["ok"]), approval("ok")],
+        [agent("held", tools=["sub"]), node("flow", "sub", flow="gated")],
+        [node("reflexion", "held", worker="a", critic="ok"), text("a"), approval("ok")],
         [agent("held", handoffs=["other"]), agent("other", tools=[{"use": "note", "approval": True}])],
     ],
 )
@@ -264,3 +266,95 @@ def test_only_the_approval_is_announced(site, monkeypatch):
 
     site.play(scene)
     assert announced == ["approval"]
+
+
+def test_a_pin_between_an_approval_and_what_acts_needs_that_approval_again(site, bench, on_both_databases):
+    flow = raw([text("early"), approval("ok"), text("format"), call("send", "note")])
+
+    async def pinned():
+        first = await site.debug(flow, pins={"early": "seen", "format": "unseen"})
+        asked = await site.decide(first)
+        assert (waits(first), waits(asked)) == ([("approval", "ok", "seen")], [("approval", "format", "unseen")])
+        assert asked.interrupts[0].message.startswith("This value is pinned, and is used in place of one made from")
+        assert (asked.pins, bench.log) == (["early"], [])
+        return asked
+
+    async def scene():
+        assert (await site.decide(await pinned(), "reject")).error.type == "rejected"
+        assert (await site.decide(await pinned())).pins == ["early", "format"]
+        harmless = await site.decide(await site.debug(flow, pins={"format": "unseen", "send": "not sent"}))
+        assert harmless.output == "not sent"
+        assert 'Nobody has approved the pinned output of "format".' in harmless.notices
+        for alone in (False, True):
+            with pytest.raises(WaylineError, match="A step could now act on it"):
+                await site.services.runs.fork(KIM, harmless.run, "send#1", alone=alone)
+
+    site.play(scene)
+    assert bench.log == ["unseen"]
+
+
+def test_a_map_asks_once_about_its_pins_unless_each_item_has_its_own_approval(site, bench):
+    steps = text("format"), call("send", "note")
+
+    async def scene():
+        flow = raw([approval("ok"), frame("map", "each", *steps)])
+        asked = await site.decide(await site.debug(flow, ["p", "q"], pins={"format": "A"}))
+        assert waits(asked) == [("approval", "each", {"format": "A"})]
+        assert ((await site.decide(asked)).status, bench.log) == ("completed", ["A", "A"])
+
+        result = await site.debug(raw([frame("map", "each", approval("ok"), *steps)]), ["p", "q"], pins={"format": "B"})
+        seen = []
+        while result.interrupts:
+            seen.append(waits(result)[0][1:])
+            result = await site.decide(result)
+        assert sorted(seen) == [("format", "B"), ("format", "B"), ("ok", "p"), ("ok", "q")]
+
+    site.play(scene)
+
+
+def test_an_edit_after_a_pin_asks_each_approval_once_and_a_fork_asks_about_its_pins(site, bench):
+    flow = raw([approval("ok"), text("a"), text("format"), call("send", "note")])
+
+    async def scene():
+        stopped = await site.decide(await site.decide(await site.debug(flow, breaks=["send"], pins={"format": "A"})))
+        asked = await site.decide(stopped, value="B")
+        assert [one.message for one in asked.interrupts] == [
+            'This value was edited after "ok" had approved. May it go on?'
+        ]
+        done = await site.decide(asked)
+        terms = Debugging(pins=[(["format"], Pin("C", ["out"]))])
+        forked = await site.settled(await site.services.runs.fork(KIM, done.run, "a#1", debugging=terms))
+        assert (done.status, waits(forked), bench.log) == ("completed", [("approval", "format", "C")], ["B"])
+
+    site.play(scene)
+
+
+def test_a_router_cannot_be_pinned_to_a_route_around_an_approval(site, bench):
+    nodes = [router("size", large="000", chat="?"), approval("ok"), call("pay", "note", {"text": "{{ run.input }}"})]
+    edges = "start>size size.large>ok.approved>pay>end size.other>pay size.chat>end"
+
+    def run(port):
+        return site.debug(raw(nodes, edges), "5000", pins={"size": Pin("5", [port])})
+
+    async def scene():
+        with pytest.raises(WaylineError, match='decides whether "ok" must approve'):
+            await run("other")
+        assert ((await run("large")).status, (await run("chat")).output, bench.log) == ("paused", "5", [])
+
+    site.play(scene)
+
+
+def test_a_fork_does_not_take_over_a_pin_that_would_now_hide_an_approval(site, model, bench):
+    def flow(**gate):
+        inner = agent("boss", tools=[{"use": "note", **gate}])
+        return raw([frame("pipeline", "held", inner), call("send", "note")])
+
+    model.script([("note", {"text": "a"})])
+
+    async def scene():
+        done = await site.debug(flow(), pins={"held": "pinned"})
+        site.publish(flow(approval=True), site.flow)
+        return await site.settled(await site.services.runs.fork(KIM, done.run, "send#1", flow="draft"))
+
+    forked = site.play(scene)
+    assert (waits(forked), forked.pins, bench.log) == ([("tool", "boss", {"text": "a"})], [], ["pinned"])
