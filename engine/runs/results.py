@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, JsonValue
 
 from engine import limits
 from engine.previews import PREVIEW_LENGTH, with_previews
+from engine.store.runs.filters import shown_origin
 
 if TYPE_CHECKING:
     from engine.runtime.journal import event_types
@@ -144,7 +145,7 @@ class Result(_Frozen):
             notices=json.loads(run.notices),
             started=datetime.fromtimestamp(run.created, UTC),
             wakes=_to_datetime(run.wakes) if run.status == "paused" else None,
-            origin=run.origin,
+            origin=shown_origin(run.origin, run.batch_id),
             started_by=run.started_by,
             forked_from=run.forked_from,
             held_up=held_up,

@@ -12,8 +12,8 @@ from engine.runtime.execution.flow_executor import RunEnding
 from engine.runtime.journal.events import Event
 from engine.services.files import with_uploads
 from engine.services.permissions import FLOW, Permission, Principal, requires
+from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.flow_connections import FlowConnections
-from engine.store.flows.limits import EXEMPT_ORIGIN
 from engine.store.runs.run_store import Containment, Origin
 from engine.workbench.transient import run_transient
 
@@ -53,7 +53,7 @@ class AuthoringService:
             await with_uploads(self._store, principal, input),
             rehearse=not live,
             flow_id=flow_id,
-            origin=Origin(EXEMPT_ORIGIN, containment=terms),
+            origin=Origin(EVALUATION_ORIGIN, containment=terms),
             started_by=principal.account,
         )
 

@@ -15,7 +15,9 @@ from engine.runtime.chat import Message
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.history import History
 from engine.services.permissions import ANY_PROJECT, FLOW, RUN, Permission, Principal, requires
+from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.runs.causes import REJECTED
+from engine.store.runs.filters import shown_origin
 from engine.store.runs.lists import Filter
 from engine.store.runs.replacements import is_experiment
 from engine.workbench.recorded_run import RecordedRun
@@ -52,7 +54,8 @@ class RunSummary:
 
     @classmethod
     def of(cls, row: Any) -> "RunSummary":
-        return cls(**{field.name: getattr(row, field.name) for field in fields(cls)})
+        values = {field.name: getattr(row, field.name) for field in fields(cls)}
+        return cls(**values | {"origin": shown_origin(row.origin, row.batch_id)})
 
 
 @dataclass(frozen=True)
@@ -147,7 +150,7 @@ class HistoryService:
         row = self._store.summaries.metadata(run)
         flow_id = row.flow_id if row.flow_id and self._store.flows.version_of(row.flow_id) else None
         document, _ = validate(json.loads(self._store.runs.document_of(row)))
-        table, evaluation = (None, row.batch_id) if row.origin == "evaluation" else (row.batch_id, None)
+        table, evaluation = (None, row.batch_id) if row.origin == EVALUATION_ORIGIN else (row.batch_id, None)
         return RunDetails(row.id, row.flow_name, flow_id, table, document, evaluation)
 
     @requires(Permission.REVIEW, on=RUN)
@@ -161,7 +164,7 @@ class HistoryService:
         return RunProgress(
             seq,
             self._runner.stall_reason(row),
-            row.origin,
+            shown_origin(row.origin, row.batch_id),
             row.forked_from,
             is_outdated,
             is_queued=row.queued is not None,

@@ -16,7 +16,7 @@ from engine.store.db.bulk import insert_rows
 from engine.store.db.database import Database
 from engine.store.db.evaluation_deletion import delete_evaluations
 from engine.store.db.evaluation_tables import EvaluationRow, ExampleRow, VariantRow, evaluations, examples, variants
-from engine.store.db.tables import runs
+from engine.store.db.tables import EVALUATION_ORIGIN, runs
 from engine.store.runs.batches import BATCH_LEASE_SECONDS
 
 _PAGE_ROWS = 100
@@ -97,7 +97,7 @@ class EvaluationStore:
         """The costs of the flow's latest runs that were real and whole, with this model in place of its own or none."""
         latest = runs.select().where(runs.c.flow_id == flow_id).order_by(runs.c.created.desc()).limit(limit)
         run = latest.with_only_columns(*runs.c["cost", "status", "rehearsal", "model", "origin"]).subquery().c
-        is_whole = run.origin.is_(None) | run.origin.not_in(["fork", "trial", "evaluation"])
+        is_whole = run.origin.is_(None) | run.origin.not_in(["fork", "trial", EVALUATION_ORIGIN])
         query = select(run.cost).where(run.status == "completed", ~run.rehearsal, run.model == model, is_whole)
         with self._database.transaction("read") as connection:
             return list(connection.scalars(query))

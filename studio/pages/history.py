@@ -21,7 +21,8 @@ _ORIGINS = [
     ("openai", "By chat API"),
     ("mcp", "By MCP"),
     ("visitor", "By visitors"),
-    ("evaluation", "By evaluations"),
+    ("evaluation", "By evaluations and models"),
+    ("authoring", "Rehearsed by models"),
 ]
 _PERIODS = [("24h", "Last 24 hours"), ("7d", "Last 7 days"), ("30d", "Last 30 days")]
 

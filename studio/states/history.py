@@ -16,7 +16,7 @@ from studio.states.live import backing_off_refresh
 from studio.states.shell import NextEvents, call_service
 from studio.states.wording import format_usage, one_line_summary
 
-_ORIGINS = {"openai": "chat API", "mcp": "MCP"}
+_ORIGINS = {"openai": "chat API", "mcp": "MCP", "authoring": "by a model"}
 
 
 @dataclass

@@ -86,8 +86,13 @@ export function RunPanel({
           </span>
         )}
         {origin === "evaluation" && (
-          <span className="tag" title="An evaluation or a model started it. It asks nobody">
+          <span className="tag" title="An evaluation started it. It asks nobody">
             Part of an evaluation
+          </span>
+        )}
+        {origin === "authoring" && (
+          <span className="tag" title="A model tried its draft. It acts on nothing, and asks nobody">
+            Started by a model
           </span>
         )}
         {source && (

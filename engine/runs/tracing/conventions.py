@@ -11,6 +11,7 @@ from engine.runtime.chat import Message
 from engine.runtime.definition.node import Node, find_kind
 from engine.runtime.journal.events import Event
 from engine.store.db.tables import RunRow
+from engine.store.runs.filters import shown_origin
 from engine.values import as_text, to_json
 
 Attributes = dict[str, Any]
@@ -47,7 +48,7 @@ def of_run(run: RunRow) -> SpanDescription:
         "gen_ai.agent.name": run.flow_name,
         "gen_ai.workflow.name": run.flow_name,  # what the conventions called it first, and many viewers still read
         "wayline.flow": run.flow_id,
-        "wayline.origin": run.origin,
+        "wayline.origin": shown_origin(run.origin, run.batch_id),
         "wayline.rehearsal": run.rehearsal,
     }
     return SpanDescription(

@@ -11,6 +11,7 @@ from engine.periods import Unit, divide
 from engine.services.monitoring.report import Bucket, Failure, Figures, FlowFigures, Overview, Waiting
 from engine.services.permissions import ANY_PROJECT, Permission, Principal, requires
 from engine.store import Store
+from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.runs.causes import REJECTED
 from engine.store.runs.filters import UNSAVED
 from engine.store.runs.totals import FailureGroup, TotalReader
@@ -41,7 +42,7 @@ class _OverviewBuilder:
         self._saved = reader.saved_flows()
         self._flows: dict[str, FlowFigures] = {}
         self._total = Figures(query=self._query())
-        self._evaluations = Figures(query=self._query(origin="evaluation"))
+        self._evaluations = Figures(query=self._query(origin=EVALUATION_ORIGIN))
 
     def build(self, principal: Principal) -> Overview:
         unit, edges = self._bucket_edges()

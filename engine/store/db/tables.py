@@ -8,8 +8,11 @@ from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, func, li
 from sqlmodel import Field, SQLModel
 
 REVISION = "0019"
-_OF_EVALUATIONS = text("origin = 'evaluation'")
-_IS_LISTED = text("coalesce(origin, '') <> 'evaluation'")
+# The origin of an evaluation's runs, and of a model's rehearsals. They are in no list or count of the flow's own work,
+# and its limits neither bind nor count them.
+EVALUATION_ORIGIN = "evaluation"
+_OF_EVALUATIONS = text(f"origin = '{EVALUATION_ORIGIN}'")
+_IS_LISTED = text(f"coalesce(origin, '') <> '{EVALUATION_ORIGIN}'")
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 
@@ -306,6 +309,6 @@ runs: Table = Row.metadata.tables["runs"]
 events: Table = Row.metadata.tables["events"]
 interrupts: Table = Row.metadata.tables["interrupts"]
 
-IS_EVALUATION = func.coalesce(runs.c.origin, literal_column("''")) == literal_column("'evaluation'")
+IS_EVALUATION = func.coalesce(runs.c.origin, literal_column("''")) == literal_column(f"'{EVALUATION_ORIGIN}'")
 IS_FOR_INBOX = ~interrupts.c.for_visitor & ~interrupts.c.is_breakpoint
 WITHDRAWN = {"status": "withdrawn", "expires": None}

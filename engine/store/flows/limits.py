@@ -20,7 +20,6 @@ from engine.store.flows.versions import get_flow
 from engine.store.scopes import Scope
 from engine.values import format_exact_cost
 
-EXEMPT_ORIGIN = "evaluation"  # such a run is bound by neither limit, and counts towards neither
 OVER_BUDGET = "monthly_budget"  # the type of the error with which a run in progress stops
 WARNING_SHARE = 0.8
 

@@ -8,11 +8,12 @@ from typing import Any
 from sqlalchemy import ColumnElement, func, literal_column, select
 
 from engine.periods import parse_period
-from engine.store.db.tables import INDEXED_LENGTH, IS_EVALUATION, IS_FOR_INBOX, interrupts, runs
+from engine.store.db.tables import EVALUATION_ORIGIN, INDEXED_LENGTH, IS_EVALUATION, IS_FOR_INBOX, interrupts, runs
 from engine.store.runs.causes import REJECTED
 from engine.store.scopes import EVERYTHING, Scope
 
 UNSAVED = "unsaved:"  # and its name, in place of the id of a flow that was run from a file or from Python
+AUTHORING = "authoring"  # the origin that is shown for a model's rehearsal; see `shown_origin`
 ANYONE, INVITEES = "anyone", "invitees"
 
 # Literals, because PostgreSQL's plan for a parameter cannot use a partial index.
@@ -29,7 +30,7 @@ class Filter:
     flow: str = ""  # its id, or UNSAVED and its name
     status: str = ""  # a run's, or a decision's: approve, reject or answer
     text: str = ""
-    origin: str = ""  # of a run; "hand" for those that have none. An evaluation's runs match only "evaluation".
+    origin: str = ""  # of a run; "hand" for those that have none. Only "evaluation" matches evaluations' runs.
     scope: Scope = EVERYTHING  # a service sets it, from its principal
     since: float | None = None  # started at this Unix time or later
     until: float | None = None  # started before it
@@ -67,9 +68,16 @@ def run_conditions(filter: Filter) -> list[ColumnElement[bool]]:
 
 
 def _origin_condition(origin: str) -> ColumnElement[bool]:
-    if origin == "evaluation":
-        return runs.c.origin == literal_column("'evaluation'")  # as its index has it
+    if origin in (EVALUATION_ORIGIN, AUTHORING):
+        is_indexed = runs.c.origin == literal_column(f"'{EVALUATION_ORIGIN}'")  # as its index has it
+        # As an expression, so that the index of batches is not chosen for it.
+        return is_indexed & (func.coalesce(runs.c.batch_id, "") == "") if origin == AUTHORING else is_indexed
     return func.coalesce(runs.c.origin, "hand") == origin if origin else ~IS_EVALUATION
+
+
+def shown_origin(origin: str | None, batch: str | None) -> str | None:
+    """A run's origin as people are told it. A model's rehearsal is stored as an evaluation's run, of no evaluation."""
+    return AUTHORING if origin == EVALUATION_ORIGIN and batch is None else origin
 
 
 def flow_conditions(flow: str) -> list[ColumnElement[bool]]:

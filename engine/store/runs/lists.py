@@ -18,7 +18,7 @@ __all__ = ["Filter", "ListStore"]
 _EXCERPT = 400
 _FEW_RUNS = 2000  # so many are quicker to sort than to pick out from among all runs
 _LISTED = ("id", "flow_id", "status", "created", "rehearsal", "origin", "started_by", "tokens", "cost")
-_LISTED += ("replaced_by", "replaces", "queued", "cause")
+_LISTED += ("replaced_by", "replaces", "queued", "cause", "batch_id")
 _RUNS = select(
     FLOW_NAME,
     *(runs.c[name] for name in _LISTED),

@@ -14,8 +14,8 @@ from engine.errors import OverBudget
 from engine.runtime.journal.events import Event
 from engine.store.db.bulk import insert_rows, lock_runs
 from engine.store.db.limit_tables import flow_limits
-from engine.store.db.tables import SnapshotRow, runs
-from engine.store.flows.limits import EXEMPT_ORIGIN, budget_refusal, limits_of
+from engine.store.db.tables import EVALUATION_ORIGIN, SnapshotRow, runs
+from engine.store.flows.limits import budget_refusal, limits_of
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import insert_events
 from engine.store.runs.leases import Lease
@@ -66,7 +66,7 @@ class PendingRun:
     def apply_limits(self, limits: Row[Any] | None) -> OverBudget | None:
         """Put the run in its flow's queue, if it needs a place. Returns the refusal if the budget is used up."""
         values = self.values
-        limits = None if values["origin"] == EXEMPT_ORIGIN else limits
+        limits = None if values["origin"] == EVALUATION_ORIGIN else limits
         self.has_budget = limits is not None and limits.monthly_budget is not None
         if (values["throttled"] or (limits and limits.runs_at_once)) and not self.is_behind_in_thread:
             values |= {"queued": values["created"], "owner": None, "lease_until": 0}

@@ -25,9 +25,8 @@ from engine.runtime.journal.decisions import BREAKPOINT
 from engine.runtime.journal.event_types import Interrupt, Notice, WorkflowEnd
 from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
-from engine.store.db.tables import WITHDRAWN, RunRow, detached_run, interrupts, runs
+from engine.store.db.tables import EVALUATION_ORIGIN, WITHDRAWN, RunRow, detached_run, interrupts, runs
 from engine.store.enqueuing import enqueue
-from engine.store.flows.limits import EXEMPT_ORIGIN
 from engine.store.runs.causes import failure_columns
 from engine.store.runs.filters import deciders_of
 from engine.store.runs.threads import save_thread_state
@@ -43,7 +42,7 @@ _SPEND = update(runs).where(_THIS).values(tokens=_TOKENS, cost=runs.c.cost + bin
 _SPEND_AND_FIND_BUDGET = _SPEND.returning(  # one statement, so that a flow without a budget pays for no other
     literal_column(
         "(SELECT flow_limits.flow_id FROM flow_limits WHERE flow_limits.flow_id = runs.flow_id "
-        f"AND monthly_budget IS NOT NULL AND coalesce(runs.origin, '') <> '{EXEMPT_ORIGIN}')"
+        f"AND monthly_budget IS NOT NULL AND coalesce(runs.origin, '') <> '{EVALUATION_ORIGIN}')"
     )
 )
 _END = (

@@ -9,9 +9,9 @@ from sqlmodel import Session
 from engine.errors import Conflict, NotRecoverable
 from engine.store.audit import record
 from engine.store.db.bulk import lock_runs
-from engine.store.db.tables import RunRow, runs
+from engine.store.db.tables import EVALUATION_ORIGIN, RunRow, runs
 from engine.store.db.visit_tables import turns, visits
-from engine.store.flows.limits import EXEMPT_ORIGIN
+from engine.store.runs.filters import AUTHORING, shown_origin
 
 _CARRIED_OVER = ("origin", "headers", "started_by", "forked_from", "thread", "thread_scope", "batch_id", "batch_row")
 
@@ -26,7 +26,7 @@ class Recovery(NamedTuple):
 
 def is_experiment(run: RunRow) -> bool:
     """Whether it is a trial, is debugged, or comes from an evaluation, and so is no part of its flow's real work."""
-    return run.origin in (EXEMPT_ORIGIN, "trial") or run.containment is not None or run.debugging is not None
+    return run.origin in (EVALUATION_ORIGIN, "trial") or run.containment is not None or run.debugging is not None
 
 
 def check_not_replaced(run: RunRow) -> None:
@@ -45,6 +45,7 @@ def check_recoverable(run: RunRow, epoch: int | None = None) -> None:
         raise NotRecoverable("rejected", f"Run {run.id} was rejected, and a rejection is final. Start a new run.")
     if is_experiment(run):
         what = "tried one node alone" if run.origin == "trial" else "is part of an evaluation"
+        what = "is a model's rehearsal" if shown_origin(run.origin, run.batch_id) == AUTHORING else what
         what = "had breakpoints or pins" if run.debugging else what
         raise NotRecoverable("experiment", f"Run {run.id} {what}. Start that again instead.")
 

@@ -15,9 +15,18 @@ from engine.store.audit import record
 from engine.store.db.bulk import lock_runs
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import FlowLimitRow
-from engine.store.db.tables import WITHDRAWN, EventRow, InterruptRow, RunRow, SnapshotRow, interrupts, runs
+from engine.store.db.tables import (
+    EVALUATION_ORIGIN,
+    WITHDRAWN,
+    EventRow,
+    InterruptRow,
+    RunRow,
+    SnapshotRow,
+    interrupts,
+    runs,
+)
 from engine.store.debugging import Debugging
-from engine.store.flows.limits import EXEMPT_ORIGIN, OVER_BUDGET, budget_refusal, limits_of
+from engine.store.flows.limits import OVER_BUDGET, budget_refusal, limits_of
 from engine.store.runs.attempts import Attempt
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import current_state
@@ -38,7 +47,9 @@ _FIRST_EVENT = select(EventRow.body).where(EventRow.run_id == bindparam("id"), E
 _OWNERS = select(RunRow.id, RunRow.owner, RunRow.lease_until).where(RunRow.status == "running", runs.c.queued.is_(None))
 _WITH_LIMITS = (
     select(RunRow, FlowLimitRow.runs_at_once, FlowLimitRow.monthly_budget)
-    .outerjoin(FlowLimitRow, (runs.c.flow_id == FlowLimitRow.flow_id) & runs.c.origin.is_distinct_from(EXEMPT_ORIGIN))
+    .outerjoin(
+        FlowLimitRow, (runs.c.flow_id == FlowLimitRow.flow_id) & runs.c.origin.is_distinct_from(EVALUATION_ORIGIN)
+    )
     .where(runs.c.id == bindparam("id"))
 )
 

@@ -19,6 +19,7 @@ from engine.runs.plans import make_plan
 from engine.runs.results import Result
 from engine.runs.runner import Runner, validate_input
 from engine.store.db.evaluation_tables import VariantRow
+from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.runs.run_store import Containment, Origin
 from engine.values import shorten, to_json
 from engine.workbench.batches.row_runner import RowRunner
@@ -136,7 +137,7 @@ class Evaluator:
     ) -> tuple[Result, Usage]:
         """See the slot's run through to its end."""
         evaluation, earlier = self._evaluation, self._earlier_runs.get(slot)
-        origin = Origin("evaluation", batch=evaluation.id, row=slot, containment=terms)
+        origin = Origin(EVALUATION_ORIGIN, batch=evaluation.id, row=slot, containment=terms)
         options: dict[str, Any] = {"model": model, "flow_id": evaluation.flow_id, "started_by": evaluation.started_by}
         start = partial(self._runner.start, flow, input, **options, origin=origin)
         result = await self._rows.execute(earlier, start, resume=bool(earlier and earlier.status == "cancelled"))

@@ -93,6 +93,7 @@ def test_a_rehearsal_goes_down_each_route_and_past_each_approval_and_asks_nobody
     assert "takes a sample" in author.refusal("rehearse", id=id, samples={"manager": "x"})
     assert "input_schema" in author.refusal("rehearse", id=id, input={})
     assert [*client.get("/api/interrupts").json(), *client.get("/api/runs").json()] == []
+    assert {run["origin"] for run in client.get("/api/runs", params={"origin": "authoring"}).json()} == {"authoring"}
 
 
 def test_decisions_are_used_in_turn_in_a_cycle_and_pass_a_gated_tool(author):
