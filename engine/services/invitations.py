@@ -147,6 +147,8 @@ def _check_decision(decision: Decision, request: InviteeRequest) -> None:
         decision.decision == "choose" and decision.value not in terms.get("choices", [])
     ):
         raise WaylineError("That is not one of the choices. Use one of the page's buttons.")
+    if decision.suggestion is not None:
+        _check_files(validate_argument(decision.suggestion, "Your version"), terms)
     if decision.decision != "approve" or "value" not in decision.model_fields_set:
         return
     if to_json(value := validate_argument(decision.value, "Your version")) == to_json(terms["value"]):
@@ -155,6 +157,10 @@ def _check_decision(decision: Decision, request: InviteeRequest) -> None:
         raise WaylineError("This cannot be changed. Approve it as it is, or reject it.")
     if reason := schema_mismatch(value, terms.get("schema")):
         raise WaylineError(f"Your changes do not fit: {reason}.")
-    # The next version's page would open any of the run's files that an edit named.
+    _check_files(value, terms)
+
+
+def _check_files(value: JsonValue, terms: dict[str, Any]) -> None:
+    """The next version's page would open any of the run's files that an edit named."""
     if not set(mentioned_ids_in(value)) <= _file_ids(terms):
         raise WaylineError("Your changes name a file that is not part of this request. Remove it.")

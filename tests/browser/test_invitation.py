@@ -128,3 +128,13 @@ def test_a_form_keeps_what_is_untouched_and_the_types_of_what_is_entered(studio,
     page.keyboard.type("-1.50")
     entered = {"count": 12345678901234567890, "size": "2", "gift": True, "tags": [-1.5], "address": {"city": "Oslo"}}
     assert json.loads(page.evaluate("read()")) == entered
+
+
+def test_an_edit_that_is_sent_with_a_rejection_becomes_a_suggestion(studio, page, mail):
+    gate = approval("ok", invite=[ADA], mailbox="offers")
+    run = studio.run(studio.add(raw([gate], "start>ok.approved>end ok.rejected>end")), "Net 30")
+    page.goto(eventually(lambda: links_to(mail, ADA))[0])
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_label("Your version").fill("Net 60")
+    page.get_by_role("button", name="Reject").click()
+    assert studio.output_of(run["run"]) == {"value": "Net 30", "comment": "Suggested edit:\nNet 60"}

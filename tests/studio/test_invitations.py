@@ -92,6 +92,17 @@ def test_an_invitee_learns_nothing_else_of_the_run(client, mail, ask):
     assert not [word for word in ("hidden", BOB, run["run"], run["interrupts"][0]["id"]) if word in seen.lower()]
 
 
+def test_an_invitee_can_suggest_an_edit_and_has_none_of_a_breakpoints_decisions(client, mail, ask):
+    run = ask({"total": 12})
+    [link] = links_to(mail, ADA)
+    for decision in ({"decision": "step"}, APPROVE | {"state": {"n": 1}}, APPROVE | {"breakpoints": []}):
+        assert decide(client, link, decision).status_code == 422
+    unknown = {"decision": "reject", "suggestion": {"$file": "0" * 32, "name": "a.txt"}}
+    assert "not part of this request" in decide(client, link, unknown).json()["detail"]
+    assert decide(client, link, {"decision": "reject", "suggestion": {"total": 10}}).json()["status"] == "rejected"
+    assert "Total: 10" in ended(client, run)["error"]["message"]
+
+
 def test_a_token_is_stored_nowhere(client, mail, ask, store, caplog):
     run = ask()
     [link] = links_to(mail, ADA)

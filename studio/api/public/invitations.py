@@ -1,10 +1,10 @@
 """The page on which someone with no account decides, and how the mail about a request has fared."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
 from starlette.responses import HTMLResponse, StreamingResponse
 
 from engine.errors import NotFound
@@ -20,10 +20,19 @@ from studio.backend import services
 router = APIRouter(tags=["invitees"], route_class=PooledRoute)
 
 
-class InviteeDecision(Decision):
-    """An invitee's approval, rejection or choice. Leave `value` out to approve what was shown."""
+class InviteeDecision(BaseModel):
+    """An invitee's approval, rejection or choice.
 
-    model_config = ConfigDict(defer_build=False)  # FastAPI warns about a body that is built late
+    Leave `value` out to approve what was shown. A rejection or a choice can carry a `suggestion`: what the value should
+    have been.
+    """
+
+    model_config = ConfigDict(extra="forbid")
+
+    decision: Literal["approve", "reject", "answer", "choose"]
+    value: JsonValue = None
+    comment: str | None = None
+    suggestion: JsonValue = None
 
 
 class InvitationOutcome(BaseModel):
@@ -57,7 +66,7 @@ def get_invitation_page(token: str) -> HTMLResponse:
 @router.post("/d/{token}", dependencies=[ANYONE])
 async def decide_by_invitation(token: str, decision: InviteeDecision, response: Response) -> InvitationOutcome:
     """409 if this person's decision is no longer awaited."""
-    view = await services().invitations.decide(token, decision)
+    view = await services().invitations.decide(token, Decision(**decision.model_dump(exclude_unset=True)))
     response.headers.update(PRIVATE_HEADERS)
     return InvitationOutcome(status=view.status, choice=view.choice, missing=view.missing)
 

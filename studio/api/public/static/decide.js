@@ -121,7 +121,8 @@ function createSubject({ value, schema, editable }, options) {
     const edited = form ? form.read() : value;
     return stringify(edited) === stringify(value) ? {} : { value: edited };
   };
-  return { element: section("Details", body, editable && button), changes };
+  const suggestion = () => ({ suggestion: changes().value }); // only a yes takes an edit, and it must not be lost
+  return { element: section("Details", body, editable && button), changes, suggestion };
 }
 
 function renderDecision({ choices, invitee, max_comment }, subject) {
@@ -157,8 +158,8 @@ function renderDecision({ choices, invitee, max_comment }, subject) {
   });
   const buttons = [
     button("primary", () => ({ decision: "approve", ...subject.changes() }), icon(ICONS.check), approve),
-    button("danger", () => ({ decision: "reject" }), icon(ICONS.cross), "Reject"),
-    ...choices.map((value) => button("", () => ({ decision: "choose", value }), labelOf(value))),
+    button("danger", () => ({ decision: "reject", ...subject.suggestion() }), icon(ICONS.cross), "Reject"),
+    ...choices.map((value) => button("", () => ({ decision: "choose", value, ...subject.suggestion() }), labelOf(value))),
   ];
   const label = h("label", { for: "comment" }, "Comment", h("span", {}, " (optional)"));
   return section(
