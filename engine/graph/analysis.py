@@ -1,5 +1,6 @@
 """Questions about a graph that the checks ask before a run."""
 
+from collections import Counter
 from collections.abc import Collection, Iterator
 
 from engine.graph.topology import START, Link, Topology, cycles_in
@@ -26,6 +27,21 @@ def closed_cycles(topology: Topology, can_stop: Collection[str]) -> Iterator[lis
         is_closed = all(link.target in group for node in group for link in topology.outgoing[node])
         if is_closed and group.isdisjoint(can_stop):
             yield sorted(group, key=topology.position.__getitem__)
+
+
+def racing_entries(topology: Topology, forks: Collection[str] = ()) -> Iterator[tuple[str, Link]]:
+    """One side entry of each cycle that two values can be in at once. `forks` may leave by several ports together."""
+    seen = 0
+    for head, entry in side_entries_to_loops(topology):
+        leading = topology.ancestors[head]
+        if not seen & topology.bit(head):
+            seen |= topology.mask(
+                node for node in topology.nodes if leading & topology.bit(node) and can_precede(topology, head, node)
+            )
+            inward = (link for link in topology.links if leading & topology.bit(link.target))
+            sent = Counter((link.source, "" if link.source in forks else link.port) for link in inward)
+            if max(sent.values()) > 1:
+                yield head, entry
 
 
 def side_entries_to_loops(topology: Topology) -> Iterator[tuple[str, Link]]:

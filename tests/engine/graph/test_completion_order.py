@@ -48,7 +48,7 @@ def test_steps_and_inputs_do_not_depend_on_completion_order(seed):
     dice, seen = random.Random(seed), Counter()
     for _ in range(400):
         graph = random_graph(dice)
-        if any(analysis.side_entries_to_loops(graph[0])):  # the one shape that may, and that gets a warning
+        if any(analysis.racing_entries(graph[0])):  # the one shape that may, and that gets a warning
             continue
         first, *others = (play(*graph, dice) for _ in range(ORDERS))
         assert all(other == first for other in others), graph[0].links
