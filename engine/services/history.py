@@ -47,6 +47,7 @@ class RunSummary:
     replaces: str | None
     queued: float | None
     cause: str | None
+    is_published: bool  # whether its flow has a published version
 
     @property
     def needs_attention(self) -> bool:

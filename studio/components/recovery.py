@@ -17,11 +17,12 @@ _REPLACING = (
 _PACE = f"Approvals still apply. A flow's runs go {limits.RECOVERED_AT_ONCE} at a time."
 
 
-def recover_buttons(ask: Any, *arguments: Any) -> rx.Component:
+def recover_buttons(ask: Any, *arguments: Any, is_published: Any) -> rx.Component:
     """`ask` is one of the state's events, which takes `is_replacing` and then these arguments."""
+    replace = button(icon("replace"), "Run on the published version", variant="small", on_click=ask(True, *arguments))
     return rx.fragment(
         button(icon("rotate-cw"), "Resume", variant="small", on_click=ask(False, *arguments)),
-        button(icon("replace"), "Run on the published version", variant="small", on_click=ask(True, *arguments)),
+        rx.cond(is_published, replace),
     )
 
 

@@ -162,6 +162,17 @@ class Thumbnail(rx.Component):
     graph: rx.Var[dict[str, Any]]
 
 
+class Checkbox(rx.Component):
+    """A checkbox whose state is on the server, and which shows a click at once."""
+
+    library = f"{_UI}/Checkbox.jsx"
+    tag = "Checkbox"
+
+    checked: rx.Var[bool]
+    disabled: rx.Var[bool]
+    on_toggle: rx.EventHandler[_no_args]
+
+
 class KindIcon(rx.Component):
     """The icon of a node kind."""
 

@@ -6,6 +6,7 @@ from studio.components.basics import button, callout, empty, loading, pager
 from studio.components.lists import dropdown_filter_spec, filter_bar, run_list
 from studio.components.recovery import recover_buttons, recovery_dialog
 from studio.components.shell import shell
+from studio.components.widgets import Checkbox
 from studio.states.history import HistoryState, RunListItem
 from studio.states.recovery import RecoveryState
 
@@ -56,12 +57,10 @@ def history_page() -> rx.Component:
 
 
 def _checkbox(run: RunListItem) -> rx.Component:
-    box = rx.el.input(
-        type="checkbox",
-        class_name="checkbox",
-        aria_label=f"Select run {run.id}",
+    box = Checkbox.create(
+        custom_attrs={"aria-label": f"Select run {run.id}"},
         checked=rx.Var.create(HistoryState.selected).contains(run.id),
-        on_change=HistoryState.toggle_selected(run.id),
+        on_toggle=HistoryState.toggle_selected(run.id),
     )
     return rx.cond(HistoryState.selectable, rx.el.label(rx.cond(run.needs_attention, box)))
 
@@ -69,18 +68,17 @@ def _checkbox(run: RunListItem) -> rx.Component:
 def _bulk_actions() -> rx.Component:
     count = rx.Var.create(HistoryState.selected).length()
     is_all_selected = count == HistoryState.selectable.length()
-    every = rx.el.input(
-        type="checkbox",
-        class_name="checkbox",
+    every = Checkbox.create(
         checked=is_all_selected,
-        on_change=HistoryState.toggle_select_all(HistoryState.selectable),
+        on_toggle=HistoryState.toggle_select_all(HistoryState.selectable),
     )
     has_other_pages = (HistoryState.has_newer | HistoryState.has_older) & ~HistoryState.selects_all_matching
     widen = button("Select those on every page", variant="small quiet", on_click=HistoryState.select_all_matching)
+    buttons = recover_buttons(RecoveryState.ask_about_selected, is_published=HistoryState.may_replace_selected)
     chosen = rx.cond(HistoryState.selects_all_matching, "All that match are selected", f"{count} selected")
     return rx.el.div(
         rx.el.label(every, "Select failed runs"),
         rx.cond(is_all_selected & has_other_pages, widen),
-        rx.cond(count > 0, rx.fragment(rx.el.small(chosen), recover_buttons(RecoveryState.ask_about_selected))),
+        rx.cond(count > 0, rx.fragment(rx.el.small(chosen), buttons)),
         class_name="bulk-actions of-runs",
     )

@@ -21,7 +21,7 @@ from studio.components.basics import (
 )
 from studio.components.lists import dropdown_filter_spec, filter_bar
 from studio.components.shell import shell
-from studio.components.widgets import ExactValue, FileScope, Form, KindIcon, Modal, RequestMessage, TimeAgo
+from studio.components.widgets import Checkbox, ExactValue, FileScope, Form, KindIcon, Modal, RequestMessage, TimeAgo
 from studio.states.excerpts import Excerpt
 from studio.states.inbox import BulkReviewItem, InboxItem, InboxState
 
@@ -84,11 +84,9 @@ def _empty_state() -> rx.Component:
 
 
 def _bulk_actions() -> rx.Component:
-    every = rx.el.input(
-        type="checkbox",
-        class_name="checkbox",
+    every = Checkbox.create(
         checked=InboxState.is_all_selected,
-        on_change=InboxState.toggle_select_all(InboxState.selectable),
+        on_toggle=InboxState.toggle_select_all(InboxState.selectable),
     )
     buttons = rx.fragment(
         button(
@@ -177,13 +175,11 @@ def _context_line(entry: InboxItem) -> rx.Component:
 
 
 def _waiting_row(entry: InboxItem) -> rx.Component:
-    tick = rx.el.input(
-        type="checkbox",
-        class_name="checkbox",
-        aria_label=f"Select: {entry.value.before}{entry.value.match}{entry.value.after}",
+    tick = Checkbox.create(
+        custom_attrs={"aria-label": f"Select: {entry.value.before}{entry.value.match}{entry.value.after}"},
         checked=selected.contains(entry.id),
         disabled=~rx.Var.create(entry.is_approval) | (entry.forbidden_reason != "") | entry.quorum.has_own_vote,
-        on_change=InboxState.toggle_selected(entry.id),
+        on_toggle=InboxState.toggle_selected(entry.id),
     )
     icon_name = KindIcon.create(
         icon=rx.cond(entry.is_approval, "user-check", "message-circle-question"), kind="approval"

@@ -113,7 +113,7 @@ def _failures() -> rx.Component:
             ),
             rx.el.div(
                 rx.el.a("Latest: ", TimeAgo.create(time=failure.last), href=f"/runs/{failure.run}", class_name="link"),
-                recover_buttons(RecoveryState.ask_about_matching, failure.query),
+                recover_buttons(RecoveryState.ask_about_matching, failure.query, is_published=failure.is_published),
                 class_name="group-actions",
             ),
             key=failure.query,

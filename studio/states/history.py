@@ -32,6 +32,7 @@ class RunListItem:
     usage: str
     created: float
     needs_attention: bool = False
+    is_published: bool = False  # its flow
 
     @classmethod
     def of(cls, run: RunSummary, title: str = "") -> "RunListItem":
@@ -46,7 +47,7 @@ class RunListItem:
         if run.replaced_by:
             texts = texts[0], f"Replaced by run {run.replaced_by}"
         status = "replaced" if run.replaced_by else "queued" if run.queued else run.status
-        figures = format_usage(run.tokens, run.cost), run.created, run.needs_attention
+        figures = format_usage(run.tokens, run.cost), run.created, run.needs_attention, run.is_published
         return cls(run.id, status, title or run.flow_name, *texts, [tag for tag in tags if tag], *figures)
 
 
@@ -66,6 +67,11 @@ class HistoryState(rx.State):
     @rx.var
     def selectable(self) -> list[str]:
         return [run.id for run in self.runs if run.needs_attention]
+
+    @rx.var
+    def may_replace_selected(self) -> bool:
+        """Whether a selected run's flow is published. Those on other pages are not known here."""
+        return self.selects_all_matching or any(run.is_published for run in self.runs if run.id in self.selected)
 
     @rx.event
     def toggle_selected(self, id: str) -> None:

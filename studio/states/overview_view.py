@@ -84,11 +84,14 @@ class FailureLine:
     run: str
     last: float
     query: str
+    is_published: bool
 
     @classmethod
     def of(cls, failure: Failure) -> "FailureLine":
         texts = failure.flow, failure.node or "", shorten(failure.message, 400)
-        return cls(f"{failure.count:,}", *texts, failure.run, failure.last.timestamp(), failure.query)
+        return cls(
+            f"{failure.count:,}", *texts, failure.run, failure.last.timestamp(), failure.query, failure.is_published
+        )
 
 
 @dataclass

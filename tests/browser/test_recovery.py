@@ -28,9 +28,11 @@ def test_failed_runs_are_resumed_and_then_replaced(studio, page):
     id, button = studio.add(orders("{{ input }}", "{{ input.missing.key }}")), Editor(page).button
     old, dialog = [studio.run(id, f"order {number}")["run"] for number in range(3)], page.get_by_role("dialog")
     page.goto(f"{studio.url}/runs?flow={id}")
-    page.get_by_label("Select failed runs").click()
-    page.get_by_label(f"Select run {old[0]}").click()
+    page.get_by_label("Select failed runs").check()  # which fails unless it ticks at once
+    expect(page.get_by_text("3 selected")).to_be_visible()
+    page.get_by_label(f"Select run {old[0]}").uncheck()
     expect(page.get_by_text("2 selected")).to_be_visible()
+    expect(button("Run on the published version")).to_have_count(0)
     assert_accessible(page)
     button("Resume").click()
     button("Resume 2 runs").click()

@@ -101,10 +101,12 @@ class _OverviewBuilder:
 
     def _largest(self, groups: list[FailureGroup]) -> list[Failure]:
         largest = sorted(groups, key=lambda group: (-group.runs, -group.last))[: limits.FAILURE_GROUPS]
+        published = self._reader.published_among({group.flow for group in largest})
         return [
             Failure(
                 flow=self._flow(group.flow).flow,
                 flow_id=self._flow(group.flow).flow_id,
+                is_published=group.flow in published,
                 node=group.node,
                 cause=group.cause,
                 count=group.runs,

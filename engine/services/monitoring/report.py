@@ -50,6 +50,7 @@ class Failure(BaseModel):
 
     flow: str
     flow_id: str | None
+    is_published: bool = Field(description="Whether the flow has a published version, on which these could run again.")
     node: str | None
     cause: str
     count: int

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, or_, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, exists, func, or_, select, tuple_
 from sqlmodel import col
 
 from engine.store.db.database import Database
@@ -19,8 +19,10 @@ _EXCERPT = 400
 _FEW_RUNS = 2000  # so many are quicker to sort than to pick out from among all runs
 _LISTED = ("id", "flow_id", "status", "created", "rehearsal", "origin", "started_by", "tokens", "cost")
 _LISTED += ("replaced_by", "replaces", "queued", "cause", "batch_id")
+_IS_PUBLISHED = exists().where(col(FlowRow.id) == runs.c.flow_id, col(FlowRow.published).is_not(None))
 _RUNS = select(
     FLOW_NAME,
+    _IS_PUBLISHED.label("is_published"),
     *(runs.c[name] for name in _LISTED),
     *(func.substr(runs.c[name], 1, _EXCERPT).label(name) for name in ("input", "output", "error")),
 )

@@ -150,6 +150,11 @@ class TotalReader:
         query = select(col(FlowRow.id), func.substr(FlowRow.name, 1, INDEXED_LENGTH))
         return dict(self._connection.execute(query.where(*self._scope.conditions(FlowRow.id))).all())
 
+    def published_among(self, flows: Collection[str]) -> set[str]:
+        """Those of these flows that have a published version."""
+        query = select(col(FlowRow.id)).where(col(FlowRow.id).in_(flows), col(FlowRow.published).is_not(None))
+        return set(self._connection.scalars(query)) if flows else set()
+
     def name_in_runs(self, flow: str) -> str:
         """The name of an unsaved or deleted flow, as its latest run has it."""
         if flow.startswith(UNSAVED):
