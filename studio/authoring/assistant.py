@@ -25,7 +25,7 @@ from studio.authoring.drafts import problems_of
 from studio.authoring.reference import FOLDER
 from studio.authoring.tools import READING, AuthoringTools, Json
 from studio.editing.comparison import changes_between, graph_diff
-from studio.editing.replacement import carried_over, without_layout_and_tests
+from studio.editing.replacement import carried_over, content_digest, without_layout_and_tests
 
 _CHANGES_SHOWN, _ANSWER_LENGTH = 200, 8000
 _ACTIVITIES = {
@@ -150,7 +150,7 @@ class ChangeProposer(Assistant):
             graph["nodes"] = [card | {"position": None} for card in graph["nodes"]]
         return {
             "flow": without_layout_and_tests(new),
-            "version": self._saved.version,
+            "digest": content_digest(self._saved.raw()),
             "weakened": weakened_approvals(validate(old)[0], validate(new)[0]),
             "problems": problems_of(new, self._services.tools),
             "changes": changes[:_CHANGES_SHOWN],

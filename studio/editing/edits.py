@@ -94,7 +94,7 @@ class Edit(BaseModel):
     def apply(self, flow: DraftLevel, whole: RawJson, catalog: Catalog) -> str | None:
         """Changes `whole`, the JSON of the draft. Returns a warning, if there is one. It blocks."""
         if self.action == "accept":
-            return AcceptProposal(**self.content).apply(whole, flow.draft.stored.version)
+            return AcceptProposal(**self.content).apply(whole)
         if self.action in get_args(FileAction):
             return self._edit_file(whole, catalog)
         if len(flow.level.crumbs) != len(self.trail and self.trail.split("/")):

@@ -1,5 +1,6 @@
 """Replacing a draft with a whole flow that a model wrote. The model sees neither the layout nor the saved tests."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -9,6 +10,7 @@ from engine.errors import Conflict
 from engine.flow.document import RawJson
 from engine.flow.reading import read
 from engine.flow.validation import validate
+from studio.editing.notes import notes_of, update_or_remove_notes
 
 _KEPT_IF_LEFT_OUT = ("name", "notes", "tests", "scorers")
 _COLUMN, _ROW = 320, 180  # the room for one card, with a gap
@@ -18,17 +20,35 @@ Layout = dict[str, list[Any]]
 
 
 class AcceptProposal(BaseModel):
-    """The edit that accepts what the assistant proposed for a version of the draft."""
+    """The edit that accepts what the assistant proposed for the draft with this `content_digest`."""
 
     flow: dict[str, Any]
-    version: int
+    digest: str
 
-    def apply(self, whole: RawJson, version: int) -> None:
-        if version != self.version:
+    def apply(self, whole: RawJson) -> None:
+        if content_digest(whole) != self.digest:
             raise Conflict("The draft has changed since this was proposed, so it was not applied. Ask again.")
         accepted = carried_over(whole, read(json.dumps(self.flow, ensure_ascii=False)), makes_room=True)
+        _keep_notes_in_place(whole, accepted)
         whole.clear()
         whole.update(accepted)
+
+
+def content_digest(flow: RawJson) -> str:
+    """A hash of all that a proposal could overwrite. It leaves out positions and saved tests, which are kept."""
+
+    def content(level: RawJson) -> RawJson:
+        notes = [(note.id, note.text) for note in notes_of(level.get("notes"))]
+        return level | {"notes": notes, "flows": {name: content(one) for name, one in level.get("flows", {}).items()}}
+
+    return hashlib.sha256(json.dumps(content(without_layout_and_tests(flow))).encode()).hexdigest()
+
+
+def _keep_notes_in_place(old: RawJson, new: RawJson) -> None:
+    now, then = ({note.id: note.position for note in notes_of(flow.get("notes"))} for flow in (old, new))
+    update_or_remove_notes(new, {id: {"position": list(now[id])} for id in then if now.get(id, then[id]) != then[id]})
+    for name, inner in new.get("flows", {}).items():
+        _keep_notes_in_place(old.get("flows", {}).get(name, {}), inner)
 
 
 def without_layout_and_tests(flow: RawJson) -> RawJson:

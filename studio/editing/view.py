@@ -12,6 +12,7 @@ from studio.editing.draft import DraftLevel
 from studio.editing.flow_json import walk
 from studio.editing.form import Section, blank_form, filled_sections
 from studio.editing.graph_view import graph_view
+from studio.editing.replacement import content_digest
 from studio.editing.scorers import scorer_views
 
 FLOW_FORM, UNKNOWN_FORM = "@flow", "@unknown"
@@ -28,6 +29,7 @@ def view_of(flow: DraftLevel, catalog: Catalog) -> dict[str, Any]:
     }
     return {
         "version": draft.stored.version,
+        "digest": content_digest(draft.raw()),
         "name": draft.stored.name,
         "trail": flow.trail,
         "crumbs": level.crumbs,

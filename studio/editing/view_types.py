@@ -123,6 +123,7 @@ class DraftView(TypedDict):
     """Everything that the page needs to draw a draft and to edit it."""
 
     version: int
+    digest: str  # which a move does not change
     name: str
     trail: str  # the keys of the nodes that lead to the open sub-flow
     crumbs: list[Crumb]

@@ -1,15 +1,20 @@
 """The assistant in the editor, and a canvas that follows the authoring tools."""
 
+import asyncio
+import os
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 from axe_playwright_python.sync_playwright import Axe
+from mcp import ClientSession, StdioServerParameters
+from mcp.client.stdio import stdio_client
 from playwright.sync_api import expect
 
 from tests.support.authoring import Author, chain
 from tests.support.editor import Editor
 from tests.support.model_server import Reply
-from tests.support.processes import eventually
+from tests.support.processes import WAYLINE, Studio, eventually
 
 DRAFT = {"id": "draft", "kind": "template", "template": "Dear {{ input.name }}"}
 REVIEW = {"id": "review", "kind": "approval"}
@@ -46,6 +51,8 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
 
     propose(chain(DRAFT, SIGN, REVIEW))
     expect(proposal.get_by_role("alert")).to_have_count(0)
+    moved = studio.saved(id) | {"layout": {"draft": [0, 0], "review": [400, 100]}}
+    studio.api.put(f"/flows/{id}", json={"version": 1, "flow": moved}).raise_for_status()
     editor.button("Accept").click()
     expect(page.get_by_text("Accepted. Undo takes it back.")).to_be_visible()
     assert [node["id"] for node in studio.saved(id)["nodes"]] == ["draft", "sign", "review"]
@@ -58,7 +65,7 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     page.get_by_label("What should change?").fill("Sign it.")
     propose(chain(DRAFT, SIGN, REVIEW))
     with httpx.Client(base_url=studio.url, timeout=60, trust_env=False) as client:
-        Author(client).save_draft(id=id, version=3, flow=chain(DRAFT, REVIEW, SIGN | {"id": "theirs"}))
+        Author(client).save_draft(id=id, version=4, flow=chain(DRAFT, REVIEW, SIGN | {"id": "theirs"}))
     expect(editor.button("Accept")).to_be_disabled()
     editor.button("Drop").click()
     expect(editor.node("theirs")).to_be_visible()
@@ -69,3 +76,20 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     panel = page.get_by_role("complementary", name="Explain this failure")
     expect(panel).to_contain_text("The input has no name. See [this](https://example.com).")
     expect(editor.status).to_have_text("failed")
+
+
+def test_an_open_canvas_follows_a_separate_authoring_process(built_site, home, page, on_both_databases):
+    environment = {"WAYLINE_HOME": str(home), "WAYLINE_DB": on_both_databases or ""}
+    server = StdioServerParameters(command=WAYLINE[0], args=[*WAYLINE[1:], "authoring"], env=os.environ | environment)
+
+    async def save(**arguments):
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            await session.initialize()
+            return (await session.call_tool("save_draft", arguments)).structured_content
+
+    with Studio(home, **environment) as studio, ThreadPoolExecutor() as pool:  # Playwright has this thread's loop
+        page.goto(f"{studio.url}/flows/{(id := studio.add(chain(DRAFT)))}")
+        editor = Editor(page).ready()
+        assert pool.submit(asyncio.run, save(id=id, version=1, flow=chain(DRAFT, SIGN))).result()["version"] == 2
+        expect(editor.node("sign")).to_be_visible()
+        page.goto("about:blank")

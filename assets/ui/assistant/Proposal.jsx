@@ -13,9 +13,9 @@ const PIECE_TAGS = { added: "ins", removed: "del" };
 
 /** Shows an `outcome` that has a proposal. The canvas draws the same difference. */
 export function Proposal({ outcome: { proposal, answer, error }, onShown }) {
-  const { flow, version, weakened, problems, changes } = proposal;
+  const { flow, digest, weakened, problems, changes } = proposal;
   const [isAccepting, setIsAccepting] = useState(false);
-  const isStale = draft.use(({ view }) => view?.version !== version) && !isAccepting;
+  const isStale = draft.use(({ view }) => view?.digest !== digest) && !isAccepting;
   const isOffline = draft.use((state) => state.isOffline);
   const section = useRef(null);
   const report = useStableCallback(onShown);
@@ -26,7 +26,7 @@ export function Proposal({ outcome: { proposal, answer, error }, onShown }) {
 
   const accept = async () => {
     setIsAccepting(true);
-    const refusal = await requestEdit("accept", { flow, version });
+    const refusal = await requestEdit("accept", { flow, digest });
     setIsAccepting(false);
     notify(refusal || "Accepted. Undo takes it back.", Boolean(refusal));
     if (refusal) return;

@@ -57,14 +57,33 @@ def test_a_proposal_is_repaired_is_saved_only_when_accepted_and_one_undo_takes_i
     assert changed == {"shout": "added", "review": "removed"}
     assert services.flows.get(LOCAL_USER, id).document == before
 
-    accepted = {"flow": proposal["flow"], "version": proposal["version"]}
+    accepted = {"flow": proposal["flow"], "digest": proposal["digest"]}
     assert edit(client, id, 1, "accept", **accepted) is None
     draft = services.flows.get(LOCAL_USER, id).raw()
     assert draft["nodes"] == mended["nodes"]
     assert draft["layout"] == {"greet": [10, 20], "shout": [330, 20], "end": [650, 20]}
-    assert edit(client, id, 2, "undo") is None
-    assert "has changed since" in edit(client, id, 3, "accept", **accepted)
+    assert "has changed since" in edit(client, id, 2, "accept", **accepted)
+    assert edit(client, id, 3, "undo") is None
     assert services.flows.get(LOCAL_USER, id).document == before
+
+
+def test_a_proposal_outlives_a_move_but_not_an_edit(client, services, model):
+    flow = chain(GREET) | {"layout": {"greet": [0, 0]}, "notes": ["Check this."]}
+    id = client.post("/api/flows", json=flow).json()["id"]
+    model.script(save(chain(GREET, REVIEW) | {"notes": flow["notes"]}), "Done.")
+    proposal = ask(client, id, request="Have it approved.")["proposal"]
+
+    def accept_after(number, **changes):
+        saved = services.flows.get(LOCAL_USER, id)
+        services.flows.save(LOCAL_USER, id, flow | changes, saved.version)
+        return edit(client, id, number, "accept", flow=proposal["flow"], digest=proposal["digest"])
+
+    assert "has changed since" in accept_after(1, notes=["Check that."])
+    assert "has changed since" in accept_after(2, name="Renamed")
+    moved = {"id": "note-1", "text": "Check this.", "position": [7, 8]}
+    assert accept_after(3, layout={"greet": [50, 60]}, notes=[moved]) is None
+    draft = services.flows.get(LOCAL_USER, id).raw()
+    assert (len(draft["nodes"]), draft["layout"]["greet"], draft["notes"]) == (2, [50, 60], [moved])
 
 
 def test_the_loop_is_bounded_and_each_way_of_ending_is_told(client, model, id):
