@@ -11,7 +11,7 @@ from engine.runtime.definition.tools import Toolbox
 from engine.runtime.execution.flow_executor import RunEnding
 from engine.runtime.journal.events import Event
 from engine.services.files import with_uploads
-from engine.services.permissions import FLOW, Permission, Principal, requires
+from engine.services.permissions import ANY_PROJECT, FLOW, Permission, Principal, requires
 from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.flow_connections import FlowConnections
 from engine.store.runs.run_store import Containment, Origin
@@ -28,6 +28,11 @@ class AuthoringService:
     def default_model(self, principal: Principal, flow_id: str) -> str | None:
         """The model that the flow gets if it names none. Blocks."""
         return FlowConnections(self._store, flow_id).default_model()
+
+    @requires(Permission.EDIT, on=ANY_PROJECT)
+    def approver_groups(self, principal: Principal) -> list[str]:
+        """The groups that an approval can name, each as `@name`, without their members. Blocks."""
+        return [f"@{name}" for name, members in self._store.groups.all().items() if members]
 
     @requires(Permission.RUN, on=FLOW)
     async def rehearse(

@@ -7,7 +7,7 @@ from typing import Any
 from engine.errors import WaylineError
 from engine.flow.document import Document
 from engine.redaction import secrets_in
-from engine.runs.containment.rehearsal import WOULD_SEND
+from engine.runs.containment.rehearsal import WAITS, WOULD_SEND
 from engine.runs.containment.scripted_decisions import ASKS
 from engine.runs.results import Result
 from engine.runtime.journal.events import Event
@@ -82,6 +82,8 @@ class RunReport:
                 _append(step, "asks", event["text"].removeprefix(ASKS))
             case "memo" if event["key"].endswith(WOULD_SEND):
                 step["would_send"] = event["value"]
+            case "memo" if event["key"].endswith(WAITS):
+                step["waits_seconds"] = event["value"]
             case "log":
                 _append(step, "printed", event["text"])
             case "decision":

@@ -52,9 +52,9 @@ class AuthoringTools:
         return reference(kinds or ())
 
     def list_connections(self, id: Id | None = None) -> Json:
-        """The names that nodes can refer to: models, secrets, APIs, databases, mailboxes, MCP servers, collections and
-        Python tools. It never gives their values. If one that you need is missing, use a fitting name, give the node a
-        sample, and tell the user to add it in Settings.
+        """The names that nodes can refer to: models, secrets, APIs, databases, mailboxes, MCP servers, collections,
+        Python tools, and the groups that an approval's `approvers` can name. It never gives their values. If one that
+        you need is missing, use a fitting name, give the node a sample, and tell the user to add it in Settings.
 
         Args:
             id: A flow, to include what is kept to its project.
@@ -64,6 +64,7 @@ class AuthoringTools:
         by_type = {name: [*names[one.reference()], *one.samples] for name, one in connection_types().items()}
         return {
             "connections": by_type | {"model": names[MODEL], "collection": [*names[COLLECTION], retrieval.SAMPLE]},
+            "groups": self._services.authoring.approver_groups(self._principal),
             "tools": [
                 {"name": name, "description": function.description, "arguments": list(function.parameters)}
                 for name, function in self._services.tools.items()

@@ -98,7 +98,7 @@ class AgentLoop:
                 agent.output_schema,
                 current=len(visible_messages(self._messages)),
             )
-            names = {"results": list(self.results), "revision": self._revisions}
+            names = {"results": list(self.results), "revision": self._revisions + step.scope.revision}
             sample = partial(rehearsal.sample_reply, step, agent, stage, tools, used_samples, names)
             about = {"instructions": instructions, "tools": list(tools), "stage": stage_name}
             call = await call_model(step, "call", request, sample, self._unrecorded, **about)

@@ -69,7 +69,7 @@ class Http(WebServiceNode):
         # A rehearsal may lack the values that the request is made of.
         is_get = self.method == "GET"
         is_sampled = self._is_sampled(step, read_only=is_get)
-        parts: Any = _NO_PARTS if is_sampled else await step.amemoize("request", lambda: self._render_request(step))
+        parts: Any = _NO_PARTS if is_sampled else await step.amemoize("request", lambda: self.render_request(step))
         headers = {name: as_text(value) for name, value in parts["headers"].items() if value is not None}
         query = to_form_pairs(parts["query"])
         request = HttpRequest(self.method, parts["url"], query, headers, parts["body"], self.secret, self.as_file)
@@ -79,7 +79,7 @@ class Http(WebServiceNode):
 
         return await self._call(step, request.as_json(), build, read_only=is_get)
 
-    async def _render_request(self, step: Step) -> JsonValue:
+    async def render_request(self, step: Step) -> JsonValue:
         """Render the request's parts. Each value is escaped for its context, so that it stays one value."""
 
         async def render(template: JsonValue, syntax: Syntax) -> JsonValue:

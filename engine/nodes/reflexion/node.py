@@ -1,5 +1,6 @@
 """The `reflexion` kind, in which a worker revises its answer until a critic accepts it."""
 
+from dataclasses import replace
 from itertools import count
 from typing import Annotated, ClassVar, Literal
 
@@ -53,9 +54,8 @@ class Reflexion(Node):
         task, rounds = step.input, 0  # only this attempt's rounds count, so a retry or a resume gets fresh ones
         for round in count(1):
             step.report_progress("round", round, round - rounds - 1 + self.max_rounds)
-            answer, verdict = await self._run_round(
-                step.part(f"round {round}", scope=step.scope.with_names(round=round)), task
-            )
+            scope = replace(step.scope.with_names(round=round), revision=round - 1)
+            answer, verdict = await self._run_round(step.part(f"round {round}", scope=scope), task)
             rounds += verdict["seq"] > step.attempt_seq or self.on_exhausted == "last"
             if verdict["satisfactory"]:
                 return answer

@@ -1,10 +1,11 @@
 """The interceptor of a model's rehearsal: a contained run that shows what it would send, and can fail on request."""
 
 from collections import Counter
+from functools import partial
 from typing import Any, cast
 
 from engine.errors import StepError, reword_error
-from engine.nodes import Retrieve
+from engine.nodes import Http, Retrieve
 from engine.runs.containment.interceptor import ContainingInterceptor
 from engine.runs.containment.sharing import SharedCalls
 from engine.runs.containment.waits import SkippedWaits
@@ -18,6 +19,7 @@ from engine.runtime.journal.signals import Halted
 from engine.store.runs.run_store import Containment
 
 WOULD_SEND = "@would send"  # ends the key of the memo that holds a withheld request
+WAITS = "@waits"  # likewise for the seconds of a wait, which may be skipped
 
 
 class RehearsalInterceptor(ContainingInterceptor):
@@ -48,6 +50,10 @@ class RehearsalInterceptor(ContainingInterceptor):
         except Halted as halt:
             raise Halted(reword_error(halt.error, halt.error.message.replace(OR_ALLOW_EFFECTS, ""), node.id)) from None
 
+    async def sleep(self, step: DurableStep, seconds: float) -> None:
+        step.memoize(WAITS, lambda: round(max(seconds, 0), 1))
+        await super().sleep(step, seconds)
+
     async def back_off(self, seconds: float) -> None:
         """A retry follows at once."""
 
@@ -67,12 +73,21 @@ async def _record_request(step: Step) -> None:
     """Record the fields that a step's request is made of. A step that has a sample never renders them itself."""
     if not step.node.has_effects or step.recorded("memo", WOULD_SEND):
         return
-    fields = {}
-    for name, template in step.node.marked(TEMPLATE).items():
-        if template and name not in (*Node.model_fields, "sample"):
-            try:
-                fields[name] = step.validate_value(await step.arender(template))
-            except StepError as error:
-                step.add_notice(f"unrendered {name}", f'The "{name}" of {step.node.title} would fail. {error.message}')
+    node, fields = step.node, {}
+    renderers = {
+        name: partial(step.arender, template)
+        for name, template in node.marked(TEMPLATE).items()
+        if template and name not in (*Node.model_fields, "sample")
+    }
+    for name, render in (
+        {"request": partial(node.render_request, step)} if isinstance(node, Http) else renderers
+    ).items():
+        try:
+            fields[name] = step.validate_value(await render())
+        except StepError as error:
+            step.add_notice(f"unrendered {name}", f'The "{name}" of {node.title} would fail. {error.message}')
+    if isinstance(node, Http):  # its parts are escaped, each in its own way
+        parts = cast(dict[str, Any], fields.get("request", {}))
+        fields = {"method": node.method} | {name: part for name, part in parts.items() if part not in (None, {})}
     if fields:
         step.record("memo", key=WOULD_SEND, value=fields)

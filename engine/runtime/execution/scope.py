@@ -58,6 +58,7 @@ class Scope:
     keys: tuple[str, ...] = ("",)  # whose outputs `nodes` shows, innermost first
     names: Mapping[str, JsonValue] = field(default_factory=dict)
     is_fresh: bool = False  # whether agents forget their earlier visits
+    revision: int = 0  # how many answers the nearest reflexion has sent back
     pinned: Callable[[], dict[str, Event]] | None = None  # the ends of steps that stand in place of the latest, by node
 
     def place_of(self, node: str) -> str:

@@ -15,6 +15,7 @@ from engine.runtime.definition.node import all_kinds
 from engine.services import LOCAL_USER
 from studio.authoring.reference import guide, reference
 from tests.support.authoring import Author, chain
+from tests.support.flows import agent, approval, node, raw, router, text
 from tests.support.team import add_team, bearer
 from tests.support.web_server import WebServer
 
@@ -129,14 +130,35 @@ def test_a_rehearsal_takes_files_edits_expiries_and_failures_and_shows_what_it_w
         input = {"name": "orders.csv", "content": "id,sum\nA,5"}
         return author.rehearse(id=saved["id"], input=input, decisions={"review": decision}, failures=failures)
 
-    report = rehearse({"decision": "approve", "value": [{"id": "B"}]}, post=2, mail=1)
+    report = rehearse({"decision": "approve", "value": [{"id": "B/1"}]}, post=2, mail=1)
     read, asked, posted, *_ = report["steps"]
     assert read["output"] == [{"id": "A", "sum": "5"}]
     assert 'approvers: ["kim"]' in asked["asks"][0]
-    assert (posted["would_send"], len(posted["retries"])) == ({"url": "https://example.com/B"}, 2)
+    assert (posted["would_send"], len(posted["retries"])) == ({"method": "POST", "url": "https://example.com/B%2F1"}, 2)
     assert report["output"] == "Unsent."
     assert rehearse("approve", post=3)["error"]["node"] == "post"
     assert "Nobody decided in time" in rehearse("expire")["error"]["message"]
+
+
+def test_a_rehearsal_shows_how_long_it_would_wait_and_counts_a_reflexions_revisions(author):
+    flow = chain(node("wait", "pause", seconds=7200), node("reflexion", "refine", worker="writer", critic="judge"))
+    verdict = {"satisfactory": "{{ revision == 2 }}", "reason": "Too short."}
+    flow["nodes"] += [agent("writer", sample="Draft {{ revision }}"), agent("judge", sample=verdict)]
+    report = author.rehearse(id=author.save_draft(flow=flow)["id"], input="x")
+    assert (report["steps"][0]["waits_seconds"], report["output"]) == (7200, "Draft 2")
+
+
+def test_exclusive_routes_may_share_an_approval_that_sends_work_back(author):
+    nodes = [router("sort", bug="BUG"), text("fix"), text("thank"), approval("ok")]
+    edges = "sort.bug>fix>ok.approved>end sort.other>thank>ok.rejected>back back.bug>fix back.other>thank"
+    nodes.append(router("back", bug="BUG"))
+    saved = author.save_draft(flow=raw(nodes, f"start>sort {edges}"))
+    assert saved["problems"] == []
+    for input, writer in (("BUG", "fix"), ("Thanks", "thank")):
+        report = author.rehearse(id=saved["id"], input=input, decisions={"ok": ["reject", "approve"]})
+        assert ran(report) == ["sort", writer, "ok", "back", writer, "ok"]
+    both = author.save_draft(flow=raw(nodes, f"start>sort start>thank {edges}"))
+    assert [problem["code"] for problem in both["problems"]] == ["several-entries"]
 
 
 def test_a_live_rehearsal_calls_the_model_and_still_sends_nothing(author, model, monkeypatch):
@@ -147,9 +169,9 @@ def test_a_live_rehearsal_calls_the_model_and_still_sends_nothing(author, model,
         send = {"id": "send", "kind": "http", "method": "POST", "url": web.url}
         flow = chain({"id": "writer", "kind": "agent", "sample": "Sampled."}, {"id": "ok", "kind": "approval"}, send)
         id = author.save_draft(flow=flow)["id"]
-        for live, text in ((None, "Real."), (False, "Sampled.")):
+        for live, answer in ((None, "Real."), (False, "Sampled.")):
             report = author.rehearse(id=id, input="x", decisions={"*": "approve"}, live=live)
-            assert (report["steps"][0]["output"], report["error"]["node"]) == (text, "send")
+            assert (report["steps"][0]["output"], report["error"]["node"]) == (answer, "send")
             assert report["error"]["message"].endswith('Give it a "sample".')
         assert web.requests == []
 
@@ -202,7 +224,9 @@ def test_connections_are_named_without_their_values_and_each_tool_keeps_to_the_c
     admin, editor = (Author(client, bearer(tokens[role])) for role in ("admin", "editor"))
     secret = Secret(name="desk", value="sk-very-private-1234", origins=["https://desk.example.com"])
     client.portal.call(services.connections.save, LOCAL_USER, secret)
+    services.groups.add(LOCAL_USER, "finance", [services.accounts.all(LOCAL_USER)[0].name])
     listed = editor.list_connections()
+    assert listed["groups"] == ["@finance"]
     assert listed["connections"]["secret"] == ["desk"]
     assert "private" not in json.dumps(listed)
 
