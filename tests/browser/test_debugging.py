@@ -3,7 +3,8 @@
 from playwright.sync_api import expect
 
 from tests.browser.test_recovery import assert_accessible
-from tests.support.flows import agent, approval, raw, text
+from tests.support.editor import Editor
+from tests.support.flows import agent, approval, frame, raw, text
 
 
 def test_a_designer_stops_edits_steps_and_pins(studio, model, page, open_flow):
@@ -55,3 +56,22 @@ def test_a_designer_stops_edits_steps_and_pins(studio, model, page, open_flow):
     button("Clear all").click()
     expect(page.get_by_role("img", name="Pinned")).to_have_count(0)
     expect(page.get_by_role("dialog")).to_have_count(0)
+
+
+def test_every_item_is_passed_at_once_and_a_second_tab_follows(studio, page, open_flow):
+    editor = open_flow(raw([text("items", "{{ ['p', 'q', 'r'] }}"), frame("map", "each", text("wrap"))]))
+    editor.select("wrap")
+    page.keyboard.press("b")
+    editor.run("x")
+    expect(editor.button("Continue all 3")).to_be_visible()
+    other = Editor(page.context.new_page())
+    other.page.goto(page.url)
+    expect(other.button("Continue all 3")).to_be_visible()
+    page.get_by_role("form", name="Breakpoint").get_by_label("Input", exact=True).fill("z")
+    editor.button("Continue all 3").dblclick()
+    expect(other.status).to_have_text("completed")
+    assert studio.api.get("/runs", params={"flow": editor.flow_id}).json()[0]["output"] == [
+        "wrap(z)",
+        "wrap(q)",
+        "wrap(r)",
+    ]

@@ -1,12 +1,21 @@
 """Breakpoints on the command line, and the marks that the editor keeps for one designer."""
 
+import json
+import os
+import pty
+import subprocess
 from itertools import count
 
 import pytest
 
+from engine.background import schedules
 from engine.services import LOCAL_USER, Principal
+from engine.services.tables import TableRunOptions
+from engine.sheets import read_sheet
 from studio import backend
+from tests.support.authoring import Author
 from tests.support.flows import approval, frame, node, raw, router, text
+from tests.support.processes import WAYLINE, eventually
 
 NUMBERS = count(1)
 
@@ -78,6 +87,60 @@ def test_neither_reaches_an_export_another_editor_or_a_published_run(open_page, 
     client.get(f"/api/runs/{run}/events")  # which ends with the run
     assert client.get(f"/api/runs/{run}").json()["output"] == "b(a(x))"
     assert client.delete(f"/api/flows/{page.id}").is_success
+
+
+def test_neither_reaches_a_table_an_evaluation_a_visitor_a_schedule_a_rehearsal_or_a_saved_test(
+    open_page, client, services, wayline, file
+):
+    page = open_page(raw([text("a"), text("b")], name="Marked", scorers=[{"name": "any", "score": "true"}]))
+    sheet = read_sheet("t.csv", b"text,n\nx,1\n")
+    page.mark("a", type="pin", run=page.run("old")["run"], path="a#1").raise_for_status()
+    page.mark("b").raise_for_status()
+    page.edit("add test", run=page.run()["run"])
+
+    client.portal.call(services.tables.start, LOCAL_USER, page.id, "draft", sheet, "t.csv", TableRunOptions("text"))
+    services.datasets.create(LOCAL_USER, "Words", sheet)
+    client.post(f"/api/flows/{page.id}/evaluations", json={"dataset": "Words", "column": "text"}).raise_for_status()
+    shared = client.put(f"/api/flows/{page.id}/share", json={}).json()["url"].rpartition("/")[2]
+    visit = client.post(f"/p/{shared}/visits").json()["visit"]
+    client.post(f"/p/{shared}/visits/{visit}", json={"input": "x"}).raise_for_status()
+    due = services.triggers.add_schedule(LOCAL_USER, page.id, "0 9 * * *", "UTC", "x").due
+    client.portal.call(schedules.start_due, services._runner, due)
+    Author(client).rehearse(id=page.id, input="x")
+
+    def ended(origin):
+        runs = client.get("/api/runs", params={"origin": origin}).json()
+        return [run for run in runs if run["origin"] == origin and run["status"] != "running"]
+
+    for origin in ("table", "evaluation", "visitor", "schedule", "authoring"):
+        run = eventually(lambda origin=origin: ended(origin))[0]
+        assert (origin, run["output"], run["pins"]) == (origin, "b(a(x))", [])
+    exported = wayline("export", "Marked").out
+    assert ("b(a(x))" in exported, "old" in exported) == (True, False)
+    assert wayline("test", file(json.loads(exported))).status == 0
+
+
+def test_a_pinned_file_is_read_by_later_runs_and_an_edit_names_no_other(open_page, client, services):
+    page = open_page(raw([text("given", "{{ input }}"), node("extract", "read")]))
+    first, other = (client.post(f"/api/files?name={name}.txt", content=name).json() for name in ("first", "other"))
+    page.mark("given", type="pin", run=page.run(first)["run"], path="given#1").raise_for_status()
+
+    async def debug():
+        run = await services.runs.start(LOCAL_USER, page.id, "draft", "no file", debugging=page.terms())
+        return await services.runs.wait(LOCAL_USER, run)
+
+    assert client.portal.call(debug).output == "first"
+    page.mark("given", "edit", type="pin", output=json.dumps(other)).raise_for_status()
+    assert client.portal.call(debug).error.node == "read"
+
+
+def test_on_a_terminal_a_breakpoint_asks_in_place(file):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"\nr\ns\ne\nedited\nc\n")
+    command = [*WAYLINE, "run", file(raw([text("a"), text("b"), text("c")])), "x", "--break", "a", "--break", "c"]
+    done = subprocess.run(command, stdin=theirs, stderr=theirs, stdout=subprocess.PIPE, timeout=60)
+    assert (done.returncode, done.stdout) == (0, b"c(b(edited))\n")
+    assert os.read(ours, 65536).count(b"[c]ontinue, [s]tep") == 5
 
 
 def test_marks_follow_a_rename_and_go_with_their_node(open_page, services):
