@@ -115,7 +115,7 @@ _REMEDIES = {
     "run": "`wayline runs` lists them.",
     "interrupt": "`wayline runs` lists what is waiting.",
     "evaluation": "Check its id. It may have been deleted.",
-    "table run": "Check the link.",
+    "batch": "Check the link.",
     "dataset": "It may have been deleted.",
     "trigger": '"Use this flow" in the studio lists them.',
 }

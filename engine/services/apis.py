@@ -39,7 +39,7 @@ class ApiService:
 
     @requires(Permission.MANAGE_CONNECTIONS)
     def operations(self, principal: Principal, name: str, text: str, limit: int) -> list[Operation]:
-        """As `search`, in any saved API, whichever projects it is kept to."""
+        """As `search`, in any saved API, whichever projects it is restricted to."""
         return _get_api(self._store.connections, name).operations.search(text, limit)[0]
 
 

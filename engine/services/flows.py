@@ -162,7 +162,7 @@ class FlowService:
 
     @requires(Permission.EDIT, on=ANY_PROJECT)
     def common_choices(self, principal: Principal) -> dict[FieldMark | ConnectionReference, list[str]]:
-        """As `reference_choices`, for a flow that is not saved yet: the things that are kept to no project."""
+        """As `reference_choices`, for a flow that is not saved yet: the things that are restricted to no project."""
         return self._choices(None)
 
     @requires(Permission.EDIT, on=FLOW)

@@ -75,7 +75,7 @@ class RunDetails:
     id: str
     flow_name: str
     flow_id: str | None  # None also if the flow has been deleted
-    table: str | None  # the table run that it is a row of
+    table: str | None  # the batch that it is a row of
     document: Document  # the flow as the run pinned it
     evaluation: str | None = None  # the evaluation that it is a row or a judge of
 

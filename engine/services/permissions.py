@@ -68,7 +68,7 @@ class Target(Enum):
     FLOW = "flow"  # for these, the role in the project of the thing that the first argument names
     RUN = "run"
     REQUEST = "interrupt"
-    TABLE = "table run"
+    TABLE = "batch"
     EVALUATION = "evaluation"
     TRIGGER = "trigger"
     DATASET = "dataset"

@@ -1,4 +1,4 @@
-"""Projects: their members, their flows, and the connections that are kept to them."""
+"""Projects: their members, their flows, and the connections that are restricted to them."""
 
 from collections.abc import Collection
 
@@ -82,7 +82,7 @@ class ProjectService:
 
     @requires(Permission.MANAGE_CONNECTIONS)
     def connections(self, principal: Principal) -> dict[tuple[str, str], list[str]]:
-        """The projects that each connection and collection is kept to, by its type and name."""
+        """The projects that each connection and collection is restricted to, by its type and name."""
         names = {type_name: self._store.connections.names(type_name) for type_name in connection_types()}
         names[COLLECTION] = self._store.collections.names()
         every = {(type_name, name): [] for type_name, found in names.items() for name in sorted(found)}

@@ -1,4 +1,4 @@
-"""Table runs, in which a flow runs once for each row."""
+"""Batches, in which a flow runs once for each row."""
 
 import asyncio
 import json
@@ -52,7 +52,7 @@ class TableRun:
 
 @dataclass(frozen=True)
 class TableProgress:
-    """How far a table run has come. It is cheap to read, and differs once any row has moved on."""
+    """How far a batch has come. It is cheap to read, and differs once any row has moved on."""
 
     status: str
     counts: dict[str, int]  # of the rows' runs, by status
@@ -70,7 +70,7 @@ class RowSummary:
 
 
 class TableService:
-    """Starts, stops and reads table runs."""
+    """Starts, stops and reads batches."""
 
     def __init__(self, runner: Runner) -> None:
         self._runner, self._store = runner, runner.store
@@ -85,7 +85,7 @@ class TableService:
         source: str,
         options: TableRunOptions,
     ) -> str:
-        """Run a saved flow over a table, and return the table run's id. The sheet's notes may grow."""
+        """Run a saved flow over a table, and return the batch's id. The sheet's notes may grow."""
         flow = await asyncio.to_thread(self._store.versions.load_for_run, flow_id, version)
         id = await self._create(principal, flow, flow_id, sheet, source, options)
         scheduling.start_rows(self._runner, id)
@@ -95,7 +95,7 @@ class TableService:
     async def create_unsaved(
         self, principal: Principal, flow: RawJson, sheet: Sheet, source: str, options: TableRunOptions
     ) -> str:
-        """Store a table run of a flow file that is not in the studio. `start_rows` then starts its rows."""
+        """Store a batch of a flow file that is not in the studio. `start_rows` then starts its rows."""
         return await self._create(principal, flow, None, sheet, source, options)
 
     @requires(Permission.RUN, on=TABLE)
@@ -120,7 +120,7 @@ class TableService:
 
     @requires(Permission.READ, on=ANY_PROJECT)
     def exists(self, principal: Principal, id: str) -> bool:
-        found = self._store.projects.locate("table run", id)
+        found = self._store.projects.locate("batch", id)
         return found.exists and principal.may_in(found.project, Permission.READ)
 
     @requires(Permission.READ, on=TABLE)
@@ -129,7 +129,7 @@ class TableService:
 
     @requires(Permission.READ, on=TABLE)
     def details(self, principal: Principal, id: str) -> tuple[TableRun, Document, list[str]]:
-        """The table run, the flow that it pinned, and what was assumed or skipped in reading its table."""
+        """The batch, the flow that it pinned, and what was assumed or skipped in reading its table."""
         row = self._store.batches.get(id, whole=True)
         return TableRun.of(row), validate(json.loads(row.document))[0], json.loads(row.sheet)["notes"]
 

@@ -49,7 +49,7 @@ class Senders:
         self._kept = kept_connections(connection) if self.exist else {}
 
     def channels(self, flow_id: str | None, occasion: str) -> list[Destination]:
-        """The channels that are told of a flow's runs. Anyone may read a channel, so a project's must be kept to it."""
+        """The channels that are told of a flow's runs. Anyone may read one, so a project's is restricted to it."""
         project = project_of(self._connection, flow_id)
         return [
             Destination(name, is_gathered=settings["kind"] != WEBHOOK)

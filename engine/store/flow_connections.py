@@ -1,4 +1,4 @@
-"""The saved connections as one flow sees them: without those that are kept to other projects."""
+"""The saved connections as one flow sees them: without those that are restricted to other projects."""
 
 from functools import cached_property
 from typing import TypeVar
@@ -60,4 +60,4 @@ class FlowConnections:
 
 
 def _why_withheld(noun: str, name: str) -> str:
-    return f'The {noun} "{name}" is kept to other projects than this flow\'s. Use another, or ask an admin.'
+    return f'The {noun} "{name}" is restricted to other projects. Use another, or ask an admin.'

@@ -1,4 +1,4 @@
-"""Projects: who is a member, which flows are in one, and which connections are kept to it."""
+"""Projects: who is a member, which flows are in one, and which connections are restricted to it."""
 
 import re
 import time
@@ -29,7 +29,7 @@ _OWNERS: dict[str, tuple[Any, Select[Any, Any]]] = {
     "flow": (FlowRow.id, select(col(FlowRow.id), null())),
     "run": (runs.c.id, select(runs.c.flow_id, runs.c.started_by)),
     "interrupt": (interrupts.c.id, select(runs.c.flow_id, runs.c.started_by).select_from(interrupts.join(runs))),
-    "table run": (BatchRow.id, select(col(BatchRow.flow_id), col(BatchRow.started_by))),
+    "batch": (BatchRow.id, select(col(BatchRow.flow_id), col(BatchRow.started_by))),
     "evaluation": (evaluations.c.id, select(evaluations.c.flow_id, evaluations.c.started_by)),
     "trigger": (TriggerRow.id, select(col(TriggerRow.flow_id), null())),
 }
@@ -51,7 +51,7 @@ class Project:
     name: str
     members: dict[str, str]  # the role of each account and @group
     flows: int
-    connections: list[tuple[str, str]]  # the type and name of each that is kept to it
+    connections: list[tuple[str, str]]  # the type and name of each that is restricted to it
 
 
 class ProjectStore:
@@ -98,14 +98,14 @@ class ProjectStore:
             for column, what, remedy in [
                 (col(FlowRow.id), "flows", "Move or delete them first."),
                 (runs.c.flow_id, "runs of deleted flows", "Remove it once `wayline prune` has removed those."),
-                (col(BatchRow.flow_id), "table runs", "Remove it once `wayline prune` has removed those."),
+                (col(BatchRow.flow_id), "batches", "Remove it once `wayline prune` has removed those."),
             ]:
                 if session.scalar(select(column).where(column.in_(held)).limit(1)):
                     raise Conflict(f'The project "{name}" still has {what}. {remedy}')
             if session.scalar(select(datasets.c.id).where(datasets.c.project == name).limit(1)):
                 raise Conflict(f'The project "{name}" still has datasets. Delete them first.')
             if kept := session.scalar(select(ProjectConnectionRow).filter_by(project=name)):
-                raise Conflict(f'"{kept.name}" is kept to the project "{name}". Change that first.')
+                raise Conflict(f'"{kept.name}" is restricted to the project "{name}". Change that first.')
             for table in (GrantRow, ProjectFlowRow):
                 session.exec(delete(table).where(col(table.project) == name))
             session.exec(delete(ProjectRow).where(col(ProjectRow.name) == name))
@@ -154,7 +154,7 @@ class ProjectStore:
             return dict(connection.execute(select(project_flows)).all())
 
     def locate(self, noun: str, id: str) -> Location:
-        """Where the flow, run, interrupt, table run, trigger or dataset with this id is."""
+        """Where the flow, run, interrupt, batch, trigger or dataset with this id is."""
         if not id.isprintable():
             return Location(False, None, None, None)
         with self._database.transaction("read") as connection:
@@ -186,7 +186,7 @@ class ProjectStore:
             record(session, actor, f"chose the projects of the {type_name}", name, ", ".join(names) or "all")
 
     def kept_connections(self) -> dict[tuple[str, str], list[str]]:
-        """The projects of each connection that is kept to some, by its type and name."""
+        """The projects of each connection that is restricted to some, by its type and name."""
         with self._database.transaction("read") as connection:
             return kept_connections(connection)
 

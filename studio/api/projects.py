@@ -1,4 +1,4 @@
-"""Routes on projects: their members, their flows, and the connections that are kept to them."""
+"""Routes on projects: their members, their flows, and the connections that are restricted to them."""
 
 from typing import Annotated, Literal
 

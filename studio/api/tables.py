@@ -30,7 +30,7 @@ class TableRunResponse(BaseModel):
 
 
 class StartedTableRun(TableRunResponse):
-    """A table run that has just begun."""
+    """A batch that has just begun."""
 
     notes: list[str] = Field(description="What was assumed or skipped in reading the table.")
 

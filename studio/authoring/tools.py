@@ -57,7 +57,7 @@ class AuthoringTools:
         you need is missing, use a fitting name, give the node a sample, and tell the user to add it in Settings.
 
         Args:
-            id: A flow, to include what is kept to its project.
+            id: A flow, to include what is restricted to its project.
         """
         flows = self._services.flows
         names = flows.reference_choices(self._principal, id) if id else flows.common_choices(self._principal)

@@ -20,7 +20,7 @@ def add(name: str) -> None:
 
 @app.command("list")
 def list_projects(json: Json = False) -> None:
-    """List the projects, with their members and the connections that are kept to them."""
+    """List the projects, with their members and the connections that are restricted to them."""
     from engine.values import pluralize
 
     services, principal = open_services()

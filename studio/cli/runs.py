@@ -185,11 +185,11 @@ def resume(
     json: Json = False,
     events: Events = False,
 ) -> None:
-    """Carry on a run, a table run or an evaluation that crashed or failed. Finished steps do not run again."""
+    """Carry on a run, a batch or an evaluation that crashed or failed. Finished steps do not run again."""
     services, principal = open_services()
     if services.tables.exists(principal, id):
         if model:
-            raise WaylineError("A table run keeps its model. Leave --model out, or start a new one.")
+            raise WaylineError("A batch keeps its model. Leave --model out, or start a new one.")
         raise typer.Exit(ForegroundTableRun(json, events, tools, output, save).resume(id))
     if id.startswith("e") and services.evaluations.exists(principal, id):
         if model or events or save:

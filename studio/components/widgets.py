@@ -22,7 +22,7 @@ class Canvas(rx.NoSSRComponent):
     lib_dependencies = ["@xyflow/react@12.12.1", "@dagrejs/dagre@3.1.5", "html-to-image@1.11.11"]
 
     graph: rx.Var[dict[str, Any]]
-    port_counts: rx.Var[dict[str, int]]  # of a table run: how many rows left by each port
+    port_counts: rx.Var[dict[str, int]]  # of a batch: how many rows left by each port
     on_open: rx.EventHandler[_text_arg]
     on_review: rx.EventHandler[_text_arg]
     on_resume: rx.EventHandler[_no_args]

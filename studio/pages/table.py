@@ -1,4 +1,4 @@
-"""The page of one table run."""
+"""The page of one batch."""
 
 import reflex as rx
 
@@ -31,7 +31,7 @@ def table_page() -> rx.Component:
         on_open=ShellState.open_sub_flow,
         key=f"{TableState.id} {TableState.graph['within']}",
     )
-    gone = rx.cond(TableState.is_missing, not_found("table run", "Check the link."))
+    gone = rx.cond(TableState.is_missing, not_found("batch", "Check the link."))
     return shell(
         rx.cond(is_ready, rx.el.main(canvas, _rows_with_status_filter(), class_name="workspace"), gone),
         title_content=[rx.cond(is_ready, title_content)],

@@ -1,4 +1,4 @@
-"""Projects: their members, and the connections that are kept to them."""
+"""Projects: their members, and the connections that are restricted to them."""
 
 from dataclasses import dataclass, field
 from uuid import uuid4
@@ -37,7 +37,7 @@ class ProjectsState(rx.State):
     is_loaded: bool = False
     projects: list[ProjectItem] = []
     opened: ProjectItem = ProjectItem()
-    other_connections: list[tuple[str, str]] = []  # those that could be kept to the open project
+    other_connections: list[tuple[str, str]] = []  # those that could be restricted to the open project
     error: str = ""
     form_key: str = rx.SessionStorage("")  # a new one empties the form; in the browser, so that a restart does not
 

@@ -53,11 +53,11 @@ _NO_FILE = TablePreview("", 0, [], [], [], "")
 
 
 class TableLaunchState(rx.State):
-    """The dialog that starts a table run."""
+    """The dialog that starts a batch."""
 
     is_open: bool = False
     preview: TablePreview = _NO_FILE
-    earlier: list[tuple[str, str]] = []  # each table run's id and title
+    earlier: list[tuple[str, str]] = []  # each batch's id and title
     lacks_model: bool = False
     error: str = ""
     delimiter: str = ""  # the one that the person chose
@@ -133,7 +133,7 @@ class TableLaunchState(rx.State):
 
 
 class TableState(rx.State):
-    """The page of a table run: its counts, its routes and a page of its rows."""
+    """The page of a batch: its counts, its routes and a page of its rows."""
 
     id: str = ""
     is_missing: bool = False

@@ -24,7 +24,7 @@ export function createOverlayStore() {
 /** Selects a part of the overlay store. */
 export const useOverlay = (overlays, select) => useSyncExternalStore(overlays.subscribe, () => select(overlays.get()));
 
-/** The share of a table's rows that left by a port, as a label. Undefined unless a table run is shown. */
+/** The share of a table's rows that left by a port, as a label. Undefined unless a batch is shown. */
 export function useRowShare(overlays, within, node, port) {
   return useOverlay(overlays, ({ portCounts }) => {
     if (!portCounts?.["start:out"]) return undefined;

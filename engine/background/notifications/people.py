@@ -57,7 +57,9 @@ def send(store: Store, name: str, delivery: Delivery) -> None:
 def _write_invitation(store: Store, mailbox: str, delivery: Delivery) -> tuple[str, str, str]:
     [about], address = delivery.notifications, delivery.recipient or ""
     if not store.projects.may_use(MAILBOX, mailbox, about.flow_id):
-        cause = f'The mailbox "{mailbox}" is kept to other projects. Ask an admin to add this one, and save it again.'
+        cause = (
+            f'The mailbox "{mailbox}" is restricted to other projects. Ask an admin to add this one, and save it again.'
+        )
         raise RecipientError(cause, is_permanent=True)
     token = store.invitations.issue(about.run, (about.request or {})["id"], address)
     return address, *format_invitation(about, links.to_invitation(token))

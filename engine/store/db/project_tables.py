@@ -1,4 +1,4 @@
-"""The tables of projects: their members, their flows, and the connections that are kept to them."""
+"""The tables of projects: their members, their flows, and the connections that are restricted to them."""
 
 from typing import Any
 
@@ -36,7 +36,7 @@ class ProjectFlowRow(Row, table=True):
 
 
 class ProjectConnectionRow(Row, table=True):
-    """A project that a connection or a collection is kept to. One that has no such row serves every flow."""
+    """A project that a connection or a collection is restricted to. One that has no such row serves every flow."""
 
     __tablename__: Any = "project_connections"
 

@@ -49,7 +49,7 @@ class BatchStore:
     def get(self, id: str, *, whole: bool = False) -> BatchRow:
         if row := self.find(id, whole=whole):
             return row
-        raise no_such("table run", id)
+        raise no_such("batch", id)
 
     def recent(self, flow_id: str, limit: int) -> list[BatchRow]:
         query = select(BatchRow).where(BatchRow.flow_id == flow_id).order_by(col(BatchRow.created).desc())

@@ -51,5 +51,5 @@ def test_a_flow_is_offered_the_chat_models_of_its_project(database, monkeypatch)
     offered = services.models.for_flow(EDITOR, flow, "openai/payroll")
     assert [(one.name, one.facts) for one in offered.models] == [("openai/own", ModelFacts(context_window=9000))]
     assert (offered.default, offered.may_connect) == ("openai/own", False)
-    assert "kept to other projects" in offered.typed.problem
+    assert "restricted to other projects" in offered.typed.problem
     assert [one.name for one in services.models.all(ADMIN).models] == ["openai/payroll", "openai/own"]

@@ -166,13 +166,13 @@ def test_a_connection_or_a_collection_that_is_kept_to_a_project_serves_no_other_
     search = raw([node("retrieve", "r", collection="wages")])
     inside, outside = (services.flows.create(one, search).id for one in (MEMBER, EDITOR))
     assert run(services, MEMBER, inside, "wages").output[0]["source"] == "a.md"
-    assert "kept to other projects" in run(services, EDITOR, outside, "wages").error.message
+    assert "restricted to other projects" in run(services, EDITOR, outside, "wages").error.message
     offered = services.flows.reference_choices(EDITOR, outside)
     assert (offered[COLLECTION], offered[Secret.reference()]) == ([], [])
 
     request = node("http", "h", url="http://127.0.0.1:9/", secret="bank")
     failed = run(services, EDITOR, services.flows.create(EDITOR, raw([request])).id)
-    assert 'The secret "bank" is kept to other projects' in failed.error.message
+    assert 'The secret "bank" is restricted to other projects' in failed.error.message
     store.connections.delete(Secret, "bank")
     assert not store.projects.may_use("secret", "bank", outside)  # so that adding it again does not open it to all
 
@@ -185,7 +185,7 @@ def test_a_model_that_is_kept_to_a_project_is_not_the_default_of_other_flows(ser
     named = raw([node("agent", "a", model="openai/dear")])
     inside, outside = (services.flows.create(one, named).id for one in (MEMBER, EDITOR))
     assert [FlowConnections(store, id).default_model() for id in (inside, outside)] == ["openai/dear", "openai/cheap"]
-    assert "kept to other projects" in run(services, EDITOR, outside).error.message
+    assert "restricted to other projects" in run(services, EDITOR, outside).error.message
 
 
 def test_a_limited_token_reads_only_its_accounts_runs_and_not_the_draft(services):
@@ -210,7 +210,7 @@ def test_a_withheld_model_is_not_reached_through_another_connection_of_its_provi
         return models.chat(ModelRequest(model=name, messages=[text_message("user", "x")]), lambda *_, **__: None)
 
     for call in (lambda: ask("openai/private"), lambda: models.embed("openai/private", ["x"])):
-        with pytest.raises(ModelError, match='"openai/private" is kept to other projects'):
+        with pytest.raises(ModelError, match='"openai/private" is restricted to other projects'):
             asyncio.run(call())
     model.script(Reply(status=503))
     with pytest.raises(ModelError, match='fallback failed too: The model "openai/private" is kept'):
