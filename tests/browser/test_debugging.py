@@ -68,6 +68,9 @@ def test_every_item_is_passed_at_once_and_a_second_tab_follows(studio, page, ope
     other.page.goto(page.url)
     expect(other.button("Continue all 3")).to_be_visible()
     page.get_by_role("form", name="Breakpoint").get_by_label("Input", exact=True).fill("z")
+    page.get_by_role("link", name="Inbox").click()  # which removes the run panel, as a restart does for a moment
+    expect(editor.button("Continue all 3")).to_have_count(0)
+    page.go_back()
     editor.button("Continue all 3").dblclick()
     expect(other.status).to_have_text("completed")
     assert studio.api.get("/runs", params={"flow": editor.flow_id}).json()[0]["output"] == [

@@ -8,12 +8,16 @@ import { useStableCallback } from "../hooks.js";
 import { parseVerbatim } from "../json.js";
 import { notify } from "../Notice.jsx";
 import { isAtBreakpoint, waitingSteps } from "../run/fold.js";
+import { createStore } from "../store.js";
 import { Value } from "../Value.jsx";
 import { marks } from "./marks.js";
 import { ValueInput } from "./ValueInput.jsx";
 
 const UNEDITED = { input: undefined, state: {} };
 const toJson = (value) => JSON.stringify(value ?? null, null, 2);
+
+// By interrupt, each value as JSON text. The run panel is drawn anew after a reconnection, and these must outlive it.
+const unsent = createStore({});
 
 /**
  * The `controls` that pass a breakpoint, and the `detail` that edits its values if its step is the one `shown`.
@@ -22,7 +26,7 @@ const toJson = (value) => JSON.stringify(value ?? null, null, 2);
  * @param {{ isLive: boolean, onSelect: (step: Step) => void, onPassed: () => void }} options
  */
 export function useBreakpoint(run, shown, { isLive, onSelect, onPassed }) {
-  const [allEdits, setAllEdits] = useState({}); // by interrupt, each value as JSON text
+  const allEdits = unsent.use((edits) => edits);
   const [passed, setPassed] = useState(new Set()); // before the journal says so
   const form = useRef(null);
   const stops = isLive ? waitingSteps(run).filter((step) => isAtBreakpoint(step)) : [];
@@ -82,7 +86,7 @@ export function useBreakpoint(run, shown, { isLive, onSelect, onPassed }) {
     detail: step.path === shown?.path && (
       <form key={id} ref={form} className="detail" aria-label="Breakpoint" onSubmit={(event) => event.preventDefault()}>
         <FileScope run={run.id} uploads>
-          <Values {...{ run, step, edits }} onEdits={(next) => setAllEdits({ ...allEdits, [id]: next })} />
+          <Values {...{ run, step, edits }} onEdits={(next) => unsent.set({ [id]: next })} />
         </FileScope>
       </form>
     ),
