@@ -14,7 +14,7 @@ from playwright.sync_api import expect
 from tests.support.authoring import Author, chain
 from tests.support.editor import Editor
 from tests.support.model_server import Reply
-from tests.support.processes import WAYLINE, Studio, eventually
+from tests.support.processes import WAYLINE, eventually
 
 DRAFT = {"id": "draft", "kind": "template", "template": "Dear {{ input.name }}"}
 REVIEW = {"id": "review", "kind": "approval"}
@@ -78,18 +78,17 @@ def test_a_change_is_stopped_dropped_accepted_and_undone_and_a_failure_is_explai
     expect(editor.status).to_have_text("failed")
 
 
-def test_an_open_canvas_follows_a_separate_authoring_process(built_site, home, page, on_both_databases):
-    environment = {"WAYLINE_HOME": str(home), "WAYLINE_DB": on_both_databases or ""}
-    server = StdioServerParameters(command=WAYLINE[0], args=[*WAYLINE[1:], "authoring"], env=os.environ | environment)
+def test_an_open_canvas_follows_a_separate_authoring_process(studio, open_flow):
+    environment = os.environ | {"WAYLINE_HOME": str(studio.home)}
+    server = StdioServerParameters(command=WAYLINE[0], args=[*WAYLINE[1:], "authoring"], env=environment)
 
     async def save(**arguments):
         async with stdio_client(server) as streams, ClientSession(*streams) as session:
             await session.initialize()
             return (await session.call_tool("save_draft", arguments)).structured_content
 
-    with Studio(home, **environment) as studio, ThreadPoolExecutor() as pool:  # Playwright has this thread's loop
-        page.goto(f"{studio.url}/flows/{(id := studio.add(chain(DRAFT)))}")
-        editor = Editor(page).ready()
-        assert pool.submit(asyncio.run, save(id=id, version=1, flow=chain(DRAFT, SIGN))).result()["version"] == 2
-        expect(editor.node("sign")).to_be_visible()
-        page.goto("about:blank")
+    editor = open_flow(chain(DRAFT))
+    with ThreadPoolExecutor() as pool:  # Playwright has this thread's loop
+        saved = pool.submit(asyncio.run, save(id=editor.flow_id, version=1, flow=chain(DRAFT, SIGN))).result()
+    assert saved["version"] == 2
+    expect(editor.node("sign")).to_be_visible()
