@@ -81,7 +81,12 @@ class Api(WebServiceNode):
 
     def problems(self, wired: set[str]) -> Iterator[Problem]:
         if not self.api:
-            yield Problem("error", "invalid-field", self.id, f'{self.title} needs an "api". Choose one from Settings.')
+            yield Problem(
+                "error",
+                "invalid-field",
+                self.id,
+                f'{self.title} needs an "api". Choose one, or add one in Settings, under APIs.',
+            )
 
     def summary(self) -> str:
         return ", ".join(self.operations) or "All operations"

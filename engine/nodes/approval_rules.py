@@ -142,7 +142,7 @@ class ApprovalRules(FlowElement):
         if self.quorum > 1 and self.expires_after and self.on_expiry == "approve":
             yield f'has a quorum of {self.quorum}, which waiting must not get round. Set "on_expiry" to "reject".'
         if self.invite and not self.mailbox:
-            yield 'needs a "mailbox" to send its invitations from. Choose one, or add one in Settings.'
+            yield 'needs a "mailbox" to send its invitations from. Choose one, or add one in Settings, under Mailboxes.'
         for name in (name for name, count in Counter(self.choice_names()).items() if count > 1):
             yield f'has two choices called "{name}". Rename one.'
         for text in (text for text in self.invite if not any(strings_with_tags(text))):

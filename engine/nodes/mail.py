@@ -78,7 +78,7 @@ class Mail(Node):
             return Problem("error", "invalid-field", self.id, message)
 
         if not self.mailbox:
-            yield invalid(f'{self.title} needs a "mailbox". Choose one, or add one in Settings.')
+            yield invalid(f'{self.title} needs a "mailbox". Choose one, or add one in Settings, under Mailboxes.')
         if not (self.to or self.cc or self.bcc or self.reply_to_message):
             yield invalid(f'{self.title} has no recipient. Set its "to", or the message that it replies to.')
         for name in _RECIPIENT_FIELDS:

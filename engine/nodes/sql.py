@@ -124,7 +124,7 @@ class Sql(Node):
 
     def _problem_messages(self, wired: set[str], missing: list[str]) -> Iterator[str]:
         if not self.database:
-            yield 'needs a "database". Choose one, or add one in Settings.'
+            yield 'needs a "database". Choose one, or add one in Settings, under Databases.'
         if "{{" in self.query:
             yield 'has {{ in its "query", which is never a template. Write :name there, and put the value in "params".'
         elif self._has_query:

@@ -137,7 +137,7 @@ def not_found(of_type: type[Connection], name: str) -> NotFound:
     """
     which = f'"{name}"' if re.fullmatch(r"[\w ./-]{1,60}", name) else "of this name"
     listing = f"`wayline connection list {of_type.type_name}` shows those that there are"
-    return NotFound(f"There is no {of_type.noun} {which}. Add it in Settings; {listing}.")
+    return NotFound(f"There is no {of_type.noun} {which}. Add it in Settings, under {of_type.heading}; {listing}.")
 
 
 def _find_row(session: Session, of_type: type[Connection], name: str) -> ConnectionRow | None:

@@ -9,7 +9,7 @@ from studio import confirmations
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.confirmation import confirmation, subject
 from studio.components.last_loaded import keep_last_loaded
-from studio.components.settings import nothing_yet, settings_section
+from studio.components.settings import form_panel, nothing_yet, settings_section
 from studio.components.shell import is_admin
 from studio.components.widgets import Form, KindIcon, Modal
 from studio.states.projects import ProjectItem, ProjectsState
@@ -29,7 +29,7 @@ def projects_section() -> rx.Component:
         "Projects",
         _ABOUT,
         rx.cond(ProjectsState.projects, listed, rx.cond(ProjectsState.is_loaded, nothing)),
-        rx.cond(keep_last_loaded(is_admin, ProjectsState.is_loaded), rx.el.div(form, class_name="panel")),
+        rx.cond(keep_last_loaded(is_admin, ProjectsState.is_loaded), form_panel("New project", form)),
         project_dialog(),
         confirmation(confirmations.prompt_to_remove_project, ProjectsState.remove(subject[0], True)),
     )

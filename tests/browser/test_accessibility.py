@@ -47,6 +47,8 @@ def test_every_page_in_both_themes(built_site, home, page):
         visit(f"/tables/{table}", page.get_by_text("1 of 1 rows"))
         visit(f"/runs/{first['run']}", editor.button("Replay"))
         visit("/settings", page.get_by_label("Provider"))
+        for heading in ("Notifications", "MCP servers", "Secrets", "APIs", "Databases", "Mailboxes"):
+            check(heading, open_settings(page, heading))
         for heading, sign in {
             "Collections": editor.button("Add documents"),
             "People": page.get_by_label("Role of editor"),

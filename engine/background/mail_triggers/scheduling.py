@@ -45,7 +45,9 @@ async def add(store: Store, flow_id: str, mailbox: str, *, actor: str | None) ->
         async with asyncio.timeout(ADD_SECONDS):
             cursor, old_digests = await run_in_thread(find_end)
     except TimeoutError:
-        raise WaylineError(f'The mailbox "{mailbox}" did not answer in time. Test it in Settings.') from None
+        raise WaylineError(
+            f'The mailbox "{mailbox}" did not answer in time. Test it in Settings, under Mailboxes.'
+        ) from None
     return await asyncio.to_thread(store.mail_triggers.add, flow_id, cursor, old_digests, actor=actor)
 
 
@@ -79,7 +81,7 @@ async def _outcome_of(poll: Poll) -> tuple[str | None, float]:
     except (StoreError, CursorConflict):
         raise
     except TimeoutError:
-        return "The IMAP server is too slow to answer. Test the mailbox in Settings.", POLL_SECONDS
+        return "The IMAP server is too slow to answer. Test the mailbox in Settings, under Mailboxes.", POLL_SECONDS
     except WaylineError as error:
         is_sign_in_refused = isinstance(error, MailError) and error.is_permanent
         return str(error), SIGN_IN_RETRY_SECONDS if is_sign_in_refused else POLL_SECONDS

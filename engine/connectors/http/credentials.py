@@ -102,6 +102,6 @@ def _find_secret(name: str, saved: Callable[[str], Secret | None]) -> Secret:
         raise StepError("http", str(error), is_permanent=True) from None
     secret = secret or saved(name)
     if secret is None or secret.problem:
-        absent = f'There is no secret "{name}". Add it in Settings, or with `wayline secret set {name}`.'
+        absent = f'There is no secret "{name}". Add it under Secrets in Settings, or with `wayline secret set {name}`.'
         raise StepError("http", (secret and secret.problem) or absent, is_permanent=True)
     return secret

@@ -100,7 +100,8 @@ class McpSessions:
     def _find_server(self, name: str) -> McpServer:
         if not (server := self._saved(name) or McpServer.from_environment(name)):
             raise WaylineError(
-                f'There is no MCP server "{name}". Add it in Settings, or with `wayline mcp add {name}`.'
+                f'There is no MCP server "{name}". '
+                f"Add it under MCP servers in Settings, or with `wayline mcp add {name}`."
             )
         if server.problem:
             raise WaylineError(server.problem)

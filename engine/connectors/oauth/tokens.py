@@ -89,7 +89,7 @@ class TokenSource:
         if old and old.refresh_token:
             return partial(endpoints.refresh, old)
         state = "has a sign-in that has expired" if old else "is not signed in"
-        raise OAuthError(f"{self._title} {state}. An admin can sign in, in Settings.")
+        raise OAuthError(f"{self._title} {state}. An admin can sign in, on its page in Settings.")
 
     def _request_and_save(self, request: Callable[[], Tokens], version: str, until: float) -> Tokens:
         saved, trouble = None, None
@@ -97,7 +97,11 @@ class TokenSource:
             saved = SavedTokens(client_digest=self._client.digest, tokens=request())
             return saved.tokens
         except OAuthError as error:
-            remedy = "Sign in again, in Settings." if self._client.needs_sign_in else "Check its client and its scope."
+            remedy = (
+                "Sign in again, on its page in Settings."
+                if self._client.needs_sign_in
+                else "Check its client and its scope."
+            )
             trouble = f"{error} {remedy}" if error.is_permanent else None
             message = f"{self._title} cannot be used: {trouble or error}"
             raise OAuthError(message, is_permanent=error.is_permanent) from None

@@ -15,8 +15,8 @@ _ONLY_FOR_THE_CANVAS = {"title", "desc", "selected", "width", "height", "isInIte
 _ONLY_FOR_THE_CANVAS |= {"iteration_id", "loop_id", "isIterationStart", "schemas"}
 _ADVICE_BY_PROVIDER = {
     "workflow": "Convert that workflow too, and put it here as a sub-flow.",
-    "mcp": "Add its server in Settings, and put an mcp node here.",
-    "api": "Add its OpenAPI description in Settings, and put an api node here.",
+    "mcp": "Add its server under MCP servers in Settings, and put an mcp node here.",
+    "api": "Add its OpenAPI description under APIs in Settings, and put an api node here.",
 }
 _ADVICE_BY_TOOL = {
     "current_time": "Put a template here, such as {{ now | date('%Y-%m-%d %H:%M:%S', 'UTC') }}.",

@@ -178,7 +178,8 @@ def get_collection(session: Session, collection: str) -> CollectionRow:
     if row := session.get(CollectionRow, collection):
         return row
     raise NotFound(
-        f'There is no collection "{collection}". Add documents to it in Settings, or with `wayline collection add`.'
+        f'There is no collection "{collection}". '
+        "Add documents to it under Collections in Settings, or with `wayline collection add`."
     )
 
 

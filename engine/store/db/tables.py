@@ -12,7 +12,7 @@ REVISION = "0019"
 # and its limits neither bind nor count them.
 EVALUATION_ORIGIN = "evaluation"
 _OF_EVALUATIONS = text(f"origin = '{EVALUATION_ORIGIN}'")
-_IS_LISTED = text(f"coalesce(origin, '') <> '{EVALUATION_ORIGIN}'")
+_IS_LISTED = text(f"NOT rehearsal AND coalesce(origin, '') <> '{EVALUATION_ORIGIN}'")
 _IS_QUEUED = text("queued IS NOT NULL")
 INDEXED_LENGTH = 200  # of a name in an index, whose entries PostgreSQL limits
 

@@ -3,7 +3,19 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, ScalarSelect, Select, String, case, cast, exists, func, select
+from sqlalchemy import (
+    ColumnElement,
+    Row,
+    ScalarSelect,
+    Select,
+    String,
+    case,
+    cast,
+    exists,
+    func,
+    literal_column,
+    select,
+)
 
 from engine.store.db.database import Database
 from engine.store.db.project_tables import project_flows
@@ -14,11 +26,12 @@ from engine.store.scopes import Scope
 LAST_RUNS = 5
 
 _flows, _versions = FlowRow.metadata.tables["flows"], FlowRow.metadata.tables["versions"]
+_IS_NO_REHEARSAL = literal_column("NOT runs.rehearsal")  # as the index has it, or SQLite would not use that
 
 
 @dataclass(frozen=True)
 class RecentRun:
-    """One of a flow's last runs."""
+    """One of a flow's last runs. Rehearsals and the runs of evaluations do not count."""
 
     id: str
     status: str  # the run's own, or "replaced" or "queued"
@@ -87,7 +100,7 @@ def _last_runs(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
     # With an equality, PostgreSQL may walk all runs by time, and would read every one for a flow that has none.
     latest = (
         select((runs.c.id + " " + status + " " + cast(runs.c.created, String)).label("run"))
-        .where(runs.c.flow_id.between(flow_id, flow_id), ~IS_EVALUATION)
+        .where(runs.c.flow_id.between(flow_id, flow_id), _IS_NO_REHEARSAL, ~IS_EVALUATION)
         .order_by(runs.c.flow_id.desc(), runs.c.created.desc())
         .limit(LAST_RUNS)
         .correlate_except(runs)

@@ -55,7 +55,7 @@ def test_a_published_flow_says_whether_its_draft_differs(services):
     assert marks() == (1, False)
 
 
-def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal_of_an_author(services, database):
+def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal(services, database):
     store, idle, busy = open_store(database), add(services, "Idle"), add(services, "Busy")
 
     async def rehearse():
@@ -64,10 +64,15 @@ def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal_
     rehearsal, engine, sent = asyncio.run(rehearse()), store.database.backend.engine, []
     with store.database.transaction("write") as connection:
         row = connection.execute(select(runs).where(runs.c.id == rehearsal)).one()._asdict() | {"status": "completed"}
-        real = [row | {"id": f"r{n}", "created": n + 0.5, "origin": "webhook" if n % 2 else None} for n in range(1000)]
+        real = [
+            row | {"id": f"r{n}", "created": n + 0.5, "origin": "webhook" if n % 2 else None, "rehearsal": False}
+            for n in range(1000)
+        ]
+        left_out = [{"origin": "evaluation", "rehearsal": False}, {"origin": None, "rehearsal": True}] * 500
+        later = [row | kind | {"id": f"e{n}", "created": 2000 + n} for n, kind in enumerate(left_out)]
         real[-1] |= {"status": "failed", "replaced_by": "r998"}
         real[-2] |= {"status": "running", "queued": 1}
-        connection.execute(insert(runs), real + [row | {"id": f"e{n}", "created": 2000 + n} for n in range(1000)])
+        connection.execute(insert(runs), real + later)
         if engine.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")
 
