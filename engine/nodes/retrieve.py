@@ -4,7 +4,7 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import AfterValidator, Field, JsonValue
 
-from engine.runtime.definition.fields import ADVANCED, COLLECTION, Template, reject_unsafe_model_name
+from engine.runtime.definition.fields import ADVANCED, COLLECTION, RERANKER, Template, reject_unsafe_model_name
 from engine.runtime.definition.node import Node
 from engine.runtime.execution.step import Step
 from engine.values import as_text
@@ -23,7 +23,7 @@ class Retrieve(Node):
     kind: Literal["retrieve"] = "retrieve"
     collection: Annotated[str, COLLECTION] = Field(description="A collection from Settings.")
     top_k: int = Field(default=4, gt=0, le=100, title="Passages", description="The most passages to return.")
-    rerank: Annotated[str | None, AfterValidator(reject_unsafe_model_name)] = Field(
+    rerank: Annotated[str | None, AfterValidator(reject_unsafe_model_name), RERANKER] = Field(
         default=None,
         title="Reranking model",
         description="A model from Settings that reads the best 50 passages, and chooses among them.",

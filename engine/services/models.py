@@ -1,12 +1,15 @@
-"""The chat models that can be chosen, with what is known of each."""
+"""The models that can be chosen, with what is known of each."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from engine.connectors.models.connection import ModelConnection
 from engine.connectors.models.facts import ModelFacts, facts_of
 from engine.services.permissions import FLOW, Permission, Principal, requires
 from engine.store import Store
 from engine.store.flow_connections import FlowConnections
+
+Purpose = Literal["chat", "embedding", "reranking"]
 
 
 @dataclass(frozen=True)
@@ -35,25 +38,37 @@ class ModelService:
         self._store = store
 
     @requires(Permission.EDIT, on=FLOW)
-    def for_flow(self, principal: Principal, flow_id: str, typed: str = "") -> ModelChoices:
+    def for_flow(self, principal: Principal, flow_id: str, typed: str = "", purpose: Purpose = "chat") -> ModelChoices:
         """Those that the flow's project may use."""
         connections = FlowConnections(self._store, flow_id)
         problem = connections.withheld_models().get(typed, "")
-        return _choices(principal, connections.all(ModelConnection), connections.default_model(), typed, problem)
+        return _choices(
+            principal, purpose, connections.all(ModelConnection), connections.default_model(), typed, problem
+        )
 
     @requires(Permission.MANAGE_CONNECTIONS)
-    def all(self, principal: Principal, typed: str = "") -> ModelChoices:
+    def all(self, principal: Principal, typed: str = "", purpose: Purpose = "chat") -> ModelChoices:
         connections = self._store.connections
-        return _choices(principal, connections.all(ModelConnection), connections.default_model(), typed)
+        return _choices(principal, purpose, connections.all(ModelConnection), connections.default_model(), typed)
+
+
+def _purpose_of(model: ModelConnection) -> Purpose:
+    return "embedding" if model.is_embedding else "reranking" if model.is_reranker else "chat"
 
 
 def _choices(
-    principal: Principal, connected: list[ModelConnection], default: str | None, typed: str, typed_problem: str = ""
+    principal: Principal,
+    purpose: Purpose,
+    connected: list[ModelConnection],
+    default: str | None,
+    typed: str,
+    typed_problem: str = "",
 ) -> ModelChoices:
+    default = default if purpose == "chat" else None
     options = {
         one.name: ModelOption(one.name, facts_of(one.name, one.context_window), one.problem or "")
         for one in connected
-        if one.can_be_default
+        if _purpose_of(one) == purpose
     }
     if default and default not in options:  # WAYLINE_MODEL
         options[default] = ModelOption(default, facts_of(default))

@@ -9,7 +9,7 @@ from studio.components.confirmation import confirmation, subject
 from studio.components.last_loaded import keep_last_loaded
 from studio.components.lists import search_box
 from studio.components.settings import nothing_yet, settings_section
-from studio.components.widgets import AutoSubmitForm, Form, KindIcon, SyncedInput, UploadButton
+from studio.components.widgets import AutoSubmitForm, Form, KindIcon, ModelField, UploadButton
 from studio.states.collections import CollectionsState, ShownPassage
 
 
@@ -70,8 +70,12 @@ def _collection_item(collection: Collection) -> rx.Component:
         return rx.el.li(rx.el.div(KindIcon.create(icon="book-open-text", kind="tool"), text, remove), key=found[0])
 
     listed = rx.Var.create(collection.documents).length()
-    model = SyncedInput.create(
-        name="model", saved=collection.embedding_model, placeholder="openai/text-embedding-3-small"
+    model = ModelField.create(
+        name="model",
+        label="Embedding model, to search by meaning too",
+        purpose="embedding",
+        saved=collection.embedding_model,
+        placeholder="openai/text-embedding-3-small",
     )
     remove = icon_button(
         "trash-2", f"Remove {collection.name}", on_click=CollectionsState.remove(collection.name, "", False)
@@ -92,9 +96,7 @@ def _collection_item(collection: Collection) -> rx.Component:
         _question_box(collection.name),
         Form.create(
             rx.el.input(type="hidden", name="collection", value=collection.name),
-            rx.el.div(
-                labelled("Embedding model, to search by meaning too", model), submit("Save", "save"), class_name="line"
-            ),
+            rx.el.div(rx.el.div(model, class_name="field"), submit("Save", "save"), class_name="line"),
             on_send=CollectionsState.set_model,
         ),
         class_name="panel stack",

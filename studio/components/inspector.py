@@ -13,10 +13,12 @@ from studio.states.run import RunState
 
 
 def inspector() -> rx.Component:
+    lists_last_run = (RunState.flow_id == EditorState.flow_id) & (rx.Var.create(RunState.cursors).length() == 0)
+    last_run = rx.cond(lists_last_run, rx.cond(RunState.recent, RunState.recent[0].id, ""), "")
     return Inspector.create(
         Scorers.create(datasets=EvaluateState.datasets, on_edit=EvaluateState.load_datasets, top_level_only=True),
         rx.cond(RunState.flow_id == EditorState.flow_id, rx.cond(RunState.recent, _recent_runs())),
-        run_id=RunState.run_id,
+        run_id=rx.cond(RunState.run_id, RunState.run_id, last_run),
         seq=RunState.seq,
         skill_bytes=limits.SKILL_BYTES,
     )

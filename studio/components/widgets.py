@@ -310,6 +310,8 @@ class ModelField(rx.Component):
     tag = "ModelField"
 
     name: rx.Var[str]
+    purpose: rx.Var[str]
+    saved: rx.Var[str]
     label: rx.Var[str]
     placeholder: rx.Var[str]
 
@@ -607,17 +609,6 @@ class ShownOnce(rx.Component):
     label: rx.Var[str]
     secret: rx.Var[str]
     on_taken: rx.EventHandler[_no_args]
-
-
-class SyncedInput(rx.Component):
-    """An input that follows its saved value, unless something else has been typed."""
-
-    library = f"{_UI}/forms/SyncedInput.jsx"
-    tag = "SyncedInput"
-
-    name: rx.Var[str]
-    saved: rx.Var[str]
-    placeholder: rx.Var[str]
 
 
 class ZoneInput(rx.Component):

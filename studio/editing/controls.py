@@ -24,6 +24,7 @@ from engine.runtime.definition.fields import (
     NODE,
     OWN_TOOL,
     PORT,
+    RERANKER,
     SCHEMA,
     TEMPLATE,
     TOOL,
@@ -86,7 +87,7 @@ def control_for(field: FieldInfo, value: JsonValue) -> Control:
         return "template" if isinstance(value, str | None) else "json"
     if has_mark(field, PORT):
         return "name"
-    if has_mark(field, MODEL):
+    if has_mark(field, MODEL) or has_mark(field, RERANKER):
         return "model"
     if choices_of(field) or ConnectionReference.of(field) or any(has_mark(field, mark) for mark in REFERENCE_MARKS):
         return "choice"

@@ -18,6 +18,7 @@ from engine.runtime.definition.fields import (
     ADVANCED,
     HIDDEN,
     MULTILINE,
+    RERANKER,
     SKILL,
     STEPS,
     TEMPLATE,
@@ -47,6 +48,7 @@ class Input(BaseModel):
     is_template: bool = False
     is_tall: bool = False
     takes_json: bool = False
+    is_reranker: bool = False
 
 
 class FormRow(BaseModel):
@@ -186,6 +188,7 @@ def _input_for_field(path: Path, info: FieldInfo, value: JsonValue) -> Input:
         is_template=has_mark(info, TEMPLATE),
         is_tall=has_mark(info, MULTILINE),
         takes_json=control in ("schema", "gate") or is_free_template,
+        is_reranker=has_mark(info, RERANKER),
     )
 
 

@@ -76,8 +76,10 @@ export function Control({ control, input, names, filters, models, choices, missi
     case "lines":
     case "json":
       return <textarea {...props} className={className} spellCheck={!isCode} onChange={typed} />;
-    case "model":
-      return <ModelPicker {...props} {...models} onText={draft.type} onPick={draft.choose} />;
+    case "model": {
+      const offered = input.is_reranker ? { flow: models.flow, purpose: "reranking" } : models;
+      return <ModelPicker {...props} {...offered} onText={draft.type} onPick={draft.choose} />;
+    }
     default:
       return <input {...props} onChange={typed} />;
   }

@@ -22,7 +22,6 @@ export function Inspector({ children, ...props }) {
   const { view, catalog } = draft.use((state) => state);
   const subject = useSubject(view);
   const panel = useRef(null);
-  // biome-ignore lint/correctness/useExhaustiveDependencies: each node's form starts at its main field
   useLayoutEffect(() => void panel.current?.scrollTo(0, 0), [subject.key]);
   if (!view || !catalog) return null;
   const blank = catalog.forms[subject.key ? subject.kind : "@flow"] ?? catalog.forms["@unknown"];

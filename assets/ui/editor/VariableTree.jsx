@@ -4,6 +4,7 @@ import { ChevronRight } from "lucide-react";
 import { useRef, useState } from "react";
 
 const MAX_MATCHES = 100;
+const FEW_ROWS = 16;
 
 /** @typedef {{ variable: Variable, level: number, isOpen?: boolean, parent?: string }} Row */
 
@@ -96,15 +97,18 @@ export function VariableTree({ variables, hasRun, onInsert }) {
   );
 }
 
+const withDescendants = (variable) => [variable, ...(variable.children ?? []).flatMap(withDescendants)];
+
 /**
  * The rows that are not folded away. At first the variables are open, and so are the few members of a small group.
+ * A small `input` is open at every depth.
  * @param {Variable[]} variables
  * @param {Record<string, boolean>} toggled
  * @param {Variable} [parent]
  * @returns {Row[]}
  */
-function visibleRows(variables, toggled, parent = undefined, level = 1) {
-  const startsOpen = level === 1 || (parent.expression === "nodes" && variables.length <= 3);
+function visibleRows(variables, toggled, parent = undefined, level = 1, isSmall = false) {
+  const startsOpen = isSmall || level === 1 || (parent.expression === "nodes" && variables.length <= 3);
   return variables.flatMap((variable) => {
     const { expression, children = [] } = variable;
     const isOpen = children.length
@@ -112,7 +116,8 @@ function visibleRows(variables, toggled, parent = undefined, level = 1) {
         ? toggled[expression]
         : startsOpen
       : undefined;
-    const inner = isOpen ? visibleRows(children, toggled, variable, level + 1) : [];
+    const opensAll = isSmall || (expression === "input" && withDescendants(variable).length <= FEW_ROWS);
+    const inner = isOpen ? visibleRows(children, toggled, variable, level + 1, opensAll) : [];
     return [{ variable, level, isOpen, parent: parent?.expression }, ...inner];
   });
 }
@@ -123,7 +128,6 @@ function visibleRows(variables, toggled, parent = undefined, level = 1) {
  * @returns {Row[]}
  */
 function matchingRows(variables, text) {
-  const withDescendants = (variable) => [variable, ...(variable.children ?? []).flatMap(withDescendants)];
   const has = (words) => words.toLowerCase().includes(text);
   return variables
     .flatMap(withDescendants)

@@ -9,23 +9,32 @@ import { describeFacts } from "./modelFacts.js";
 
 const TYPING_PAUSE_MS = 300;
 
-/** The last answer for each flow, so that a picker is complete as it appears. */
+/** The last answer for each flow and purpose, so that a picker is complete as it appears. */
 const lastChoices = new Map();
 
 /**
  * A combobox of the models that `flow` may use, or without one of all. Any other name can be typed.
  *
  * With `inherits`, an empty input means a default: the named model, or with `true` the studio's.
- * @param {{ flow?: string, value: string, inherits?: string | boolean } & Record<string, any>} props
+ * @param {{ flow?: string, purpose?: string, value: string, inherits?: string | boolean } & Record<string, any>} props
  */
-export function ModelPicker({ flow = "", value, inherits = false, onText, onPick = onText, onBlur, ...props }) {
+export function ModelPicker({
+  flow = "",
+  purpose = "chat",
+  value,
+  inherits = false,
+  onText,
+  onPick = onText,
+  onBlur,
+  ...props
+}) {
   const listId = useId();
   const list = useRef(null);
   const [isOpen, setIsOpen] = useState(false);
   const [filter, setFilter] = useState("");
   const [active, setActive] = useState(-1);
   const name = value.trim();
-  const choices = useChoices(flow, name || (typeof inherits === "string" ? inherits : ""), isOpen);
+  const choices = useChoices(flow, purpose, name || (typeof inherits === "string" ? inherits : ""), isOpen);
   const inherited = (inherits === true ? choices?.default : inherits) || "";
   const described = [...(choices?.models ?? []), choices?.typed].find((one) => one?.name === (name || inherited));
   const matching = (choices?.models ?? []).filter((one) => one.name.toLowerCase().includes(filter));
@@ -108,36 +117,40 @@ export function ModelPicker({ flow = "", value, inherits = false, onText, onPick
                   {option?.name === choices?.default && option && <span className="tag">Default</span>}
                   {(option?.name ?? "") === name && <Check size={14} aria-label="Chosen" />}
                 </span>
-                {option ? <Facts option={option} /> : <small>{inherited}</small>}
+                {option ? <Facts {...{ option, purpose }} /> : <small>{inherited}</small>}
               </button>
             ))}
           </div>
         )}
       </div>
-      {described && <Facts option={described} />}
-      {flow && choices?.models.length === 0 && <NoneConnected mayConnect={choices.may_connect} />}
+      {described && <Facts option={described} purpose={purpose} />}
+      {flow && choices && <SettingsLink {...{ choices, purpose }} />}
     </div>
   );
 }
 
-/** A labelled picker for an ordinary form, which gets the model under `name`. */
-export function ModelField({ name, label, placeholder }) {
+/** A labelled picker for an ordinary form, which gets the model under `name`. It follows `saved` until it is edited. */
+export function ModelField({ name, label, placeholder, purpose = "chat", saved = null }) {
   const id = useId();
-  const [value, setValue] = useState("");
+  const [typed, setTyped] = useState(null);
+  if (typed === (saved ?? "")) setTyped(null);
   return (
     <>
       <label htmlFor={id}>{label}</label>
-      <ModelPicker {...{ id, name, placeholder, value }} onText={setValue} />
+      <ModelPicker {...{ id, name, placeholder, purpose }} value={typed ?? saved ?? ""} onText={setTyped} />
     </>
   );
 }
 
 /**
- * A model's price, context window and capabilities.
- * @param {{ option: ModelOption }} props
+ * A chat model's price, context window and capabilities.
+ * @param {{ option: ModelOption, purpose: string }} props
  */
-function Facts({ option }) {
+function Facts({ option, purpose }) {
   if (option.problem) return <small className="error">{option.problem}</small>;
+  if (purpose !== "chat") return null;
+  if (Object.values(option.facts).every((fact) => fact === null))
+    return <small>Price, context and capabilities unknown</small>;
   const { price, context, can, cannot, unknown } = describeFacts(option.facts);
   return (
     <span className="model-facts">
@@ -155,11 +168,14 @@ function Facts({ option }) {
   );
 }
 
-function NoneConnected({ mayConnect }) {
+/** The way to more models. */
+function SettingsLink({ choices, purpose }) {
+  const link = (text) => choices.may_connect && <Link to="/settings/models">{text}</Link>;
+  if (choices.models.length) return choices.may_connect && <small>{link("Manage models")}</small>;
   return (
     <small>
-      No model is connected.{" "}
-      {mayConnect ? <Link to="/settings/models">Connect one in Settings</Link> : "Ask an admin to connect one."}
+      No {purpose === "chat" ? "" : `${purpose} `}model is connected.{" "}
+      {link("Connect one in Settings") || "Ask an admin to connect one."}
     </small>
   );
 }
@@ -168,8 +184,8 @@ function NoneConnected({ mayConnect }) {
  * The server's models. They are fetched again when the list opens or Settings changes, and for an unlisted name.
  * @returns {ModelChoices | undefined}
  */
-function useChoices(flow, name, isOpen) {
-  const [choices, setChoices] = useState(() => lastChoices.get(flow));
+function useChoices(flow, purpose, name, isOpen) {
+  const [choices, setChoices] = useState(() => lastChoices.get(flow + purpose));
   const typed = choices?.models.some((one) => one.name === name) ? "" : name.slice(0, 500);
   const catalog = draft.use((state) => state.catalog);
   const asked = useRef(null);
@@ -177,14 +193,16 @@ function useChoices(flow, name, isOpen) {
     if (!isOpen && asked.current?.typed === typed && asked.current.catalog === catalog) return;
     let isNeeded = true;
     const load = async () => {
-      const url = apiUrl(`/api/${flow ? `editor/${flow}` : "settings"}/models?${new URLSearchParams({ typed })}`);
+      const url = apiUrl(
+        `/api/${flow ? `editor/${flow}` : "settings"}/models?${new URLSearchParams({ typed, purpose })}`,
+      );
       // Without an answer, the picker is a plain input.
       const answer = await fetch(url, { cache: "no-store" })
         .then((response) => response.ok && response.json())
         .catch(() => null);
       if (!answer || !isNeeded) return;
       asked.current = { typed, catalog };
-      lastChoices.set(flow, answer);
+      lastChoices.set(flow + purpose, answer);
       setChoices(answer);
     };
     const timer = setTimeout(load, asked.current && typed ? TYPING_PAUSE_MS : 0);
@@ -192,6 +210,6 @@ function useChoices(flow, name, isOpen) {
       isNeeded = false;
       clearTimeout(timer);
     };
-  }, [flow, typed, isOpen, catalog]);
+  }, [flow, purpose, typed, isOpen, catalog]);
   return choices;
 }

@@ -61,7 +61,7 @@ export function SchemaExample({ schema, takesFiles, onSchema }) {
             onKeyDown={onKeyDown}
           />
           <small id={id} key={error} className={error && "error"} role={error ? "alert" : undefined}>
-            {error || "Paste JSON. Its fields replace those above."}
+            {error || "Paste JSON. Its fields are added to those above."}
           </small>
           <button type="button" className="button small" onClick={apply}>
             Use the example

@@ -6,15 +6,14 @@ import { parseExactly } from "../json.js";
 import { CommitOnBlurInput } from "./CommitOnBlurInput.jsx";
 import { SchemaExample } from "./SchemaExample.jsx";
 import {
-  allowsNull,
   choicesText,
   fieldsOf,
+  furtherTypes,
   otherKeywords,
   parseChoices,
   TYPES,
   typeOf,
   withFields,
-  withNull,
   withType,
 } from "./schemaEdits.js";
 
@@ -85,15 +84,17 @@ function Shape({ id = undefined, label = undefined, schema, onSchema, lead = nul
 
 /** What else a schema says. Each of those rules can be removed here, and changed in its JSON. */
 function OtherKeywords({ schema, showsDescription, onSchema }) {
-  const isCustom = typeOf(schema) === "custom";
   const rules = otherKeywords(schema, showsDescription).map((key) => ({
     text: `${key}: ${JSON.stringify(schema[key])}`,
     rest: { ...schema, [key]: undefined },
   }));
-  if (allowsNull(schema) && !isCustom) rules.unshift({ text: "may be null", rest: withNull(schema, false) });
+  const types = furtherTypes(schema).map(({ type, rest }) => ({
+    text: `may be ${TYPES[type]?.[0].toLowerCase() ?? type}`,
+    rest,
+  }));
   return (
     <div className="chips keywords">
-      {rules.map(({ text, rest }) => (
+      {[...types, ...rules].map(({ text, rest }) => (
         <span key={text} className="tag" title={text}>
           <span>{text}</span>
           <button type="button" aria-label={`Remove the rule ${text.split(":")[0]}`} onClick={() => onSchema(rest)}>

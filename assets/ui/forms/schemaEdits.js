@@ -57,12 +57,23 @@ export function withType(schema, type) {
   return withNull({ ...next, ...(fresh.format && { format: fresh.format }) }, allowsNull(old));
 }
 
-export const allowsNull = (schema) => Array.isArray(schema?.type) && schema.type.includes("null");
+const allowsNull = (schema) => Array.isArray(schema?.type) && schema.type.includes("null");
 
-/** The schema, with or without null as a further type. */
+/** The schema, with null as a further type if that `isAllowed`. */
 export function withNull(schema, isAllowed) {
-  const type = soleType(schema);
-  return type ? { ...schema, type: isAllowed ? [type, "null"] : type } : schema;
+  return isAllowed && schema.type && !allowsNull(schema) ? { ...schema, type: [schema.type, "null"].flat() } : schema;
+}
+
+/** The types that a schema allows besides its own, each with the schema that would no longer allow it. */
+export function furtherTypes(schema) {
+  if (!Array.isArray(schema?.type) || typeOf(schema) === "custom") return [];
+  const own = typeOf(schema) === "form" ? "object" : (soleType(schema) ?? schema.type[0]);
+  return schema.type
+    .filter((type) => type !== own)
+    .map((type) => {
+      const rest = schema.type.filter((other) => other !== type);
+      return { type, rest: { ...schema, type: rest.length > 1 ? rest : rest[0] } };
+    });
 }
 
 /** The keywords that the builder has no control for. */

@@ -1,14 +1,14 @@
 /** Inferring a JSON Schema from an example of the data. */
 import { isObject, isReference } from "../files/references.js";
 import { parseVerbatim } from "../json.js";
-import { typeOf, withNull } from "./schemaEdits.js";
+import { fieldsOf, typeOf, withFields, withNull, withType } from "./schemaEdits.js";
 
 const MAX_CHARACTERS = 1_000_000;
 const MAX_FIELDS = 200;
 const MAX_DEPTH = 12;
 
 /**
- * The schema of a pasted example. Where `old` has a field of the same name and type, its other keywords are kept.
+ * The `old` schema, extended to describe a pasted example. It keeps its fields and rules.
  *
  * Throws an Error whose message is for the user.
  */
@@ -25,39 +25,59 @@ export function schemaFromExample(pasted, old = {}, takesFiles = true) {
       `This is not valid JSON: ${error.message}. Put names and texts in double quotes, and no comma before a closing bracket.`,
     );
   }
+  if (typeOf(old) === "custom")
+    throw new Error("An example cannot extend a schema that is written as JSON. Choose another type above first.");
   let fields = 0;
-  const infer = (all, before, depth) => {
+  const infer = (all, before, depth, place) => {
     if (depth > MAX_DEPTH) throw new Error(`This example is nested over ${MAX_DEPTH} levels deep. Paste a part of it.`);
+    if (["custom", "file", "files"].includes(typeOf(before))) return before;
+    const known = isObject(before) ? before : {};
     const values = all.filter((one) => one !== null);
     const types = new Set(values.map((one) => jsonType(one, takesFiles)));
     if (types.has("number")) types.delete("integer");
-    const [type] = types;
-    const known = isObject(before) ? before : {};
-    const notes = Object.fromEntries(Object.entries(known).filter(([key]) => ["title", "description"].includes(key)));
-    if (types.size !== 1) return types.size ? notes : known;
-    if (type === "file") return { format: "file", ...notes };
-    if (typeOf(known) === "choice" && all.every((one) => known.enum.includes(one))) return known;
-    const isSameType = !known.enum && [known.type].flat().includes(type);
-    const schema = withNull({ ...(isSameType ? known : notes), type }, values.length < all.length);
+    const type = types.size > 1 ? "any" : [...types][0];
+    if (!type) return withNull(known, all.length > 0);
+    if (typeOf(known) === "choice" && !["object", "array", "file"].some((one) => types.has(one)))
+      return {
+        ...known,
+        enum: [...new Map([...known.enum, ...all].map((one) => [JSON.stringify(one), one])).values()],
+      };
+    const schema = withNull(retyped(known, type, place), values.length < all.length);
     if (type === "array") {
       const items = values.flat();
-      return items.length ? { ...schema, items: infer(items, schema.items, depth + 1) } : schema;
+      return items.length ? { ...schema, items: infer(items, schema.items, depth + 1, place) } : schema;
     }
     if (type !== "object") return schema;
     const columns = columnsOf(values);
-    fields += columns.length;
+    fields += columns.size;
     if (fields > MAX_FIELDS) throw new Error(`This example has over ${MAX_FIELDS} fields. Paste a part of it.`);
-    const isAlwaysGiven = ([, cells]) => cells.length === values.length && !cells.includes(null);
-    return {
-      ...schema,
-      properties: Object.fromEntries(
-        columns.map(([key, cells]) => [key, infer(cells, schema.properties?.[key], depth + 1)]),
-      ),
-      required: columns.filter(isAlwaysGiven).map(([key]) => key),
-    };
+    const merged = new Map(ownFields(schema).map((field) => [field.name, field]));
+    for (const [name, cells] of columns) {
+      const { part, isRequired = cells.length === values.length && !cells.includes(null) } = merged.get(name) ?? {};
+      merged.set(name, { name, isRequired, part: infer(cells, part, depth + 1, `The field “${name}”`) });
+    }
+    return withFields(schema, [...merged.values()]);
   };
-  return infer([parseVerbatim(text) ?? value], old, 0);
+  return infer([parseVerbatim(text) ?? value], old, 0, "The schema");
 }
+
+/** The schema with a type that allows values of `type`. A change that would remove fields is refused. */
+function retyped(schema, type, place) {
+  const allowed = [schema.type].flat();
+  if (!schema.enum && (allowed.includes(type) || (type === "integer" && allowed.includes("number")))) return schema;
+  if (ownFields(schema).length || ownFields(schema.items).length) {
+    const what = schema.items ? "a list of forms" : "a form";
+    throw new Error(`${place} is ${what}, but the example has something else there. Change one of them to match.`);
+  }
+  if (!["object", "array"].includes(type)) return withType(schema, type);
+  return { type, ...withType(schema, "any") };
+}
+
+/** A schema's fields, without those that the builder added and nobody has changed. */
+const ownFields = (schema) =>
+  fieldsOf(schema ?? {}).filter(
+    ({ name, part }) => !(/^field_\d+$/.test(name) && JSON.stringify(part) === '{"type":"string"}'),
+  );
 
 /** A value's type. A number is whole only if it is written so: 10.0 is not. */
 function jsonType(value, takesFiles) {
@@ -74,5 +94,5 @@ function columnsOf(objects) {
     if (!columns.has(key)) columns.set(key, []);
     columns.get(key).push(value);
   }
-  return [...columns];
+  return columns;
 }

@@ -38,12 +38,13 @@ def test_the_facts_are_read_without_importing_litellm():
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
-def test_a_flow_is_offered_the_chat_models_of_its_project(database, monkeypatch):
+def test_a_flow_is_offered_the_models_of_its_project(database, monkeypatch):
     monkeypatch.delenv("WAYLINE_MODEL", raising=False)
     services, store = Services(database), open_store(database)
     flow = services.flows.create(EDITOR, raw([text("a")])).id
     assert services.models.for_flow(EDITOR, flow).models == []
-    for name, more in {"own": {"context_window": 9000}, "vectors": {"is_embedding": True}, "payroll": {}}.items():
+    others = {"vectors": {"is_embedding": True}, "ranks": {"is_reranker": True}, "payroll": {}}
+    for name, more in {"own": {"context_window": 9000}, **others}.items():
         store.connections.save(ModelConnection.create("compatible", name, "http://127.0.0.1:9/v1", **more))
     services.projects.add(ADMIN, "payroll")
     services.projects.keep_connection_to(ADMIN, "model", "openai/payroll", ["payroll"])
@@ -52,4 +53,6 @@ def test_a_flow_is_offered_the_chat_models_of_its_project(database, monkeypatch)
     assert [(one.name, one.facts) for one in offered.models] == [("openai/own", ModelFacts(context_window=9000))]
     assert (offered.default, offered.may_connect) == ("openai/own", False)
     assert "restricted to other projects" in offered.typed.problem
+    assert [one.name for one in services.models.all(ADMIN, purpose="embedding").models] == ["openai/vectors"]
+    assert [one.name for one in services.models.for_flow(EDITOR, flow, purpose="reranking").models] == ["openai/ranks"]
     assert [one.name for one in services.models.all(ADMIN).models] == ["openai/payroll", "openai/own"]

@@ -15,7 +15,23 @@ from studio.editing.template_scope import TemplateScope
 from studio.editing.variable_tree import variable_tree
 from tests.support.flows import agent, frame, raw, text
 
-ODD_KEYS = ["order id", 'a "b"', "a\\b", "größe", "名前", "}}", "2nd", "", "items", "if", "none", "a.b", "a\nb", "😀", "·a·"]
+ODD_KEYS = [
+    "order id",
+    'a "b"',
+    "a\\b",
+    "größe",
+    "名前",
+    "}}",
+    "2nd",
+    "",
+    "items",
+    "if",
+    "none",
+    "a.b",
+    "a\nb",
+    "😀",
+    "·a·",
+]
 
 
 def names(kind):
@@ -57,7 +73,7 @@ def test_a_plug_ins_form_is_ordered_in_the_same_way(monkeypatch):
 def test_every_variable_reads_its_own_value_whatever_its_key(opened):
     tab = opened(raw([text("1st", "{{ input }}"), text("b")]))
     scope = scope_of(tab, "b", run(tab, {"rows": [{key: number for number, key in enumerate(ODD_KEYS)}]}))
-    found = flattened(scope.variables("template"))["nodes[\"1st\"].rows[0]"].children
+    found = flattened(scope.variables("template"))['nodes["1st"].rows[0]'].children
     assert [(one.name, one.value) for one in found] == [(key, str(number)) for number, key in enumerate(ODD_KEYS)]
     for one in found:
         assert scope.preview("template", f"{{{{ {one.expression} }}}}") == one.value
