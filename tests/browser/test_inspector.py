@@ -17,7 +17,7 @@ def test_a_prompt_is_written_large_with_the_last_runs_values(studio, open_flow, 
     editor, keys = open_flow(raw(nodes)), page.keyboard
     editor.run("x", button="Rehearse")
     expect(editor.status).to_have_text("completed")
-    editor.panel.get_by_role("button", name="Close").click()
+    editor.button("Hide this run").click()
     expect(editor.panel).to_be_hidden()
     editor.select("a")
     keys.press("e")

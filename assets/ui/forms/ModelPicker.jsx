@@ -130,14 +130,14 @@ export function ModelPicker({
 }
 
 /** A labelled picker for an ordinary form, which gets the model under `name`. It follows `saved` until it is edited. */
-export function ModelField({ name, label, placeholder, purpose = "chat", saved = null }) {
+export function ModelField({ name, label, placeholder, purpose = "chat", saved = "" }) {
   const id = useId();
   const [typed, setTyped] = useState(null);
-  if (typed === (saved ?? "")) setTyped(null);
+  if (typed === saved) setTyped(null);
   return (
     <>
       <label htmlFor={id}>{label}</label>
-      <ModelPicker {...{ id, name, placeholder, purpose }} value={typed ?? saved ?? ""} onText={setTyped} />
+      <ModelPicker {...{ id, name, placeholder, purpose }} value={typed ?? saved} onText={setTyped} />
     </>
   );
 }
@@ -171,7 +171,7 @@ function Facts({ option, purpose }) {
 /** The way to more models. */
 function SettingsLink({ choices, purpose }) {
   const link = (text) => choices.may_connect && <Link to="/settings/models">{text}</Link>;
-  if (choices.models.length) return choices.may_connect && <small>{link("Manage models")}</small>;
+  if (choices.models.length) return choices.may_connect && <small className="manage">{link("Manage models")}</small>;
   return (
     <small>
       No {purpose === "chat" ? "" : `${purpose} `}model is connected.{" "}
