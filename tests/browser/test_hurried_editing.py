@@ -26,6 +26,7 @@ def three_texts(**top):
 def test_a_switch_that_is_clicked_right_after_a_rename_is_saved(studio, open_through_proxy):
     editor = open_through_proxy(id := studio.add(raw([approval("a")])))
     editor.select("a")
+    editor.inspector.get_by_text("Advanced", exact=True).click()
     editor.field("Id").fill("manager")
     editor.field("Not one's own run").check()
     editor.saved()
