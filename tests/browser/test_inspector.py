@@ -88,6 +88,7 @@ def test_a_model_is_picked_or_typed_and_a_schema_is_made_from_an_example(studio,
     editor.field("Example").fill('{"tags": ["a"], "seats": 2}')
     editor.button("Use the example").click()
     expect(editor.field("Type").last).to_have_value("integer")
+    editor.saved()  # edits of one field that are still queued would be one step to undo
     editor.button("Move field 2 up").click()
     eventually(lambda: list((saved("output_schema") or {}).get("properties", ())) == ["seats", "tags"])
     assert_accessible(page, ".inspector")
