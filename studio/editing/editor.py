@@ -16,7 +16,8 @@ from studio.editing.draft import Draft, DraftLevel, DraftRepository
 from studio.editing.edits import ChangedElsewhere, Edit
 from studio.editing.keys import Keys, keys_after_edit, nodes_and_rows_of
 from studio.editing.marks import Marks
-from studio.editing.undo import UndoHistory, UndoSnapshot
+from studio.editing.reverting import Change, Snapshot, revert
+from studio.editing.undo import UndoHistory
 
 _TABS_WITH_UNDO = 100
 _NODES_WITH_WRITERS = 10_000
@@ -60,18 +61,23 @@ class Editor:
         return self.marks(principal, flow_id).for_run()
 
     def undo_history(self, draft: Draft, tab: str) -> UndoHistory:
-        """A tab's undo history, or an empty one if the flow has been changed elsewhere since."""
+        """A tab's undo history, which is empty until its first edit."""
         with self._lock:
-            history = self._histories.get((draft.stored.id, tab))
-        return history if history and history.version == draft.stored.version else UndoHistory(draft.stored.version)
+            return self._histories.get((draft.stored.id, tab)) or UndoHistory()
 
     def apply(self, principal: Principal, flow_id: str, edit: Edit) -> EditResult:
         """Apply an edit, once. Raises only if the flow is gone, or if the edit should be sent again."""
+        with self._lock:
+            history = self._histories.setdefault((flow_id, edit.tab), UndoHistory())
+        with history.lock:
+            return self._apply_once(principal, flow_id, edit, history)
+
+    def _apply_once(self, principal: Principal, flow_id: str, edit: Edit, history: UndoHistory) -> EditResult:
         while True:
             draft = self.drafts.latest(principal, flow_id)
             number, version = draft.receipts.get(edit.sender, (0, 0))
             try:
-                outcome = EditResult(draft) if number >= edit.number else self._apply(principal, draft, edit)
+                outcome = EditResult(draft) if number >= edit.number else self._apply(principal, draft, edit, history)
             except _ConcurrentEdit:
                 continue
             except StoreError:
@@ -83,8 +89,7 @@ class Editor:
                     outcome.text = edit.current_text(outcome.draft.at(edit.trail))
             return outcome
 
-    def _apply(self, principal: Principal, draft: Draft, edit: Edit) -> EditResult:
-        history = self.undo_history(draft, edit.tab)
+    def _apply(self, principal: Principal, draft: Draft, edit: Edit, history: UndoHistory) -> EditResult:
         if edit.action == "keep":
             return self._add_version_to_history(principal, draft, edit.content["version"])
         if edit.action in ("undo", "redo"):
@@ -92,16 +97,16 @@ class Editor:
         flow, whole = draft.at(edit.trail), draft.raw()
         self._refuse_to_delete_unseen_work(flow, edit)
         edit.apply_auto_layout(flow, whole)
-        before, parts = UndoSnapshot(json.dumps(whole), draft.keys), nodes_and_rows_of(whole)
+        before = Snapshot(json.dumps(whole), draft.keys) if edit.layout else _snapshot(draft)
+        parts = nodes_and_rows_of(whole)
         warning = edit.apply(flow, whole, self.catalog(principal, draft.stored.id))
         saved = self._save(
             principal, draft, whole, keys_after_edit(draft.keys, parts, nodes_and_rows_of(whole), edit.key), edit
         )
         if saved is not draft:
-            history.record(before, saved.stored.version, edit.undo_group)
-            with self._lock:
-                self._histories[draft.stored.id, edit.tab] = history
-                if key := edit.written_node_key:
+            history.record(Change(before, _snapshot(saved)), edit.undo_group, self._services.tools)
+            if key := edit.written_node_key:
+                with self._lock:
                     self._writers.setdefault((draft.stored.id, key), {})[edit.tab] = saved.stored.version
         known = {*draft.addresses, *flow.keys_on_canvas()}
         return EditResult(
@@ -119,16 +124,20 @@ class Editor:
                 raise Conflict(f'"{flow.resolve_key(key)}" was changed elsewhere meanwhile, so nothing was deleted.')
 
     def _undo_or_redo(self, principal: Principal, draft: Draft, edit: Edit, history: UndoHistory) -> EditResult:
-        """Restore the snapshot at the top of the tab's undo or redo stack."""
-        if not (snapshots := history.redoable if edit.action == "redo" else history.undoable):
-            with self._lock:
-                if history is not self._histories.get((draft.stored.id, edit.tab), history):
-                    raise Conflict("The flow has been changed elsewhere, so this tab's earlier edits cannot be undone.")
+        """Revert the change at the top of the tab's undo or redo stack, or else skip it and say why."""
+        is_redo, current = edit.action == "redo", _snapshot(draft)
+        if refusal := history.skipped.get((edit.sender, edit.number)):
+            raise Conflict(refusal)
+        if not (changes := history.redoable if is_redo else history.undoable):
             return EditResult(draft)
-        saved = self._save(principal, draft, json.loads(snapshots[-1].document), snapshots[-1].keys, edit)
-        history.record_undo_or_redo(
-            UndoSnapshot(draft.stored.document, draft.keys), saved.stored.version, is_redo=edit.action == "redo"
-        )
+        try:
+            reverted = revert(changes[-1], current, self._services.tools)
+        except WaylineError as conflict:
+            raise _skip_step(history, edit, str(conflict)) from None
+        saved = self._save(principal, draft, json.loads(reverted.document), reverted.keys, edit)
+        if saved is draft and current != changes[-1].after:
+            raise _skip_step(history, edit, "what it changed has been moved, removed or changed back since")
+        history.record_undo_or_redo(Change(current, _snapshot(saved)), is_redo=is_redo)
         return EditResult(saved)
 
     def _add_version_to_history(self, principal: Principal, draft: Draft, version: int) -> EditResult:
@@ -145,3 +154,18 @@ class Editor:
             )
         except Conflict:
             raise _ConcurrentEdit from None
+
+
+def _snapshot(draft: Draft) -> Snapshot:
+    return Snapshot(draft.stored.document, draft.keys)
+
+
+def _skip_step(history: UndoHistory, edit: Edit, reason: str) -> Conflict:
+    """Drop a step that cannot be reverted, so that it does not block the others. Returns the refusal."""
+    is_redo = edit.action == "redo"
+    history.record_undo_or_redo(None, is_redo=is_redo)
+    refusal = f"That edit was not {'redone' if is_redo else 'undone'}: {reason.removesuffix('.')}."
+    if history.redoable if is_redo else history.undoable:
+        refusal += " Redo again for the next one." if is_redo else " Undo again for the one before it."
+    history.skipped = {(edit.sender, edit.number): refusal}
+    return Conflict(refusal)

@@ -71,7 +71,7 @@ def keys_after_edit(keys: Keys, before: Parts, after: Parts, first_new: str | No
 def port_keys(node: Node, level: tuple[str, ...], keys: Keys) -> dict[str, str]:
     """The keys of a node's renamable ports, by name: that of the row that names one, or else its field."""
     found: dict[str, str] = {}
-    for field, part in _row_fields(type(node)).items():
+    for field, part in row_fields(type(node)).items():
         for naming in _port_fields(part):
             for index, row in enumerate(getattr(node, field)):
                 name: str = getattr(row, naming)
@@ -91,7 +91,7 @@ def _default_key(address: NodeOrRowAddress) -> str:
 def _walk_rows(
     owner: NodeOrRowAddress, raw: RawJson, model: type[FlowElement]
 ) -> Iterator[tuple[NodeOrRowAddress, object]]:
-    for field, part in _row_fields(model).items():
+    for field, part in row_fields(model).items():
         if isinstance(rows := raw.get(field), list | dict):
             for row in list(rows) if isinstance(rows, dict) else range(len(rows)):
                 rows[row] = part.spelled_out(rows[row])
@@ -100,7 +100,7 @@ def _walk_rows(
 
 
 @cache
-def _row_fields(model: type[FlowElement]) -> dict[str, type[FlowElement]]:
+def row_fields(model: type[FlowElement]) -> dict[str, type[FlowElement]]:
     return {
         name: part
         for name, field in fields_by_alias(model).items()

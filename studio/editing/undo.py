@@ -1,46 +1,45 @@
 """One tab's undo history."""
 
 from collections import deque
-from typing import NamedTuple
+from contextlib import suppress
+from threading import Lock
 
 from engine import limits
-from studio.editing.keys import Keys
+from engine.errors import WaylineError
+from engine.runtime.definition.tools import Toolbox
+from studio.editing.reverting import Change, revert
 
 UNDO_STEPS = 200
 _MAX_CHARACTERS = 50 * limits.MEGABYTE
 
 
-class UndoSnapshot(NamedTuple):
-    """A flow and its keys, as undo restores them."""
-
-    document: str
-    keys: Keys
-
-
 class UndoHistory:
-    """The undo and redo stacks of one tab.
+    """The undo and redo stacks of one tab. Both hold changes, which `revert` takes back."""
 
-    It holds only while the draft is at `version`. After that, going back would throw away someone else's work.
-    """
-
-    def __init__(self, version: int) -> None:
-        self.version = version
-        self.undoable: deque[UndoSnapshot] = deque(maxlen=UNDO_STEPS)
-        self.redoable: deque[UndoSnapshot] = deque(maxlen=UNDO_STEPS)
+    def __init__(self) -> None:
+        self.undoable: deque[Change] = deque(maxlen=UNDO_STEPS)
+        self.redoable: deque[Change] = deque(maxlen=UNDO_STEPS)
+        self.lock = Lock()  # held during each of the tab's edits, since one that is sent again may overtake itself
+        # A skipped step saves nothing, so it has no receipt. This holds the last one's refusal, by sender and number.
+        self.skipped: dict[tuple[str, int], str] = {}
         self._undo_group: str | None = None
 
-    def record(self, before: UndoSnapshot, version: int, undo_group: str | None) -> None:
-        """Add an undo step. Typing in one field is one step, however often it is saved."""
-        if undo_group is None or undo_group != self._undo_group:
-            self.undoable.append(before)
-        while sum(len(snapshot.document) for snapshot in self.undoable) > _MAX_CHARACTERS:
+    def record(self, change: Change, undo_group: str | None, tools: Toolbox | None) -> None:
+        """Add an undo step. Typing in one field is one step, however often it is saved, and whoever edits meanwhile."""
+        if undo_group is not None and undo_group == self._undo_group and self.undoable:
+            with suppress(WaylineError):
+                change = Change(revert(self.undoable[-1], change.before, tools), change.after)
+                self.undoable.pop()
+        self.undoable.append(change)
+        while sum(map(len, {snapshot.document for step in self.undoable for snapshot in step})) > _MAX_CHARACTERS:
             self.undoable.popleft()
         self.redoable.clear()
-        self.version, self._undo_group = version, undo_group
+        self._undo_group = undo_group
 
-    def record_undo_or_redo(self, before: UndoSnapshot, version: int, *, is_redo: bool) -> None:
-        """Move one step from the undo stack to the redo stack, or back."""
+    def record_undo_or_redo(self, change: Change | None, *, is_redo: bool) -> None:
+        """Take the top step off one stack. What reverting it changed, if anything, goes on the other."""
         source, sink = (self.redoable, self.undoable) if is_redo else (self.undoable, self.redoable)
         source.pop()
-        sink.append(before)
-        self.version, self._undo_group = version, None
+        if change:
+            sink.append(change)
+        self._undo_group = None

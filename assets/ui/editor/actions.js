@@ -190,6 +190,7 @@ function onResponse(sent, response) {
   else if (refusal && sent.action === "keep") waiters.size && notify(refusal, true);
   else if (refusal && waiters.size)
     notify(`That was not done, since an edit before it was not saved. ${refusal}`, true);
+  else if (refusal && UNDO_REDO.includes(sent.action)) notify(refusal, true);
   else if (isReverted) notify(`Not saved. ${refusal}`, true);
   else if (warning || SUCCESS_MESSAGES[sent.action]) notify(warning ?? SUCCESS_MESSAGES[sent.action], Boolean(warning));
 

@@ -13,6 +13,7 @@ from studio.editing.field_edits import EditRows, SetField, json_and_class_of
 from studio.editing.flow_json import edge_id, find
 from studio.editing.form import blank_form, filled_sections
 from studio.editing.inspection import hints_for
+from studio.editing.notes import WriteNote
 from studio.editing.view import view_of
 from tests.support.tools import Bench
 
@@ -40,7 +41,7 @@ class Tab:
 
     def do(self, operation, **more):
         """Gives the warning, or raises the refusal."""
-        action = {SetField: "field", EditRows: "rows", str: operation}.get(type(operation), "change")
+        action = {SetField: "field", EditRows: "rows", WriteNote: "note", str: operation}.get(type(operation), "change")
         outcome = self.send(self.edit(action, action != operation and operation.model_dump(mode="json"), **more))
         if outcome.refusal:
             raise WaylineError(outcome.refusal)

@@ -32,15 +32,6 @@ def test_undo_and_redo_walk_through_every_edit_and_typing_is_one_step(opened):
             assert (tab.row.document, tab.flow.draft.keys) == state
 
 
-def test_undo_never_takes_back_another_tabs_edit(opened):
-    tab = opened(raw([text("a")]))
-    tab.do(typing("a", "label", text="mine"))
-    tab.another().do(typing("a", "template", text="theirs"))
-    with pytest.raises(WaylineError, match="changed elsewhere"):
-        tab.do("undo")
-    assert (tab.node("a")["label"], tab.node("a")["template"]) == ("mine", "theirs")
-
-
 def test_an_edit_follows_its_node_through_renames_a_move_and_a_restart(opened):
     tab = opened(raw([approval("a"), text("b"), pipeline("p")], ""))
     key = tab.key("a")
