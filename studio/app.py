@@ -62,6 +62,7 @@ STYLES = (
     "model-picker",
     "canvas",
     "debugging",
+    "presence",
     "cards",
     "edges",
     "run",

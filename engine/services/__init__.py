@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from engine.services.models import ModelService
     from engine.services.monitoring.metrics import MetricsService
     from engine.services.monitoring.overview import OverviewService
+    from engine.services.presence import PresenceService
     from engine.services.projects import ProjectService
     from engine.services.publishing import PublishingService
     from engine.services.recovery import RecoveryService
@@ -270,6 +271,12 @@ class Services:
         return ChangeService(self._runner)
 
     @cached_property
+    def presence(self) -> PresenceService:
+        from engine.services.presence import PresenceService
+
+        return PresenceService(self._store)
+
+    @cached_property
     def maintenance(self) -> MaintenanceService:
         from engine.services.maintenance import MaintenanceService
 
@@ -307,7 +314,7 @@ class Services:
         from engine.background import run_periodic_tasks
 
         jobs = self._runner.sweep_forever(), run_periodic_tasks(self._runner), self.changes.watch_forever()
-        tasks = [asyncio.create_task(job) for job in jobs]
+        tasks = [asyncio.create_task(job) for job in (*jobs, self.presence.relay_forever())]
         try:
             yield
         finally:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from fastapi import Depends, Request
+from starlette.requests import HTTPConnection
 
 from engine.addresses import network_of
 from engine.services.permissions import ANONYMOUS, Principal, UseCase
@@ -32,7 +33,7 @@ def authorized_for(use_case: UseCase | str) -> Any:
 ANYONE = authorized_for(access.ANYONE)
 
 
-def request_token(request: Request) -> str | None:
+def request_token(request: HTTPConnection) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else request.cookies.get(access.SESSION_COOKIE)
 

@@ -107,6 +107,10 @@ class Scene:
         return self.client.request(method, path, headers=headers, follow_redirects=False, **request)
 
     def lets_in(self, caller, route, body=None):
+        if route.startswith("WS "):
+            headers = bearer(self.tokens[caller]) if self.tokens[caller] else {}
+            with self.client.websocket_connect(f"ws://localhost{self.fill(route[3:])}", headers=headers) as socket:
+                return socket.receive()["type"] == "websocket.send"
         response = self.call(caller, route, body)
         assert response.status_code < 500 and response.status_code != 429, (route, caller, response.text)
         names_a_real_thing = any(f"{{{name}}}" in f"{route} {body}" for name in self.ids)
@@ -132,7 +136,7 @@ def all_routes(routes, prefix=""):
         if inner := getattr(route, "original_router", None):
             yield from all_routes(inner.routes, prefix + route.include_context.prefix)
         else:
-            yield from (f"{method} {prefix}{route.path}" for method in route.methods - {"HEAD"})
+            yield from (f"{method} {prefix}{route.path}" for method in getattr(route, "methods", {"WS"}) - {"HEAD"})
 
 
 def test_every_route_is_in_the_table():

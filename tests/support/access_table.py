@@ -72,6 +72,7 @@ def routes(project):
         "GET /api/editor/{flow}/catalog": [editors],
         "GET /api/editor/{flow}/view": [editors],
         "POST /api/editor/{flow}/edits": [editors, {"sender": "a", "number": 1, "action": "undo"}],
+        "WS /api/editor/{flow}/presence": [editors],
         "GET /api/editor/{flow}/marks": [editors],
         "POST /api/editor/{flow}/marks": [editors, {"action": "clear"}],
         "GET /api/editor/{flow}/pin": [editors],

@@ -7,6 +7,7 @@ import { openPalette, useCommands } from "../commands/registry.js";
 import { MarkList } from "../debugging/MarkList.jsx";
 import { edit } from "../editor/actions.js";
 import { useStableCallback } from "../hooks.js";
+import { Outlines } from "../presence/Outlines.jsx";
 import { useRunSelector } from "../run/store.js";
 import { canvasCommands } from "./commands.js";
 import { CanvasContext } from "./context.js";
@@ -108,6 +109,7 @@ function CanvasBody({ graph, kinds, defaultModel, onSelect, portCounts, onLaidOu
         >
           {isEditable && <SelectionBar nodes={elements.nodes} edit={edit} />}
           {isEditable && <MarkList />}
+          {isEditable && <Outlines graph={graph} viewport={viewport} />}
           <Background gap={20} size={1.5} />
           <Controls showInteractive={false} orientation="horizontal" fitViewOptions={viewport.fitOptions}>
             {isEditable && controlButton("Add a node", Blocks, () => openPalette("add"))}

@@ -4,6 +4,7 @@ import { Fragment } from "react";
 import { useNavigate } from "react-router";
 import { reveal, select } from "../canvas/selection.js";
 import { Popover } from "../Popover.jsx";
+import { Avatars } from "../presence/Avatars.jsx";
 import { urlWith } from "../url.js";
 import { submitEdit } from "./actions.js";
 import { draft } from "./draft.js";
@@ -39,6 +40,7 @@ export function DraftBar() {
       {step("Undo", Undo2, view.canUndo || isWaiting)}
       {step("Redo", Redo2, view.canRedo)}
       {view.problems.length > 0 && <Problems problems={view.problems} />}
+      <Avatars />
     </>
   );
 }

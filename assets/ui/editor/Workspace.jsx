@@ -3,6 +3,7 @@ import { Children, useEffect } from "react";
 import { useLocation } from "react-router";
 import { useMarksOf } from "../debugging/marks.js";
 import { useStableCallback } from "../hooks.js";
+import { usePresenceIn } from "../presence/store.js";
 import { replaceParams } from "../url.js";
 import { startAutoSave } from "./actions.js";
 import { draft, openDraft } from "./draft.js";
@@ -17,6 +18,7 @@ export function DraftLoader({ onVersion, children }) {
   const { pathname, search } = useLocation();
   const [flow, trail] = [pathname.split("/")[2], new URLSearchParams(search).get("in") ?? ""];
   useEffect(() => openDraft(flow, trail, isSending), [flow, trail]);
+  usePresenceIn(flow);
 
   const view = draft.use((state) => state.view);
   useMarksOf(

@@ -4,7 +4,7 @@ import asyncio
 import json
 import secrets
 from collections.abc import Callable
-from typing import Any
+from typing import Any, LiteralString
 
 from sqlalchemy import URL
 
@@ -12,15 +12,15 @@ from engine.store.db.postgres import connection_options
 
 BATCH_SECONDS = 0.02
 _CHUNK_BYTES = 7800  # NOTIFY takes less than 8,000 bytes
-_LISTEN = "LISTEN wayline"
-_NOTIFY = "SELECT pg_notify('wayline', piece) FROM unnest(%s::text[]) AS piece"
+_NOTIFY = "SELECT pg_notify(%s, piece) FROM unnest(%s::text[]) AS piece"
 
 
 class Broadcast:
     """Sends and receives JSON messages by PostgreSQL's LISTEN and NOTIFY."""
 
-    def __init__(self, url: URL, receive: Callable[[Any], None]) -> None:
+    def __init__(self, url: URL, receive: Callable[[Any], None], channel: LiteralString = "wayline") -> None:
         self._options, self._receive = connection_options(url), receive
+        self._channel: LiteralString = channel
         self._name = secrets.token_hex(6)
         self._outbox: list[Any] | None = None  # None while there is no connection
         self._has_messages = asyncio.Event()
@@ -39,7 +39,7 @@ class Broadcast:
             try:
                 async with await AsyncConnection.connect(**self._options) as connection:
                     await connection.execute("SET synchronous_commit = off")
-                    await connection.execute(_LISTEN)
+                    await connection.execute(f"LISTEN {self._channel}")
                     self._outbox = []
                     await self._exchange_forever(connection)
             except* Error:
@@ -65,7 +65,7 @@ class Broadcast:
         starts = range(0, len(text), _CHUNK_BYTES)
         # One transaction's pieces arrive together. Each says how many follow, or equal ones would be merged.
         pieces = [f"{self._name} {len(starts) - n} {text[at : at + _CHUNK_BYTES]}" for n, at in enumerate(starts, 1)]
-        await connection.execute(_NOTIFY, [pieces])
+        await connection.execute(_NOTIFY, [self._channel, pieces])
 
     async def _listen(self, connection: Any, pieces: list[str]) -> None:
         async for notice in connection.notifies():

@@ -48,6 +48,7 @@ def test_only_identifying_a_caller_change_signals_and_what_takes_its_own_key_nee
         *(f"SingleSignOnService.{name}" for name in ("start_url", "begin", "finish")),
         "ChangeService.subscribe",
         "ChangeService.watch_forever",
+        "PresenceService.relay_forever",
         "TriggerService.receive_webhook",
         *(f"AccountInvitationService.{name}" for name in ("find", "accept")),
         *(f"InvitationService.{name}" for name in ("view", "get_file", "decide")),
