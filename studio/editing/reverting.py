@@ -43,7 +43,8 @@ def revert(change: Change, current: Snapshot, tools: Toolbox | None) -> Snapshot
     if current == change.after:
         return change.before
     versions = (*change, current)
-    ids, stand_in = _merged_ids(*(version.nodes() for version in versions), unused := f"n{secrets.token_hex(8)}")
+    unused = f"n{secrets.token_hex(8)}"
+    ids, stand_in = _merged_ids(change.before.nodes(), change.after.nodes(), current.nodes(), unused)
     before, after, now = renamed = [_with_ids(version, ids) for version in versions]
     merge = Merge(*(outline_of(*version) for version in renamed))
     text = json.dumps(merge.flow)

@@ -24,22 +24,26 @@ export function Outlines({ graph, viewport }) {
     reveal(key, { isClose: true });
   }, [followed, trail, holders, isFitted, reveal, fit]);
 
-  const marks = others.flatMap((other) => keysAt(trail, other).map((key) => ({ key, other })));
-  const byKey = Map.groupBy(
-    marks.filter(({ key }) => holders.has(key)),
-    ({ key }) => key,
+  const marks = others.flatMap((other) =>
+    keysAt(trail, other)
+      .filter((key) => holders.has(key))
+      .map((key, position) => ({ ...other, key, isNamed: position === 0 })),
   );
+  const byKey = Map.groupBy(marks, ({ key }) => key);
   if (!byKey.size) return null;
   return (
     <Layer>
       {[...byKey].map(([key, here]) => (
-        <Outline key={key} nodeKey={key} holder={holders.get(key)} others={here.map(({ other }) => other)} />
+        <Outline key={key} nodeKey={key} holder={holders.get(key)} marks={here} />
       ))}
     </Layer>
   );
 }
 
-/** For each key on the canvas, that of the top-level node which is or holds it. */
+/**
+ * For each key on the canvas, that of the top-level node which is or holds it.
+ * @returns {[string, string][]}
+ */
 const holdersIn = ({ nodes, notes }) =>
   [...nodes, ...notes].flatMap((top) => flattenCards([top]).map(({ key }) => [key, top.key]));
 
@@ -67,8 +71,8 @@ function Layer({ children }) {
   );
 }
 
-/** The outline of one node, with the names of those who are on it. */
-function Outline({ nodeKey, holder, others }) {
+/** The outline of one node, with the names of those whose selection starts there. */
+function Outline({ nodeKey, holder, marks }) {
   const node = useStore(({ nodeLookup }) => nodeLookup.get(holder));
   const store = useStoreApi();
   const [stepBox, setStepBox] = useState(null);
@@ -80,10 +84,11 @@ function Outline({ nodeKey, holder, others }) {
   if (!measured?.width) return null;
   const { left, top, width, height } = stepBox ?? { left: 0, top: 0, ...measured };
   const translate = `${node.position.x + left}px ${node.position.y + top}px`;
+  const named = marks.filter(({ isNamed }) => isNamed);
   return (
-    <div className="presence-outline" data-colour={others[0].colour} style={{ translate, width, height }}>
+    <div className="presence-outline" data-colour={marks[0].colour} style={{ translate, width, height }}>
       <span>
-        {others.map(({ id, label, colour }) => (
+        {named.map(({ id, label, colour }) => (
           <b key={id} data-colour={colour}>
             {label}
           </b>

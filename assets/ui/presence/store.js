@@ -14,7 +14,8 @@ const REFUSED = 1008;
 
 /**
  * `others` are the other pages. `goal` is the id of the one that the canvas is to show next.
- * @typedef {{ id: string, label: string, colour: string, trail: string, within: string, keys: string[] }} Other
+ * @typedef {{ trail: string, within: string, keys: string[] }} Place
+ * @typedef {Place & { id: string, name: string | null, label: string, colour: string }} Other
  */
 export const presence = createStore({ others: /** @type {Other[]} */ ([]), goal: "" });
 
