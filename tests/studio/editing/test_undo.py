@@ -14,6 +14,7 @@ from studio.editing.field_edits import EditRows, SetField
 from studio.editing.flow_json import ids_in, walk
 from studio.editing.links import Attach
 from studio.editing.notes import AddNote, WriteNote
+from studio.editing.replacement import content_digest
 from studio.editing.sub_flows import Group
 from tests.support.flows import agent, pipeline, raw, router, text
 
@@ -43,7 +44,7 @@ def into(holder, before=None):
 
 
 def accept(flow):
-    return lambda tab: tab.send(tab.edit("accept", {"flow": flow, "version": tab.row.version}))
+    return lambda tab: tab.send(tab.edit("accept", {"flow": flow, "digest": content_digest(tab.raw())}))
 
 
 def within(node, edit):
