@@ -69,7 +69,7 @@ class FlowListStore:
         with self._database.transaction("read") as connection:
             return list(map(ListedFlow.of, connection.execute(self._query(scope, text, project, limit, offset))))
 
-    def _query(self, scope: Scope, text: str, project: str, limit: int, offset: int) -> Select[Any]:
+    def _query(self, scope: Scope, text: str, project: str, limit: int, offset: int) -> Select[*tuple[Any, ...]]:
         conditions = scope.conditions(_flows.c.id)
         if project:
             conditions += Scope(frozenset([project]), unassigned=False).conditions(_flows.c.id)
