@@ -11,7 +11,7 @@ export function Outlines({ graph, viewport }) {
   const { others, goal } = presence.use((state) => state);
   const [trail] = useState(() => draft.get().view?.trail ?? ""); // each sub-flow gets a canvas of its own
   const isAlone = !others.length;
-  const holders = useMemo(() => new Map(isAlone ? [] : holdersIn(graph)), [graph, isAlone]);
+  const holders = useMemo(() => (isAlone ? new Map() : holdersIn(graph)), [graph, isAlone]);
 
   const followed = others.find(({ id }) => id === goal);
   const { isFitted, reveal, fit } = viewport;
@@ -40,12 +40,9 @@ export function Outlines({ graph, viewport }) {
   );
 }
 
-/**
- * For each key on the canvas, that of the top-level node which is or holds it.
- * @returns {[string, string][]}
- */
+/** For each key on the canvas, that of the top-level node which is or holds it. */
 const holdersIn = ({ nodes, notes }) =>
-  [...nodes, ...notes].flatMap((top) => flattenCards([top]).map(({ key }) => [key, top.key]));
+  new Map([...nodes, ...notes].flatMap((top) => flattenCards([top]).map(({ key }) => [key, top.key])));
 
 /**
  * What stands for another page on the canvas at `trail`: its selection, or the node that leads to its sub-flow.
