@@ -55,8 +55,9 @@ class RunSummary:
 
     @classmethod
     def of(cls, row: Any) -> "RunSummary":
-        values = {field.name: getattr(row, field.name) for field in fields(cls)}
-        return cls(**values | {"origin": shown_origin(row.origin, row.batch_id)})
+        values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(cls)}
+        values["origin"] = shown_origin(row.origin, row.batch_id)
+        return cls(**values)
 
 
 @dataclass(frozen=True)

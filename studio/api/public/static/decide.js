@@ -159,7 +159,9 @@ function renderDecision({ choices, invitee, max_comment }, subject) {
   const buttons = [
     button("primary", () => ({ decision: "approve", ...subject.changes() }), icon(ICONS.check), approve),
     button("danger", () => ({ decision: "reject", ...subject.suggestion() }), icon(ICONS.cross), "Reject"),
-    ...choices.map((value) => button("", () => ({ decision: "choose", value, ...subject.suggestion() }), labelOf(value))),
+    ...choices.map((value) =>
+      button("", () => ({ decision: "choose", value, ...subject.suggestion() }), labelOf(value)),
+    ),
   ];
   const label = h("label", { for: "comment" }, "Comment", h("span", {}, " (optional)"));
   return section(
