@@ -137,9 +137,10 @@ def test_what_is_typed_right_after_a_duplicate_is_for_the_copy(studio, open_thro
     editor.select("a")
     editor.proxy.cut()
     editor.page.keyboard.press("Control+d")
-    editor.page.keyboard.type("ecopy\n")
+    editor.page.keyboard.type("ecopy")
     come_back(editor)
-    assert (studio.saved(id)["name"], list(nodes_of(studio, id))) == ("Mine", ["a", "b", "c", "copy"])
+    has_the_text = ["copy" in node["template"] for node in nodes_of(studio, id).values()]
+    assert (studio.saved(id)["name"], has_the_text) == ("Mine", [False, False, False, True])
 
 
 def test_typing_builds_on_ones_own_rename_and_undo(studio, open_through_proxy):
