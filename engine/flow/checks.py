@@ -229,8 +229,7 @@ class FlowChecker:
                 'Set its "require" to "any".'
             )
             yield _warning("unreachable", id, message)
-        forks = {node.id for node in self.document.nodes if not node.takes_one_port()}
-        for head, entry in analysis.racing_entries(self.topology, forks):
+        for head, entry in analysis.racing_entries(self.topology, self.document.forks()):
             message = (
                 f'The cycle that begins at "{head}" is also entered at "{entry.target}", so its steps may depend on '
                 f'timing. Give it one entry: lead its way back to before the paths part, or enter it only at "{head}".'

@@ -145,10 +145,13 @@ class Document(FlowHeader):
 
         if self._approval_analysis is None:
             gates = {node.id: node.approved_port() or OUT for node in self.nodes if self.contains_approval(node)}
-            forks = {node.id for node in self.nodes if not node.takes_one_port()}
             choices = {(node.id, port) for node in self.nodes for port in node.choice_ports()}
-            self._approval_analysis = ApprovalAnalysis(self.topology(), gates, forks, choices)
+            self._approval_analysis = ApprovalAnalysis(self.topology(), gates, self.forks(), choices)
         return self._approval_analysis
+
+    def forks(self) -> set[str]:
+        """The nodes that may leave by several ports together."""
+        return {node.id for node in self.nodes if not node.takes_one_port()}
 
     def is_sub_flow(self) -> bool:
         return self._outer is not None

@@ -1,9 +1,9 @@
 """Questions about a graph that the checks ask before a run."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 
-from engine.graph.topology import START, Link, Topology, cycles_in
+from engine.graph.topology import START, Link, Topology, cycles_in, reachable_from
 
 
 def reachable(topology: Topology) -> set[str]:
@@ -19,6 +19,27 @@ def upstream(topology: Topology, node: str) -> set[str]:
 def can_precede(topology: Topology, earlier: str, node: str) -> bool:
     """Whether a path leads from `earlier` to `node`."""
     return bool(topology.ancestors[node] & topology.bit(earlier))
+
+
+def may_run_after(topology: Topology, node: str, forks: Collection[str] = ()) -> set[str]:
+    """The nodes that can run once `node` has begun: itself, those that follow it, and those on parallel branches.
+
+    `forks` may leave by several ports together.
+    """
+    leading, sent_together = {node, *upstream(topology, node)}, defaultdict[tuple[str, str], list[str]](list)
+    for link in topology.links:
+        sent_together[link.source, "" if link.source in forks else link.port].append(link.target)
+    branches, is_repeated = set[str](), False
+    for (source, _), targets in sent_together.items():
+        if len(targets) > 1 and (towards := [target for target in targets if target in leading]):
+            branches.update(target for target in targets if [target] != towards)
+            is_repeated |= can_precede(topology, source, source)
+
+    def following(starts: set[str]) -> set[str]:
+        return reachable_from(starts, lambda id: (link.target for link in topology.outgoing[id]))
+
+    # A node waits for the branches that lead to it, unless a cycle starts them again.
+    return following({node}) | (following(branches) - (set() if is_repeated else leading))
 
 
 def closed_cycles(topology: Topology, can_stop: Collection[str]) -> Iterator[list[str]]:

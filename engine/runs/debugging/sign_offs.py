@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from engine.errors import WaylineError
 from engine.flow.document import Document
-from engine.graph.analysis import can_precede
+from engine.graph.analysis import may_run_after
 from engine.runtime.execution.approvals import request_sign_off
 from engine.runtime.execution.step import Step
 from engine.runtime.execution.step_executor import record_start
@@ -91,14 +91,10 @@ def _outermost_node(path: str) -> str:
 
 def _may_reach_effect(document: Document, pinned: Collection[str], source: str) -> bool:
     """Whether a node that acts, and is not pinned, could read what is made in the top-level node `source`."""
-    topology, node = document.topology(), document.node(source)
-    # Any branch can read what is saved, and a node that has been moved or renamed may now be anywhere.
-    is_anywhere = not node or source not in topology.position or any(one.save_as for _, one in document.in_use([node]))
-    return any(
-        is_anywhere or other.id == source or can_precede(topology, source, other.id)
-        for other in document.nodes
-        if other.id not in pinned and document.has_effects(other)
-    )
+    topology = document.topology()
+    # A parallel branch can read it too, from `state` or `nodes`. A node that was moved or renamed may be anywhere.
+    readers = may_run_after(topology, source, document.forks()) if source in topology.position else topology.position
+    return any(node.id in readers and node.id not in pinned and document.has_effects(node) for node in document.nodes)
 
 
 def _approvals_in(events: Sequence[Event], *, with_undecided: bool) -> list[Terms]:

@@ -293,6 +293,24 @@ def test_a_pin_between_an_approval_and_what_acts_needs_that_approval_again(site,
     assert bench.log == ["unseen"]
 
 
+@pytest.mark.parametrize(
+    ("edges", "asks"),
+    [
+        ("start>ok.approved>format>keep>end ok.approved>send>end", True),
+        ("start>send>end start>ok.approved>format>keep>end", True),
+        ("start>ok.approved>format>keep>end ok.rejected>send>end", False),
+        ("start>send>ok start>ok.approved>format>keep>end", False),
+    ],
+)
+def test_a_pin_needs_the_approval_again_if_a_parallel_branch_could_act_on_it(site, edges, asks):
+    nodes = [approval("ok"), text("format"), text("keep", save_as="v"), call("send", "note", {"text": "{{ state.v }}"})]
+
+    async def scene():
+        return await site.decide(await site.debug(raw(nodes, edges, state={"v": ""}), pins={"format": "unseen"}))
+
+    assert waits(site.play(scene)) == ([("approval", "format", "unseen")] if asks else [])
+
+
 def test_a_map_asks_once_about_its_pins_unless_each_item_has_its_own_approval(site, bench):
     steps = text("format"), call("send", "note")
 
