@@ -10,6 +10,7 @@ from engine.errors import Conflict
 from engine.flow.document import RawJson
 from engine.flow.reading import read
 from engine.flow.validation import validate
+from engine.flow.writing import canonical
 from studio.editing.notes import notes_of, update_or_remove_notes
 
 _KEPT_IF_LEFT_OUT = ("name", "notes", "tests", "scorers")
@@ -41,7 +42,8 @@ def content_digest(flow: RawJson) -> str:
         notes = [(note.id, note.text) for note in notes_of(level.get("notes"))]
         return level | {"notes": notes, "flows": {name: content(one) for name, one in level.get("flows", {}).items()}}
 
-    return hashlib.sha256(json.dumps(content(without_layout_and_tests(flow))).encode()).hexdigest()
+    # The canonical form, since an edit works on rows that are spelled out, and a file has their short form.
+    return hashlib.sha256(json.dumps(content(without_layout_and_tests(canonical(flow)))).encode()).hexdigest()
 
 
 def _keep_notes_in_place(old: RawJson, new: RawJson) -> None:

@@ -68,7 +68,8 @@ def test_a_proposal_is_repaired_is_saved_only_when_accepted_and_one_undo_takes_i
 
 
 def test_a_proposal_outlives_a_move_but_not_an_edit(client, services, model):
-    flow = chain(GREET) | {"layout": {"greet": [0, 0]}, "notes": ["Check this."]}
+    sorter = {"id": "sort", "kind": "agent", "tools": ["greet"]}  # a row in its short form
+    flow = chain(GREET, sorter) | {"layout": {"greet": [0, 0]}, "notes": ["Check this."]}
     id = client.post("/api/flows", json=flow).json()["id"]
     model.script(save(chain(GREET, REVIEW) | {"notes": flow["notes"]}), "Done.")
     proposal = ask(client, id, request="Have it approved.")["proposal"]
