@@ -6,6 +6,7 @@ from typing import Any
 
 from engine import limits
 from engine.dify.app import refuse
+from engine.dify.python import COMMENT_OR_STRING
 from engine.dify.settings import REFERENCE, Settings
 from engine.redaction import REMOVED_SECRET, Redactor, is_secret_name, looks_like_key
 
@@ -21,9 +22,12 @@ _WELL_KNOWN = re.compile(
     re.ASCII,
 )
 _NAME = r"(?<![\w-])(?P<name>[\w-]{1,60}+)"
-_QUOTED = re.compile(
-    rf"""{_NAME}(?:\\?["']\]?|: ?str)? {{0,9}}[:=] {{0,9}}[bf]?\\?["']{_SCHEME}(?P<value>[^\s"'\\]++)(?=\\?["'])"""
-)
+_ASSIGNED = r"""(?:\\?["']\]?|: ?str)? {0,9}[:=] {0,9}[bfr]?"""
+_QUOTED = re.compile(rf"""{_NAME}{_ASSIGNED}(?:["']{{3}}|\\?["']){_SCHEME}(?P<value>[^\s"'\\]++)(?=\\?["'])""")
+_BACKQUOTED = re.compile(rf"{_NAME}{_ASSIGNED}`{_SCHEME}(?P<value>[^\s`]++)(?=`)")
+_PASSPHRASE = re.compile(rf"""{_NAME}(?<=(?i:password)){_ASSIGNED}["'](?P<value>[^\n"'\\]{{1,200}}+)(?=["'])""")
+_LOGIN_CALL = re.compile(r"""(?:\bauth ?= ?|Auth|\.login)\([^,()\n]{1,100}+, ?["'](?P<value>[^\n"']{1,200}+)(?=["'])""")
+_CODE_TEXT = re.compile(rf"//[^\n]*+|{COMMENT_OR_STRING.pattern}", re.DOTALL)  # of Python or JavaScript
 _DEFAULTED = re.compile(rf"""(?:getenv|environ\.get)\(["']{_NAME}["'], ?["'](?P<value>[^\s"']++)""")
 _BARE = re.compile(rf"{_NAME}(?: ?[:=：] ?|>){_SCHEME}(?P<value>[A-Za-z0-9_.~+/%!@$*-]++=*)")
 _LINE = re.compile(rf"^[ \t]*+{_NAME}[ \t]*+:[ \t]*+{_SCHEME}(?P<value>[^\r\n]++)", re.MULTILINE)
@@ -58,6 +62,10 @@ def _is_secret_name(name: str) -> bool:
     return is_secret_name(name) or bool(_PASSWORD_NAME.search(name[-30:]))
 
 
+def _has_key_form(value: Any) -> bool:
+    return isinstance(value, str) and bool(_UNLABELLED_KEY.fullmatch(value[:200]))
+
+
 class _Finder:
     """Finds credentials by the name of their field, by what labels them in a text, and by their well-known forms."""
 
@@ -76,18 +84,19 @@ class _Finder:
     def is_secret_variable(self, name: str, value: str) -> bool:
         """Whether an environment variable holds a credential, though it is not declared to. Ask after `clean`."""
         is_known = name in self._credential_variables or value in self.numbers or REMOVED_SECRET.fullmatch(value)
-        is_key = _UNLABELLED_KEY.fullmatch(value[:200]) and not name.lower().endswith("id")
+        is_key = _has_key_form(value) and not name.lower().endswith("id")
         return bool(is_known or is_key or (not value and _is_secret_name(name)))
 
     def clean(self, value: Any, name: str) -> Any:
         if isinstance(value, dict):
             # A variable or a form's field has its name beside its value.
             own = next((value[key] for key in ("key", "variable", "name") if isinstance(value.get(key), str)), name)
-            return {key: self.clean(item, own if key in _VALUE_KEYS else key) for key, item in value.items()}
+            return {key: self.clean(item, own if own and key in _VALUE_KEYS else key) for key, item in value.items()}
         if isinstance(value, list):
             if _is_secret_name(name) and value[:1] == ["env"]:
                 self._credential_variables.update(map(str, value[1:2]))
-            return [self.clean(item, "") for item in value]
+            holds_keys = _is_secret_name(name.removesuffix("s"))  # a variable's selector is a list too
+            return [self.mark(one) if holds_keys and _has_key_form(one) else self.clean(one, "") for one in value]
         if type(value) is int and value > 999 and _is_secret_name(name) and "max" not in name.lower():
             return self.mark(str(value))
         if not isinstance(value, str):
@@ -118,9 +127,15 @@ class _Finder:
         text = _WELL_KNOWN.sub(lambda key: self.mark(key[0]) if _is_random(key[0]) else key[0], text)
         text = _URL.sub(lambda url: self._clean_url(url[0]), text)
         is_exact = field in ("code", "value", "data")  # code, or a request's body
-        for pattern in (_QUOTED, _DEFAULTED):
+        for pattern in (_QUOTED, _BACKQUOTED, _DEFAULTED):
             text = pattern.sub(self._replacer(is_certain=is_exact), text)
-        return text if field == "code" else _BARE.sub(self._replacer(is_certain=False), text)
+        if_likely = self._replacer(is_certain=False)
+        if is_exact:
+            text = _PASSPHRASE.sub(if_likely, text)
+        if field != "code":
+            return _BARE.sub(if_likely, text)
+        text = _LOGIN_CALL.sub(lambda call: _with_value(call, self._mark_code(call["value"])), text)
+        return _CODE_TEXT.sub(lambda part: _BARE.sub(if_likely, part[0]), text)  # elsewhere a bare word is a variable
 
     def _clean_line(self, line: re.Match[str], *, is_header: bool) -> str:
         name, value = line["name"], line["value"].strip()

@@ -7,7 +7,7 @@ from engine.dify.settings import Unconvertible
 from engine.sandbox.code.client import analyse
 
 # An unclosed string runs to the end, so that no part of damaged code is read twice.
-_PROSE = re.compile(
+COMMENT_OR_STRING = re.compile(
     r"""#[^\n]*+|(?P<prefix>\b(?i:f|fr|rf))?(?P<quote>'{3}|"{3}|'|")(?:\\.|(?!(?P=quote)).)*+(?P=quote)?""", re.DOTALL
 )
 _IMPORT = re.compile(
@@ -43,36 +43,36 @@ def sandbox_code(source: str) -> str:
 
 def missing_features(code: str) -> list[str]:
     """What the code is seen to use that would fail when its line is reached."""
-    bare = _without_prose(code)
+    bare = _bare_code(code)
     found = [name for name, pattern in _MISSING.items() if re.search(pattern, bare)]
     found += [f"the encoding {name}" for name in _MISSING_ENCODING.findall(code)]
     return list(dict.fromkeys([*_OUTSIDE.findall(bare), *found]))
 
 
-def _without_prose(code: str) -> str:
+def _bare_code(code: str) -> str:
     """The code with its comments and plain strings blanked. Everything else stays at its offset."""
 
     def blank(found: re.Match[str]) -> str:
         return found[0] if found["prefix"] else ("'" if found["quote"] else " ") * len(found[0])
 
-    return _PROSE.sub(blank, code)
+    return COMMENT_OR_STRING.sub(blank, code)
 
 
 def _with_equivalents(code: str) -> str:
     """The code with what the sandbox has in place of `del` and `utcnow`, and with `json`, which Dify imports for it."""
-    for found in reversed([*_DELETE.finditer(_without_prose(code))]):
+    for found in reversed([*_DELETE.finditer(_bare_code(code))]):
         holder, key = (code[slice(*found.span(part))] for part in ("holder", "key"))
         code = f"{code[: found.start()]}{holder}.pop({key}){code[found.end('key') + 1 :]}"
-    for found in reversed([*_UTC.finditer(_without_prose(code))]):
+    for found in reversed([*_UTC.finditer(_bare_code(code))]):
         code = code[: found.start()] + ("" if found[0] == "utc" else "now") + code[found.end() :]
-    bare = _without_prose(code)
+    bare = _bare_code(code)
     lacks_json = re.search(r"(?<![\w.])json\.", bare) and not re.search(r"\bimport [\w., ]{0,200}\bjson\b", bare)
     return f"import json\n{code}" if lacks_json else code
 
 
 def _without_unused_imports(code: str) -> str:
     """The code without the imports that nothing uses, since a library that is only named is not needed."""
-    bare = _without_prose(code)
+    bare = _bare_code(code)
     words = set(re.findall(r"(?<![\w.])\w+", _IMPORT.sub("", bare)))
     for statement in reversed([*_IMPORT.finditer(bare)]):
         names = [" ".join(name.split()) for name in statement["names"].strip("() ").split(",") if name.strip()]

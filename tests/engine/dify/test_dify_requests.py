@@ -112,8 +112,15 @@ def test_no_credential_is_copied_from_anywhere():
     )
     configurations = {"db_password": "LEAKg", "api_key": {"type": "mixed", "value": "LEAKh"}, "max_tokens": 4096}
     configurations |= {"server": '{"url": "https://mcp.example/sse/LEAKi0123456789abcdef"}', "hook_key": f"LEAKs{KEY}"}
+    configurations["api_keys"] = [f"LEAKv{KEY}"]
+    script = "// api_key: LEAKw12\nconst token = `LEAKx`, next_token = token2"
+    labelled = '''secret = """LEAKy"""; dsn = "host=a password=LEAKz12"; smtp.login(user, "LEAKA")
+get(url, auth=("me", "LEAKB"), json={"password": "two LEAKC 3"})'''
     nodes = [
         start(access_token={"default": "LEAKj"}),
+        node("code", "j", code_language="javascript", code=script),
+        code("p", labelled, {}),
+        request("r", "https://a.example/", "json", [{"key": "", "type": "text", "value": '{"password": "LEAKD"}'}]),
         code("c", source, {}),
         node("tool", "t", tool_name="sql", tool_configurations=configurations),
         request("a", "https://me:LEAKk@a.example/", "json", '{"app_secret": "LEAKl"}', **auth("basic", "me:LEAKm")),
@@ -129,7 +136,7 @@ def test_no_credential_is_copied_from_anywhere():
     conversation = [{"name": "session_token", "value_type": "string", "value": "LEAKr"}]
     flow, notes = dify.convert(app(nodes, environment_variables=environment, conversation_variables=conversation))
     text = export(flow) + "\n".join(notes)
-    assert "LEAK" not in text
+    assert "LEAK" not in text and "next_token = token2" in text
     for kept in ("token = f'{password}'", '"max_tokens": 4096', "a word", "https://a.example/", "secret set plain"):
         assert kept in text
     assert 'set up the secret "smtp_password"' in text and "a field's default was not copied" in text
