@@ -24,7 +24,9 @@ _BY_NAME_ONLY = {  # filters whose arguments must be named here
 }
 _MAX_DEPTH = 20
 _COMMENT = re.compile(
-    r"(\{%-? ?raw ?-?%\}.*?(?:endraw|\Z)|\{\{.*?(?:\}\}|\Z))|(?:(?<!\s)\s*+\{#-|\{#).*?(?:-#\}\s*|#\}|\Z)", re.DOTALL
+    r"(\{%-? ?raw ?-?%\}.*?(?:endraw|\Z)|\{\{.*?(?:\}\}|\Z)|\{%.*?(?:%\}|\Z))"
+    r"|(?:(?<!\s)\s*+\{#-|\{#).*?(?:-#\}\s*|#\}|\Z)",
+    re.DOTALL,
 )
 
 
@@ -82,7 +84,8 @@ def _lenient(tokens: list[str], undefined: set[str], depth: int = 0) -> Iterator
         elif word.isidentifier() and word not in _KEYWORDS and before not in (".", "|"):
             end = _end_of_lookup(words, start)
             code = word + "".join(_lenient(tokens[start + 1 : end], undefined, depth + 1))
-            may_be_missing = (end > start + 1 and word != "loop") or word in undefined
+            is_counter = word == "loop" and {"previtem", "nextitem"}.isdisjoint(words[start:end])
+            may_be_missing = (end > start + 1 and not is_counter) or word in undefined
             is_plain = may_be_missing and not _handles_undefined(words[end : end + 3]) and before not in ("set", "for")
             yield space + (f'({code} | default(""))' if is_plain else code)
         else:

@@ -1,7 +1,8 @@
 """A Jinja2 template as Python, for one that changes a value or calls a method, which a template here cannot do."""
 
+import builtins
 import keyword
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
 from jinja2.compiler import operators
@@ -15,14 +16,21 @@ def _get(holder, key):
     except (LookupError, TypeError):
         return ""
 """
+_NUMBER = """\
+def _number(value):
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return 0.0
+"""
 # By name and number of arguments. {0} is the value.
 _FILTERS = {
     **{(name, 0): f"{name}({{0}})" for name in ("list", "sum", "min", "max", "abs")},
     **{(name, 0): f"str({{0}}).{name}()" for name in ("upper", "lower", "title", "capitalize")},
-    **{(name, 0): f"{name}(float({{0}} or 0))" for name in ("int", "float")},
+    **{(name, 0): f"{name}(_number({{0}}))" for name in ("int", "float")},
     **dict.fromkeys([("length", 0), ("count", 0)], "len({0})"),
     **dict.fromkeys([("default", 1), ("d", 1)], '(lambda one: {1} if one == "" else one)({0})'),
-    ("default", 2): "({0} or {1})",
+    ("default", 2): '(lambda one: {1} if one == "" or ({2} and not one) else one)({0})',
     ("string", 0): "str({0})",
     ("safe", 0): "{0}",
     ("trim", 0): "str({0}).strip()",
@@ -49,7 +57,7 @@ _TESTS |= {"even": "({0} % 2 == 0)", "odd": "({0} % 2 == 1)"}
 _LOOP = {"index": "({0} + 1)", "index0": "{0}", "first": "({0} == 0)", "last": "({0} == len({1}) - 1)"}
 _LOOP["length"] = "len({1})"
 _FUNCTIONS = {"namespace": "dict", "dict": "dict", "range": "range"}
-_RESERVED = {"str", "len", "list", "dict", "map", "sum", "min", "max", "int", "float", "range", "json", "random"}
+_RESERVED = {*dir(builtins), "json", "random"}
 
 
 def jinja_code(source: str, variables: list[str]) -> str:
@@ -59,20 +67,26 @@ def jinja_code(source: str, variables: list[str]) -> str:
         body = list(_statements(template.body, 0))
     except (TemplateSyntaxError, RecursionError) as error:
         raise MissingFeature(str(error)) from None
-    used = {one.name for one in template.find_all(nodes.Name) if one.ctx == "load"} - {"loop", *_FUNCTIONS}
+    used = (_names(template, "load") - {"loop", *_FUNCTIONS}) | _names(template, "store")
     given = [f"{_name(name)} = " + (f"_input[{name!r}]" if name in variables else '""') for name in sorted(used)]
     lines = [*given, "_parts = []", *body, 'return "".join(map(str, _parts))']
     function = "\n    ".join(["def render(_input):", *lines])
     imports = "".join(f"import {module}\n" for module in ("json", "random") if f"{module}." in function)
-    return f"# Build the text of a Jinja2 template\n{imports}\n{_LOOKUP}\n{function}\n\nrender(input)"
+    helpers = _LOOKUP + (f"\n{_NUMBER}" if "_number(" in function else "")
+    return f"# Build the text of a Jinja2 template\n{imports}\n{helpers}\n{function}\n\nrender(input)"
 
 
 def _name(name: str) -> str:
     return f"{name}_" if keyword.iskeyword(name) or name in _RESERVED else name
 
 
-def _block(head: str, body: list[nodes.Node], depth: int) -> list[str]:
-    return [f"{head}:", *(f"    {line}" for line in [*_statements(body, depth)] or ["pass"])]
+def _names(node: nodes.Node, context: str) -> set[str]:
+    """The variables that a part of the template reads ("load") or sets ("store")."""
+    return {one.name for one in node.find_all(nodes.Name) if one.ctx == context}
+
+
+def _block(head: str, body: list[nodes.Node], depth: int, last: Sequence[str] = ()) -> list[str]:
+    return [f"{head}:", *(f"    {line}" for line in [*_statements(body, depth), *last] or ["pass"])]
 
 
 def _statements(body: list[nodes.Node], depth: int) -> Iterator[str]:
@@ -93,7 +107,11 @@ def _statements(body: list[nodes.Node], depth: int) -> Iterator[str]:
                 target, items = _expression(node.target, depth), f"_items{depth + 1}"
                 test = f" if {_expression(node.test, depth)}" if node.test else ""
                 yield f"{items} = [{target} for {target} in {_expression(node.iter, depth)}{test}]"
-                yield from _block(f"for _index{depth + 1}, {target} in enumerate({items})", node.body, depth + 1)
+                # In Jinja2, what a round sets ends with that round.
+                local, outer = ", ".join(map(_name, sorted(_names(node, "store")))), f"_outer{depth + 1}"
+                yield f"{outer} = {local}"
+                head = f"for _index{depth + 1}, {target} in enumerate({items})"
+                yield from _block(head, node.body, depth + 1, [f"{local} = {outer}"])
                 yield from _block(f"if not {items}", node.else_, depth) if node.else_ else ()
             case _:
                 raise MissingFeature(type(node).__name__.lower())

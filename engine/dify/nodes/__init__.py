@@ -39,6 +39,7 @@ _CONVERTERS: dict[str, Callable[[Place], RawJson]] = {
 def convert_node(place: Place) -> RawJson:
     """The node that replaces one of Dify's."""
     node, conversion = place.node, place.conversion
+    conversion.check_time()
     try:
         if refusal := conversion.refused.get(node.id):
             raise refusal

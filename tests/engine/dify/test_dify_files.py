@@ -95,6 +95,12 @@ def test_a_bad_file_is_refused_with_the_cause(data, words):
         dify.convert(data)
 
 
+def test_the_time_limit_also_binds_nodes_that_read_no_variable(monkeypatch):
+    monkeypatch.setattr(limits, "DIFY_SECONDS", -1)
+    with pytest.raises(FlowError, match="s to convert"):
+        dify.convert(app([start(), template("t", "text")]))
+
+
 def test_a_mangled_app_is_refused_or_has_only_unconverted_errors():
     each = node("iteration", "each", iterator_selector=["conversation", "v"], output_selector=["in", "output"])
     nodes = [start(n="number"), TOOL, llm("m", "user: {{#s.n#}}", memory={"window": {"enabled": True}}), each]

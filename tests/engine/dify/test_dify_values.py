@@ -52,7 +52,11 @@ def rendered(source):
         "{% set list = [] %}{% for k, v in o.items() %}{% for r in rows %}{% set _ = list.append((k, loop.index)) %}"
         "{% endfor %}{% endfor %}{{ list }} {{ list | length }} {{ s[1:4].zfill(5) }} {{ no | default('d') }}",
         "{% if n > 5 %}a{% elif 'w' in s and o is mapping %}{{ s.rsplit(' ', 1) | join('+') | upper }}{% endif %}",
-        "a  {#- one -#}\n b {# two #} c",
+        "{% set ns = namespace() %}{% set t = 0 %}{% for s in rows %}{% set t = t + s.v %}{{ t }}{% if s.v == 1 %}"
+        "{% set x = 'one' %}{% endif %}{{ x }},{% endfor %}{{ t }} {{ s }} {{ s | int }} {{ 0 | default(1, false) }}"
+        "{% set round = 2 %}{{ f | round }}",
+        "a  {#- one -#}\n b {# two #} c {% set z = '{# three #}' %}{{ z }}",
+        "{% for r in rows %}{{ loop.previtem.t if loop.previtem }}{{ loop.index }}{% endfor %}",
     ],
 )
 def test_a_template_gives_what_jinja2_gives(source):
