@@ -95,6 +95,7 @@ test("an example adds to a schema, and removes nothing", () => {
     properties: { ...kept, b: { enum: ["x"] }, c: { type: "string", description: "C" }, field_7: { type: "string" } },
     required: ["absent", "field_7"],
   };
+  assert.deepEqual(schemaFromExample('{"b": null}', old).properties.b, { enum: ["x", null] });
   assert.deepEqual(schemaFromExample('{"new": {"n": [1]}, "a": 2, "ref": 1, "scan": "a.pdf", "b": "y", "c": 1}', old), {
     ...old,
     properties: {

@@ -36,12 +36,12 @@ export function schemaFromExample(pasted, old = {}, takesFiles = true) {
     const types = new Set(values.map((one) => jsonType(one, takesFiles)));
     if (types.has("number")) types.delete("integer");
     const type = types.size > 1 ? "any" : [...types][0];
-    if (!type) return withNull(known, all.length > 0);
     if (typeOf(known) === "choice" && !["object", "array", "file"].some((one) => types.has(one)))
       return {
         ...known,
         enum: [...new Map([...known.enum, ...all].map((one) => [JSON.stringify(one), one])).values()],
       };
+    if (!type) return withNull(known, true);
     const schema = withNull(retyped(known, type, place), values.length < all.length);
     if (type === "array") {
       const items = values.flat();
