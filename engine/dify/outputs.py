@@ -3,6 +3,7 @@
 import re
 
 from engine.dify.app import App, DifyNode
+from engine.dify.settings import Selector
 from engine.dify.values import Value
 
 CLASS_VARIABLES = {"class_name": "name", "class_label": "label", "class_id": "id"}  # with the class's setting
@@ -25,7 +26,7 @@ def has_structured_output(node: DifyNode) -> bool:
 def extracts_a_list(app: App, node: DifyNode) -> bool:
     """Whether a document extractor is given a list. Its own setting is stale if the field has changed since."""
     selector = node.settings.selector("variable_selector")
-    fields = {
+    fields: dict[Selector, str] = {
         (app.start.id, one.text("variable")): one.text("type") for one in app.start.settings.sections("variables")
     }
     type = (fields | {("sys", "files"): "file-list"}).get(selector)
