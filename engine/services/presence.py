@@ -6,9 +6,9 @@ from sqlalchemy import URL
 
 from engine.services.permissions import FLOW, Permission, Principal, public, requires
 from engine.store import Store
-from engine.store.presence import PresenceRegistry, Seat
+from engine.store.presence import Participant, PresenceRegistry
 
-__all__ = ["PresenceService", "Seat"]
+__all__ = ["Participant", "PresenceService"]
 
 
 class PresenceService:
@@ -19,11 +19,11 @@ class PresenceService:
         self._store, self._registry = store, PresenceRegistry(location if isinstance(location, URL) else None)
 
     @requires(Permission.READ, on=FLOW)
-    async def seat(self, principal: Principal, id: str, page: str) -> Seat:
-        """A seat for one page, to hold in a `with` block. `page` is the same each time that the page connects."""
+    async def join(self, principal: Principal, id: str, page: str) -> Participant:
+        """A page as a participant, to hold in a `with` block. `page` is the same each time that it connects."""
         # Others learn only a digest, with which they can pass neither for this page nor for its edits.
         digest = blake2s(ascii((principal.account, page)).encode(), digest_size=8).hexdigest()
-        return Seat(self._registry, id, {"id": digest, "name": principal.account})
+        return Participant(self._registry, id, {"id": digest, "name": principal.account})
 
     @public
     async def relay_forever(self) -> None:

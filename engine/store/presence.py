@@ -18,7 +18,7 @@ _CHANNEL = "wayline_presence"
 Entry = dict[str, Any]  # JSON that says who a page is and where, with its `id`
 
 
-class Seat:
+class Participant:
     """One connection of a page to a flow. Others see it from its first `show` until it is closed."""
 
     def __init__(self, registry: "PresenceRegistry", flow: str, identity: Entry) -> None:
@@ -26,7 +26,7 @@ class Seat:
         self.entry: Entry | None = None
         self.changed = asyncio.Event()
 
-    def __enter__(self) -> "Seat":
+    def __enter__(self) -> "Participant":
         self._registry.add(self)
         return self
 
@@ -49,24 +49,24 @@ class Seat:
 
 
 class PresenceRegistry:
-    """The seats of this studio, and the entries that other studios have announced. It lives on the event loop."""
+    """This studio's participants, and the entries that other studios have announced. It lives on the event loop."""
 
     def __init__(self, url: URL | None) -> None:
-        self._seats: dict[str, list[Seat]] = {}
+        self._participants: dict[str, list[Participant]] = {}
         self._remote: dict[str, dict[str, tuple[float, list[Entry]]]] = defaultdict(dict)  # by flow and studio
         self._broadcast = Broadcast(url, self._receive, _CHANNEL) if url else None
         self._name, self._is_in_use = secrets.token_hex(6), asyncio.Event()
 
-    def add(self, seat: Seat) -> None:
-        self._seats.setdefault(seat.flow, []).append(seat)
-        seat.changed.set()
+    def add(self, participant: Participant) -> None:
+        self._participants.setdefault(participant.flow, []).append(participant)
+        participant.changed.set()
         self._is_in_use.set()
 
-    def remove(self, seat: Seat) -> None:
-        self._seats[seat.flow].remove(seat)
-        if not self._seats[seat.flow]:
-            del self._seats[seat.flow]
-        self.announce(seat.flow)
+    def remove(self, participant: Participant) -> None:
+        self._participants[participant.flow].remove(participant)
+        if not self._participants[participant.flow]:
+            del self._participants[participant.flow]
+        self.announce(participant.flow)
 
     def entries(self, flow: str) -> list[Entry]:
         """One for each page. If it has reconnected before its old connection was found dead, the newer counts."""
@@ -84,11 +84,11 @@ class PresenceRegistry:
             await asyncio.gather(self._broadcast.run(), self._renew_forever())
 
     def _local_entries(self, flow: str) -> list[Entry]:
-        return [seat.entry for seat in self._seats.get(flow, ()) if seat.entry]
+        return [participant.entry for participant in self._participants.get(flow, ()) if participant.entry]
 
     def _wake(self, flow: str) -> None:
-        for seat in self._seats.get(flow, ()):
-            seat.changed.set()
+        for participant in self._participants.get(flow, ()):
+            participant.changed.set()
 
     def _receive(self, message: list[Any]) -> None:
         studio, flow, entries = message
@@ -104,5 +104,5 @@ class PresenceRegistry:
                 self._remote[flow] = {studio: heard for studio, heard in studios.items() if heard[0] > cutoff}
                 if not self._remote[flow]:
                     del self._remote[flow]
-            for flow in self._seats:
+            for flow in self._participants:
                 self.announce(flow)

@@ -1,6 +1,6 @@
 """The WebSocket on which the editor's page says where it is, and hears where the others are.
 
-It is no event stream, since a browser has only six HTTP connections to a host for all of its tabs.
+It is not an event stream, since a browser has only six HTTP connections to a host for all of its tabs.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from engine.errors import NotFound, StoreError, WaylineError
 from engine.services import Principal
-from engine.services.presence import Seat
+from engine.services.presence import Participant
 from studio import access
 from studio.api.revocation import CHECK_SECONDS
 from studio.api.rules import request_token
@@ -39,9 +39,9 @@ async def share_presence(socket: WebSocket, id: str, page: str = "") -> None:
     await socket.accept()  # a browser does not tell a page why a handshake was refused
     code = status.WS_1008_POLICY_VIOLATION
     try:
-        with await services().presence.seat(await _reader(socket, id), id, page) as seat:
+        with await services().presence.join(await _reader(socket, id), id, page) as participant:
             await _until_first_ends(
-                _receive_places(socket, seat), _send_others(socket, seat, id), _watch_access(socket, id)
+                _receive_places(socket, participant), _send_others(socket, participant, id), _watch_access(socket, id)
             )
     except StoreError:
         code = status.WS_1013_TRY_AGAIN_LATER
@@ -68,14 +68,14 @@ async def _reader(socket: WebSocket, id: str) -> Principal:
     return principal
 
 
-async def _receive_places(socket: WebSocket, seat: Seat) -> None:
+async def _receive_places(socket: WebSocket, participant: Participant) -> None:
     while (message := await socket.receive())["type"] == "websocket.receive":
-        seat.show(Place.model_validate_json(message.get("text") or "").model_dump())
+        participant.show(Place.model_validate_json(message.get("text") or "").model_dump())
         await asyncio.sleep(_READ_SECONDS)
 
 
-async def _send_others(socket: WebSocket, seat: Seat, id: str) -> None:
-    async with aclosing(seat.others()) as updates:
+async def _send_others(socket: WebSocket, participant: Participant, id: str) -> None:
+    async with aclosing(participant.others()) as updates:
         async for others in updates:
             principal = await _reader(socket, id)  # a session may expire, with no change to the database
             await socket.send_json([other | {"isSelf": other["name"] == principal.account} for other in others])

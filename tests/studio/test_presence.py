@@ -70,8 +70,8 @@ def test_studios_on_one_postgres_share_presence_and_forget_one_that_dies(postgre
     async def watch():
         relays = [asyncio.create_task(studio.presence.relay_forever()) for studio in studios]
         with (
-            await here.presence.seat(Principal("ana", "editor"), id, "one") as ana,
-            await there.presence.seat(Principal("ben", "editor"), id, "two") as ben,
+            await here.presence.join(Principal("ana", "editor"), id, "one") as ana,
+            await there.presence.join(Principal("ben", "editor"), id, "two") as ben,
         ):
             async with asyncio.timeout(30), aclosing(ana.others()) as updates:
 
