@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 from tests.support.flows import agent, raw, text
 from tests.support.processes import eventually
 
+TEXT = {"type": "string"}
+
 
 def assert_accessible(page, selector):
     assert [fault["id"] for fault in Axe().run(page, context=selector).response["violations"]] == []
@@ -23,7 +25,8 @@ def test_a_prompt_is_written_large_with_the_last_runs_values(studio, open_flow, 
     keys.press("e")
     expect(editor.field("Instructions")).to_be_focused()
     editor.field("Instructions").evaluate("area => area.setSelectionRange(5, 5)")
-    editor.button("Expand Instructions").click()
+    editor.button("Expand Instructions").dblclick()
+    expect(editor.dialog.get_by_label("Instructions", exact=True)).to_be_focused()
     variable = lambda name: editor.dialog.get_by_role("treeitem", name=name, exact=True)  # noqa: E731
     variable("nodes.order.customer").press("ArrowRight")
     expect(variable('nodes.order.customer["full name"]')).to_contain_text("Ada")
@@ -38,6 +41,12 @@ def test_a_prompt_is_written_large_with_the_last_runs_values(studio, open_flow, 
     written = 'Dear {{ nodes.order.customer["full name"] }}, hello.{{ input.lines[0].sku }}!'
     expect(editor.button("Expand Instructions")).to_be_focused()
     eventually(lambda: studio.saved(editor.flow_id)["nodes"][1]["instructions"] == written)
+
+    top = editor.field("Instructions").bounding_box()["y"]
+    editor.field("Instructions").fill("W" * 300 + "{{")
+    expect(editor.inspector.get_by_role("alert")).to_be_in_viewport()
+    assert editor.field("Instructions").bounding_box()["y"] == top
+    assert editor.inspector.evaluate("panel => panel.scrollWidth === panel.clientWidth")
 
     editor.button("Add SQL").click()
     editor.field("Query").fill("select ")
@@ -96,3 +105,31 @@ def test_a_model_is_picked_or_typed_and_a_schema_is_made_from_an_example(studio,
     expect(editor.field("Name").first).to_have_value("tags")
     editor.button("Undo").click()
     expect(editor.field("Answer")).to_have_value("string")
+    editor.button("From an example").click()
+    expect(editor.field("Example")).to_be_empty()
+
+
+def test_what_is_typed_in_a_schema_is_neither_lost_nor_put_in_another_field(studio, open_flow, page):
+    def flow(*names, **more):
+        return raw([agent("a", output_schema={"type": "object", "properties": dict.fromkeys(names, TEXT)})], **more)
+
+    editor, keys = open_flow(flow("x", "y")), page.keyboard
+    fields = lambda: studio.saved(editor.flow_id)["nodes"][0]["output_schema"]["properties"]  # noqa: E731
+    editor.select("a")
+    editor.button("Add field").click()
+    editor.saved()
+    keys.type("city")
+    expect(page.get_by_text("Editing…")).to_be_visible()
+    page.reload()
+    eventually(lambda: list(fields()) == ["x", "y", "city"])
+
+    editor.ready().select("a")
+    editor.saved()
+    editor.field("Hint").nth(1).fill("About y")
+    path = f"/flows/{editor.flow_id}"
+    theirs = {"version": studio.api.get(path).json()["version"], "flow": flow("y", "city", name="Theirs")}
+    studio.api.put(path, json=theirs).raise_for_status()
+    expect(editor.button("Theirs")).to_be_visible()
+    keys.press("Enter")
+    editor.button("Keep mine").click()
+    eventually(lambda: fields() == {"x": TEXT, "y": {**TEXT, "description": "About y"}, "city": TEXT})

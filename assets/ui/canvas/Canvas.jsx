@@ -122,7 +122,8 @@ function CanvasBody({ graph, kinds, defaultModel, onSelect, portCounts, onLaidOu
         </ReactFlow>
         {isEditable && graph.nodes.length === 2 && (
           <p className="canvas-hint">
-            <strong>Drag a node here from the left.</strong>
+            <strong className="beside-palette">Drag a node here from the left.</strong>
+            <strong className="without-palette">Add a node with the buttons below.</strong>
             Then draw an edge to it from the dot on Start. Press ? for the keyboard.
           </p>
         )}

@@ -85,7 +85,7 @@ function KindList({ kinds, onPick }) {
       <div key={String(showsConnections)} ref={list} className="kinds">
         {[...groups].map(([group, members]) => (
           <div key={group}>
-            {group && <h3>{group}</h3>}
+            {group && <h2>{group}</h2>}
             {members.map((item) => (
               <Item key={itemKey(item)} item={item} onPick={onPick} onKeyDown={moveFocus} />
             ))}

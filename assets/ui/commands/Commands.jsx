@@ -39,6 +39,7 @@ export function Commands({ mayEdit }) {
     const listening = new AbortController();
     document.addEventListener("keydown", onKeyDown, { signal: listening.signal });
     document.addEventListener("click", onClick, { signal: listening.signal });
+    addEventListener("mousedown", ignoreSecondPress, { signal: listening.signal, capture: true });
     addEventListener("click", ignoreSecondClick, { signal: listening.signal, capture: true });
     document.addEventListener("palette", (/** @type {CustomEvent} */ { detail }) => show(detail), {
       signal: listening.signal,
@@ -58,10 +59,19 @@ export function Commands({ mayEdit }) {
   );
 }
 
-/** Drops the second click of a double click, which could land on a button that has moved under it. */
+const REPEATS = "[data-repeats], .react-flow__controls-button:not(.line-icon)";
+const actsOnce = (target) => target.closest?.("button, a[href]")?.matches(REPEATS) === false;
+let beganOnButton = false;
+
+/** Keeps the focus where the first click of a double click put it, such as in the dialog that a button opened. */
+function ignoreSecondPress(event) {
+  if (event.detail === 1) beganOnButton = actsOnce(event.target);
+  else if (event.detail > 1 && beganOnButton) event.preventDefault();
+}
+
+/** Drops the second click of a double click, which could land on something that has moved under it. */
 function ignoreSecondClick(event) {
-  const control = event.detail > 1 && event.target.closest?.("button, a[href]");
-  if (!control || control.matches("[data-repeats], .react-flow__controls-button:not(.line-icon)")) return;
+  if (event.detail < 2 || !(beganOnButton || actsOnce(event.target))) return;
   event.preventDefault();
   event.stopPropagation();
 }

@@ -1,6 +1,6 @@
 /** Where breakpoints and pins show and are set: on a card, in the inspector, and in the run panel. */
 /** @import { Step } from "../run/types" */
-import { Circle, Pin, PinOff } from "lucide-react";
+import { CirclePause, Pin, PinOff } from "lucide-react";
 import { useEffect, useState } from "react";
 import { draft } from "../editor/draft.js";
 import { request } from "../editor/request.js";
@@ -44,7 +44,7 @@ export function BreakpointToggle({ nodeKey }) {
       title="Stop my runs before this node (B)"
       onClick={() => toggleBreakpoint(nodeKey)}
     >
-      <Circle size={14} aria-hidden="true" />
+      <CirclePause size={16} aria-hidden="true" />
     </button>
   );
 }

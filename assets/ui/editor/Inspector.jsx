@@ -27,15 +27,13 @@ export function Inspector({ children, ...props }) {
   const blank = catalog.forms[subject.key ? subject.kind : "@flow"] ?? catalog.forms["@unknown"];
   return (
     <aside ref={panel} className="inspector" aria-label="Inspector">
-      <header>
+      <header className="subject">
         <KindIcon icon={blank.icon} kind={subject.kind} />
-        <div>
-          <hgroup>
-            <h2>{!subject.key && view.trail ? "Sub-flow" : blank.title}</h2>
-            {subject.key && !subject.isNew && <p className="code">{subject.id}</p>}
-          </hgroup>
-          <p>{blank.about}</p>
-        </div>
+        <hgroup>
+          <h2>{!subject.key && view.trail ? "Sub-flow" : blank.title}</h2>
+          {subject.key && !subject.isNew && <p className="code">{subject.id}</p>}
+        </hgroup>
+        <p>{blank.about}</p>
         {subject.key && !subject.isGone && <BreakpointToggle nodeKey={subject.key} />}
         {subject.key && !subject.isGone && (
           <button
@@ -106,11 +104,13 @@ function Body({ view, catalog, subject, blank, runId, seq, skillBytes, children 
   return (
     <div className="stack">
       {subject.isGone && <Callout tone="error">This node has been deleted elsewhere.</Callout>}
-      {[...(subject.problems ?? []).entries()].map(([position, { severity, message }]) => (
-        <Callout key={position} tone={severity}>
-          {message}
-        </Callout>
-      ))}
+      <div className="node-problems">
+        {[...(subject.problems ?? []).entries()].map(([position, { severity, message }]) => (
+          <Callout key={position} tone={severity}>
+            {message}
+          </Callout>
+        ))}
+      </div>
       {looseEdges.map(({ key, source, target }) => (
         <Action key={key} icon={Trash2} onClick={() => edit({ op: "delete", edges: [key] })}>
           Remove the edge from {source} to {target}

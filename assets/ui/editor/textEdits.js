@@ -20,6 +20,8 @@ textEdits.subscribe(() =>
 );
 
 let debounce = 0;
+/** For each held text of which a part is being typed, such as a name in a schema: the function that puts it in. */
+const parts = new Map();
 
 export const textEditsIn = (...states) =>
   Object.entries(textEdits.get()).filter(([, text]) => states.includes(text?.state));
@@ -29,12 +31,19 @@ const update = (inputId, changes) => textEdits.set({ [inputId]: { ...textEdits.g
 
 function send(inputId) {
   update(inputId, { state: "sent" });
+  const commitPart = parts.get(inputId);
+  if (parts.delete(inputId)) {
+    const held = textEdits.get()[inputId];
+    commitPart();
+    if (textEdits.get()[inputId] !== held) return; // it has sent the new text
+  }
   enqueue({ ...textEdits.get()[inputId].edit, inputId });
 }
 
 /** Queues all typed text now, so that the next edit comes after it. */
 export function flushTexts(states = ["held", "typing"]) {
-  for (const [inputId] of textEditsIn(...states)) send(inputId);
+  // One at a time, since sending a part flushes the rest.
+  for (let next = textEditsIn(...states)[0]; next; next = textEditsIn(...states)[0]) send(next[0]);
 }
 
 /** Records the server's response to a text edit. */
@@ -77,13 +86,19 @@ export function useTextEdit(name, saved, label, toEdit) {
   };
   const finish = useStableCallback(() => ["held", "typing"].includes(textEdits.get()[inputId]?.state) && send(inputId));
   useEffect(() => finish, [finish]);
+  const shown = typed?.edit.content.text ?? saved ?? "";
   return {
-    text: typed?.edit.content.text ?? saved ?? "",
+    text: shown,
     isTouched: Boolean(typed),
     refusal: typed?.refusal,
     isConflict: typed?.state === "refused" && typed.isConflict,
     finish,
     hold: (text) => change("held", text),
+    /** Holds the text as it is, so that nobody moves the part that is being typed. `commit` then chooses the new text. */
+    holdPart(commit) {
+      change("held", shown);
+      parts.set(inputId, commit);
+    },
     type(text) {
       change("typing", text);
       clearTimeout(debounce);

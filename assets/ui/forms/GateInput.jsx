@@ -15,7 +15,7 @@ export function GateInput({ id, draft }) {
     <div>
       <small aria-hidden="true">{label}</small>
       <CommitOnBlurInput
-        {...{ label, placeholder }}
+        {...{ label, placeholder, draft }}
         text={[rules[name] ?? []].flat().join(", ")}
         onText={(text) => write({ [name]: text ? read(text) : undefined })}
       />

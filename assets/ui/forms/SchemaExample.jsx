@@ -20,6 +20,7 @@ export function SchemaExample({ schema, takesFiles, onSchema }) {
   const apply = () => {
     try {
       onSchema(schemaFromExample(text, schema, takesFiles));
+      setText("");
       close();
     } catch (fault) {
       setError(fault.message);

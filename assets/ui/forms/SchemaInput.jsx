@@ -1,6 +1,7 @@
 /** The schema builder: a form that edits a JSON Schema. */
 import { ArrowUp, Plus, X } from "lucide-react";
 import { createContext, use, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { isObject } from "../files/references.js";
 import { parseExactly } from "../json.js";
 import { CommitOnBlurInput } from "./CommitOnBlurInput.jsx";
@@ -17,7 +18,7 @@ import {
   withType,
 } from "./schemaEdits.js";
 
-const TakesFiles = createContext(true);
+const Builder = createContext({ takesFiles: true, draft: null });
 
 /** Edits a JSON Schema. Keywords that it has no control for are listed, and kept. */
 export function SchemaInput({ id, text, takesFiles = true, draft }) {
@@ -32,17 +33,19 @@ export function SchemaInput({ id, text, takesFiles = true, draft }) {
     return <p className="callout error">This is not valid JSON. Switch to JSON to fix it.</p>;
   }
   return (
-    <TakesFiles value={takesFiles}>
-      <Shape id={id} schema={schema} onSchema={write} />
+    <Builder value={{ takesFiles, draft }}>
+      <Shape id={id} schema={schema} onSchema={write}>
+        {typeof schema?.description === "string" && <Hint schema={schema} onSchema={write} />}
+      </Shape>
       <SchemaExample schema={schema} takesFiles={takesFiles} onSchema={write} />
-    </TakesFiles>
+    </Builder>
   );
 }
 
 /** The type selector of one schema, and the controls for that type. `lead` stands before it, and `children` below. */
 function Shape({ id = undefined, label = undefined, schema, onSchema, lead = null, children = null }) {
   const type = typeOf(schema);
-  const takesFiles = use(TakesFiles);
+  const { takesFiles, draft } = use(Builder);
   const offered = Object.entries(TYPES).filter(([name]) => takesFiles || name === type || !name.startsWith("file"));
   const onItems = (items) => onSchema({ ...schema, items });
   return (
@@ -68,6 +71,7 @@ function Shape({ id = undefined, label = undefined, schema, onSchema, lead = nul
         <CommitOnBlurInput
           label="Choices, with commas between"
           text={choicesText(schema.enum)}
+          draft={draft}
           onText={(text) => onSchema({ ...schema, enum: parseChoices(text, schema.enum) })}
         />
       )}
@@ -79,6 +83,14 @@ function Shape({ id = undefined, label = undefined, schema, onSchema, lead = nul
       {type === "forms" && <OtherKeywords schema={schema.items} showsDescription={false} onSchema={onItems} />}
       {type === "forms" && <Fields schema={schema.items} onSchema={onItems} />}
     </div>
+  );
+}
+
+/** The input for a schema's description. */
+function Hint({ schema, onSchema }) {
+  const setHint = (hint) => onSchema({ ...(isObject(schema) && schema), description: hint || undefined });
+  return (
+    <CommitOnBlurInput label="Hint" text={schema?.description ?? ""} draft={use(Builder).draft} onText={setHint} />
   );
 }
 
@@ -115,7 +127,10 @@ function Fields({ schema, onSchema }) {
   const add = () => {
     let number = fields.length + 1;
     while (isTaken(`field_${number}`)) number += 1;
-    write([...fields, { name: `field_${number}`, part: { type: "string" }, isRequired: true }]);
+    flushSync(() => write([...fields, { name: `field_${number}`, part: { type: "string" }, isRequired: true }]));
+    const name = element.current.children[fields.length].querySelector("input");
+    name.focus();
+    name.select();
   };
   const moveUp = (position) => {
     write(fields.toSpliced(position - 1, 2, fields[position], fields[position - 1]));
@@ -151,8 +166,7 @@ function Property({ field, number, isTaken, onChange, onMoveUp, onRemove }) {
     setRefused(isRefused ? name : "");
     if (name && !isTaken(name)) onChange({ name });
   };
-  const setHint = (hint) =>
-    onChange({ part: { ...(isObject(field.part) && field.part), description: hint || undefined } });
+  const { draft } = use(Builder);
   const button = (label, Icon, onClick, more = {}) => (
     <button
       type="button"
@@ -170,7 +184,7 @@ function Property({ field, number, isTaken, onChange, onMoveUp, onRemove }) {
     <fieldset className="property" aria-label={`Field ${number}`}>
       <Shape
         label="Type"
-        lead={<CommitOnBlurInput label="Name" text={field.name} onText={rename} />}
+        lead={<CommitOnBlurInput label="Name" text={field.name} draft={draft} onText={rename} />}
         schema={field.part}
         onSchema={(part) => onChange({ part })}
       >
@@ -180,7 +194,7 @@ function Property({ field, number, isTaken, onChange, onMoveUp, onRemove }) {
           </small>
         )}
         <div className="shape-line details">
-          <CommitOnBlurInput label="Hint" text={field.part?.description ?? ""} onText={setHint} />
+          <Hint schema={field.part} onSchema={(part) => onChange({ part })} />
           <label>
             <input
               type="checkbox"
