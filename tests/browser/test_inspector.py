@@ -43,10 +43,13 @@ def test_a_prompt_is_written_large_with_the_last_runs_values(studio, open_flow, 
     eventually(lambda: studio.saved(editor.flow_id)["nodes"][1]["instructions"] == written)
 
     top = editor.field("Instructions").bounding_box()["y"]
-    editor.field("Instructions").fill("W" * 300 + "{{")
+    editor.field("Instructions").fill("W" * 300 + "\n" * 60 + "{{")
     expect(editor.inspector.get_by_role("alert")).to_be_in_viewport()
     assert editor.field("Instructions").bounding_box()["y"] == top
     assert editor.inspector.evaluate("panel => panel.scrollWidth === panel.clientWidth")
+    editor.button("Expand Instructions").click()
+    eventually(lambda: editor.dialog.locator(".autocomplete").evaluate("text => text.scrollTop"))  # to the caret
+    editor.button("Done").click()
 
     editor.button("Add SQL").click()
     editor.field("Query").fill("select ")

@@ -16,7 +16,7 @@ EDITS_IN_A_ROUND = 50
 SWITCH = "Not one's own run"
 LAYOUT = {"start": [0, 20], "a": [150, 0], "ok": [450, 0], "p": [750, 0], "end": [1050, 20]}
 CARDS = """canvas => [...canvas.querySelectorAll(".card")].map((card) =>
-    ({ id: card.dataset.card, key: card.dataset.key, title: card.querySelector("h3").textContent }))"""
+    ({ id: card.dataset.card, key: card.dataset.key, title: card.querySelector("h2").textContent }))"""
 
 
 class Person:
@@ -41,7 +41,7 @@ class Person:
     def select(self, kind=""):
         cards = self.editor.canvas.locator(f'.card[data-kind*="{kind}"]' if kind else ".card")
         card = cards.nth(self.dice.randrange(cards.count() or 1)).element_handle(timeout=300)
-        card.query_selector("h3").dispatch_event("click")
+        card.query_selector("h2").dispatch_event("click")
         if card.get_attribute("data-selected") != "true":
             raise TimeoutError("It was removed or moved meanwhile.")
         return card.get_attribute("data-key")

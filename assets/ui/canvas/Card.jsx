@@ -50,7 +50,7 @@ export function Card({ card, topLevelId, isCulled, children }) {
       <header>
         <KindIcon icon={card.icon} kind={card.kind} />
         <div>
-          <h3>{card.title}</h3>
+          <h2>{card.title}</h2>
           <small>
             {joinParts([
               visits > 1 && `${visits} visits`,

@@ -32,10 +32,11 @@ export function LargeEditor({ input, control, edit, stored, subject, run, names,
 
   const area = () => /** @type {HTMLTextAreaElement} */ (document.getElementById(id));
 
-  useEffect(
-    () => /** @type {HTMLTextAreaElement} */ (document.getElementById(id)).setSelectionRange(caret[0], caret[1]),
-    [id, caret],
-  );
+  useEffect(() => {
+    const opened = /** @type {HTMLTextAreaElement} */ (document.getElementById(id));
+    opened.setSelectionRange(caret[0], caret[1]);
+    focusAtCaret(opened);
+  }, [id, caret]);
   const asParameter = (expression) => {
     const rows = JSON.parse(parameters.text || "[]");
     const [name, next] = withParameter(rows, expression);
@@ -45,7 +46,7 @@ export function LargeEditor({ input, control, edit, stored, subject, run, names,
   const insert = (expression) => {
     const before = edit.text.slice(0, area().selectionStart);
     const text = control === "sql" ? asParameter(expression) : insertionFor(control, before, expression);
-    area().focus();
+    focusAtCaret(area());
     document.execCommand("insertText", false, text); // the only way that the browser can undo
   };
   const close = () => {
@@ -96,6 +97,12 @@ export function LargeEditor({ input, control, edit, stored, subject, run, names,
       </div>
     </Modal>
   );
+}
+
+/** Focuses a text area with its caret in view. The browser scrolls there only as the focus arrives. */
+function focusAtCaret(area) {
+  area.blur();
+  area.focus();
 }
 
 const nameAlone = (name) => ({ name, expression: name, value: null, is_group: false });
