@@ -22,7 +22,7 @@ export function VariableTree({ variables, hasRun, onInsert }) {
   const positionOf = (expression) => rows.findIndex(({ variable }) => variable.expression === expression);
   const position = Math.max(positionOf(current), 0);
   const focus = (index) => tree.current.querySelectorAll("[role=treeitem]")[index]?.focus();
-  const toggle = ({ variable, isOpen }) => setToggled({ ...toggled, [variable.expression]: !isOpen });
+  const toggle = ({ variable, isOpen = false }) => setToggled({ ...toggled, [variable.expression]: !isOpen });
   const activate = (row) => (row.variable.is_group ? toggle(row) : onInsert(row.variable.expression));
   const handle = (event, actions) => {
     if (!actions[event.key] || event.nativeEvent.isComposing) return;

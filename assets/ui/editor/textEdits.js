@@ -87,6 +87,10 @@ export function useTextEdit(name, saved, label, toEdit) {
   const finish = useStableCallback(() => ["held", "typing"].includes(textEdits.get()[inputId]?.state) && send(inputId));
   useEffect(() => finish, [finish]);
   const shown = typed?.edit.content.text ?? saved ?? "";
+  const holdPart = (text, commit) => {
+    change("held", text);
+    parts.set(inputId, commit);
+  };
   return {
     text: shown,
     isTouched: Boolean(typed),
@@ -95,19 +99,19 @@ export function useTextEdit(name, saved, label, toEdit) {
     finish,
     hold: (text) => change("held", text),
     /** Holds the text as it is, so that nobody moves the part that is being typed. `commit` then chooses the new text. */
-    holdPart(commit) {
-      change("held", shown);
-      parts.set(inputId, commit);
-    },
+    holdPart: (commit) => holdPart(shown, commit),
     type(text) {
       change("typing", text);
       clearTimeout(debounce);
       debounce = setTimeout(() => flushTexts(["typing"]), TYPING_PAUSE_MS);
     },
     choose(text, options) {
+      const part = parts.get(inputId); // one that is still being typed goes into the new text later
+      parts.delete(inputId);
       flushTexts();
       change("typing", text, options);
       send(inputId);
+      if (part) holdPart(text, part);
     },
     overwrite() {
       update(inputId, { was: saved });
