@@ -12,6 +12,7 @@ const MARKS = {
   cancelled: [Square, "Cancelled"],
   replaced: [Replace, "Replaced"],
 };
+const WITHOUT_REAL_RUNS = { rehearsed: "Rehearsed", evaluated: "Evaluated" };
 const MOMENT = new Intl.DateTimeFormat("en-GB", {
   day: "numeric",
   month: "short",
@@ -23,6 +24,15 @@ const MOMENT = new Intl.DateTimeFormat("en-GB", {
 /** A link for each of the `runs`, which come newest first. The newest is drawn last, beside its age. */
 export function RecentRuns({ runs }) {
   if (!runs?.length) return <small className="recent-runs">No runs yet</small>;
+  const [newest] = runs;
+  if (newest.status in WITHOUT_REAL_RUNS)
+    return (
+      <small className="recent-runs">
+        <Link to={`/runs/${newest.id}`}>
+          {WITHOUT_REAL_RUNS[newest.status]} <TimeAgo time={newest.created} />
+        </Link>
+      </small>
+    );
   return (
     <div className="recent-runs">
       {runs.toReversed().map(({ id, status, created }) => {
@@ -37,7 +47,7 @@ export function RecentRuns({ runs }) {
         );
       })}
       <small>
-        <TimeAgo time={runs[0].created} />
+        <TimeAgo time={newest.created} />
       </small>
     </div>
   );

@@ -8,23 +8,23 @@ from studio.components.basics import callout, icon, icon_button, labelled, submi
 from studio.components.confirmation import confirmation, subject
 from studio.components.last_loaded import keep_last_loaded
 from studio.components.lists import search_box
-from studio.components.settings import nothing_yet, settings_section
+from studio.components.settings import form_panel, form_title, settings_section
 from studio.components.widgets import AutoSubmitForm, Form, KindIcon, ModelField, UploadButton
 from studio.states.collections import CollectionsState, ShownPassage
 
 
 def collections() -> rx.Component:
     saved = keep_last_loaded(CollectionsState.saved, CollectionsState.is_loaded)
-    nothing = nothing_yet("book-open-text", "No collection yet", "Name one below, and add its first documents.")
     name = rx.el.input(default_value=CollectionsState.new_name, on_change=CollectionsState.change_new_name)
+    form = rx.el.div(labelled("Collection name", name), _upload_button(CollectionsState.new_name), class_name="line")
     return settings_section(
         "Collections",
         "A Retrieve node searches a collection of PDF, Office, HTML, mail and text files. That needs no model.",
         rx.cond(CollectionsState.has_long_lists, _document_filter()),
-        rx.cond(saved, rx.foreach(saved, _collection_item), nothing),
+        rx.foreach(saved, _collection_item),
         callout(CollectionsState.error),
         callout(rx.cond(CollectionsState.is_embedding, "Embedding…", ""), "note"),
-        rx.el.div(labelled("New collection", name), _upload_button(CollectionsState.new_name), class_name="panel line"),
+        form_panel(form_title("collection", saved), form),
         confirmation(confirmations.prompt_to_remove_documents, CollectionsState.remove(subject[0], subject[1], True)),
         confirmation(confirmations.prompt_to_replace_documents, CollectionsState.replace_pending(subject[0])),
     )

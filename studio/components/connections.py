@@ -8,7 +8,7 @@ from engine.connections.forms import FormField
 from studio import confirmations
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.confirmation import confirmation, subject
-from studio.components.settings import form_panel, nothing_yet, settings_section
+from studio.components.settings import form_panel, form_title, settings_section
 from studio.components.widgets import Form, KindIcon, ModelField, ShownOnce, UploadInput
 from studio.states.connections import FIELD_PREFIX, ConnectionItem, ConnectionSection, ConnectionsState, FieldGroup
 
@@ -19,7 +19,7 @@ def connection_type_section(shown: ConnectionSection) -> rx.Component:
         shown.heading,
         shown.about,
         callout(shown.notice, "note"),
-        rx.cond(shown.saved, saved, nothing_yet(shown.icon, f"No {shown.noun} is saved yet", "Add the first below.")),
+        rx.cond(shown.saved, saved),
         ShownOnce.create(
             shown.shown_once_help,
             label=shown.shown_once_label,
@@ -27,7 +27,7 @@ def connection_type_section(shown: ConnectionSection) -> rx.Component:
             on_taken=ConnectionsState.forget_shown_once(shown.type),
             key=shown.changes,
         ),
-        form_panel(f"New {shown.noun}", _connection_form(shown)),
+        form_panel(form_title(shown.noun, shown.saved), _connection_form(shown)),
         data_connection=shown.type,
     )
 
@@ -92,7 +92,7 @@ def _connection_form(shown: ConnectionSection) -> rx.Component:
         submit(shown.save_label, "save", "primary", "plug", disabled=shown.is_saving),
     )
     save = rx.fragment(
-        rx.cond(shown.is_saving, rx.el.small("Saving…", role="status")), submit(shown.save_label, "save")
+        rx.cond(shown.is_saving, rx.el.small("Saving…", role="status")), submit(shown.save_label, "save", "primary")
     )
     return Form.create(
         rx.el.input(type="hidden", name="type", value=shown.type),

@@ -40,7 +40,7 @@ def people() -> rx.Component:
         fields,
         rx.el.small(_ROLES_HELP),
         callout(PeopleState.error),
-        actions(submit("Add account", "add")),
+        actions(submit("Add account", "add", "primary")),
         on_send=PeopleState.add,
     )
     everyone = rx.fragment(

@@ -9,7 +9,7 @@ from studio import confirmations
 from studio.components.basics import actions, button, callout, icon_button, labelled, submit
 from studio.components.confirmation import confirmation, subject
 from studio.components.last_loaded import keep_last_loaded
-from studio.components.settings import form_panel, nothing_yet, settings_section
+from studio.components.settings import form_panel, form_title, settings_section
 from studio.components.shell import is_admin
 from studio.components.widgets import Form, KindIcon, Modal
 from studio.states.projects import ProjectItem, ProjectsState
@@ -22,14 +22,14 @@ def projects_section() -> rx.Component:
     name = labelled("Project name", rx.el.input(name="name", required=True, auto_complete="off"))
     error = callout(rx.cond(ProjectsState.opened.name, "", ProjectsState.error))
     fields = rx.el.div(name, key=ProjectsState.form_key)
-    form = Form.create(fields, error, actions(submit("Add project", "add")), on_send=ProjectsState.add)
-    nothing = nothing_yet("layers", "No project yet", "Until there is one, every editor sees every flow.")
+    form = Form.create(fields, error, actions(submit("Add project", "add", "primary")), on_send=ProjectsState.add)
     listed = rx.el.ul(rx.foreach(ProjectsState.projects, _project_row), class_name="list")
+    adding = form_panel(form_title("project", ProjectsState.projects), form)
     return settings_section(
         "Projects",
-        _ABOUT,
-        rx.cond(ProjectsState.projects, listed, rx.cond(ProjectsState.is_loaded, nothing)),
-        rx.cond(keep_last_loaded(is_admin, ProjectsState.is_loaded), form_panel("New project", form)),
+        f"{_ABOUT} Every editor sees a flow that is in no project.",
+        rx.cond(ProjectsState.projects, listed),
+        rx.cond(keep_last_loaded(is_admin, ProjectsState.is_loaded), adding),
         project_dialog(),
         confirmation(confirmations.prompt_to_remove_project, ProjectsState.remove(subject[0], True)),
     )

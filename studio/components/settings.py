@@ -35,5 +35,10 @@ def nothing_yet(icon_name: Text, title: Text, advice: Text, *more: rx.Component)
     return rx.el.div(KindIcon.create(icon=icon_name, kind="tool"), text, *more, class_name="nothing-yet")
 
 
+def form_title(noun: Text, saved: Any) -> Text:
+    """The title of a form that adds to a list. It also says that the list is empty, so that nothing else has to."""
+    return rx.cond(saved, f"New {noun}", f"Add the first {noun}")
+
+
 def form_panel(title: Text, form: rx.Component) -> rx.Component:
     return rx.el.div(rx.el.h2(title), form, class_name="panel stack")

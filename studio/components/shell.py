@@ -110,7 +110,7 @@ def _navigation(*, is_short: bool) -> rx.Component:
     for_editors = [_navigation_link("list", "Runs", "/runs")]
     if not is_short:
         for_editors = [_navigation_link("workflow", "Flows", "/"), *_other_pages(), *for_editors]
-    links = rx.cond(may_edit, rx.fragment(*for_editors)), inbox, _settings_link()
+    links = rx.cond(may_edit, rx.fragment(*for_editors)), inbox, *([] if is_short else [_settings_link()])
     return rx.el.nav(*links, aria_label="Studio", class_name="short" if is_short else "full")
 
 
@@ -121,8 +121,8 @@ def _other_pages() -> list[rx.Component]:
     ]
 
 
-def _settings_link(*, is_command: bool = True) -> rx.Component:
-    link = _navigation_link("settings", "Settings", SETTINGS_PATH, is_command=is_command)
+def _settings_link() -> rx.Component:
+    link = _navigation_link("settings", "Settings", SETTINGS_PATH)
     return rx.cond(ShellState.may_manage_project | _is_role_unknown, link)
 
 
@@ -130,7 +130,7 @@ def _main_menu(*, has_pages: bool) -> rx.Component:
     def command(icon_name: str, label: str, **props: Any) -> rx.Component:
         return button(icon(icon_name), label, variant="quiet", **props)
 
-    pages = rx.cond(may_edit, rx.fragment(*_other_pages())), _settings_link(is_command=False)
+    pages = rx.cond(may_edit, rx.fragment(*_other_pages())), _settings_link()
     who = rx.cond(ShellState.role == "none", ShellState.account, f"{ShellState.account} · {ShellState.role}")
     return Popover.create(
         rx.cond(ShellState.account, icon("circle-user-round"), icon("menu")),
@@ -151,14 +151,12 @@ def _main_menu(*, has_pages: bool) -> rx.Component:
     )
 
 
-def _navigation_link(
-    icon_name: str, label: str, href: str, *more: rx.Component, is_command: bool = True
-) -> rx.Component:
+def _navigation_link(icon_name: str, label: str, href: str, *more: rx.Component) -> rx.Component:
     return NavLink.create(
         icon(icon_name),
         rx.el.span(label, class_name="optional"),
         *more,
         to=href,
         class_name="button quiet",
-        custom_attrs={"title": label} | ({"data-command": f"Go to {label}"} if is_command else {}),
+        custom_attrs={"title": label, "data-command": f"Go to {label}"},
     )

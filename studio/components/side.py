@@ -38,7 +38,7 @@ def versions() -> rx.Component:
             snapshots=True,
             disabled=VersionsState.published == VersionsState.draft,
         ),
-        rx.el.small("Choose a version to see how the draft differs from it."),
+        rx.cond(VersionsState.draft > 1, rx.el.small("Choose a version to see how the draft differs from it.")),
         rx.el.div(rx.foreach(VersionsState.entries, _version_row), class_name="choices"),
         rx.cond(
             VersionsState.published,

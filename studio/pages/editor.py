@@ -4,7 +4,7 @@ import reflex as rx
 
 from studio import confirmations
 from studio.components.approval import approval_dialog
-from studio.components.basics import after_save_button, icon, icon_button, loading
+from studio.components.basics import after_save_button, icon, loading
 from studio.components.chat import chat
 from studio.components.confirmation import confirmation
 from studio.components.evaluations import evaluate_dialog, evaluations_panel
@@ -172,7 +172,6 @@ def _workspace() -> rx.Component:
             class_name="button small quiet",
             title="Open this run's own page",
         ),
-        icon_button("x", "Hide this run", on_click=RunState.show("")),
         run_id=RunState.run_id,
         flow_id=RunState.flow_id,
         in_editor=True,

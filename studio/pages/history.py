@@ -15,11 +15,11 @@ _ORIGINS = [
     ("hand", "By hand or API"),
     ("fork", "Forks"),
     ("trial", "Nodes tried alone"),
-    ("table", "Rows of tables"),
+    ("table", "Rows of batches"),
     ("webhook", "By webhook"),
     ("schedule", "By schedule"),
     ("mail", "By mail"),
-    ("openai", "By chat API"),
+    ("openai", "By OpenAI clients"),
     ("mcp", "By MCP"),
     ("visitor", "By visitors"),
     ("evaluation", "By evaluations and models"),
@@ -29,19 +29,21 @@ _PERIODS = [("24h", "Last 24 hours"), ("7d", "Last 7 days"), ("30d", "Last 30 da
 
 
 def history_page() -> rx.Component:
+    advice = rx.el.p("Open a flow and press Run. Every run is listed here, however it began.")
     nothing = rx.cond(
         HistoryState.is_filtered,
         empty("search-x", "No run matches", rx.el.p("Try another word, flow, status or period.")),
-        empty("list", "No runs yet", rx.el.p("Open a flow and press Run. Every run is listed here, however it began.")),
+        empty("list", "No runs yet", advice, rx.el.a("Go to my flows", href="/", class_name="button")),
+    )
+    filters = filter_bar(
+        HistoryState,
+        "runs",
+        dropdown_filter_spec("status", "Status", "Any status", _STATUSES),
+        dropdown_filter_spec("origin", "Started", "Any trigger", _ORIGINS),
+        dropdown_filter_spec("since", "Period", "Any time", _PERIODS),
     )
     listed = rx.fragment(
-        filter_bar(
-            HistoryState,
-            "runs",
-            dropdown_filter_spec("status", "Status", "Any status", _STATUSES),
-            dropdown_filter_spec("origin", "Started", "Any trigger", _ORIGINS),
-            dropdown_filter_spec("since", "Period", "Any time", _PERIODS),
-        ),
+        rx.cond(HistoryState.has_filters, filters),
         rx.cond(HistoryState.selectable, _bulk_actions()),
         rx.cond(
             HistoryState.runs,

@@ -105,12 +105,16 @@ def _example_group(group: ExampleGroup) -> rx.Component:
     return rx.el.div(rx.el.h3(group.title), tiles, key=group.title)
 
 
+def _kind_icons(tile: FlowTile) -> rx.Component:
+    icons = rx.foreach(tile.kinds, lambda kind: KindIcon.create(kind=kind[0], icon=kind[1]))
+    return rx.el.div(icons, class_name="tile-kinds")
+
+
 def _example_tile(tile: FlowTile) -> rx.Component:
-    kinds = rx.foreach(tile.kinds, lambda kind: KindIcon.create(kind=kind[0], icon=kind[1]))
     text = rx.el.div(
         rx.el.h4(rx.el.button(tile.name, on_click=HomeState.open_example(tile.id))),
         rx.el.p(tile.description),
-        rx.cond(tile.graph["nodes"], rx.fragment(), rx.el.div(kinds, class_name="tile-kinds")),
+        rx.cond(tile.graph["nodes"], rx.fragment(), _kind_icons(tile)),
         class_name="tile-text",
     )
     picture = rx.cond(tile.graph["nodes"], Thumbnail.create(graph=tile.graph))
@@ -143,7 +147,9 @@ def _flow_tile(tile: FlowTile) -> rx.Component:
         class_name="tile-text",
     )
     footer = rx.el.div(RecentRuns.create(runs=HomeState.runs[tile.id]), menu, class_name="tile-footer")
-    return rx.el.article(Thumbnail.create(graph=tile.graph), text, footer, class_name="tile", key=tile.id)
+    summary = rx.el.div(_kind_icons(tile), rx.el.small(f"{tile.size} nodes"), class_name="thumbnail summary")
+    picture = rx.cond(tile.graph["nodes"], Thumbnail.create(graph=tile.graph), summary)
+    return rx.el.article(picture, text, footer, class_name="tile", key=tile.id)
 
 
 def _rename_dialog() -> rx.Component:

@@ -62,7 +62,7 @@ def inbox_page() -> rx.Component:
     content = rx.el.main(
         rx.el.header(rx.el.h1("Inbox"), rx.el.div(tab("Waiting", False), tab("Decided", True), class_name="tabs")),
         rx.cond(InboxState.is_loaded, listed, loading()),
-        class_name="page narrow close",
+        class_name="page close",
     )
     return shell(content, approval_dialog(), _bulk_dialog(), refresh=[InboxState.refresh])
 

@@ -57,7 +57,7 @@ def _token_form() -> rx.Component:
         class_name="stack",
         key=ProfileState.new_token != "",
     )
-    return Form.create(fields, actions(submit("Make a token", "add")), on_send=ProfileState.add_token)
+    return Form.create(fields, actions(submit("Make a token", "add", "primary")), on_send=ProfileState.add_token)
 
 
 def account_page() -> rx.Component:

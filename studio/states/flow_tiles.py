@@ -31,6 +31,7 @@ class FlowTile:
     description: str = ""
     graph: dict[str, Any] = field(default_factory=dict)  # for a thumbnail, if it has one
     kinds: list[tuple[str, str]] = field(default_factory=list)  # the first few that it uses, each with its icon
+    size: int = 0  # in nodes
     updated: float = 0
     project: str = ""
     can_move: bool = False
@@ -43,7 +44,7 @@ class FlowTile:
         nodes = list(document.all_nodes())
         graph = graph_view(document) if has_thumbnail and len(nodes) <= _THUMBNAIL_NODES else {}
         kinds = list({node.kind: node.icon for node in nodes}.items())[:_SHOWN_KINDS]
-        return cls(id, name_of(raw), shorten(document.description, 140), graph, kinds)
+        return cls(id, name_of(raw), shorten(document.description, 140), graph, kinds, len(nodes))
 
 
 @dataclass

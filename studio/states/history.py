@@ -16,7 +16,7 @@ from studio.states.live import backing_off_refresh
 from studio.states.shell import NextEvents, call_service
 from studio.states.wording import format_usage, one_line_summary
 
-_ORIGINS = {"openai": "chat API", "mcp": "MCP", "authoring": "by a model"}
+_ORIGINS = {"table": "Batch", "trial": "One node", "openai": "OpenAI client", "mcp": "MCP", "authoring": "By a model"}
 
 
 @dataclass
@@ -36,11 +36,12 @@ class RunListItem:
 
     @classmethod
     def of(cls, run: RunSummary, title: str = "") -> "RunListItem":
+        """A row of a batch has a `title`, and leaves out what is true of the whole batch."""
         tags = [
-            run.rehearsal and "rehearsal",
-            not title and _ORIGINS.get(run.origin or "", run.origin),
+            not title and run.rehearsal and "Rehearsal",
+            not title and run.origin and _ORIGINS.get(run.origin, run.origin.capitalize()),
             not title and run.started_by,
-            run.replaces and "replacement",
+            run.replaces and "Replacement",
         ]
         outcome = run.error.partition('"message": ')[2].removesuffix("}") if run.error != "null" else run.output
         texts = _summarize_stored_json(run.input), _summarize_stored_json(outcome)
@@ -63,6 +64,11 @@ class HistoryState(rx.State):
     has_older: bool = False
     selected: list[str] = []
     selects_all_matching: bool = False  # on the other pages too
+
+    @rx.var
+    def has_filters(self) -> bool:
+        """Before the first flow there is nothing to filter."""
+        return bool(self.flows or self.runs or self.is_filtered or self.error)
 
     @rx.var
     def selectable(self) -> list[str]:

@@ -1,5 +1,7 @@
 """One's own account, and the audit log. A password passes through a handler, and is never in a state."""
 
+import json
+from contextlib import suppress
 from dataclasses import dataclass
 
 import reflex as rx
@@ -7,10 +9,12 @@ import reflex as rx
 from engine.errors import WaylineError
 from engine.times import format_time
 from studio.backend import services
+from studio.editing.word_diff import to_plain_text
 from studio.states.live import backing_off_refresh
 from studio.states.people import describe_token, read_days
 from studio.states.shell import NextEvents, ShellState, call_service
 
+_UNSET = (None, "", [])
 _PAGE_SIZE = 100
 
 
@@ -125,8 +129,16 @@ class AuditState(rx.State):
                 format_time(row.time, "%Y-%m-%d %H:%M:%S %Z"),
                 row.who,
                 f"{row.action} {row.subject}",
-                row.detail,
+                _readable_detail(row.detail),
             )
             for row in rows[:_PAGE_SIZE]
         ]
         self.has_more, self.is_loaded = len(rows) > _PAGE_SIZE, True
+
+
+def _readable_detail(detail: str) -> str:
+    """Some entries hold settings as a JSON object."""
+    if detail.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return to_plain_text({key: value for key, value in json.loads(detail).items() if value not in _UNSET})
+    return detail

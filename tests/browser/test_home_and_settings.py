@@ -23,8 +23,11 @@ def test_a_new_user_rehearses_an_example_then_connects_a_model(bare_studio, page
     expect(editor.dialog.get_by_text("Rehearsal")).to_be_visible()
     editor.button("Approve").click()
     expect(editor.panel).to_contain_text('"status": "published"')
+    page.get_by_role("link", name="Wayline").click()
+    expect(page.get_by_role("link", name="Rehearsed")).to_be_visible()
+    page.go_back()
 
-    editor.button("Run").click()
+    editor.ready().button("Run").click()
     page.get_by_role("link", name="Connect a model").click()
     page.get_by_label("Provider").select_option("OpenAI-compatible")
     page.get_by_label("Address", exact=True).fill(model.url)
@@ -100,8 +103,9 @@ def test_home_searches_pages_and_follows_publishing_and_runs(bare_studio, page):
     expect(tiles.locator(".status")).to_have_text(["Published", "Draft differs"])
 
     for number in range(24):
-        store.flows.create(raw([text("a")], name=f"Filler {number}"))
+        store.flows.create(raw([text(f"t{n}") for n in range(1 if number else 61)], name=f"Filler {number}"))
     expect(tiles).to_have_count(24)
+    expect(tiles.last).to_contain_text("61 nodes")  # too many for a thumbnail
     editor.button("Older").click()
     expect(tiles.get_by_role("heading")).to_have_text(["Returns"])
     search.fill("no such thing")
@@ -127,7 +131,7 @@ def test_old_links_lead_to_the_pages_of_settings_and_each_role_sees_only_its_own
     expect(Editor(page).button("Menu")).to_be_in_viewport(ratio=1)
     expect(links).to_have_count(0)
     Editor(page).button("All settings").click()
-    expect(open_settings(page, "Secrets")).to_contain_text("No secret is saved yet")
+    expect(open_settings(page, "Secrets")).to_contain_text("Add the first secret")
     expect(page).to_have_title("Secrets · Wayline")
     expect(links).to_have_count(0)
 

@@ -7,7 +7,7 @@ const MIN_WIDTH = 900;
 
 /** A simplified SVG drawing of a `graph`. */
 export function Thumbnail({ graph }) {
-  const drawing = useMemo(() => graph.nodes && draw(graph), [graph]);
+  const drawing = useMemo(() => draw(graph), [graph]);
   return <div className="thumbnail">{drawing}</div>;
 }
 

@@ -64,7 +64,7 @@ export function DatasetList({ projects, revision, children }) {
           >
             {projects.map((name) => (
               <option key={name} value={name}>
-                {name || "All datasets"}
+                {name || "All projects"}
               </option>
             ))}
           </select>

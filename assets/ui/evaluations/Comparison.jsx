@@ -5,7 +5,7 @@ import { useRef } from "react";
 import { Link } from "react-router";
 import { TimeAgo } from "../TimeAgo.jsx";
 import { ConfusionMatrices } from "./ConfusionMatrix.jsx";
-import { capitalized, countRows, formatCost } from "./format.js";
+import { countRows, formatCost } from "./format.js";
 import { NO_FILTER, Rows } from "./Rows.jsx";
 import { Scores, VariantTable } from "./Scores.jsx";
 
@@ -60,7 +60,7 @@ function Header({ evaluation, children }) {
   return (
     <header>
       <div>
-        <h2>{capitalized(variants.map(({ name }) => name).join(" against "))}</h2>
+        <h2>Evaluation of {variants.map(({ name }) => name).join(" against ")}</h2>
         <p className="muted">
           {countRows(size)} of {dataset ? <Link to={`/datasets/${dataset}`}>{source}</Link> : source}
           {column ? ` · input column “${column}”` : ""}

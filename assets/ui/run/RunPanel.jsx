@@ -1,5 +1,5 @@
 /** The run panel, in the editor and on a run's own page. */
-import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck } from "lucide-react";
+import { ChevronDown, ChevronUp, FlaskConical, RotateCw, Square, UserCheck, X } from "lucide-react";
 import { useEffect, useMemo, useRef, useState } from "react";
 import { ExplainButton } from "../assistant/buttons.jsx";
 import { findCard, flattenCards, reveal, useSelectedCard } from "../canvas/selection.js";
@@ -110,7 +110,7 @@ export function RunPanel({
             Replaced by run {replacedBy}
           </button>
         )}
-        <small>{joinParts([`Run ${runId}`, formatDuration(activeSeconds(run)), ...formatUsage(run)])}</small>
+        <small>{joinParts([formatDuration(activeSeconds(run)), ...formatUsage(run), `Run ${runId}`])}</small>
         {breakpoint.controls}
         {waiting && !run.isReplay && (
           <Action
@@ -132,6 +132,7 @@ export function RunPanel({
         {isLive && ["queued", "running", "paused"].includes(status) && (
           <Action icon={Square} label="Stop" onClick={() => onStop()} />
         )}
+        {children}
         <button
           type="button"
           className="button quiet square"
@@ -141,7 +142,17 @@ export function RunPanel({
         >
           <Chevron size={16} aria-hidden="true" />
         </button>
-        {children}
+        {inEditor && (
+          <button
+            type="button"
+            className="button quiet square"
+            aria-label="Hide this run"
+            title="Hide this run"
+            onClick={() => onShow("")}
+          >
+            <X size={16} aria-hidden="true" />
+          </button>
+        )}
       </header>
       {!inEditor && <Scrubber run={run} />}
       {stallReason && (

@@ -31,10 +31,10 @@ _IS_NO_REHEARSAL = literal_column("NOT runs.rehearsal")  # as the index has it, 
 
 @dataclass(frozen=True)
 class RecentRun:
-    """One of a flow's last runs. Rehearsals and the runs of evaluations do not count."""
+    """One of a flow's last runs. A rehearsal or an evaluation's run counts only where the flow has no other."""
 
     id: str
-    status: str  # the run's own, or "replaced" or "queued"
+    status: str  # the run's own, or "replaced", "queued", "rehearsed" or "evaluated"
     created: float
 
 
@@ -88,21 +88,32 @@ class FlowListStore:
             page,
             select(project_flows.c.project).where(project_flows.c.flow_id == page.c.id).label("project"),
             case((page.c.published != page.c.version, draft_differs)).label("draft_differs"),
-            _last_runs(page.c.id).label("runs"),
+            func.coalesce(_real_runs(page.c.id), _last_rehearsal_or_evaluation(page.c.id)).label("runs"),
         ).order_by(page.c.updated.desc(), page.c.id)
 
 
-def _last_runs(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
-    """A flow's last runs as one text, since SQLite has no lateral join."""
+def _real_runs(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
     status = case(
         (runs.c.replaced_by.is_not(None), "replaced"), (runs.c.queued.is_not(None), "queued"), else_=runs.c.status
     )
+    return _last_runs(flow_id, status, LAST_RUNS, _IS_NO_REHEARSAL, ~IS_EVALUATION)
+
+
+def _last_rehearsal_or_evaluation(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
+    """For a flow that has no real run, whose newest run is therefore one of these."""
+    return _last_runs(flow_id, case((IS_EVALUATION, "evaluated"), else_="rehearsed"), 1)
+
+
+def _last_runs(
+    flow_id: ColumnElement[str], status: ColumnElement[str], limit: int, *conditions: ColumnElement[bool]
+) -> ScalarSelect[str]:
+    """A flow's last runs as one text, since SQLite has no lateral join."""
     # With an equality, PostgreSQL may walk all runs by time, and would read every one for a flow that has none.
     latest = (
         select((runs.c.id + " " + status + " " + cast(runs.c.created, String)).label("run"))
-        .where(runs.c.flow_id.between(flow_id, flow_id), _IS_NO_REHEARSAL, ~IS_EVALUATION)
+        .where(runs.c.flow_id.between(flow_id, flow_id), *conditions)
         .order_by(runs.c.flow_id.desc(), runs.c.created.desc())
-        .limit(LAST_RUNS)
+        .limit(limit)
         .correlate_except(runs)
         .subquery()
     )

@@ -62,6 +62,8 @@ def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal(
         return await services.authoring.rehearse(ME, busy, raw([text("a")]), "x", {}, {})
 
     rehearsal, engine, sent = asyncio.run(rehearse()), store.database.backend.engine, []
+    assert [(run.id, run.status) for run in services.flows.page(ME, 10)[0].runs] == [(rehearsal, "rehearsed")]
+    evaluated = add(services, "Evaluated")
     with store.database.transaction("write") as connection:
         row = connection.execute(select(runs).where(runs.c.id == rehearsal)).one()._asdict() | {"status": "completed"}
         real = [
@@ -72,13 +74,14 @@ def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal(
         later = [row | kind | {"id": f"e{n}", "created": 2000 + n} for n, kind in enumerate(left_out)]
         real[-1] |= {"status": "failed", "replaced_by": "r998"}
         real[-2] |= {"status": "running", "queued": 1}
-        connection.execute(insert(runs), real + later)
+        connection.execute(insert(runs), [*real, *later, later[0] | {"id": "only", "flow_id": evaluated}])
         if engine.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")
 
     event.listen(engine, "before_cursor_execute", lambda _, __, sql, values, *rest: sent.append((sql, values)))
     listed = {flow.id: flow.runs for flow in services.flows.page(ME, 10)}
     assert listed[idle] == []
+    assert [(run.id, run.status) for run in listed[evaluated]] == [("only", "evaluated")]
     assert [(run.id, run.status, run.created) for run in listed[busy]] == [
         ("r999", "replaced", 999.5),
         ("r998", "queued", 998.5),
@@ -88,5 +91,5 @@ def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal(
     with store.database.transaction("read") as connection:
         explain = "EXPLAIN" if engine.name == "postgresql" else "EXPLAIN QUERY PLAN"
         plan = [step[-1] for step in connection.exec_driver_sql(f"{explain} {sql}", values)]
-    [reading] = [step for step in plan if " runs " in step]
-    assert "listed_runs" in reading, plan
+    real_runs, newest_run = [step for step in plan if " runs " in step]
+    assert "listed_runs" in real_runs and "runs_by_flow" in newest_run, plan
