@@ -137,7 +137,7 @@ def _flow_tile(tile: FlowTile) -> rx.Component:
         rx.el.small("Edited ", TimeAgo.create(time=tile.updated)),
         rx.cond(tile.is_published, status("completed", "Published")),
         rx.cond(tile.draft_differs, status("changed", "Draft differs")),
-        rx.cond(tile.project, tag(tile.project)),
+        rx.cond((tile.project != "") & (HomeState.project == ""), tag(tile.project)),
         class_name="tile-marks",
     )
     text = rx.el.div(

@@ -135,7 +135,7 @@ class HistoryState(rx.State):
 
 def _summarize_stored_json(stored: str) -> str:
     """A short text for stored JSON that may be cut off."""
-    if '"$file' in stored:
+    if stored.startswith(("{", "[")) or '"$file' in stored:
         with suppress(ValueError):
             return one_line_summary(parse_partial_json(stored), 160)
     for text in (stored, *(f'{stored[:-cut]}"' for cut in range(1, 7))):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import reflex as rx
 
 from engine.errors import WaylineError
+from engine.labels import in_words
 from engine.times import format_time
 from studio.backend import services
-from studio.editing.word_diff import to_plain_text
 from studio.states.live import backing_off_refresh
 from studio.states.people import describe_token, read_days
 from studio.states.shell import NextEvents, ShellState, call_service
@@ -140,5 +140,5 @@ def _readable_detail(detail: str) -> str:
     """Some entries hold settings as a JSON object."""
     if detail.startswith("{"):
         with suppress(ValueError, RecursionError):
-            return to_plain_text({key: value for key, value in json.loads(detail).items() if value not in _UNSET})
+            return in_words({key: value for key, value in json.loads(detail).items() if value not in _UNSET})
     return detail

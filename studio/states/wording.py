@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from engine.errors import WaylineError
+from engine.files.display import with_file_names
+from engine.labels import in_words
 from engine.times import format_time, to_reader_zone
 from engine.values import format_cost, parse_json, shorten
-from studio.editing.word_diff import to_plain_text
 
 
 def time_ago(moment: float) -> str:
@@ -29,7 +30,7 @@ def format_usage(tokens: int, cost: float) -> str:
 
 def one_line_summary(value: JsonValue, length: int) -> str:
     """A value as one line, without JSON's punctuation."""
-    return shorten(to_plain_text(value), length)
+    return shorten(in_words(with_file_names(value)), length)
 
 
 @dataclass

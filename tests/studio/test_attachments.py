@@ -69,4 +69,5 @@ def test_a_line_names_a_file_and_prefers_its_real_name():
     value = {"scan": forged, "note": f"See {to_json(OTHER.as_json())}."}
     assert with_file_names(value) == {"scan": "agreed.pdf", "note": "See other.txt."}
     assert with_file_names(value, {NOTE.id: NOTE}) == {"scan": "note.txt", "note": "See (a missing file)."}
-    assert _summarize_stored_json(to_json({"scan": REFERENCE, "note": "Long"})[:-4]) == "scan: note.txt · note: Lo"
+    assert _summarize_stored_json(to_json({"scan": REFERENCE, "note": "Long"})[:-4]) == "Scan: note.txt · Note: Lo"
+    assert _summarize_stored_json('{"order_number": 7, "items": ["tea", "cu') == "Order number: 7 · Items: tea; cu"

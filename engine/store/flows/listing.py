@@ -101,7 +101,8 @@ def _real_runs(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
 
 def _last_rehearsal_or_evaluation(flow_id: ColumnElement[str]) -> ScalarSelect[str]:
     """For a flow that has no real run, whose newest run is therefore one of these."""
-    return _last_runs(flow_id, case((IS_EVALUATION, "evaluated"), else_="rehearsed"), 1)
+    is_of_an_evaluation = IS_EVALUATION & runs.c.batch_id.is_not(None)  # without one, it is a model's rehearsal
+    return _last_runs(flow_id, case((is_of_an_evaluation, "evaluated"), else_="rehearsed"), 1)
 
 
 def _last_runs(

@@ -9,6 +9,7 @@ from engine.services import LOCAL_USER as ME
 from engine.services import Principal, Services
 from engine.store import open_store
 from engine.store.db.tables import runs
+from tests.support.evaluations import stopped_evaluation
 from tests.support.flows import raw, text
 
 pytestmark = pytest.mark.usefixtures("on_both_databases")
@@ -64,6 +65,7 @@ def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal(
     rehearsal, engine, sent = asyncio.run(rehearse()), store.database.backend.engine, []
     assert [(run.id, run.status) for run in services.flows.page(ME, 10)[0].runs] == [(rehearsal, "rehearsed")]
     evaluated = add(services, "Evaluated")
+    of_evaluation = {"id": "only", "flow_id": evaluated, "batch_id": stopped_evaluation(store, evaluated)}
     with store.database.transaction("write") as connection:
         row = connection.execute(select(runs).where(runs.c.id == rehearsal)).one()._asdict() | {"status": "completed"}
         real = [
@@ -74,7 +76,7 @@ def test_the_last_runs_come_from_an_index_that_holds_no_evaluation_or_rehearsal(
         later = [row | kind | {"id": f"e{n}", "created": 2000 + n} for n, kind in enumerate(left_out)]
         real[-1] |= {"status": "failed", "replaced_by": "r998"}
         real[-2] |= {"status": "running", "queued": 1}
-        connection.execute(insert(runs), [*real, *later, later[0] | {"id": "only", "flow_id": evaluated}])
+        connection.execute(insert(runs), [*real, *later, later[0] | of_evaluation])
         if engine.name == "postgresql":
             connection.exec_driver_sql("ANALYZE")
 
