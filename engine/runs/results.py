@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Literal, cast
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 from engine import limits
+from engine.origins import shown_origin
 from engine.previews import PREVIEW_LENGTH, with_previews
-from engine.store.runs.filters import shown_origin
 
 if TYPE_CHECKING:
     from engine.runtime.journal import event_types

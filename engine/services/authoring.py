@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from engine.flow.document import RawJson
+from engine.origins import EVALUATION_ORIGIN
 from engine.runs.runner import Runner
 from engine.runs.supervision.live_connectors import create_model_client
 from engine.runtime.definition.tools import Toolbox
@@ -12,7 +13,6 @@ from engine.runtime.execution.flow_executor import RunEnding
 from engine.runtime.journal.events import Event
 from engine.services.files import with_uploads
 from engine.services.permissions import ANY_PROJECT, FLOW, Permission, Principal, requires
-from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.flow_connections import FlowConnections
 from engine.store.runs.run_store import Containment, Origin
 from engine.workbench.transient import run_transient

@@ -9,15 +9,14 @@ from typing import Any
 from engine.blocking import block_on
 from engine.flow.document import Document, RawJson
 from engine.flow.validation import validate
+from engine.origins import EVALUATION_ORIGIN, shown_origin
 from engine.runs.results import Result
 from engine.runs.runner import Runner
 from engine.runtime.chat import Message
 from engine.runtime.journal.events import Event
 from engine.runtime.journal.history import History
 from engine.services.permissions import ANY_PROJECT, FLOW, RUN, Permission, Principal, requires
-from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.runs.causes import REJECTED
-from engine.store.runs.filters import shown_origin
 from engine.store.runs.lists import Filter
 from engine.store.runs.replacements import is_experiment
 from engine.workbench.recorded_run import RecordedRun

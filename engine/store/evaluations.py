@@ -11,12 +11,13 @@ from sqlmodel import col, select
 
 from engine.chunking import chunked
 from engine.errors import Conflict, no_such
+from engine.origins import EVALUATION_ORIGIN
 from engine.store.audit import record
 from engine.store.db.bulk import insert_rows
 from engine.store.db.database import Database
 from engine.store.db.evaluation_deletion import delete_evaluations
 from engine.store.db.evaluation_tables import EvaluationRow, ExampleRow, VariantRow, evaluations, examples, variants
-from engine.store.db.tables import EVALUATION_ORIGIN, runs
+from engine.store.db.tables import runs
 from engine.store.runs.batches import BATCH_LEASE_SECONDS
 
 _PAGE_ROWS = 100

@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from engine.origins import shown_origin
 from engine.runtime.chat import Message
 from engine.runtime.definition.node import Node, find_kind
 from engine.runtime.journal.events import Event
 from engine.store.db.tables import RunRow
-from engine.store.runs.filters import shown_origin
 from engine.values import as_text, to_json
 
 Attributes = dict[str, Any]

@@ -7,11 +7,11 @@ from typing import Any
 from urllib.parse import urlencode
 
 from engine import limits
+from engine.origins import EVALUATION_ORIGIN
 from engine.periods import Unit, divide
 from engine.services.monitoring.report import Bucket, Failure, Figures, FlowFigures, Overview, Waiting
 from engine.services.permissions import ANY_PROJECT, Permission, Principal, requires
 from engine.store import Store
-from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.runs.causes import REJECTED
 from engine.store.runs.filters import UNSAVED
 from engine.store.runs.totals import FailureGroup, TotalReader

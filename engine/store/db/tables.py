@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Index, MetaData, Table, UniqueConstraint, false, func, literal_column, text
 from sqlmodel import Field, SQLModel
 
+from engine.origins import EVALUATION_ORIGIN
+
 REVISION = "0019"
 # The origin of an evaluation's runs, and of a model's rehearsals. They are in no list or count of the flow's own work,
 # and its limits neither bind nor count them.
-EVALUATION_ORIGIN = "evaluation"
 _OF_EVALUATIONS = text(f"origin = '{EVALUATION_ORIGIN}'")
 _IS_LISTED = text(f"NOT rehearsal AND coalesce(origin, '') <> '{EVALUATION_ORIGIN}'")
 _IS_QUEUED = text("queued IS NOT NULL")

@@ -7,13 +7,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, literal_column, select
 
+from engine.origins import AUTHORING_ORIGIN, EVALUATION_ORIGIN
 from engine.periods import parse_period
-from engine.store.db.tables import EVALUATION_ORIGIN, INDEXED_LENGTH, IS_EVALUATION, IS_FOR_INBOX, interrupts, runs
+from engine.store.db.tables import INDEXED_LENGTH, IS_EVALUATION, IS_FOR_INBOX, interrupts, runs
 from engine.store.runs.causes import REJECTED
 from engine.store.scopes import EVERYTHING, Scope
 
 UNSAVED = "unsaved:"  # and its name, in place of the id of a flow that was run from a file or from Python
-AUTHORING = "authoring"  # the origin that is shown for a model's rehearsal; see `shown_origin`
 ANYONE, INVITEES = "anyone", "invitees"
 
 # Literals, because PostgreSQL's plan for a parameter cannot use a partial index.
@@ -68,16 +68,11 @@ def run_conditions(filter: Filter) -> list[ColumnElement[bool]]:
 
 
 def _origin_condition(origin: str) -> ColumnElement[bool]:
-    if origin in (EVALUATION_ORIGIN, AUTHORING):
+    if origin in (EVALUATION_ORIGIN, AUTHORING_ORIGIN):
         is_indexed = runs.c.origin == literal_column(f"'{EVALUATION_ORIGIN}'")  # as its index has it
         # As an expression, so that the index of batches is not chosen for it.
-        return is_indexed & (func.coalesce(runs.c.batch_id, "") == "") if origin == AUTHORING else is_indexed
+        return is_indexed & (func.coalesce(runs.c.batch_id, "") == "") if origin == AUTHORING_ORIGIN else is_indexed
     return func.coalesce(runs.c.origin, "hand") == origin if origin else ~IS_EVALUATION
-
-
-def shown_origin(origin: str | None, batch: str | None) -> str | None:
-    """A run's origin as people are told it. A model's rehearsal is stored as an evaluation's run, of no evaluation."""
-    return AUTHORING if origin == EVALUATION_ORIGIN and batch is None else origin
 
 
 def flow_conditions(flow: str) -> list[ColumnElement[bool]]:

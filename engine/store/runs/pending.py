@@ -11,10 +11,11 @@ from sqlalchemy import Connection, Row, bindparam, text
 from sqlmodel import select
 
 from engine.errors import OverBudget
+from engine.origins import EVALUATION_ORIGIN
 from engine.runtime.journal.events import Event
 from engine.store.db.bulk import insert_rows, lock_runs
 from engine.store.db.limit_tables import flow_limits
-from engine.store.db.tables import EVALUATION_ORIGIN, SnapshotRow, runs
+from engine.store.db.tables import SnapshotRow, runs
 from engine.store.flows.limits import budget_refusal, limits_of
 from engine.store.runs.jobs import JobQueue
 from engine.store.runs.journal import insert_events

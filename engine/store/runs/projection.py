@@ -20,12 +20,13 @@ from sqlalchemy import (
 from sqlmodel import Session, col
 
 from engine import limits
+from engine.origins import EVALUATION_ORIGIN
 from engine.previews import with_previews
 from engine.runtime.journal.decisions import BREAKPOINT
 from engine.runtime.journal.event_types import Interrupt, Notice, WorkflowEnd
 from engine.runtime.journal.events import Event
 from engine.store.db.account_tables import UserRow
-from engine.store.db.tables import EVALUATION_ORIGIN, WITHDRAWN, RunRow, detached_run, interrupts, runs
+from engine.store.db.tables import WITHDRAWN, RunRow, detached_run, interrupts, runs
 from engine.store.enqueuing import enqueue
 from engine.store.runs.causes import failure_columns
 from engine.store.runs.filters import deciders_of

@@ -7,11 +7,11 @@ from sqlalchemy import select, update
 from sqlmodel import Session
 
 from engine.errors import Conflict, NotRecoverable
+from engine.origins import AUTHORING_ORIGIN, EVALUATION_ORIGIN, shown_origin
 from engine.store.audit import record
 from engine.store.db.bulk import lock_runs
-from engine.store.db.tables import EVALUATION_ORIGIN, RunRow, runs
+from engine.store.db.tables import RunRow, runs
 from engine.store.db.visit_tables import turns, visits
-from engine.store.runs.filters import AUTHORING, shown_origin
 
 _CARRIED_OVER = ("origin", "headers", "started_by", "forked_from", "thread", "thread_scope", "batch_id", "batch_row")
 
@@ -45,7 +45,7 @@ def check_recoverable(run: RunRow, epoch: int | None = None) -> None:
         raise NotRecoverable("rejected", f"Run {run.id} was rejected, and a rejection is final. Start a new run.")
     if is_experiment(run):
         what = "tried one node alone" if run.origin == "trial" else "is part of an evaluation"
-        what = "is a model's rehearsal" if shown_origin(run.origin, run.batch_id) == AUTHORING else what
+        what = "is a model's rehearsal" if shown_origin(run.origin, run.batch_id) == AUTHORING_ORIGIN else what
         what = "had breakpoints or pins" if run.debugging else what
         raise NotRecoverable("experiment", f"Run {run.id} {what}. Start that again instead.")
 

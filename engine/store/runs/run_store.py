@@ -10,21 +10,13 @@ from sqlalchemy import Connection, bindparam, func, update
 from sqlmodel import Session, col, select
 
 from engine.errors import Conflict, NotFound, StoreError, no_such
+from engine.origins import EVALUATION_ORIGIN
 from engine.runtime.journal.events import JOURNAL_VERSION, Event
 from engine.store.audit import record
 from engine.store.db.bulk import lock_runs
 from engine.store.db.database import Database
 from engine.store.db.limit_tables import FlowLimitRow
-from engine.store.db.tables import (
-    EVALUATION_ORIGIN,
-    WITHDRAWN,
-    EventRow,
-    InterruptRow,
-    RunRow,
-    SnapshotRow,
-    interrupts,
-    runs,
-)
+from engine.store.db.tables import WITHDRAWN, EventRow, InterruptRow, RunRow, SnapshotRow, interrupts, runs
 from engine.store.debugging import Debugging
 from engine.store.flows.limits import OVER_BUDGET, budget_refusal, limits_of
 from engine.store.runs.attempts import Attempt

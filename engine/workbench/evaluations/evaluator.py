@@ -14,12 +14,12 @@ from pydantic import JsonValue
 
 from engine.errors import WaylineError
 from engine.files import join_files, references_in
+from engine.origins import EVALUATION_ORIGIN
 from engine.runs.containment.usage import Usage, usage_of
 from engine.runs.plans import make_plan
 from engine.runs.results import Result
 from engine.runs.runner import Runner, validate_input
 from engine.store.db.evaluation_tables import VariantRow
-from engine.store.db.tables import EVALUATION_ORIGIN
 from engine.store.runs.run_store import Containment, Origin
 from engine.values import shorten, to_json
 from engine.workbench.batches.row_runner import RowRunner

@@ -213,7 +213,7 @@ def test_a_withheld_model_is_not_reached_through_another_connection_of_its_provi
         with pytest.raises(ModelError, match='"openai/private" is restricted to other projects'):
             asyncio.run(call())
     model.script(Reply(status=503))
-    with pytest.raises(ModelError, match='fallback failed too: The model "openai/private" is kept'):
+    with pytest.raises(ModelError, match='fallback failed too: The model "openai/private" is restricted'):
         asyncio.run(ask("openai/open"))
     assert len(model.requests) == 1
 
