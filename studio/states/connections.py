@@ -107,6 +107,13 @@ class ConnectionSection:
             shown_once_help=(generated and generated.description) or "",
         )
 
+    def show_form(self, form: str) -> None:
+        fields = fields_of(get_form(connection_type(self.type), form))
+        self.form, self.error, self.success = form, "", ""
+        self.basic = FieldGroup.of([one for one in fields if not one.is_advanced])
+        self.advanced = FieldGroup.of([one for one in fields if one.is_advanced])
+        self.has_advanced = any(one.is_advanced for one in fields)
+
 
 class ConnectionsState(rx.State):
     """Lists, saves, tests and removes the connections of every type."""
@@ -129,7 +136,7 @@ class ConnectionsState(rx.State):
     @rx.event
     async def choose_form(self, type_name: str, form: str) -> None:
         await self._ensure_sections()
-        self._show_form(type_name, form)
+        self._find_section(type_name).show_form(form)
         self._store_form_keys()
 
     @rx.event(background=True)
@@ -222,15 +229,19 @@ class ConnectionsState(rx.State):
             await self._load_list(type_name)
 
     async def _load_sections(self) -> None:
-        """It also runs after a lost connection or a restart, so it leaves each form as it is."""
+        """It also runs after a lost connection or a restart, so it leaves each form as it is.
+
+        Going to another page cancels it at any `await`, so the state gets the sections only when they are whole.
+        """
         before = json.loads(self.form_keys)
-        self.sections = [ConnectionSection.of(one) for one in await call_service(self, services().connections.types)]
-        for section in self.sections:
+        sections = [ConnectionSection.of(one) for one in await call_service(self, services().connections.types)]
+        for section in sections:
             form, section.saves, section.changes = before.get(section.type, ("", 0, 0))
-            self._show_form(section.type, form if form in dict(section.forms) else section.forms[0][0])
+            section.show_form(form if form in dict(section.forms) else section.forms[0][0])
             if forced := await call_service(self, services().connections.forced_default, section.type):
                 section.notice = f"{forced[0]} is set, so {forced[1]} is the default, whatever is chosen here."
-            await self._load_list(section.type)
+            await self._load_saved(section)
+        self.sections = sections
 
     async def _ensure_sections(self) -> None:
         """A form that was used while the studio was down reaches it before the page has loaded again."""
@@ -246,13 +257,6 @@ class ConnectionsState(rx.State):
                 return section
         raise WaylineError("This page is out of date. Reload it.")
 
-    def _show_form(self, type_name: str, form: str) -> None:
-        section, fields = self._find_section(type_name), fields_of(get_form(connection_type(type_name), form))
-        section.form, section.error, section.success = form, "", ""
-        section.basic = FieldGroup.of([one for one in fields if not one.is_advanced])
-        section.advanced = FieldGroup.of([one for one in fields if one.is_advanced])
-        section.has_advanced = any(one.is_advanced for one in fields)
-
     def _show_test_result(
         self, type_name: str, name: str, state: str, message: str = "", details: dict[str, str] | None = None
     ) -> None:
@@ -261,8 +265,11 @@ class ConnectionsState(rx.State):
                 item.test_state, item.test_message, item.test_details = state, message, list((details or {}).items())
 
     async def _load_list(self, type_name: str) -> None:
+        await self._load_saved(self._find_section(type_name))
+
+    async def _load_saved(self, section: ConnectionSection) -> None:
         """The outcome of each one's last test stays. If nothing has changed, nothing is sent to the page."""
-        found, section = await call_service(self, services().connections.all, type_name), self._find_section(type_name)
+        found = await call_service(self, services().connections.all, section.type)
         before = {item.name: item for item in section.saved}
         items = [_as_connection_item(info, section.test_label, before.get(info.name)) for info in found]
         if items != list(section.saved):
