@@ -11,7 +11,8 @@ const MARGIN = 200; // pixels on the screen
  */
 export const useIsCulled = (boxOf) =>
   useStore(({ nodeLookup, transform: [x, y, zoom], width, height }) => {
-    const box = nodeLookup.size > LARGE_GRAPH_NODES && boxOf(nodeLookup);
+    const isBeforeFit = x === 0 && y === 0 && zoom === 1; // what was hidden now would be drawn again at once
+    const box = nodeLookup.size > LARGE_GRAPH_NODES && !isBeforeFit && boxOf(nodeLookup);
     if (!box) return false;
     const isOut = (from, to, shift, size) => to * zoom + shift < -MARGIN || from * zoom + shift > size + MARGIN;
     return isOut(box.left, box.right, x, width) || isOut(box.top, box.bottom, y, height);
