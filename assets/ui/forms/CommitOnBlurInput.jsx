@@ -12,6 +12,7 @@ export function CommitOnBlurInput({ label, placeholder = label, text, draft, onT
     if (typed !== null) onText(typed.trim());
     setTyped(null);
   });
+  const finish = draft.finish ?? commit; // a dialog's field is not part of the flow's draft, and holds nothing back
   return (
     <input
       aria-label={label}
@@ -20,10 +21,10 @@ export function CommitOnBlurInput({ label, placeholder = label, text, draft, onT
       value={typed ?? text}
       onChange={({ target }) => {
         setTyped(target.value);
-        draft.holdPart(commit);
+        draft.holdPart?.(commit);
       }}
-      onBlur={draft.finish}
-      onKeyDown={({ key, nativeEvent }) => key === "Enter" && !nativeEvent.isComposing && draft.finish()}
+      onBlur={finish}
+      onKeyDown={({ key, nativeEvent }) => key === "Enter" && !nativeEvent.isComposing && finish()}
     />
   );
 }
