@@ -2,7 +2,7 @@
 
 import asyncio
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -139,15 +139,18 @@ def test_a_row_that_would_fill_the_memory_is_refused(erp):
     assert erp.query("select 1 as n") == [{"n": 1}]
 
 
-def database_processes():
-    return [child for child in psutil.Process().children() if "databases.server" in " ".join(child.cmdline())]
+def files_of_database_processes():
+    for child in psutil.Process().children():
+        with suppress(psutil.NoSuchProcess):  # it is ending
+            if "databases.server" in " ".join(child.cmdline()):
+                yield from child.open_files()
 
 
 def test_a_cancelled_query_stops_in_the_database(erp):
     def is_running():
         if erp.dialect != "sqlite":
             return erp.running("as endless")
-        return any(erp.url.endswith(file.path) for child in database_processes() for file in child.open_files())
+        return any(erp.url.endswith(file.path) for file in files_of_database_processes())
 
     async def cancel():
         query = asyncio.create_task(erp.saved().send(Query(ENDLESS[erp.dialect], seconds=100)))
