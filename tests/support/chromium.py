@@ -20,7 +20,7 @@ _PACKAGE_MANAGERS = {
 
 
 def launch(playwright, *flags):
-    with FileLock(Path(tempfile.gettempdir()) / "wayline-browser.lock"):  # the tests run in several processes
+    with FileLock(Path(tempfile.gettempdir()) / "wayline-browser.lock"):  # the tests run in two processes
         executable = _find(playwright) or _install(playwright)
     return playwright.chromium.launch(executable_path=executable, args=[*_QUIET, *flags])
 
