@@ -58,6 +58,15 @@ def test_a_designer_stops_edits_steps_and_pins(studio, model, page, open_flow):
     expect(page.get_by_role("dialog")).to_have_count(0)
 
 
+def test_a_breakpoint_is_toggled_twice_on_a_slow_line(studio, page, open_through_proxy):
+    editor = open_through_proxy(studio.add(raw([text("a"), text("b")])), delay=0.3)
+    for node, presses in {"a": "bb", "b": "b"}.items():
+        editor.select(node)
+        page.keyboard.type(presses)
+    expect(editor.node("b").get_by_role("img", name="Breakpoint")).to_be_visible()
+    expect(editor.node("a").get_by_role("img", name="Breakpoint")).to_have_count(0)
+
+
 def test_every_item_is_passed_at_once_and_a_second_tab_follows(studio, page, open_flow):
     editor = open_flow(raw([text("items", "{{ ['p', 'q', 'r'] }}"), frame("map", "each", text("wrap"))]))
     editor.select("wrap")

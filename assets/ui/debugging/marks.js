@@ -39,9 +39,10 @@ async function send(flow, change) {
   return true;
 }
 
+/** Queues a change, or a function that gives it once every earlier one is answered. */
 function enqueue(change) {
   const { flow } = draft.get();
-  const sent = queue.then(() => send(flow, change));
+  const sent = queue.then(() => send(flow, typeof change === "function" ? change() : change));
   queue = sent.then(() => {});
   return sent;
 }
@@ -51,7 +52,7 @@ export const changeMarks = (change, onSaved = () => {}) =>
   afterPendingEdits(async () => (await enqueue(change)) && onSaved());
 
 export const toggleBreakpoint = (key) =>
-  changeMarks({ action: hasMark("breakpoint", key) ? "remove" : "add", type: "breakpoint", key });
+  changeMarks(() => ({ action: hasMark("breakpoint", key) ? "remove" : "add", type: "breakpoint", key }));
 
 export const pinStep = (key, run, path) => changeMarks({ action: "add", type: "pin", key, run, path });
 
