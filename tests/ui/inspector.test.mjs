@@ -4,6 +4,7 @@ import { insertionFor, withParameter } from "../../assets/ui/forms/insertion.js"
 import { describeFacts } from "../../assets/ui/forms/modelFacts.js";
 import {
   choicesText,
+  describeKeyword,
   fieldsOf,
   furtherTypes,
   otherKeywords,
@@ -17,6 +18,12 @@ import { draftOf, jsonOf } from "../../assets/ui/forms/schemas.js";
 
 const ODD = 'input["a.b"].c[0]';
 const stored = (schema) => JSON.parse(JSON.stringify(schema));
+
+test("examples that are texts are shown as texts, and other keywords as JSON", () => {
+  assert.equal(describeKeyword("examples", ["Lisbon", 'a "b"']), 'examples: “Lisbon”, “a "b"”');
+  assert.equal(describeKeyword("examples", [{ a: 1 }]), 'examples: [{"a":1}]');
+  assert.equal(describeKeyword("pattern", "^a"), 'pattern: "^a"');
+});
 
 test("a variable is inserted in the way that its place needs", () => {
   assert.equal(insertionFor("template", "Hi {{ a }} ", ODD), `{{ ${ODD} }}`);

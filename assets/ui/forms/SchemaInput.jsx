@@ -8,6 +8,7 @@ import { CommitOnBlurInput } from "./CommitOnBlurInput.jsx";
 import { SchemaExample } from "./SchemaExample.jsx";
 import {
   choicesText,
+  describeKeyword,
   fieldsOf,
   furtherTypes,
   otherKeywords,
@@ -97,7 +98,7 @@ function Hint({ schema, onSchema }) {
 /** What else a schema says. Each of those rules can be removed here, and changed in its JSON. */
 function OtherKeywords({ schema, showsDescription, onSchema }) {
   const rules = otherKeywords(schema, showsDescription).map((key) => ({
-    text: `${key}: ${JSON.stringify(schema[key])}`,
+    text: describeKeyword(key, schema[key]),
     rest: { ...schema, [key]: undefined },
   }));
   const types = furtherTypes(schema).map(({ type, rest }) => ({

@@ -76,6 +76,12 @@ export function furtherTypes(schema) {
     });
 }
 
+/** A keyword and its value, as a tag shows them. Examples that are texts read as texts. */
+export function describeKeyword(key, value) {
+  const isPlain = key === "examples" && Array.isArray(value) && value.every((one) => typeof one === "string");
+  return `${key}: ${isPlain ? value.map((one) => `“${one}”`).join(", ") : JSON.stringify(value)}`;
+}
+
 /** The keywords that the builder has no control for. */
 export function otherKeywords(schema, showsDescription) {
   if (!isObject(schema)) return [];
