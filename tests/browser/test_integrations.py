@@ -126,12 +126,12 @@ def test_channels_are_added_tried_and_watched_in_settings(bare_studio, page):
         for label, value in {
             "Channel name": "Support",
             "Recipients": "team@example.com",
-            "Sender": "wayline@example.com",
-            "Mail server": f"127.0.0.1:{mail.port}",
-            "Mail user": "wayline",
-            "Mail password": "PLANTED",
+            "From address": "wayline@example.com",
+            "SMTP server": f"127.0.0.1:{mail.port}",
+            "Account": "wayline",
+            "Account password": "PLANTED",
         }.items():
-            section.get_by_label(label).fill(value)
+            section.get_by_label(label, exact=True).fill(value)
         section.get_by_role("button", name="Save channel").click()
         pager, support = (section.get_by_role("listitem").filter(has_text=name) for name in ("Pager", "Support"))
         support.get_by_role("button", name="Send a test").click()

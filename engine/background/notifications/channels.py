@@ -121,11 +121,11 @@ class _MailForm(_ChannelForm):
     caption = "Email"
 
     to: str = Field(title="Recipients", examples=["support@example.com, ada@example.com"])
-    sender: str = Field(examples=["wayline@example.com"])
-    server: str = Field(title="Mail server", description="Add :port for another port.", examples=["smtp.example.com"])
+    sender: str = Field(title="From address", examples=["wayline@example.com"])
+    server: str = Field(title="SMTP server", description="Add :port for another port.", examples=["smtp.example.com"])
     encryption: Encryption = Field("starttls", json_schema_extra=encryption_labels("smtp"))
-    user: str = Field("", title="Mail user", description="If the server asks for one.")
-    password: SecretStr = Field(SecretStr(""), title="Mail password")
+    user: str = Field("", title="Account", description="If the server asks for one.")
+    password: SecretStr = Field(SecretStr(""), title="Account password")
 
     def to_connection(self) -> Channel:
         sign_in = self.user, self.password.get_secret_value()
@@ -179,9 +179,9 @@ def mail_url(server: str, encryption: str, user: str, password: str, sender: str
     if len(senders) != 1 or rest:
         raise WaylineError("Enter the sender's address, like wayline@example.com.")
     if not place or encryption not in _MAIL_PORTS:
-        raise WaylineError("Enter the mail server, like smtp.example.com or smtp.example.com:2525.")
+        raise WaylineError("Enter the SMTP server, like smtp.example.com or smtp.example.com:2525.")
     if bool(user.strip()) != bool(password):
-        raise WaylineError("Enter both the mail user and the password, or neither.")
+        raise WaylineError("Enter both the account and its password, or neither.")
     # With smtp= and mode= given, Apprise does not put its own idea of a well-known provider in their place.
     terms = {"smtp": place[1], "mode": encryption, "from": sender.strip(), "to": ",".join(map(str, addresses))}
     query = urlencode(terms, quote_via=quote, errors="replace")
