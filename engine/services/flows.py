@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 
 from engine.connections import ConnectionReference, connection_types
 from engine.connectors.models.connection import ModelConnection
@@ -131,8 +132,11 @@ class FlowService:
 
     @requires(Permission.EDIT, on=FLOW)
     def duplicate(self, principal: Principal, id: str) -> SavedFlow:
-        flow = self.get(principal, id)
-        return self.create(principal, flow.raw() | {"name": f"{flow.name} (copy)"}, self._store.projects.of_flow(id))
+        """Copy a flow within its project, under a name that no flow which the caller can see has."""
+        flow, taken = self.get(principal, id), set(self.other_flow_names(principal, id))
+        names = (f"{flow.name} (copy {number})" if number > 1 else f"{flow.name} (copy)" for number in count(1))
+        name = next(name for name in names if name not in taken)
+        return self.create(principal, flow.raw() | {"name": name}, self._store.projects.of_flow(id))
 
     @requires(Permission.EDIT, on=FLOW)
     def keep_version(self, principal: Principal, draft: SavedFlow) -> None:

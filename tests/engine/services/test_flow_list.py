@@ -24,6 +24,12 @@ def add(services, name, project=None, **fields):
     return services.flows.create(ME, raw([text("a")], name=name, **fields), project).id
 
 
+def test_each_duplicate_has_a_name_of_its_own(services):
+    bills = add(services, "Bills")
+    names = [services.flows.duplicate(ME, bills).name for _ in range(3)]
+    assert names == ["Bills (copy)", "Bills (copy 2)", "Bills (copy 3)"]
+
+
 def test_flows_are_searched_filtered_paged_and_kept_to_their_projects(services):
     def found(principal=ME, limit=10, offset=0, **filters):
         return [flow.id for flow in services.flows.page(principal, limit, offset, **filters)]
