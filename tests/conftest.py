@@ -34,6 +34,7 @@ def pytest_collection_modifyitems(items):
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("WAYLINE_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(retries, "FIRST_DELAY", 0.01)
+    monkeypatch.setattr("engine.services._REHEARSAL_PACE", 0.01)
     return tmp_path / "home"
 
 
