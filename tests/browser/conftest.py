@@ -53,12 +53,22 @@ def bare_studio(built_site, home):
         assert studio.log == ""
 
 
+class ConsoleErrors(list):
+    """Console errors, and requests to other machines."""
+
+    ignored = ()
+
+    def ignore(self, *texts):
+        """Allow the errors that hold one of these texts. The browser may report them after the test's last line."""
+        self.ignored += texts
+
+
 @pytest.fixture
 def console_errors():
-    """Console errors, and requests to other machines. A test fails if any is left in here."""
-    found = []
+    """A test fails if any is left in here, unless it is ignored."""
+    found = ConsoleErrors()
     yield found
-    assert found == []
+    assert [error for error in found if not any(text in error for text in found.ignored)] == []
 
 
 @pytest.fixture

@@ -48,7 +48,7 @@ def test_each_account_has_its_own_chats_and_each_chat_an_address(bare_studio, pa
     expect(log).to_contain_text("echo(two)")
     expect(page.get_by_text("This conversation is editor's")).to_be_visible()
     expect(page.get_by_label("Message", exact=True)).to_have_count(0)
-    console_errors[:] = [complaint for complaint in console_errors if "401" not in complaint]
+    console_errors.ignore("401")
 
 
 def test_a_refused_message_goes_back_into_the_box_each_time(open_flow, page, console_errors):
@@ -67,7 +67,7 @@ def test_a_refused_message_goes_back_into_the_box_each_time(open_flow, page, con
     expect(editor.status).to_have_text("completed")
     box.press("Enter")
     expect(editor.dialog).to_contain_text("two")
-    console_errors[:] = [complaint for complaint in console_errors if "409" not in complaint]
+    console_errors.ignore("409")
 
 
 def test_a_message_and_a_runs_input_outlive_a_restart(bare_studio, page, console_errors):

@@ -70,7 +70,7 @@ def test_a_file_is_imported_and_edited_and_a_stale_edit_is_shown_the_other(studi
     button("Delete").click()
     expect(page.get_by_role("heading", name="Datasets", exact=True)).to_be_visible()
     assert studio.api.get(path).status_code == 404
-    console_errors[:] = [error for error in console_errors if "404" not in error]  # a last look at the deleted one
+    console_errors.ignore("404")  # a last look at the deleted one
 
 
 def test_one_click_turns_an_approvals_corrections_into_a_dataset(studio, page):

@@ -56,7 +56,7 @@ def test_a_runs_page_draws_the_flow_that_it_ran_even_once_that_is_deleted(studio
     page.goto(f"{studio.url}/flows/{id}")
     expect(page.get_by_text("There is no such flow")).to_be_visible()
     page.goto("about:blank")
-    console_errors[:] = [text for text in console_errors if "404" not in text]
+    console_errors.ignore("404")
 
 
 def test_an_approval_is_put_off_and_decided_from_the_inbox_on_a_phone(studio, open_flow, page):

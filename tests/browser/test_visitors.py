@@ -193,7 +193,7 @@ def test_the_owner_shares_a_chat_that_streams_and_sees_its_ratings_and_limits(
     say(phone, "Hello?")
     expect(phone.get_by_role("heading")).to_have_text("This page is no longer available")
     phone.close()
-    console_errors[:] = [text for text in console_errors if "status of 429" not in text and "status of 404" not in text]
+    console_errors.ignore("status of 429", "status of 404")
 
 
 def test_a_form_keeps_what_was_entered_after_a_failure(studio, phone):

@@ -112,4 +112,4 @@ def _write_certificate(folder):
 
 def ignore_connection_errors(console_errors):
     """A browser logs each connection that fails, even when the page copes."""
-    console_errors[:] = [text for text in console_errors if "WebSocket" not in text and "net::ERR" not in text]
+    console_errors.ignore("WebSocket", "net::ERR")
